@@ -1,0 +1,56 @@
+# Every target builds what it needs in .venv. Only Python 3.11+ and make are required.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+PINS := --quiet --disable-pip-version-check --constraint requirements.txt
+INSTALL := $(BIN)/python -m pip install $(PINS)
+
+.PHONY: demo test lint stubs lock wheel-check
+
+demo: $(VENV)/.runtime
+	$(BIN)/sette demo
+
+test: $(VENV)/.dev
+	$(BIN)/pytest
+
+lint: $(VENV)/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/buf lint proto
+	PATH="$(abspath $(BIN)):$$PATH" python proto/generate.py --check
+
+stubs: $(VENV)/.dev
+	PATH="$(abspath $(BIN)):$$PATH" python proto/generate.py
+
+# Keeps the pins that still fit pyproject.toml. `make lock LOCK_FLAGS=--upgrade` moves them all.
+lock: | $(BIN)/pip
+	test -x $(BIN)/uv || $(INSTALL) uv
+	$(BIN)/uv pip compile pyproject.toml --quiet --extra dev --universal --python-version 3.11 \
+		--no-annotate --custom-compile-command "make lock" --output-file requirements.txt $(LOCK_FLAGS)
+
+# The wheel alone, with no extra and away from this tree, must play and prove a game.
+wheel-check: $(VENV)/.dev
+	set -e; scratch=$$(mktemp -d); trap 'rm -rf "$$scratch"' EXIT; \
+	$(BIN)/python -m build --wheel --no-isolation --outdir "$$scratch" .; \
+	$(BIN)/python -m venv "$$scratch/venv"; \
+	"$$scratch/venv/bin/python" -m pip install $(PINS) "$$scratch"/*.whl; \
+	cd "$$scratch"; venv/bin/sette demo --tables 1 --rounds 3 --json
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null || { \
+		echo "sette needs Python 3.11 or newer, and $(PYTHON) gives: $$($(PYTHON) --version 2>&1)"; \
+		echo "Name another, as in: make $(MAKECMDGOALS) PYTHON=python3.12"; exit 1; } >&2
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.runtime: pyproject.toml requirements.txt | $(BIN)/pip
+	@echo "Installing sette into $(VENV)"
+	@$(INSTALL) hatchling editables
+	@$(INSTALL) --no-build-isolation --editable .
+	@touch $@
+
+$(VENV)/.dev: $(VENV)/.runtime
+	@echo "Installing the development tools into $(VENV)"
+	@$(INSTALL) --no-build-isolation --editable '.[dev]'
+	@touch $@

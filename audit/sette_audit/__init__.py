@@ -1,0 +1,1 @@
+"""Trail files, and their proof by replay."""
