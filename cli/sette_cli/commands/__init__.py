@@ -1,0 +1,1 @@
+"""One module a command, named for it: a function `command`, or a typer `app` for a group."""
