@@ -1,0 +1,139 @@
+"""The key ring: signing what is public, sealing what is not, and hiding who is who."""
+
+import functools
+import hashlib
+import hmac
+import itertools
+import secrets
+from collections.abc import Sequence
+from typing import Self
+
+import msgspec
+from cryptography.exceptions import InvalidSignature, InvalidTag
+from cryptography.hazmat.primitives import hashes
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+from cryptography.hazmat.primitives.kdf.hkdf import HKDF
+
+from sette import v1 as pb
+from sette_book.refusal import Refusal
+
+RING_VERSION = 1
+KEY_PURPOSE = "key"
+
+_SEAL_VERSION = b"\x01"
+_SEAL_HEADER_BYTES = 1 + 8
+_NONCE_BYTES = 12
+
+
+class BrokenSeal(Exception):
+    """Sealed bytes were altered, or belong to another book."""
+
+
+class SigningKey(msgspec.Struct, frozen=True):
+    secret: bytes
+    endorsement: bytes = b""
+
+
+class RingFile(msgspec.Struct, frozen=True):
+    """A ring as it is stored. It may hold keys newer than the active ones, which are thus
+    distributed before they are used."""
+
+    version: int
+    signing: list[SigningKey]
+    sealing: list[bytes]
+    active_signing: int
+    active_sealing: int
+    # Never rotated: every player's opaque id follows from it.
+    naming: bytes
+
+
+def key_id(key: bytes) -> str:
+    return hashlib.sha256(key).hexdigest()[:16]
+
+
+def verifies(key: bytes, purpose: str, message: bytes, signature: bytes) -> bool:
+    """Whether the Ed25519 public `key` signed `message` for this purpose."""
+    try:
+        Ed25519PublicKey.from_public_bytes(key).verify(signature, _tagged(purpose, message))
+    except (InvalidSignature, ValueError):
+        return False
+    return True
+
+
+def is_chain(keys: Sequence[pb.PublicKey]) -> bool:
+    """Whether each key has its right id and is endorsed by the one before."""
+    return all(key.key_id == key_id(key.key) for key in keys) and all(
+        verifies(older.key, KEY_PURPOSE, newer.key, newer.endorsement)
+        for older, newer in itertools.pairwise(keys)
+    )
+
+
+class KeyRing:
+    def __init__(self, file: RingFile) -> None:
+        self.file = file
+        signers = [Ed25519PrivateKey.from_private_bytes(key.secret) for key in file.signing]
+        publics = [signer.public_key().public_bytes_raw() for signer in signers]
+        self.public_keys = [
+            pb.PublicKey(key_id=key_id(public), key=public, endorsement=key.endorsement)
+            for public, key in zip(publics, file.signing, strict=True)
+        ]
+        self._signer = signers[file.active_signing]
+        self._signer_id = self.public_keys[file.active_signing].key_id
+        self._sealers = {_SEAL_VERSION + bytes.fromhex(key_id(key)): key for key in file.sealing}
+        self._seal_header = list(self._sealers)[file.active_sealing]
+
+    @classmethod
+    def generate(cls) -> Self:
+        signing, sealing, naming = (secrets.token_bytes(32) for _ in range(3))
+        return cls(RingFile(RING_VERSION, [SigningKey(signing)], [sealing], 0, 0, naming))
+
+    @classmethod
+    def from_json(cls, data: bytes) -> Self:
+        """Raises ValueError, with the cause, if `data` is not a ring that this release reads."""
+        try:
+            file = msgspec.json.decode(data, type=RingFile)
+            if file.version != RING_VERSION:
+                raise ValueError(f"its version is {file.version}, not {RING_VERSION}")
+            return cls(file)
+        except (msgspec.DecodeError, IndexError) as error:
+            raise ValueError(str(error)) from error
+
+    def to_json(self) -> bytes:
+        return msgspec.json.format(msgspec.json.encode(self.file)) + b"\n"
+
+    def sign(self, purpose: str, message: bytes) -> tuple[str, bytes]:
+        """The active key's id and its signature."""
+        return self._signer_id, self._signer.sign(_tagged(purpose, message))
+
+    def opaque_id(self, subject: str) -> str:
+        """The name under which a token's subject appears in the books."""
+        return "p" + hmac.digest(self.file.naming, subject.encode(), "sha256")[:12].hex()
+
+    def seal(self, book: str, purpose: bytes, plain: bytes) -> bytes:
+        nonce = secrets.token_bytes(_NONCE_BYTES)
+        cipher = _cipher(self._sealers[self._seal_header], book)
+        return self._seal_header + nonce + cipher.encrypt(nonce, plain, purpose)
+
+    def unseal(self, book: str, purpose: bytes, sealed: bytes) -> bytes:
+        key = self._sealers.get(sealed[:_SEAL_HEADER_BYTES])
+        if key is None:
+            raise Refusal(pb.REASON_WORKER_OUTDATED, "this worker lacks the book's sealing key")
+        body = _SEAL_HEADER_BYTES + _NONCE_BYTES
+        try:
+            return _cipher(key, book).decrypt(
+                sealed[_SEAL_HEADER_BYTES:body], sealed[body:], purpose
+            )
+        except (InvalidTag, ValueError) as error:
+            raise BrokenSeal(book) from error
+
+
+def _tagged(purpose: str, message: bytes) -> bytes:
+    """The tag keeps a signature made for one purpose from serving another."""
+    return b"sette/v1/" + purpose.encode() + b"\x00" + message
+
+
+@functools.lru_cache(maxsize=16_384)
+def _cipher(key: bytes, book: str) -> AESGCM:
+    """A key for each book keeps random nonces far from GCM's limit of 2^32 messages a key."""
+    return AESGCM(HKDF(hashes.SHA256(), 32, None, _tagged("seal", book.encode())).derive(key))

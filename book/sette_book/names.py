@@ -1,0 +1,66 @@
+"""What ids and names may hold, and how books are named."""
+
+import re
+
+from sette import v1 as pb
+from sette_book.refusal import Refusal
+
+MAX_ID_CHARACTERS = 128
+MAX_NAME_CHARACTERS = 80
+
+# Owners of wallets that are not a player's. No opaque id can take these forms.
+HOUSE = "house"
+OPERATOR = "operator"
+
+# C0 and C1 controls, line separators, overrides of writing direction and lone surrogates.
+_CONTROLS = r"\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff"
+_NOT_IN_TEXT = re.compile(f"[{_CONTROLS}]")
+# Braces choose a Redis slot and colons part a key, so an id with either could pose as another.
+_NOT_IN_ID = re.compile(f"[{_CONTROLS}{{}}:]")
+
+
+def check_id(field: str, value: str) -> str:
+    if not 0 < len(value) <= MAX_ID_CHARACTERS:
+        raise Refusal(
+            pb.REASON_INVALID_ID,
+            f"{field} must have 1 to {MAX_ID_CHARACTERS} characters, not {len(value)}",
+        )
+    if found := _NOT_IN_ID.search(value):
+        raise Refusal(pb.REASON_INVALID_ID, f"{field} must not hold {found[0]!a}")
+    return value
+
+
+def check_text(field: str, value: str, max_characters: int = MAX_NAME_CHARACTERS) -> str:
+    if len(value) > max_characters:
+        raise Refusal(
+            pb.REASON_INVALID_TEXT,
+            f"{field} may have {max_characters} characters, not {len(value)}",
+        )
+    if found := _NOT_IN_TEXT.search(value):
+        raise Refusal(pb.REASON_INVALID_TEXT, f"{field} must not hold {found[0]!a}")
+    return value
+
+
+def table_book(table_id: str) -> str:
+    return f"table/{table_id}"
+
+
+def wallet_book(owner_id: str, currency: str) -> str:
+    return f"wallet/{owner_id}/{currency}"
+
+
+def is_table(book: str) -> bool:
+    return book.startswith("table/")
+
+
+def is_wallet(book: str) -> bool:
+    return book.startswith("wallet/")
+
+
+def table_id_of(book: str) -> str:
+    return book.removeprefix("table/")
+
+
+def owner_and_currency_of(book: str) -> tuple[str, str]:
+    owner_id, _, currency = book.removeprefix("wallet/").rpartition("/")
+    return owner_id, currency

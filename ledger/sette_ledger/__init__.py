@@ -1,0 +1,1 @@
+"""Money, accounts, entries, wallets and transfers between books."""

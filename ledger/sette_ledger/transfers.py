@@ -1,0 +1,58 @@
+"""Moving money between books in three commits: send, receive, resolve.
+
+The sender debits and keeps the transfer in its outbox. The receiver accepts or refuses it, once
+and for good. The sender then clears or refunds it. Any worker can do any step.
+"""
+
+from sette import v1 as pb
+from sette_book.refusal import Refusal
+from sette_book.step import Step
+from sette_ledger.accounts import CLEARING, TRANSIT, Accounts
+
+# The worker that sent a transfer has this long to finish it before others join in.
+RELAY_GRACE_MS = 2_000
+
+
+def send(accounts: Accounts, step: Step, account: str, transfer: pb.Transfer) -> None:
+    """Debit `account` for a transfer whose kind, destination, owner and amount are set."""
+    transfer.transfer_id = step.new_transfer_id()
+    transfer.source = step.record.book
+    transfer.currency = accounts.currency
+    transfer.sent_ms = step.now_ms
+    accounts.move(step, pb.ENTRY_KIND_SEND, account, TRANSIT, transfer.amount)
+    accounts.outbox[transfer.transfer_id] = transfer.SerializeToString()
+    step.emit(transfer_sent=transfer)
+
+
+def accept(accounts: Accounts, step: Step, account: str, transfer: pb.Transfer) -> None:
+    accounts.move(step, pb.ENTRY_KIND_RECEIVE, CLEARING, account, transfer.amount)
+    step.emit(transfer_received=pb.TransferOutcome(transfer=transfer))
+
+
+def refuse(step: Step, transfer: pb.Transfer, refusal: Refusal) -> None:
+    """A record rather than an error, so that no later try can be accepted after the refund."""
+    step.emit(
+        transfer_received=pb.TransferOutcome(
+            transfer=transfer, refusal=refusal.reason, detail=refusal.detail
+        )
+    )
+
+
+def resolve(accounts: Accounts, step: Step, outcome: pb.TransferOutcome, refund_to: str) -> None:
+    step.require(pb.ROLE_SERVICE)
+    transfer = outcome.transfer
+    sent = accounts.outbox.pop(transfer.transfer_id, None)
+    if sent is None or pb.Transfer.FromString(sent) != transfer:
+        raise Refusal(pb.REASON_UNKNOWN_TRANSFER, "the book is not waiting for this transfer")
+    if outcome.refusal:
+        accounts.move(step, pb.ENTRY_KIND_REFUND, TRANSIT, refund_to, transfer.amount)
+    else:
+        accounts.move(step, pb.ENTRY_KIND_CLEAR, TRANSIT, CLEARING, transfer.amount)
+    step.emit(transfer_resolved=outcome)
+
+
+def relay_due_ms(accounts: Accounts) -> int:
+    """When any worker should finish the oldest transfer; zero if there is none."""
+    for oldest in accounts.outbox.values():
+        return pb.Transfer.FromString(oldest).sent_ms + RELAY_GRACE_MS
+    return 0

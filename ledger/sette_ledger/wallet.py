@@ -1,0 +1,102 @@
+"""The wallet book: one owner's money in one currency."""
+
+import msgspec
+
+from sette import v1 as pb
+from sette_book import names
+from sette_book.refusal import Refusal
+from sette_book.step import Step
+from sette_ledger import transfers
+from sette_ledger.accounts import CASHIER, Accounts
+from sette_ledger.money import MAX_TABLE_AMOUNT, MAX_WALLET_AMOUNT, check_amount
+
+WALLET = "wallet"
+
+# Deposits less withdrawals over a wallet's life, kept well inside a 64-bit balance.
+_MAX_NET_DEPOSITS = 10**18
+
+
+class Wallet(msgspec.Struct, array_like=True, tag="wallet"):
+    owner_id: str
+    accounts: Accounts
+
+
+def restore(book: str, carried: pb.Carried) -> Wallet:
+    owner_id, currency = names.owner_and_currency_of(book)
+    return Wallet(owner_id, Accounts.restore(currency, carried))
+
+
+def decide(wallet: Wallet | None, step: Step) -> Wallet:
+    wallet = wallet or restore(step.record.book, pb.Carried())
+    command = step.record.command
+    match command.WhichOneof("kind"):
+        case "deposit":
+            _deposit(wallet.accounts, step, command.deposit)
+        case "withdraw":
+            _withdraw(wallet.accounts, step, command.withdraw)
+        case "buy_in":
+            _buy_in(wallet, step, command.buy_in)
+        case "receive":
+            step.require(pb.ROLE_SERVICE)
+            transfers.accept(wallet.accounts, step, WALLET, command.receive)
+        case "resolve":
+            transfers.resolve(wallet.accounts, step, command.resolve, refund_to=WALLET)
+        case _:
+            raise Refusal(pb.REASON_MALFORMED_REQUEST, "a wallet takes no such command")
+    wallet.accounts.carry(step.record.carried)
+    return wallet
+
+
+def transfer_for(buy_in: pb.BuyIn, owner_id: str, currency: str) -> pb.Transfer:
+    """What a buy-in would send, so that its table can be asked before any money moves."""
+    return pb.Transfer(
+        kind=pb.TRANSFER_KIND_TOP_UP if buy_in.top_up else pb.TRANSFER_KIND_BUY_IN,
+        destination=names.table_book(buy_in.table_id),
+        amount=check_amount("amount", buy_in.amount, MAX_TABLE_AMOUNT),
+        currency=currency,
+        owner_id=owner_id,
+        seat=buy_in.seat if buy_in.HasField("seat") else None,
+    )
+
+
+def _deposit(accounts: Accounts, step: Step, payment: pb.Payment) -> None:
+    amount = _check_payment(step, payment)
+    if accounts[WALLET] + amount > MAX_WALLET_AMOUNT:
+        raise Refusal(pb.REASON_BALANCE_OVER_CAP, f"a wallet may hold {MAX_WALLET_AMOUNT} at most")
+    if amount - accounts[CASHIER] > _MAX_NET_DEPOSITS:
+        raise Refusal(pb.REASON_BALANCE_OVER_CAP, f"net deposits may reach {_MAX_NET_DEPOSITS}")
+    accounts.move(step, pb.ENTRY_KIND_DEPOSIT, CASHIER, WALLET, amount)
+    step.emit(deposited=payment)
+
+
+def _withdraw(accounts: Accounts, step: Step, payment: pb.Payment) -> None:
+    amount = _check_payment(step, payment)
+    _check_funds(accounts, amount)
+    accounts.move(step, pb.ENTRY_KIND_WITHDRAWAL, WALLET, CASHIER, amount)
+    step.emit(withdrawn=payment)
+
+
+def _buy_in(wallet: Wallet, step: Step, buy_in: pb.BuyIn) -> None:
+    if wallet.owner_id == names.HOUSE:
+        step.require(pb.ROLE_OPERATOR)
+    else:
+        step.require(pb.ROLE_PLAYER)
+        if step.record.actor.id != wallet.owner_id:
+            raise Refusal(pb.REASON_NOT_YOURS, "only its owner buys in from a wallet")
+    transfer = transfer_for(buy_in, wallet.owner_id, wallet.accounts.currency)
+    _check_funds(wallet.accounts, transfer.amount)
+    transfers.send(wallet.accounts, step, WALLET, transfer)
+
+
+def _check_payment(step: Step, payment: pb.Payment) -> int:
+    step.require(pb.ROLE_OPERATOR)
+    names.check_id("reference", payment.reference)
+    return check_amount("amount", payment.amount, MAX_WALLET_AMOUNT)
+
+
+def _check_funds(accounts: Accounts, amount: int) -> None:
+    if accounts[WALLET] < amount:
+        raise Refusal(
+            pb.REASON_WALLET_SHORT,
+            f"the wallet holds {accounts[WALLET]} {accounts.currency}, less than {amount}",
+        )
