@@ -1,0 +1,46 @@
+"""Every kind of book behind one door. Play and replay both come through it."""
+
+from typing import TypeAlias
+
+from sette import v1 as pb
+from sette_book import names
+from sette_book.refusal import Refusal
+from sette_book.step import Step
+from sette_game import table, timeouts
+from sette_game.draws import Draw, TableStep
+from sette_game.state import Table
+from sette_ledger import transfers, wallet
+from sette_ledger.wallet import Wallet
+
+State: TypeAlias = Table | Wallet
+
+
+def decide(state: State | None, record: pb.Record, draw: Draw) -> State:
+    """Fill in the events, entries and carried state of a record that has only its inputs.
+
+    `state` is changed in place, also by a refusal, so it must be the caller's own copy.
+    """
+    step: Step
+    if names.is_table(record.book) and not isinstance(state, Wallet):
+        step = TableStep(record, draw)
+        state = table.decide(state, step)
+    elif names.is_wallet(record.book) and not isinstance(state, Table):
+        step = Step(record)
+        state = wallet.decide(state, step)
+    else:
+        raise Refusal(pb.REASON_MALFORMED_REQUEST, f"{record.book!a} is no kind of book")
+    if not step.transfers:
+        record.ClearField("nonce")
+    return state
+
+
+def restore(book: str, carried: pb.Carried) -> State:
+    return table.restore(book, carried) if names.is_table(book) else wallet.restore(book, carried)
+
+
+def wake_ms(state: State) -> int:
+    """When the book next needs a worker although nobody calls; zero if never."""
+    times = [transfers.relay_due_ms(state.accounts)]
+    if isinstance(state, Table):
+        times.append(timeouts.due_ms(state))
+    return min(filter(None, times), default=0)

@@ -1,0 +1,213 @@
+"""A player's action from end to end: its form, whether it is legal, and what it sets off."""
+
+from collections.abc import Iterator
+
+from sette import v1 as pb
+from sette_book.refusal import Refusal
+from sette_game import bank, draws, flow, legal, play, seating
+from sette_game.draws import TableStep
+from sette_game.legal import Amounts, Bar, Move
+from sette_game.state import Seat, Table
+from sette_ledger.money import MAX_TABLE_AMOUNT, check_amount
+from sette_rng import MAX_CUT_BYTES
+
+_MOVE = frozenset({"kind", "round", "decision"})
+_ANSWER = frozenset({"kind", "offer"})
+_BARE = frozenset({"kind"})
+# The fields that each kind may set. Any other is refused, so that none is silently ignored.
+_FIELDS = {
+    pb.ACTION_KIND_START: _MOVE | {"cut"},
+    pb.ACTION_KIND_BET: _MOVE | {"amount", "cut"},
+    pb.ACTION_KIND_PASS: _MOVE,
+    pb.ACTION_KIND_DRAW: _MOVE | {"amount", "face_down"},
+    pb.ACTION_KIND_STAND: _MOVE,
+    pb.ACTION_KIND_SPLIT: _MOVE | {"amount"},
+    pb.ACTION_KIND_EXCHANGE: _MOVE,
+    pb.ACTION_KIND_CALL: _MOVE | {"seat", "hand"},
+    pb.ACTION_KIND_CUT: _BARE | {"cut"},
+    pb.ACTION_KIND_OFFER: _BARE | {"amount", "seat"},
+    pb.ACTION_KIND_ACCEPT: _ANSWER,
+    pb.ACTION_KIND_DECLINE: _ANSWER,
+    pb.ACTION_KIND_WITHDRAW: _ANSWER,
+    pb.ACTION_KIND_SIT_OUT: _BARE,
+    pb.ACTION_KIND_SIT_IN: _BARE,
+    pb.ACTION_KIND_REFUSE_BANK: _BARE,
+    pb.ACTION_KIND_WELCOME_BANK: _BARE,
+    pb.ACTION_KIND_LEAVE: _BARE,
+}
+ROUND_MOVES = frozenset(kind for kind, fields in _FIELDS.items() if "decision" in fields)
+OFFER_ANSWERS = frozenset(kind for kind, fields in _FIELDS.items() if "offer" in fields)
+# A late copy of these is harmless, as each names the moment that it belongs to.
+SELF_DATING = ROUND_MOVES | OFFER_ANSWERS | {pb.ACTION_KIND_CUT}
+
+_CUT = Move(pb.ACTION_KIND_CUT)
+_TURN_MOVES = (
+    Move(pb.ACTION_KIND_START),
+    Move(pb.ACTION_KIND_BET),
+    Move(pb.ACTION_KIND_PASS),
+    Move(pb.ACTION_KIND_DRAW),
+    Move(pb.ACTION_KIND_DRAW, face_down=True),
+    Move(pb.ACTION_KIND_DRAW, raises=True),
+    Move(pb.ACTION_KIND_DRAW, face_down=True, raises=True),
+    Move(pb.ACTION_KIND_STAND),
+    Move(pb.ACTION_KIND_SPLIT),
+    Move(pb.ACTION_KIND_EXCHANGE),
+)
+_ANSWER_MOVES = tuple(Move(kind) for kind in sorted(OFFER_ANSWERS))
+_SEAT_MOVES = (_CUT, *(Move(kind) for kind, fields in _FIELDS.items() if fields == _BARE))
+
+
+def act(table: Table, step: TableStep, action: pb.Action) -> None:
+    step.require(pb.ROLE_PLAYER)
+    move = _read(action)
+    if table.phase == pb.PHASE_CLOSED:
+        raise Refusal(pb.REASON_TABLE_CLOSED, "the table is closed")
+    seat = table.seat_of(step.record.actor.id)
+    if seat is None or seat.is_house:
+        raise Refusal(pb.REASON_NOT_SEATED, "the player has no seat at this table")
+    _check_moment(table, action)
+    terms = legal.terms(table, seat, move)
+    if isinstance(terms, Bar):
+        raise Refusal(*terms)
+    amount = _check_amount(action, terms) if terms else 0
+    if action.HasField("cut") or move == _CUT:
+        _check_cut(table, seat, action.cut)
+        draws.take_cut(table, step, seat.number, action.cut.value)
+    if move.kind in ROUND_MOVES:
+        _play(table, step, seat, move, amount)
+    else:
+        _arrange(table, step, seat, move, amount)
+
+
+def allowed(table: Table, seat: Seat) -> Iterator[tuple[Move, Amounts | None]]:
+    """Every move that `act` would accept from this seat now, with its amounts."""
+    for move in _candidates(table, seat):
+        terms = legal.terms(table, seat, move)
+        if terms is None or (isinstance(terms, Amounts) and terms.least <= terms.greatest):
+            yield move, terms
+
+
+def action_for(table: Table, move: Move, amount: int | None = None) -> pb.Action:
+    """The action that makes this move now. A cut still lacks its value."""
+    action = pb.Action(
+        kind=move.kind, amount=amount, face_down=move.face_down, seat=move.seat, hand=move.hand
+    )
+    if move.kind in ROUND_MOVES:
+        action.round, action.decision = table.draw, table.decision
+    elif move.kind in OFFER_ANSWERS and table.offer:
+        action.offer = table.offer.number
+    elif move == _CUT:
+        action.cut.commitment = table.commitment
+    return action
+
+
+def _candidates(table: Table, seat: Seat) -> Iterator[Move]:
+    if seat.number in table.awaited():
+        yield from _TURN_MOVES
+    if seat.number == table.banker:
+        if table.phase == pb.PHASE_BANKING:
+            for hand in table.live.open_hands:
+                yield Move(pb.ACTION_KIND_CALL, seat=hand.seat, hand=hand.index)
+        elif not table.round:
+            yield from (Move(pb.ACTION_KIND_OFFER, seat=buyer) for buyer in sorted(table.seats))
+    if table.offer:
+        yield from _ANSWER_MOVES
+    yield from _SEAT_MOVES
+
+
+def _read(action: pb.Action) -> Move:
+    fields = _FIELDS.get(action.kind)
+    if fields is None:
+        raise Refusal(pb.REASON_MALFORMED_REQUEST, "the action needs a known kind")
+    for field, _ in action.ListFields():
+        if field.name not in fields:
+            kind = pb.ActionKind.Name(action.kind)
+            raise Refusal(pb.REASON_MALFORMED_REQUEST, f"{kind} takes no {field.name}")
+    raises = action.kind == pb.ACTION_KIND_DRAW and action.HasField("amount")
+    target = action.seat if action.HasField("seat") else None
+    return Move(action.kind, action.face_down, raises, target, action.hand)
+
+
+def _check_moment(table: Table, action: pb.Action) -> None:
+    if action.kind in ROUND_MOVES:
+        if action.round != table.draw:
+            detail = f"the table is at round {table.draw}, not {action.round}"
+            raise Refusal(pb.REASON_WRONG_ROUND, detail)
+        if action.decision != table.decision:
+            detail = f"the table waits for decision {table.decision}, not {action.decision}"
+            raise Refusal(pb.REASON_DECISION_OVER, detail)
+    elif action.kind in OFFER_ANSWERS and table.offer and action.offer != table.offer.number:
+        raise Refusal(pb.REASON_NO_SUCH_OFFER, f"the open offer is {table.offer.number}")
+
+
+def _check_amount(action: pb.Action, amounts: Amounts) -> int:
+    amount = action.amount
+    if not action.HasField("amount"):
+        if action.kind != pb.ACTION_KIND_SPLIT:
+            raise Refusal(pb.REASON_AMOUNT_NOT_POSITIVE, "the action needs an amount")
+        amount = amounts.least
+    if amount or amounts.least:
+        check_amount("amount", amount, MAX_TABLE_AMOUNT)
+    if amount < amounts.least:
+        raise Refusal(pb.REASON_BELOW_MINIMUM, f"the least allowed is {amounts.least}")
+    if amount > amounts.most:
+        raise Refusal(pb.REASON_ABOVE_MAXIMUM, f"the most allowed is {amounts.most}")
+    if amount > amounts.by_stack:
+        raise Refusal(pb.REASON_STACK_SHORT, f"the stack allows {amounts.by_stack} at most")
+    if amount > amounts.by_bank:
+        raise Refusal(pb.REASON_BANK_SHORT, f"the bank can cover {amounts.by_bank} at most")
+    return amount
+
+
+def _check_cut(table: Table, seat: Seat, cut: pb.Cut) -> None:
+    if not 0 < len(cut.value) <= MAX_CUT_BYTES:
+        detail = f"a cut has 1 to {MAX_CUT_BYTES} bytes, not {len(cut.value)}"
+        raise Refusal(pb.REASON_INVALID_CUT, detail)
+    if cut.commitment != table.commitment:
+        raise Refusal(pb.REASON_WRONG_COMMITMENT, "the cut answers another commitment")
+    if isinstance(bar := legal.terms(table, seat, _CUT), Bar):
+        raise Refusal(*bar)
+
+
+def _play(table: Table, step: TableStep, seat: Seat, move: Move, amount: int) -> None:
+    if table.phase in (pb.PHASE_PLAYING, pb.PHASE_BANKING):
+        # The decision is answered, and the next gets its own time.
+        table.deadline_ms = 0
+    match move.kind:
+        case pb.ACTION_KIND_START:
+            flow.start_round(table, step, seat.number)
+        case pb.ACTION_KIND_BET:
+            play.bet(table, step, seat.number, amount)
+        case pb.ACTION_KIND_PASS:
+            play.pass_(table, step, seat.number)
+        case pb.ACTION_KIND_DRAW:
+            play.draw(table, step, face_down=move.face_down, raise_to=amount or None)
+        case pb.ACTION_KIND_STAND:
+            play.stand(step, table.live.active_hand)
+        case pb.ACTION_KIND_SPLIT:
+            play.split(table, step, amount)
+        case pb.ACTION_KIND_EXCHANGE:
+            play.exchange(table, step)
+        case pb.ACTION_KIND_CALL if hand := legal.called_hand(table, move):
+            play.call(table, step, hand)
+
+
+def _arrange(table: Table, step: TableStep, seat: Seat, move: Move, amount: int) -> None:
+    match move.kind:
+        case pb.ACTION_KIND_OFFER if move.seat is not None:
+            bank.offer(table, step, seat.number, move.seat, amount)
+        case pb.ACTION_KIND_ACCEPT if table.offer:
+            bank.sell(table, step, table.offer)
+        case pb.ACTION_KIND_DECLINE:
+            bank.end_offer(table, step, pb.OFFER_END_DECLINED)
+        case pb.ACTION_KIND_WITHDRAW:
+            bank.end_offer(table, step, pb.OFFER_END_WITHDRAWN)
+        case pb.ACTION_KIND_SIT_OUT:
+            seating.sit_out(table, step, seat)
+        case pb.ACTION_KIND_SIT_IN:
+            seating.sit_in(step, seat)
+        case pb.ACTION_KIND_REFUSE_BANK | pb.ACTION_KIND_WELCOME_BANK:
+            seat.refuses_bank = not seat.refuses_bank
+            seating.announce(step, seat)
+        case pb.ACTION_KIND_LEAVE:
+            seating.leave(table, step, seat)

@@ -1,0 +1,92 @@
+"""Who holds the bank: lots, passing it on, and selling it."""
+
+from sette import v1 as pb
+from sette_book.step import Step
+from sette_game import draws, hands
+from sette_game.draws import TableStep
+from sette_game.state import Hand, Offer, Table, stack_of
+
+
+def funds_needed(table: Table, seat: int) -> int:
+    """Cover for the minimum bet of every other seat that plays."""
+    config = table.config
+    return config.rules.top_multiple * config.min_bet * len(table.others(seat))
+
+
+def is_funded(table: Table, seat: int) -> bool:
+    return table.stack(seat) >= funds_needed(table, seat)
+
+
+def is_willing(table: Table, seat: int) -> bool:
+    holder = table.seats.get(seat)
+    return holder is not None and not (holder.sitting_out or holder.refuses_bank)
+
+
+def can_bank(table: Table, seat: int) -> bool:
+    return is_willing(table, seat) and is_funded(table, seat)
+
+
+def eligible(table: Table) -> list[int]:
+    return [seat for seat in sorted(table.seats) if can_bank(table, seat)]
+
+
+def draw_lots(table: Table, step: TableStep) -> None:
+    seats = eligible(table)
+    chosen = step.draw.lots(table, seats)
+    step.emit(lots_drawn=pb.LotsDrawn(eligible=seats, seat=chosen))
+    _move(table, step, chosen, pb.BANK_CAUSE_LOTS)
+    draws.end_draw(table, step)
+
+
+def pass_to_winner(table: Table, step: Step, played: list[Hand]) -> None:
+    if table.config.house_banked:
+        return
+    for hand in played:
+        won = hand.result == pb.RESULT_WON and hands.takes_bank(table.config.rules, hand.cards)
+        if won and can_bank(table, hand.seat):
+            _move(table, step, hand.seat, pb.BANK_CAUSE_WON)
+            return
+
+
+def pass_on(table: Table, step: Step) -> None:
+    """To the next seat that can bank. If none can, the banker stays, unless they have left."""
+    if table.banker is None or table.config.house_banked:
+        return
+    heir = next((seat for seat in table.others(table.banker) if can_bank(table, seat)), None)
+    if heir is not None or table.banker not in table.seats:
+        _move(table, step, heir, pb.BANK_CAUSE_PASSED)
+
+
+def offer(table: Table, step: Step, seller: int, buyer: int, price: int) -> None:
+    end_offer(table, step, pb.OFFER_END_WITHDRAWN)
+    table.offer = Offer(step.record.sequence, seller, buyer, price)
+    step.emit(bank_offered=table.offer.message())
+
+
+def sell(table: Table, step: Step, sale: Offer) -> None:
+    buyer, seller = stack_of(sale.buyer), stack_of(sale.seller)
+    table.accounts.move(step, pb.ENTRY_KIND_BANK_SALE, buyer, seller, sale.price)
+    end_offer(table, step, pb.OFFER_END_ACCEPTED)
+    _move(table, step, sale.buyer, pb.BANK_CAUSE_SOLD)
+    table.bank_just_sold = True
+
+
+def end_offer(table: Table, step: Step, end: pb.OfferEnd.ValueType) -> None:
+    if ended := table.offer:
+        table.offer = None
+        step.emit(
+            offer_ended=pb.OfferEnded(
+                offer=ended.message(),
+                end=end,
+                seller_id=table.seats[ended.seller].player_id,
+                buyer_id=table.seats[ended.buyer].player_id,
+            )
+        )
+
+
+def _move(table: Table, step: Step, seat: int | None, cause: pb.BankCause.ValueType) -> None:
+    end_offer(table, step, pb.OFFER_END_LAPSED)
+    table.banker = seat
+    # A new banker gets the whole time to start.
+    table.deadline_ms = 0
+    step.emit(bank_moved=pb.BankMoved(seat=seat, cause=cause))

@@ -1,0 +1,88 @@
+"""What a hand counts, how it ranks and what it wins."""
+
+from collections.abc import Sequence
+
+from sette_game.cards import BY_NAME, HALVES, Card, is_picture, is_seven, points, suit_of
+from sette_game.rules import Rules
+
+# A rank is a total in half points, or one of these. A higher rank beats a lower.
+BUST = 0
+SEVEN_AND_A_HALF = 15
+TWO_CARD = 16
+PAIR = 17
+
+_WILD_WHOLES = (14, 12, 10, 8, 6, 4, 2)
+_NAMED_RANKS = {BUST: "bust", TWO_CARD: "7½ in two cards", PAIR: "pair of sevens"}
+
+
+def total(rules: Rules, cards: Sequence[Card]) -> int:
+    """In half points. A wild takes the highest value that does not bust, or else its lowest."""
+    wild = BY_NAME.get(rules.wild)
+    plain = sum(HALVES[card] for card in cards if card != wild)
+    if wild is None or wild not in cards:
+        return plain
+    values = (*_WILD_WHOLES, 1) if is_picture(wild) else _WILD_WHOLES
+    return plain + next((v for v in values if plain + v <= SEVEN_AND_A_HALF), values[-1])
+
+
+def rank(rules: Rules, cards: Sequence[Card]) -> int:
+    if rules.pair_of_sevens and len(cards) == 2 and _is_pair(rules, *cards):
+        return PAIR
+    halves = total(rules, cards)
+    if halves > SEVEN_AND_A_HALF:
+        return BUST
+    if halves == SEVEN_AND_A_HALF and len(cards) == 2 and rules.two_card_bonus:
+        return TWO_CARD
+    return halves
+
+
+def is_final(hand_rank: int) -> bool:
+    """Whether a hand of this rank can take no more cards."""
+    return hand_rank == BUST or hand_rank >= SEVEN_AND_A_HALF
+
+
+def banker_draws(rules: Rules, hand_rank: int) -> bool:
+    """The fixed play of the house, and of a banker who is out of time."""
+    return not is_final(hand_rank) and hand_rank < rules.banker_stands_on * 2
+
+
+def multiple(rules: Rules, player_rank: int, banker_rank: int) -> int:
+    """What the player wins, in stakes: -1 for a loss, 0 for a stand-off."""
+    if player_rank == BUST or player_rank < banker_rank:
+        return -1
+    if player_rank == banker_rank:
+        return 0 if rules.ties == "stand_off" else -1
+    return 3 if player_rank == PAIR else 2 if player_rank == TWO_CARD else 1
+
+
+def rake(rules: Rules, winnings: int) -> int:
+    return winnings * rules.rake_bps // 10_000
+
+
+def takes_bank(rules: Rules, cards: Sequence[Card]) -> bool:
+    """Whether winning with these cards earns the bank."""
+    if rank(rules, cards) < SEVEN_AND_A_HALF:
+        return False
+    match rules.bank_passes_on:
+        case "any":
+            return True
+        case "two_card":
+            return len(cards) == 2
+        case "suited" if len(cards) == 2:
+            low, high = sorted(cards, key=HALVES.__getitem__)
+            return is_picture(low) and is_seven(high) and suit_of(low) == suit_of(high)
+    return False
+
+
+def describe(hand_rank: int) -> str:
+    return _NAMED_RANKS.get(hand_rank) or points(hand_rank)
+
+
+def _is_pair(rules: Rules, first: Card, second: Card) -> bool:
+    if is_seven(first) and is_seven(second):
+        return True
+    wild = BY_NAME.get(rules.wild)
+    if wild is None or wild not in (first, second) or not is_picture(wild):
+        return False
+    other = second if first == wild else first
+    return is_seven(other) or is_picture(other)

@@ -1,0 +1,163 @@
+"""A table's state. It is stored as arrays, so add fields at the end, each with a default."""
+
+import msgspec
+
+from sette import v1 as pb
+from sette_book.names import HOUSE
+from sette_game.cards import HIDDEN, NAMES, Card
+from sette_game.config import Config
+from sette_ledger.accounts import Accounts
+
+HOUSE_SEAT = 0
+
+# The table's own accounts: the banker's money set aside for open hands, and the operator's share.
+COVER = "cover"
+RAKE = "rake"
+
+
+class Seat(msgspec.Struct, array_like=True):
+    number: int
+    player_id: str
+    # When a seat that sits out is cashed out; zero while it plays.
+    away_until_ms: int = 0
+    refuses_bank: bool = False
+    # Rounds running in which it timed out.
+    timeouts: int = 0
+    leaving: bool = False
+
+    @property
+    def is_house(self) -> bool:
+        return self.player_id == HOUSE
+
+    @property
+    def sitting_out(self) -> bool:
+        return self.away_until_ms != 0
+
+
+def stack_of(seat: int) -> str:
+    return f"stack/{seat}"
+
+
+def escrow_of(seat: int) -> str:
+    return f"escrow/{seat}"
+
+
+def pending_of(seat: int) -> str:
+    """Where a top-up waits for the round to end."""
+    return f"pending/{seat}"
+
+
+class Hand(msgspec.Struct, array_like=True):
+    seat: int
+    # Its place among that seat's hands.
+    index: int = 0
+    stake: int = 0
+    cards: list[Card] = []
+    face_down: list[bool] = []
+    finished: bool = False
+    exchanged: bool = False
+    result: pb.Result.ValueType = pb.RESULT_UNSPECIFIED
+    winnings: int = 0
+
+    def public_cards(self) -> list[str]:
+        """The one place where a hand's cards are masked."""
+        cards = zip(self.cards, self.face_down, strict=True)
+        return [HIDDEN if down else NAMES[card] for card, down in cards]
+
+
+class Round(msgspec.Struct, array_like=True):
+    banker: int
+    # The other seats in the round, in playing order.
+    players: list[int]
+    # The seats yet to bet.
+    unanswered: list[int]
+    banker_hand: Hand
+    # The players' hands, in playing order.
+    hands: list[Hand] = []
+    pack: list[Card] = []
+    discards: list[Card] = []
+    reshuffles: int = 0
+    timed_out: list[int] = []
+
+    @property
+    def active_hand(self) -> Hand:
+        """Once all have bet: the hand whose turn it is."""
+        for hand in self.hands:
+            if not hand.finished:
+                return hand
+        return self.banker_hand
+
+    @property
+    def open_hands(self) -> list[Hand]:
+        return [hand for hand in self.hands if not hand.result]
+
+    def hands_of(self, seat: int) -> list[Hand]:
+        return [hand for hand in (*self.hands, self.banker_hand) if hand.seat == seat]
+
+
+class Offer(msgspec.Struct, array_like=True):
+    number: int
+    seller: int
+    buyer: int
+    price: int
+
+    def message(self) -> pb.Offer:
+        return pb.Offer(offer=self.number, seller=self.seller, buyer=self.buyer, price=self.price)
+
+
+class Table(msgspec.Struct, array_like=True, tag="table"):
+    table_id: str
+    config: Config
+    accounts: Accounts
+    seats: dict[int, Seat] = {}
+    banker: int | None = None
+    draw: int = 0
+    commitment: bytes = b""
+    cuts: dict[int, bytes] = {}
+    phase: pb.Phase.ValueType = pb.PHASE_WAITING
+    # The number of the record that began the present wait. Moves must name it.
+    decision: int = 0
+    # Zero if no wait is running.
+    deadline_ms: int = 0
+    deadline_renewed: bool = False
+    round: Round | None = None
+    offer: Offer | None = None
+    bank_just_sold: bool = False
+    closing: bool = False
+    swept_ms: int = 0
+    # The last round's hands. Only views read them.
+    shown: list[Hand] = []
+
+    @property
+    def live(self) -> Round:
+        """The round, for rules that apply only during one."""
+        if self.round is None:
+            raise LookupError("no round is being played")
+        return self.round
+
+    def stack(self, seat: int) -> int:
+        return self.accounts[stack_of(seat)]
+
+    def seat_of(self, player_id: str) -> Seat | None:
+        for seat in self.seats.values():
+            if seat.player_id == player_id:
+                return seat
+        return None
+
+    def others(self, seat: int) -> list[int]:
+        """The other seats that are not sitting out, in playing order from this one's right."""
+        playing = [n for n, other in self.seats.items() if n != seat and not other.sitting_out]
+        return sorted(playing, key=lambda number: (number < seat, number))
+
+    def has_hand(self, seat: int) -> bool:
+        """Whether the seat banks or has bet in the present round, and so must see it out."""
+        return self.round is not None and bool(self.round.hands_of(seat))
+
+    def awaited(self) -> list[int]:
+        if self.phase in (pb.PHASE_BETTING, pb.PHASE_STAKING):
+            return self.live.unanswered
+        if self.phase in (pb.PHASE_PLAYING, pb.PHASE_BANKING):
+            return [self.live.active_hand.seat]
+        if self.phase == pb.PHASE_STARTING and self.banker is not None:
+            return [self.banker]
+        return []

@@ -1,0 +1,75 @@
+"""What happens when time runs out."""
+
+from sette import v1 as pb
+from sette_book.refusal import Refusal
+from sette_game import bank, flow, play, seating
+from sette_game.draws import TableStep
+from sette_game.state import Seat, Table
+
+# A deadline found later than this was missed by the service, not by the player.
+OUTAGE_MS = 5_000
+
+
+def due_ms(table: Table) -> int:
+    """When the next time-out falls; zero if none will."""
+    times = [seat.away_until_ms for seat in _away(table)]
+    if table.deadline_ms:
+        times.append(table.deadline_ms)
+    return min(times, default=0)
+
+
+def expire(table: Table, step: TableStep) -> None:
+    if not 0 < due_ms(table) <= step.now_ms:
+        raise Refusal(pb.REASON_NOT_DUE, "no deadline has passed")
+    for seat in _away(table):
+        if seat.away_until_ms <= step.now_ms:
+            seating.cash_out(table, step, seat, pb.LEAVE_CAUSE_AWAY)
+    if not 0 < table.deadline_ms <= step.now_ms:
+        return
+    late_ms = step.now_ms - table.deadline_ms
+    if late_ms > OUTAGE_MS and not table.deadline_renewed:
+        table.deadline_ms, table.deadline_renewed = step.now_ms + flow.limit_ms(table), True
+        step.emit(deadline_renewed=pb.DeadlineRenewed(late_ms=late_ms))
+        return
+    table.deadline_ms = 0
+    if table.round:
+        _expire_in_round(table, step)
+    else:
+        _expire_between_rounds(table, step)
+
+
+def _expire_in_round(table: Table, step: TableStep) -> None:
+    silent = list(table.awaited())
+    table.live.timed_out += silent
+    step.emit(timed_out=pb.TimedOut(seats=silent))
+    if table.phase == pb.PHASE_BETTING:
+        for seat in silent:
+            play.pass_(table, step, seat)
+    elif table.phase == pb.PHASE_STAKING:
+        table.live.unanswered = []
+    else:
+        play.play_out(table, step)
+
+
+def _expire_between_rounds(table: Table, step: TableStep) -> None:
+    if table.phase == pb.PHASE_LOTS:
+        bank.draw_lots(table, step)
+    elif table.phase == pb.PHASE_WAITING or table.banker is None:
+        for _, seat in sorted(table.seats.items()):
+            if not seat.is_house:
+                seating.cash_out(table, step, seat, pb.LEAVE_CAUSE_AWAY)
+    elif table.config.house_banked:
+        flow.start_round(table, step, table.banker)
+    else:
+        step.emit(timed_out=pb.TimedOut(seats=[table.banker]))
+        seating.count_timeout(table, step, table.seats[table.banker])
+        bank.pass_on(table, step)
+
+
+def _away(table: Table) -> list[Seat]:
+    """Seats that sit out and can be cashed out, which one with a hand in play cannot."""
+    return [
+        seat
+        for number, seat in sorted(table.seats.items())
+        if seat.sitting_out and not table.has_hand(number)
+    ]
