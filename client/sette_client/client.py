@@ -1,0 +1,308 @@
+"""One caller's way to the service."""
+
+import copy
+import secrets
+import time
+from collections.abc import AsyncGenerator, Iterator, Sequence
+from contextlib import aclosing, contextmanager
+from typing import Any, Self
+
+import grpc
+from google.protobuf.message import Message
+
+from sette import v1 as pb
+from sette_client.errors import SetteError
+from sette_client.fairness import Mismatch, Witness
+from sette_client.retries import Bearer, Clock, Retries, Token, stamped
+from sette_client.transport import TRY_TIMEOUT_S, Tls, Transport
+
+_CARRY_A_CUT = (pb.ACTION_KIND_START, pb.ACTION_KIND_BET)
+_CUT_BYTES = 16
+_PAGE_SIZE = 500
+
+
+class Client:
+    """Calls the workers at `addresses`, moving to the next when one fails.
+
+    `token` is a JWT, or a function that gives one and is called again when it has expired. A call
+    whose outcome is unknown is sent again, under the same request id, for `retry_for_s` seconds.
+    Every failure is a `SetteError`. Amounts are minor units.
+    """
+
+    def __init__(
+        self,
+        addresses: str | Sequence[str],
+        token: Token,
+        *,
+        tls: Tls | None = None,
+        retry_for_s: float = 30,
+    ) -> None:
+        self._transport = Transport([addresses] if isinstance(addresses, str) else addresses, tls)
+        self._clock = Clock()
+        self._retry_for_s = retry_for_s
+        self._owns_channels = True
+        self._become(token)
+
+    def with_token(self, token: Token) -> Self:
+        """A client for another caller. It uses this one's channels, for as long as they last."""
+        other = copy.copy(self)
+        other._owns_channels = False
+        other._become(token)
+        return other
+
+    async def close(self) -> None:
+        if self._owns_channels:
+            await self._transport.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    async def create_table(
+        self, config: pb.TableConfig, table_id: str = "", *, allow_player_edge: bool = False
+    ) -> pb.TableView:
+        return await self._table(
+            pb.CreateTableRequest(
+                table_id=table_id, config=config, allow_player_edge=allow_player_edge
+            )
+        )
+
+    async def close_table(self, table_id: str) -> pb.TableView:
+        return await self._table(pb.CloseTableRequest(table_id=table_id))
+
+    async def fund_house(self, table_id: str, amount: int, currency: str) -> pb.TableView:
+        return await self._table(
+            pb.FundHouseRequest(table_id=table_id, amount=amount, currency=currency)
+        )
+
+    async def list_tables(
+        self, *, currency: str = "", with_free_seat: bool = False, include_closed: bool = False
+    ) -> list[pb.TableView]:
+        request = pb.ListTablesRequest(
+            currency=currency, with_free_seat=with_free_seat, include_closed=include_closed
+        )
+        return [table async for page in self._pages(request) for table in page.tables]
+
+    async def get_table(self, table_id: str) -> pb.Update:
+        return await self._update(pb.GetTableRequest(table_id=table_id))
+
+    async def deposit(
+        self, player: str | None, amount: int, currency: str, *, reference: str, owner_id: str = ""
+    ) -> pb.Wallet:
+        """Pay into the wallet of `player`, a token's subject, or else of `owner_id`."""
+        name = _wallet_name(player, owner_id, currency)
+        return await self._wallet(
+            pb.DepositRequest(wallet=name, amount=amount, reference=reference)
+        )
+
+    async def withdraw(
+        self, player: str | None, amount: int, currency: str, *, reference: str, owner_id: str = ""
+    ) -> pb.Wallet:
+        name = _wallet_name(player, owner_id, currency)
+        return await self._wallet(
+            pb.WithdrawRequest(wallet=name, amount=amount, reference=reference)
+        )
+
+    async def wallet(
+        self, player: str | None = None, currency: str = "", *, owner_id: str = ""
+    ) -> pb.Wallet:
+        """A player reads their own with `wallet(currency="EUR")`."""
+        return await self._wallet(
+            pb.GetWalletRequest(wallet=_wallet_name(player, owner_id, currency))
+        )
+
+    async def statement(
+        self, player: str | None = None, currency: str = "", *, owner_id: str = ""
+    ) -> list[pb.StatementLine]:
+        request = pb.GetStatementRequest(wallet=_wallet_name(player, owner_id, currency))
+        return [line async for page in self._pages(request) for line in page.lines]
+
+    async def sit(
+        self, table_id: str, amount: int, currency: str, *, seat: int | None = None
+    ) -> pb.Update:
+        return await self._update(
+            pb.SitRequest(table_id=table_id, amount=amount, currency=currency, seat=seat)
+        )
+
+    async def top_up(self, table_id: str, amount: int, currency: str) -> pb.Update:
+        return await self._update(
+            pb.TopUpRequest(table_id=table_id, amount=amount, currency=currency)
+        )
+
+    async def act(
+        self, table_id: str, action: pb.Action | pb.LegalAction, *, amount: int | None = None
+    ) -> pb.Update:
+        """Do a legal action. A start, bet or cut gets a random cut, if the seat may give one."""
+        chosen = action.action if isinstance(action, pb.LegalAction) else action
+        request = pb.ActRequest(table_id=table_id, action=chosen)
+        action = request.action
+        if amount is not None:
+            action.amount = amount
+        wants_cut = action.kind in _CARRY_A_CUT and not action.HasField("cut")
+        if wants_cut and (commitment := await self._commitment_to_cut(table_id, action)):
+            action.cut.commitment = commitment
+        if action.cut.commitment and not action.cut.value:
+            action.cut.value = secrets.token_bytes(_CUT_BYTES)
+        try:
+            update = await self._update(request)
+        except SetteError as error:
+            if error.reason != "CUT_CLOSED" or not wants_cut:
+                raise
+            # The seat has cut meanwhile, perhaps from another device.
+            action.ClearField("cut")
+            update = await self._update(request)
+        if action.HasField("cut"):
+            self._note_cut(table_id, action.cut)
+        return update
+
+    async def watch(self, table_id: str, after: int | None = None) -> AsyncGenerator[pb.Update]:
+        """Every change after `after`, or from now, once and in order, until the table has closed.
+
+        Raises `DRAW_MISMATCH` if a revealed seed contradicts the commitment, the cuts or the cards.
+        """
+        witness = Witness(table_id)
+        if table_id in self._last_cuts:
+            witness.gave(self._last_cuts[table_id])
+        witnesses = self._witnesses.setdefault(table_id, [])
+        witnesses.append(witness)
+        try:
+            request = pb.WatchRequest(table_id=table_id, after_sequence=after)
+            async with aclosing(self.stream(request)) as responses:
+                async for response in responses:
+                    with _reporting_mismatch(table_id):
+                        witness.see(response.update)
+                    yield response.update
+        finally:
+            witnesses.remove(witness)
+            if not witnesses:
+                del self._witnesses[table_id]
+
+    async def export(self) -> AsyncGenerator[bytes]:
+        """The bytes of a trail file. If it breaks off, discard them: an export has no resume."""
+        async with aclosing(self.stream(pb.ExportRequest())) as responses:
+            async for response in responses:
+                yield response.chunk
+
+    async def call(self, request: Message) -> Any:
+        """Make the RPC that takes this request, filling in a missing id and issue time."""
+        request = stamped(request, self._clock)
+        retries = Retries(self._transport, self._bearer, self._retry_for_s)
+        while True:
+            token, address = await self._bearer.token(), self._transport.address
+            try:
+                response = await self._transport.call(address, request, token)
+            except SetteError as error:
+                await retries.recover(error, address, token)
+            else:
+                self._note_view(response, fresh=True)
+                return response
+
+    async def stream(self, request: Message) -> AsyncGenerator[Any]:
+        """As `call`, for an RPC that streams. Once it has begun, only a watch can be resumed."""
+        request = stamped(request, self._clock)
+        retries = Retries(self._transport, self._bearer, self._retry_for_s)
+        resumable = True
+        while True:
+            token, address = await self._bearer.token(), self._transport.address
+            opened_at = time.monotonic()
+            try:
+                async with aclosing(self._transport.stream(address, request, token)) as responses:
+                    async for response in responses:
+                        retries.reset()
+                        self._note_view(response, fresh=False)
+                        if isinstance(request, pb.WatchRequest):
+                            request.after_sequence = response.update.sequence
+                        else:
+                            resumable = False
+                        yield response
+                return
+            except SetteError as error:
+                if not resumable:
+                    raise
+                if time.monotonic() - opened_at > TRY_TIMEOUT_S:
+                    retries.reset()  # it was connected, to a quiet table
+                await retries.recover(error, address, token)
+
+    def _become(self, token: Token) -> None:
+        self._bearer = Bearer(token)
+        # By table. The first two are kept only while the caller has a seat there.
+        self._views: dict[str, pb.Update] = {}
+        self._last_cuts: dict[str, pb.Cut] = {}
+        self._witnesses: dict[str, list[Witness]] = {}
+
+    def _note_view(self, response: Any, *, fresh: bool) -> None:
+        update = getattr(response, "update", None)
+        table = getattr(response if update is None else update, "table", None)
+        if not isinstance(table, pb.TableView):
+            return
+        self._clock.saw(table.now_ms, fresh=fresh)
+        known = self._views.get(table.table_id)
+        if update is None or (known and known.table.sequence > table.sequence):
+            return
+        if update.HasField("seat"):
+            self._views[table.table_id] = update
+        else:
+            self._views.pop(table.table_id, None)
+            self._last_cuts.pop(table.table_id, None)
+
+    def _note_cut(self, table_id: str, cut: pb.Cut) -> None:
+        self._last_cuts[table_id] = cut
+        with _reporting_mismatch(table_id):
+            for witness in self._witnesses.get(table_id, ()):
+                witness.gave(cut)
+
+    async def _commitment_to_cut(self, table_id: str, action: pb.Action) -> bytes:
+        """Empty if the seat may not cut."""
+        view = self._views.get(table_id, pb.Update())
+        if all(legal.action.decision != action.decision for legal in view.seat.legal_actions):
+            view = await self.get_table(table_id)
+        return next(
+            (
+                legal.action.cut.commitment
+                for legal in view.seat.legal_actions
+                if legal.action.kind == pb.ACTION_KIND_CUT and view.table.round == action.round
+            ),
+            b"",
+        )
+
+    async def _pages(
+        self, request: pb.ListTablesRequest | pb.GetStatementRequest
+    ) -> AsyncGenerator[Any]:
+        request.page_size = _PAGE_SIZE
+        while True:
+            page = await self.call(request)
+            yield page
+            if not page.next_page_token:
+                return
+            request.page_token = page.next_page_token
+
+    async def _table(self, request: Message) -> pb.TableView:
+        table: pb.TableView = (await self.call(request)).table
+        return table
+
+    async def _update(self, request: Message) -> pb.Update:
+        update: pb.Update = (await self.call(request)).update
+        return update
+
+    async def _wallet(self, request: Message) -> pb.Wallet:
+        wallet: pb.Wallet = (await self.call(request)).wallet
+        return wallet
+
+
+def _wallet_name(player: str | None, owner_id: str, currency: str) -> pb.WalletName:
+    if player and owner_id:
+        raise ValueError("a wallet is named by its player or by its owner_id, not by both")
+    if owner_id:
+        return pb.WalletName(owner_id=owner_id, currency=currency)
+    return pb.WalletName(player=player, currency=currency)
+
+
+@contextmanager
+def _reporting_mismatch(table_id: str) -> Iterator[None]:
+    try:
+        yield
+    except Mismatch as mismatch:
+        detail = f"table {table_id}, {mismatch}"
+        raise SetteError("DRAW_MISMATCH", grpc.StatusCode.DATA_LOSS, detail) from None

@@ -1,0 +1,69 @@
+"""The one exception that the client raises."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import grpc
+from google.protobuf.message import DecodeError, Message
+from google.rpc import error_details_pb2, status_pb2
+
+_RETRYABLE = frozenset(
+    {
+        grpc.StatusCode.UNAVAILABLE,
+        grpc.StatusCode.DEADLINE_EXCEEDED,
+        grpc.StatusCode.RESOURCE_EXHAUSTED,
+        # Only a stopping server sends this; a caller's own cancellation is asyncio's exception.
+        grpc.StatusCode.CANCELLED,
+    }
+)
+
+
+class SetteError(Exception):
+    """A call failed, or a draw did not check out.
+
+    `reason` is the service's, such as `NOT_YOUR_TURN`. Where the service gave none it is the name
+    of the status, such as `UNAVAILABLE`. `DRAW_MISMATCH` is the client's own finding.
+
+    If the error is `retryable` the outcome is unknown, and `Client.call(error.request)` finds it
+    out without a second effect.
+    """
+
+    def __init__(self, reason: str, code: grpc.StatusCode, detail: str) -> None:
+        super().__init__(reason, code, detail)
+        self.reason = reason
+        self.code = code
+        self.detail = detail
+        self.retry_after_s = 0.0
+        self.request: Message | None = None
+
+    @property
+    def retryable(self) -> bool:
+        return self.code in _RETRYABLE and self.reason != "MESSAGE_TOO_LARGE"
+
+    def __str__(self) -> str:
+        return f"{self.reason}: {self.detail}"
+
+
+def from_rpc(failure: grpc.aio.AioRpcError, request: Message) -> SetteError:
+    code, detail = failure.code(), failure.details() or ""
+    info, retry = error_details_pb2.ErrorInfo(), error_details_pb2.RetryInfo()
+    for packed in _details(failure):
+        packed.Unpack(info)
+        packed.Unpack(retry)
+    # gRPC refuses an oversized message by itself, with a status that otherwise means "try later".
+    oversized = code == grpc.StatusCode.RESOURCE_EXHAUSTED and "larger than max" in detail
+    error = SetteError(
+        info.reason or ("MESSAGE_TOO_LARGE" if oversized else code.name), code, detail
+    )
+    error.retry_after_s = retry.retry_delay.ToNanoseconds() / 1e9
+    error.request = request
+    return error
+
+
+def _details(failure: grpc.aio.AioRpcError) -> Iterable[Any]:
+    trailers = failure.trailing_metadata()
+    encoded = trailers.get("grpc-status-details-bin") if trailers else None
+    try:
+        return list(status_pb2.Status.FromString(encoded or b"").details)
+    except DecodeError:
+        return []

@@ -1,0 +1,196 @@
+"""Checks each finished draw against what a player saw and gave. No I/O, and no rules of play:
+payouts and the order of turns are for the audit's replay."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+import sette_rng
+from sette import v1 as pb
+from sette_game.cards import HIDDEN, NAMES
+
+_DEALT = (pb.PHASE_STAKING, pb.PHASE_PLAYING, pb.PHASE_BANKING)
+
+
+class Mismatch(Exception):
+    """What was revealed contradicts what was promised, given or shown."""
+
+
+@dataclass
+class _Sightings:
+    """What views showed of one draw. They may run ahead of its events."""
+
+    commitment: bytes
+    hands: set[tuple[int, tuple[str, ...]]] = field(default_factory=set)
+
+
+class Witness:
+    """Follows one stream of a table's updates, and raises `Mismatch` when a seed gives the lie.
+
+    The cards of a round can be checked only if the stream began before its deal.
+    """
+
+    def __init__(self, table_id: str) -> None:
+        self.draws_checked = 0
+        self._table_id = table_id
+        self._sightings: dict[int, _Sightings] = {}
+        self._events: list[pb.Event] = []
+        self._saw_deal = False
+        self._saw_all_cuts = False
+        self._own_cuts: dict[bytes, bytes] = {}
+        # The last two, as the answer to a cut can come after the stream has shown the reveal.
+        self._revealed: list[tuple[bytes, pb.SeedRevealed]] = []
+
+    def gave(self, cut: pb.Cut) -> None:
+        """The table accepted this cut from the player."""
+        for commitment, reveal in self._revealed:
+            if commitment == cut.commitment:
+                _check_own_cut(cut.value, reveal)
+                return
+        self._own_cuts[cut.commitment] = cut.value
+
+    def see(self, update: pb.Update) -> None:
+        for change in update.changes:
+            for event in change.events:
+                self._hear(event)
+        table = update.table
+        if not table.commitment:
+            return
+        sightings = self._note_commitment(table.round, table.commitment)
+        if table.phase in _DEALT:
+            hands = (*table.hands, *update.seat.hands)
+            sightings.hands.update((hand.seat, tuple(hand.cards)) for hand in hands)
+        elif update.sequence == table.sequence:
+            self._saw_deal = True
+
+    def _hear(self, event: pb.Event) -> None:
+        match event.WhichOneof("kind"):
+            case "draw_committed":
+                draw = event.draw_committed.draw
+                if (oldest := min(self._sightings, default=draw)) < draw:
+                    raise Mismatch(f"draw {oldest}: its seed was never revealed")
+                self._note_commitment(draw, event.draw_committed.commitment)
+                self._saw_deal = self._saw_all_cuts = True
+            case "seed_revealed":
+                self._check(event.seed_revealed)
+                self._events = []
+            case kind:
+                self._saw_deal |= kind == "round_started"
+                self._events.append(event)
+
+    def _note_commitment(self, draw: int, commitment: bytes) -> _Sightings:
+        sightings = self._sightings.setdefault(draw, _Sightings(commitment))
+        _expect(draw, "the commitment", sightings.commitment.hex(), commitment.hex())
+        return sightings
+
+    def _check(self, reveal: pb.SeedRevealed) -> None:
+        draw, cuts = reveal.draw, {cut.seat: cut.value for cut in reveal.cuts}
+        try:
+            commitment = sette_rng.commit(self._table_id, draw, reveal.seed)
+            deal = _Deal(reveal, commitment, cuts)
+        except ValueError as error:
+            raise Mismatch(f"draw {draw}: {error}") from None
+        sightings = self._sightings.pop(draw, None) or _Sightings(commitment)
+        _expect(draw, "the seed's commitment", sightings.commitment.hex(), commitment.hex())
+        if own := self._own_cuts.pop(commitment, None):
+            _check_own_cut(own, reveal)
+        given = {
+            e.cut_given.seat: e.cut_given.value for e in self._events if e.HasField("cut_given")
+        }
+        for seat in given.keys() | cuts.keys() if self._saw_all_cuts else given:
+            expected, found = (each.get(seat, b"").hex() or "none" for each in (given, cuts))
+            _expect(draw, f"the cut of seat {seat}", expected, found)
+        if self._saw_deal:
+            for event in self._events:
+                deal.follow(event)
+            for seat, cards in sorted(sightings.hands):
+                deal.check_held(seat, cards)
+        self._revealed = [*self._revealed[-1:], (commitment, reveal)]
+        self.draws_checked += 1
+
+
+class _Deal:
+    """Deals a revealed pack again, as the events say that it was dealt."""
+
+    def __init__(self, reveal: pb.SeedRevealed, commitment: bytes, cuts: dict[int, bytes]) -> None:
+        self._draw = reveal.draw
+        self._inputs = (reveal.seed, commitment, cuts)
+        self._pack = self._stream("pack").shuffle(NAMES)
+        self._reshuffles = 0
+        self._discards: list[str] = []
+        self._hands: defaultdict[int, list[list[str]]] = defaultdict(lambda: [[]])
+        self._ever_held: defaultdict[int, list[tuple[str, ...]]] = defaultdict(list)
+        self._first_cards_due: list[int] = []
+
+    def follow(self, event: pb.Event) -> None:
+        kind = event.WhichOneof("kind")
+        match kind:
+            case "lots_drawn" if seats := sorted(event.lots_drawn.eligible):
+                chosen = seats[self._stream("lots").below(len(seats))]
+                _expect(self._draw, "the seat chosen by lots", chosen, event.lots_drawn.seat)
+            case "round_started":
+                self._first_cards_due = [seat.seat for seat in event.round_started.seats]
+            case "passed" if event.passed.seat in self._first_cards_due:
+                self._first_cards_due.remove(event.passed.seat)
+            case "card_dealt":
+                self._deal(event.card_dealt)
+            case "hand_shown":
+                shown = event.hand_shown
+                held = self._hand(shown.seat, shown.hand)
+                _expect(self._draw, f"seat {shown.seat}", " ".join(held), " ".join(shown.cards))
+            case "hand_split":
+                split = event.hand_split
+                second = self._hand(split.seat, split.hand - 1, cards=2).pop()
+                self._hands[split.seat].insert(split.hand, [second])
+                self._ever_held[split.seat].append((second,))
+            case "four_exchanged":
+                four = event.four_exchanged
+                held = self._hand(four.seat, four.hand, cards=2)
+                _expect(self._draw, f"the card that seat {four.seat} exchanged", held[0], four.card)
+                self._discards.append(held.pop(0))
+                self._ever_held[four.seat].append(tuple(held))
+            case "hand_settled" if event.hand_settled.result == pb.RESULT_BUST:
+                self._discards += self._hand(event.hand_settled.seat, event.hand_settled.hand)
+
+    def check_held(self, seat: int, shown: tuple[str, ...]) -> None:
+        if not any(
+            len(held) == len(shown)
+            and all(seen in (card, HIDDEN) for card, seen in zip(held, shown, strict=True))
+            for held in self._ever_held[seat]
+        ):
+            cards = " ".join(shown)
+            raise Mismatch(f"draw {self._draw}: seat {seat} was shown {cards}, but not dealt it")
+
+    def _deal(self, dealt: pb.CardDealt) -> None:
+        if self._first_cards_due:
+            _expect(self._draw, "the next seat dealt", self._first_cards_due.pop(0), dealt.seat)
+        if not self._pack:
+            self._reshuffles += 1
+            discards, self._discards = sorted(self._discards, key=NAMES.index), []
+            self._pack = self._stream(f"reshuffle/{self._reshuffles}").shuffle(discards)
+        if not self._pack:
+            raise Mismatch(f"draw {self._draw}: a card was dealt when none was left")
+        card = self._pack.pop(0)
+        if dealt.card != HIDDEN:
+            _expect(self._draw, f"the card dealt to seat {dealt.seat}", card, dealt.card)
+        hand = self._hand(dealt.seat, dealt.hand)
+        hand.append(card)
+        self._ever_held[dealt.seat].append(tuple(hand))
+
+    def _hand(self, seat: int, index: int, cards: int = 0) -> list[str]:
+        hands = self._hands[seat]
+        if not 0 <= index < len(hands) or len(hands[index]) < cards:
+            raise Mismatch(f"draw {self._draw}: seat {seat} was not dealt a hand {index} like that")
+        return hands[index]
+
+    def _stream(self, purpose: str) -> sette_rng.Stream:
+        return sette_rng.Stream(*self._inputs, purpose)
+
+
+def _check_own_cut(value: bytes, reveal: pb.SeedRevealed) -> None:
+    if all(cut.value != value for cut in reveal.cuts):
+        raise Mismatch(f"draw {reveal.draw}: the player's cut {value.hex()} was not used")
+
+
+def _expect(draw: int, what: str, expected: object, found: object) -> None:
+    if expected != found:
+        raise Mismatch(f"draw {draw}: {what}: expected {expected}, found {found}")
