@@ -1,0 +1,1 @@
+"""Rounds played offline from a stacked pack. The service may import nothing from here."""
