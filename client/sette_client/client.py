@@ -294,9 +294,12 @@ class Client:
 def _wallet_name(player: str | None, owner_id: str, currency: str) -> pb.WalletName:
     if player and owner_id:
         raise ValueError("a wallet is named by its player or by its owner_id, not by both")
+    name = pb.WalletName(currency=currency)
     if owner_id:
-        return pb.WalletName(owner_id=owner_id, currency=currency)
-    return pb.WalletName(player=player, currency=currency)
+        name.owner_id = owner_id
+    elif player is not None:
+        name.player = player
+    return name
 
 
 @contextmanager
