@@ -227,6 +227,12 @@ from sette.v1.table_service_pb2 import (
     WatchRequest as WatchRequest,
     WatchResponse as WatchResponse,
 )
+from sette.v1.trail_pb2 import (
+    BookHead as BookHead,
+    TrailHeader as TrailHeader,
+    TrailManifest as TrailManifest,
+    TrailSegment as TrailSegment,
+)
 from sette.v1.view_pb2 import (
     Change as Change,
     Hand as Hand,

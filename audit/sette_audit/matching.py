@@ -1,0 +1,113 @@
+"""What no single run of records can show: ids used once, and transfers that agree across books."""
+
+import enum
+import sqlite3
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from sette import v1 as pb
+from sette_audit.difference import require_equal
+from sette_audit.verdict import Fault, InTransit
+
+
+class Stage(enum.IntEnum):
+    """The three commits of a transfer, in order, and the one of a deposit or withdrawal."""
+
+    SENT = 0
+    RECEIVED = 1
+    RESOLVED = 2
+    PAID = 3
+
+
+class Mark(NamedTuple):
+    """A record's use of a transfer id or of a payment's reference."""
+
+    stage: Stage
+    name: str
+    draw: int | None
+    record: int
+    # A `TransferOutcome`; empty for a payment.
+    outcome: bytes = b""
+
+
+def stages_in(record: pb.Record) -> Iterator[tuple[Stage, pb.TransferOutcome]]:
+    for event in record.events:
+        match event.WhichOneof("kind"):
+            case "transfer_sent":
+                yield Stage.SENT, pb.TransferOutcome(transfer=event.transfer_sent)
+            case "transfer_received":
+                yield Stage.RECEIVED, event.transfer_received
+            case "transfer_resolved":
+                yield Stage.RESOLVED, event.transfer_resolved
+
+
+class Matcher:
+    def __init__(self, database: sqlite3.Connection) -> None:
+        self._run = database.execute
+        # A reference is unique within its wallet, and a transfer id everywhere.
+        self._run(
+            "CREATE TABLE marks (stage, name, draw, record, outcome, book, scope,"
+            " UNIQUE (scope, name, stage))"
+        )
+
+    def add(self, book: str, mark: Mark) -> None:
+        scope = book if mark.stage == Stage.PAID else ""
+        try:
+            self._run("INSERT INTO marks VALUES (?, ?, ?, ?, ?, ?, ?)", (*mark, book, scope))
+        except sqlite3.IntegrityError:
+            first_book, first_record = self._run(
+                "SELECT book, record FROM marks WHERE (scope, name, stage) = (?, ?, ?)",
+                (scope, mark.name, mark.stage),
+            ).fetchone()
+            used = "reference is used" if scope else f"transfer is {mark.stage.name.lower()}"
+            found = f"{mark.name}, as in record {first_record} of {first_book}"
+            fault = Fault(f"a {used} twice", "a new id", found)
+            raise fault.at(book, mark.draw, mark.record) from None
+
+    def match(self) -> None:
+        """Once every book is in: each receipt repeats a sending, and each resolution a receipt."""
+        for stage, name, draw, record, book, outcome, before in self._run(
+            "SELECT m.stage, m.name, m.draw, m.record, m.book, m.outcome, b.outcome FROM marks m"
+            " LEFT JOIN marks b ON (b.scope, b.name, b.stage) = ('', m.name, m.stage - 1)"
+            " WHERE m.stage IN (?, ?) ORDER BY m.rowid",
+            (Stage.RECEIVED, Stage.RESOLVED),
+        ):
+            try:
+                _match(stage, name, outcome, before)
+            except Fault as fault:
+                raise fault.at(book, draw, record) from None
+
+    def unresolved(self) -> Iterator[InTransit]:
+        for sent, received in self._run(
+            "SELECT m.outcome, r.outcome FROM marks m"
+            " LEFT JOIN marks r ON (r.scope, r.name, r.stage) = ('', m.name, ?)"
+            " WHERE m.stage = ? AND NOT EXISTS"
+            " (SELECT 1 FROM marks WHERE (scope, name, stage) = ('', m.name, ?)) ORDER BY m.rowid",
+            (Stage.RECEIVED, Stage.SENT, Stage.RESOLVED),
+        ):
+            outcome = pb.TransferOutcome.FromString(received or sent)
+            answer = "refused" if outcome.refusal else "accepted"
+            yield InTransit(
+                outcome.transfer.transfer_id,
+                outcome.transfer.source,
+                outcome.transfer.destination,
+                outcome.transfer.amount,
+                outcome.transfer.currency,
+                answer if received else "sent",
+            )
+
+
+def _match(stage: Stage, name: str, outcome: bytes, before: bytes | None) -> None:
+    if outcome == before:
+        return
+    found, expected = (pb.TransferOutcome.FromString(raw or b"") for raw in (outcome, before))
+    transfer = found.transfer
+    if stage == Stage.RECEIVED:
+        if before is None:
+            raise Fault("a transfer is received but never sent", f"{name} in {transfer.source}", "")
+        require_equal("the transfer that was sent", expected.transfer, transfer)
+    else:
+        if before is None:
+            sought = f"{name} in {transfer.destination}"
+            raise Fault("a transfer is resolved but never received", sought, "")
+        require_equal("the receiving book's answer", expected, found)

@@ -1,0 +1,235 @@
+"""Replaying one run of a book's records from its opening. It needs no file and no other book."""
+
+import copy
+from collections.abc import Iterable, Mapping
+
+import msgspec
+from google.protobuf.message import DecodeError
+
+from sette import v1 as pb
+from sette_audit import books, unrevealed
+from sette_audit.difference import require_equal
+from sette_audit.matching import Mark, Stage, stages_in
+from sette_audit.revealed import RevealedDraw, SeedUnknown, refuse_reveal
+from sette_audit.verdict import Failure, Fault, InPlay
+from sette_book import chain
+from sette_book.keys import verifies
+from sette_book.refusal import Refusal
+from sette_game.state import COVER, Table
+
+
+class Run(msgspec.Struct):
+    """What a run came to. After a failure, it is good only up to the record before."""
+
+    book: str
+    # Empty if the run starts the book.
+    opening_hash: bytes = b""
+    head_hash: bytes = b""
+    head_sequence: int = 0
+    records: int = 0
+    rounds: int = 0
+    void_rounds: int = 0
+    currency: str = ""
+    deposited: int = 0
+    withdrawn: int = 0
+    # After the last record.
+    balances: dict[str, int] = {}
+    in_play: InPlay | None = None
+    marks: list[Mark] = []
+    failure: Failure | None = None
+
+
+def replay(
+    book: str,
+    opening: pb.StoredRecord | None,
+    records: Iterable[pb.StoredRecord],
+    keys: Mapping[str, bytes],
+) -> Run:
+    """Check each record's link and signature, and that the rules decide just what it says.
+
+    `opening` is the record before the first, and None at the start of a book. Its carried state is
+    taken on trust. `keys` are public keys by id. `records` is read twice, once to find the seeds.
+    """
+    if iter(records) is records:
+        records = list(records)
+    replayer = _Replayer(book, RevealedDraw(records), keys)
+    try:
+        if opening is not None:
+            replayer.open(opening)
+        for stored in records:
+            replayer.follow(stored)
+        replayer.close()
+    except Fault as fault:
+        replayer.run.failure = fault.at(book, replayer.draw_number, replayer.sequence).failure
+    return replayer.run
+
+
+def is_at_stake(account: str) -> bool:
+    return account == COVER or account.startswith("escrow/")
+
+
+class _Replayer:
+    def __init__(self, book: str, draw: RevealedDraw, keys: Mapping[str, bytes]) -> None:
+        self.run = Run(book)
+        # Where a fault would be.
+        self.sequence: int | None = 1
+        self.draw_number: int | None = None
+        self._draw = draw
+        self._keys = keys
+        self._state: books.State | None = None
+        self._time_ms = 0
+        self._unreplayed = 0
+
+    def open(self, stored: pb.StoredRecord) -> None:
+        run, self.sequence = self.run, None
+        run.opening_hash = run.head_hash = chain.hash_of(stored.body)
+        record = self._read(stored)
+        self.sequence = run.head_sequence = record.sequence
+        self._check_signature(stored, record, run.head_hash)
+        if not record.HasField("carried"):
+            raise Fault("the opening record carries no state")
+        try:
+            self._state = books.restore(run.book, record.carried)
+            if isinstance(self._state, Table):
+                self._draw.look_ahead(self._state, self._state.commitment)
+        except Exception as error:
+            raise Fault("the opening state makes no sense", "a book's state", error) from None
+        self._time_ms = record.time_ms
+        self._move_on()
+
+    def follow(self, stored: pb.StoredRecord) -> None:
+        run, digest = self.run, chain.hash_of(stored.body)
+        record = self._read(stored)
+        if record.sequence != self.sequence:
+            raise Fault("a record is out of sequence", self.sequence, record.sequence)
+        if record.previous_hash != run.head_hash:
+            what = "the chain is broken between this record and the one before"
+            raise Fault(what, run.head_hash, record.previous_hash)
+        if record.time_ms < self._time_ms:
+            raise Fault("time goes back", f"{self._time_ms} or later", record.time_ms)
+        self._check_signature(stored, record, digest)
+        if isinstance(self._state, Table) and not self._draw.seed:
+            self._follow_without_seed(self._state, stored, record)
+        else:
+            self._decide(_inputs_of(stored), stored, record)
+        self._count(record)
+        run.head_hash, run.head_sequence, self._time_ms = digest, record.sequence, record.time_ms
+        self._move_on()
+
+    def close(self) -> None:
+        run, state = self.run, self._state
+        if state is None or not run.records:
+            raise Fault("a segment has no records")
+        run.currency, run.balances = state.accounts.currency, state.accounts.balances
+        if isinstance(state, Table) and state.round:
+            amount = sum(held for account, held in run.balances.items() if is_at_stake(account))
+            run.in_play = InPlay(run.book, state.draw, amount, run.currency, self._unreplayed)
+
+    def _move_on(self) -> None:
+        self.sequence = self.run.head_sequence + 1
+        if isinstance(self._state, Table):
+            self.draw_number = self._state.draw
+
+    def _read(self, stored: pb.StoredRecord) -> pb.Record:
+        try:
+            record = pb.Record.FromString(stored.body)
+        except DecodeError:
+            raise Fault("a record is damaged, and cannot be read") from None
+        if record.format_version != chain.FORMAT_VERSION:
+            raise Fault(
+                "the format version is unknown", chain.FORMAT_VERSION, record.format_version
+            )
+        if record.rules_version != chain.RULES_VERSION:
+            raise Fault("the rules version is unknown", chain.RULES_VERSION, record.rules_version)
+        if record.book != self.run.book:
+            raise Fault("a record is of another book", self.run.book, record.book)
+        return record
+
+    def _check_signature(self, stored: pb.StoredRecord, record: pb.Record, digest: bytes) -> None:
+        if not chain.needs_signature(record):
+            if stored.key_id or stored.signature:
+                raise Fault("a record that needs no signature has one")
+        elif stored.key_id not in self._keys:
+            raise Fault(
+                "the record is signed by no known key", ", ".join(self._keys), stored.key_id
+            )
+        elif not verifies(
+            self._keys[stored.key_id], chain.RECORD_PURPOSE, digest, stored.signature
+        ):
+            expected = f"one by key {stored.key_id}"
+            raise Fault("the record's signature is false", expected, stored.signature)
+
+    def _decide(self, inputs: pb.Record, stored: pb.StoredRecord, record: pb.Record) -> None:
+        self._draw.record = record
+        try:
+            self._state = books.decide(self._state, inputs, self._draw)
+        except (Fault, SeedUnknown):
+            raise
+        except Refusal as refusal:
+            raise Fault("the rules refuse this command", "a legal command", refusal) from None
+        except Exception as error:  # a signed record can still hold what no worker would write
+            found = f"{type(error).__name__}: {error}"
+            raise Fault("the rules cannot decide this command", "a legal command", found) from None
+        # Equal bytes are the quick proof, but protobuf does not promise them.
+        if inputs.SerializeToString() != stored.body:
+            require_equal("the replay", inputs, record)
+
+    def _follow_without_seed(
+        self, table: Table, stored: pb.StoredRecord, record: pb.Record
+    ) -> None:
+        refuse_reveal(table, record)
+        if not self._unreplayed:
+            inputs, accounts = _inputs_of(stored), copy.deepcopy(table.accounts)
+            try:
+                self._decide(inputs, stored, record)
+                return
+            except SeedUnknown:
+                table.accounts = accounts
+                # What the rules had decided by the time they needed the pack still has to agree.
+                decided = pb.Record(events=inputs.events, entries=inputs.entries)
+                claimed = pb.Record(
+                    events=record.events[: len(inputs.events)],
+                    entries=record.entries[: len(inputs.entries)],
+                )
+                require_equal("the replay", decided, claimed)
+        unrevealed.post(table.accounts, record)
+        self._unreplayed += 1
+
+    def _count(self, record: pb.Record) -> None:
+        run = self.run
+        if isinstance(self._state, Table):
+            if record.HasField("carried"):
+                for event in record.events:
+                    if event.HasField("round_ended"):
+                        run.void_rounds += event.round_ended.void
+                        run.rounds += not event.round_ended.void
+        elif (kind := record.command.WhichOneof("kind")) in ("deposit", "withdraw"):
+            run.deposited += record.command.deposit.amount
+            run.withdrawn += record.command.withdraw.amount
+            reference = getattr(record.command, kind).reference
+            run.marks.append(Mark(Stage.PAID, reference, None, record.sequence))
+        for stage, outcome in stages_in(record):
+            if stage == Stage.RECEIVED:
+                self._check_receipt(outcome)
+            name, encoded = outcome.transfer.transfer_id, outcome.SerializeToString()
+            run.marks.append(Mark(stage, name, self.draw_number, record.sequence, encoded))
+        run.records += 1
+
+    def _check_receipt(self, outcome: pb.TransferOutcome) -> None:
+        """The rules take a transfer on the relay's word, so replaying them does not show this."""
+        assert self._state is not None
+        transfer, currency = outcome.transfer, self._state.accounts.currency
+        if transfer.destination != self.run.book:
+            raise Fault(
+                "a transfer is received by the wrong book", transfer.destination, self.run.book
+            )
+        if transfer.currency != currency and not outcome.refusal:
+            raise Fault("a transfer is accepted in another currency", currency, transfer.currency)
+
+
+def _inputs_of(stored: pb.StoredRecord) -> pb.Record:
+    inputs = pb.Record.FromString(stored.body)
+    inputs.ClearField("events")
+    inputs.ClearField("entries")
+    inputs.ClearField("carried")
+    return inputs

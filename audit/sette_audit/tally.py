@@ -1,0 +1,102 @@
+"""Joining replayed runs into books, and the books into a trial balance."""
+
+import itertools
+import sqlite3
+from collections.abc import Iterable
+
+from sette import v1 as pb
+from sette_audit.difference import require_equal
+from sette_audit.matching import Matcher
+from sette_audit.replay import Run, is_at_stake
+from sette_audit.verdict import Fault, InPlay, TrialBalance, Verdict
+from sette_game.state import RAKE
+from sette_ledger.accounts import OUTSIDE, TRANSIT
+from sette_ledger.wallet import WALLET
+
+
+class Tally:
+    def __init__(self, database: sqlite3.Connection, verdict: Verdict) -> None:
+        self._verdict = verdict
+        self._matcher = Matcher(database)
+        self._run = database.execute
+        self._run("CREATE TABLE heads (book UNIQUE, sequence, hash)")
+        self._last: Run | None = None
+        self._balances: dict[str, TrialBalance] = {}
+        self._in_play: list[InPlay] = []
+
+    def add(self, run: Run) -> None:
+        """Take the next run in file order."""
+        if run.book:
+            self._link(run)
+        for mark in run.marks:
+            self._matcher.add(run.book, mark)
+        self._verdict.records += run.records
+        self._verdict.rounds += run.rounds
+        self._verdict.void_rounds += run.void_rounds
+        if run.failure:
+            raise Fault.of(run.failure)
+        balance = self._balances.setdefault(run.currency, TrialBalance(run.currency))
+        balance.deposited += run.deposited
+        balance.withdrawn += run.withdrawn
+        self._last = run
+
+    def close_books(self) -> None:
+        self._close_book()
+        self._matcher.match()
+
+    def check_heads(self, manifest: Iterable[pb.BookHead]) -> None:
+        rows = self._run("SELECT book, sequence, hash FROM heads ORDER BY rowid")
+        for listed, row in itertools.zip_longest(manifest, rows):
+            if listed is None:
+                raise Fault("a book is missing from the manifest").at(row[0])
+            if row is None or row[0] != listed.book:
+                what = "the manifest lists a book that is missing or out of place"
+                raise Fault(what, listed.book, row[0] if row else "").at(listed.book)
+            head = pb.BookHead(book=row[0], sequence=row[1], hash=row[2])
+            try:
+                require_equal("the head in the manifest", listed, head)
+            except Fault as fault:
+                raise fault.at(head.book, record=head.sequence) from None
+
+    def report(self) -> None:
+        verdict = self._verdict
+        verdict.in_transit = list(self._matcher.unresolved())
+        for transfer in verdict.in_transit:
+            if transfer.state != "accepted":
+                self._balances[transfer.currency].in_transit += transfer.amount
+        verdict.trial_balance = [balance for _, balance in sorted(self._balances.items())]
+        verdict.in_play = self._in_play
+
+    def _link(self, run: Run) -> None:
+        last = self._last
+        if last and last.book == run.book:
+            if run.opening_hash != last.head_hash:
+                what = "a segment does not open with the record before it"
+                fault = Fault(what, last.head_hash, run.opening_hash)
+                raise fault.at(run.book, record=last.head_sequence)
+            return
+        self._close_book()
+        if self._run("SELECT 1 FROM heads WHERE book = ?", (run.book,)).fetchone():
+            raise Fault("a book appears in two places").at(run.book)
+        if run.opening_hash:
+            raise Fault("the book's first records are missing").at(run.book, record=1)
+        self._verdict.books += 1
+
+    def _close_book(self) -> None:
+        last, self._last = self._last, None
+        if last is None:
+            return
+        head = (last.book, last.head_sequence, last.head_hash)
+        self._run("INSERT INTO heads VALUES (?, ?, ?)", head)
+        if last.in_play:
+            self._in_play.append(last.in_play)
+        balance = self._balances[last.currency]
+        for account, amount in last.balances.items():
+            if account == WALLET:
+                balance.wallets += amount
+            elif account == RAKE:
+                balance.rake += amount
+            elif is_at_stake(account):
+                balance.in_play += amount
+            elif account != TRANSIT and account not in OUTSIDE:
+                balance.stacks += amount

@@ -1,0 +1,108 @@
+"""What verifying a trail finds."""
+
+import msgspec
+
+_MAX_QUOTED_CHARACTERS = 400
+
+
+class Failure(msgspec.Struct, frozen=True):
+    """The first fault. Its text may come from the file, so escape it before showing it."""
+
+    what: str
+    expected: str | None = None
+    found: str | None = None
+    book: str | None = None
+    # The draw that was pending when the record was decided.
+    round: int | None = None
+    record: int | None = None
+
+
+class Fault(Exception):
+    """A check failed. The check says what is wrong, and its callers add where."""
+
+    def __init__(self, what: str, expected: object = None, found: object = None) -> None:
+        super().__init__(what)
+        self.failure = Failure(what, _quote(expected), _quote(found))
+
+    @classmethod
+    def of(cls, failure: Failure) -> "Fault":
+        fault = cls(failure.what)
+        fault.failure = failure
+        return fault
+
+    def at(self, book: str, draw: int | None = None, record: int | None = None) -> "Fault":
+        self.failure = msgspec.structs.replace(
+            self.failure, book=_quote(book), round=draw, record=record
+        )
+        return self
+
+
+class TrialBalance(msgspec.Struct):
+    """All the money of one currency, in minor units: what came in, and where it is."""
+
+    currency: str
+    deposited: int = 0
+    withdrawn: int = 0
+    wallets: int = 0
+    # With top-ups that wait for a round to end.
+    stacks: int = 0
+    # Escrow and cover.
+    in_play: int = 0
+    # Not yet sent to the operator's wallet.
+    rake: int = 0
+    in_transit: int = 0
+
+    @property
+    def held(self) -> int:
+        return self.wallets + self.stacks + self.in_play + self.rake + self.in_transit
+
+
+class InTransit(msgspec.Struct, frozen=True):
+    """A transfer that its sender has yet to clear or refund."""
+
+    transfer_id: str
+    source: str
+    destination: str
+    amount: int
+    currency: str
+    # `sent`, `accepted` or `refused`. Accepted money is already counted at its destination.
+    state: str
+
+
+class InPlay(msgspec.Struct, frozen=True):
+    """A round that has begun, and whose seed is still secret."""
+
+    book: str
+    round: int
+    # Escrow and cover.
+    amount: int
+    currency: str
+    # Records from the deal on, of which only the chain and the entries could be checked.
+    unreplayed_records: int
+
+
+class Verdict(msgspec.Struct):
+    """After a failure the counts cover only what came before it, and the lists are empty."""
+
+    ok: bool = False
+    # Dealt and played to the end.
+    rounds: int = 0
+    void_rounds: int = 0
+    records: int = 0
+    books: int = 0
+    # The id of the key that signed the file.
+    signer: str | None = None
+    # Whether that is the key given, or one of its successors.
+    signer_checked: bool = False
+    exported_ms: int | None = None
+    failure: Failure | None = None
+    trial_balance: list[TrialBalance] = []
+    in_transit: list[InTransit] = []
+    in_play: list[InPlay] = []
+
+
+def _quote(value: object) -> str | None:
+    if value is None:
+        return None
+    text = (value.hex() if isinstance(value, bytes) else str(value)) or "nothing"
+    return text if len(text) <= _MAX_QUOTED_CHARACTERS else text[:_MAX_QUOTED_CHARACTERS] + "..."

@@ -1,0 +1,149 @@
+"""Proving a trail file, offline and in one pass."""
+
+import hashlib
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import BinaryIO
+
+from sette import v1 as pb
+from sette_audit import frames
+from sette_audit.frames import Frame, Kind, NotATrail
+from sette_audit.jobs import Job, processes_for, replay_jobs
+from sette_audit.scratch import scratch_database
+from sette_audit.tally import Tally
+from sette_audit.verdict import Fault, Verdict
+from sette_book.keys import is_chain, key_id, verifies
+
+__all__ = ["NotATrail", "Verdict", "verify"]
+
+# Small books share a job, so that handing it to a process costs little beside its replay.
+JOB_BYTES = 2**17
+
+
+def verify(
+    path: Path,
+    key: bytes | None = None,
+    *,
+    progress: Callable[[int], None] | None = None,
+    jobs: int | None = None,
+) -> Verdict:
+    """Check every byte of a trail, and name the first fault if there is one.
+
+    `key` is the operator's raw Ed25519 public key; without it, anyone may have signed the file.
+    `progress` is told how many more bytes are done. `jobs` is the number of processes that replay:
+    by default one a core, or just this one for a small file. They are spawned, so a calling script
+    needs the usual `__main__` guard. Raises `NotATrail` or `OSError` if there is nothing to check.
+    """
+    if path.exists() and not path.is_file():
+        raise NotATrail("it is a folder" if path.is_dir() else "it is not a regular file")
+    verdict, advance = Verdict(), progress or (lambda _: None)
+    with path.open("rb") as file, scratch_database() as database:
+        size = path.stat().st_size
+        tally, done = Tally(database, verdict), 0
+        try:
+            reader = _Reader(file)
+            header = reader.take(Kind.HEADER).parse(pb.TrailHeader)
+            keys, signers = _read_keys(header, key)
+            verdict.exported_ms = header.exported_ms
+            results = replay_jobs(path.resolve(), reader.jobs(), keys, jobs or processes_for(size))
+            with closing(results):
+                for job, runs in results:
+                    for run in runs:
+                        tally.add(run)
+                    advance(job.end - done)
+                    done = job.end
+            # A file cut short lacks books, which is no reason to blame their transfers.
+            reader.expect(Kind.MANIFEST)
+            tally.close_books()
+            tally.check_heads(reader.heads())
+            verdict.signer = _check_seal(reader, signers, size)
+        except Fault as fault:
+            verdict.failure = fault.failure
+            return verdict
+        tally.report()
+    advance(size - done)
+    verdict.ok, verdict.signer_checked = True, key is not None
+    return verdict
+
+
+class _Reader:
+    """Walks the frames in order, hashing each as it is taken."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        frames.read_preamble(file)
+        self.digest = hashlib.sha256(frames.PREAMBLE)
+        self._file = file
+        self._offset = len(frames.PREAMBLE)
+        self._next: Frame | None = None
+
+    def expect(self, kind: Kind) -> Frame:
+        frame = self._peek()
+        if frame.kind is not kind:
+            what = f"the frame at byte {frame.offset} is out of place"
+            raise Fault(what, f"a {kind.name.lower()}", f"a {frame.kind.name.lower()}")
+        return frame
+
+    def take(self, kind: Kind) -> Frame:
+        frame = self.expect(kind)
+        self.digest.update(frame.encode())
+        self._offset, self._next = frame.end, None
+        return frame
+
+    def jobs(self) -> Iterator[Job]:
+        start = self._offset
+        while self._is_next(Kind.SEGMENT):
+            self.take(Kind.SEGMENT)
+            while self._is_next(Kind.CONTINUATION):
+                self.take(Kind.CONTINUATION)
+            if self._offset - start >= JOB_BYTES or not self._is_next(Kind.SEGMENT):
+                yield Job(start, self._offset)
+                start = self._offset
+
+    def heads(self) -> Iterator[pb.BookHead]:
+        while self._peek().kind is Kind.MANIFEST:
+            yield from self.take(Kind.MANIFEST).parse(pb.TrailManifest).heads
+
+    def _is_next(self, kind: Kind) -> bool:
+        """A broken frame is left for `expect` to report, after any fault in the jobs before it."""
+        try:
+            return self._peek().kind is kind
+        except Fault:
+            return False
+
+    def _peek(self) -> Frame:
+        self._next = self._next or frames.read_frame(self._file, self._offset)
+        return self._next
+
+
+def _read_keys(
+    header: pb.TrailHeader, trusted: bytes | None
+) -> tuple[dict[str, bytes], dict[str, bytes]]:
+    """By id: the keys that may sign records, and those that may seal the file."""
+    if not header.keys or not is_chain(header.keys):
+        raise Fault("the header's keys do not form a chain")
+    keys = {public.key_id: public.key for public in header.keys}
+    if trusted is None:
+        return keys, keys
+    if trusted not in keys.values():
+        raise Fault("the trail is not signed with the given key", key_id(trusted), ", ".join(keys))
+    # Anyone can endorse a key, so those before the trusted one prove nothing by themselves.
+    first = [public.key for public in header.keys].index(trusted)
+    return keys, {public.key_id: public.key for public in header.keys[first:]}
+
+
+def _check_seal(reader: _Reader, signers: dict[str, bytes], size: int) -> str:
+    seal = reader.expect(Kind.SEAL)
+    if len(seal.payload) != frames.SEAL.size:
+        raise Fault("the seal has the wrong length", frames.SEAL.size, len(seal.payload))
+    digest, signer_id, signature = frames.SEAL.unpack(seal.payload)
+    signer: str = signer_id.hex()
+    if signer not in signers:
+        raise Fault("the file is sealed by the wrong key", " or ".join(signers), signer)
+    if not verifies(signers[signer], frames.SEAL_PURPOSE, digest, signature):
+        raise Fault("the seal's signature is false", f"one by key {signer}", signature)
+    if seal.end != size:
+        raise Fault("bytes follow the seal", f"a file of {seal.end} bytes", size)
+    if digest != reader.digest.digest():
+        raise Fault("the file was changed after it was sealed", digest, reader.digest.digest())
+    return signer
