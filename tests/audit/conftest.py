@@ -20,4 +20,4 @@ def check(tmp_path):
 @pytest.fixture
 def short_segments(monkeypatch):
     """Every draw becomes a segment, and most need continuations."""
-    monkeypatch.setattr(export, "SEGMENT_BYTES", 150)
+    monkeypatch.setattr(export, "SEGMENT_BYTES", 80)

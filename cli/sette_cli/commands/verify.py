@@ -17,7 +17,7 @@ from sette_cli.output import JsonOption, UnusableInput, print_json, progress, st
 from sette_cli.verdicts import print_verdict, verdict_json
 
 _MAX_KEY_FILE_BYTES = 2**16
-_PEM = re.compile(rb"-+BEGINPUBLICKEY-+([A-Za-z0-9+/=]*)-+ENDPUBLICKEY-+", re.IGNORECASE)
+_PEM = re.compile(rb"BEGINPUBLICKEY-+([A-Za-z0-9+/=]*)-+ENDPUBLICKEY", re.IGNORECASE)
 
 
 def command(
