@@ -1,0 +1,193 @@
+"""`sette demo`: bots play on real workers and a real Redis, and the trail is proved."""
+
+import itertools
+import shlex
+import shutil
+import signal
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, NoReturn
+
+import typer
+from rich.text import Text
+
+from sette import v1 as pb
+from sette_audit.verdict import Verdict
+from sette_audit.verify import verify
+from sette_book.refusal import Refusal
+from sette_cli import eventloop
+from sette_cli.demo_tables import BOT_NAMES, PlayedTable, play_and_export
+from sette_cli.output import JsonOption, UnusableInput, plain, print_json, progress, stderr, stdout
+from sette_cli.stack import Stack
+from sette_cli.telling import tell_round
+from sette_cli.verdicts import print_verdict, verdict_json
+from sette_client import SetteError
+from sette_game import rules as game_rules
+
+MAX_TABLES = 100
+MAX_ROUNDS = 100_000
+
+_TRAIL = "trail.sette"
+_KEY = "operator.pub"
+
+
+def command(
+    tables: Annotated[
+        int | None,
+        typer.Option(
+            metavar="N",
+            min=1,
+            max=MAX_TABLES,
+            help="How many tables. By default, one for each preset played.",
+        ),
+    ] = None,
+    rounds: Annotated[
+        int, typer.Option(metavar="N", min=1, max=MAX_ROUNDS, help="Rounds at each table.")
+    ] = 10,
+    rules: Annotated[
+        str | None,
+        typer.Option(
+            metavar="PRESET",
+            help=f"One of {', '.join(game_rules.PRESETS)}. By default, tables take them in turn.",
+        ),
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help=f"Keep `{_TRAIL}` and `{_KEY}` here.")
+    ] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Let bots play on a private Redis and two workers, then prove every card and chip."""
+    choices = list(game_rules.PRESETS) if rules is None else [_read_preset(rules)]
+    presets = list(itertools.islice(itertools.cycle(choices), tables or len(choices)))
+    if out:
+        _check_folder(out)
+    _stop_alike_on_signals()
+    try:
+        played, verdict = _run(presets, rounds, out)
+    except OSError as error:
+        raise UnusableInput(f"the demo cannot go on: {error}") from None
+    except (SetteError, ExceptionGroup) as errors:
+        if not isinstance(cause := _first(errors), SetteError):
+            raise
+        _fail(cause, as_json)
+
+    if as_json:
+        print_json(verdict_json(verdict) | {"tables": [_summary(table) for table in played]})
+    else:
+        _print_round(played)
+        _print_tables(played)
+        print_verdict(verdict)
+        _print_next_step(out)
+    if not verdict.ok:
+        raise typer.Exit(1)
+
+
+def _run(
+    presets: Sequence[str], rounds: int, out: Path | None
+) -> tuple[list[PlayedTable], Verdict]:
+    stderr.print("Starting Redis and two workers", style="dim")
+    with tempfile.TemporaryDirectory(prefix="sette-demo-") as scratch:
+        trail = Path(scratch) / _TRAIL
+        with (
+            Stack(Path(scratch) / "data", workers=2) as stack,
+            progress("Playing rounds", rounds * len(presets)) as advance,
+        ):
+            played = eventloop.run(play_and_export(stack, presets, rounds, trail, advance))
+        if out:
+            _keep(trail, out / _TRAIL)
+            _keep(stack.public_key_path, out / _KEY)
+        with progress("Verifying bytes", trail.stat().st_size) as advance:
+            return played, verify(trail, stack.public_key, progress=advance)
+
+
+def _read_preset(typed: str) -> str:
+    try:
+        return game_rules.from_options({"preset": typed}).preset
+    except Refusal as refusal:
+        raise UnusableInput(f"--rules: {refusal.detail}") from None
+
+
+def _check_folder(out: Path) -> None:
+    """Find out now, and not after the play, that nothing can be kept."""
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=out).close()
+    except FileExistsError:
+        raise UnusableInput(f"--out takes a folder, and {out} is a file") from None
+    except OSError as error:
+        raise UnusableInput(f"cannot write in {out}: {error.strerror}") from None
+
+
+def _keep(source: Path, target: Path) -> None:
+    """A file of the same name may be a real trail or key, so it is set aside and not replaced."""
+    if target.exists():
+        names = (target.with_stem(f"{target.stem}-{n}") for n in itertools.count(1))
+        aside = next(name for name in names if not name.exists())
+        target.rename(aside)
+        stderr.print(plain(f"The earlier {target} is now {aside.name}"))
+    shutil.copyfile(source, target)
+
+
+def _stop_alike_on_signals() -> None:
+    """Ctrl-C unwinds in good order, stopping the servers and removing their data."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+
+
+def _first(error: BaseException) -> BaseException:
+    return _first(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error
+
+
+def _fail(error: SetteError, as_json: bool) -> NoReturn:
+    message = f"the demo failed: {error}"
+    stderr.print(f"sette: {plain(message)}")
+    if as_json:
+        print_json({"ok": False, "rounds": 0, "error": message})
+    raise typer.Exit(1)
+
+
+def _summary(table: PlayedTable) -> dict[str, object]:
+    return {
+        "table_id": table.table_id,
+        "preset": table.rules.preset,
+        "rounds": table.rounds,
+        "bank_sales": table.bank_sales,
+    }
+
+
+def _print_round(played: Sequence[PlayedTable]) -> None:
+    rounds = [(table, events) for table in played for events in table.first_rounds()]
+    table, events = max(rounds, key=lambda each: _interest(each[1]))
+    number = next(e.round_started.round for e in events if e.HasField("round_started"))
+    title = f"Round {number} at {table.table_id}, {table.rules.preset} rules"
+    stdout.print(
+        Text.assemble("\n", (title, "bold"), ("  (cards in brackets lie face down)", "dim"))
+    )
+    for line in tell_round(table.table_id, game_rules.from_message(table.rules), events, BOT_NAMES):
+        stdout.print(Text.assemble("  ", line))
+
+
+def _interest(events: Sequence[pb.Event]) -> tuple[int, int]:
+    """The round that shows the most kinds of thing, in the fewest lines."""
+    kinds = {(event.WhichOneof("kind"), event.hand_settled.result) for event in events}
+    return len(kinds), -len(events)
+
+
+def _print_tables(played: Sequence[PlayedTable]) -> None:
+    stdout.print(f"\n{'Table':<11}{'Rules':<11}{'Rounds':>7}{'Bank sales':>12}", style="bold")
+    for table in played:
+        stdout.print(
+            f"{table.table_id:<11}{table.rules.preset:<11}{table.rounds:>7,}{table.bank_sales:>12,}"
+        )
+    stdout.print()
+
+
+def _print_next_step(out: Path | None) -> None:
+    if out:
+        again = shlex.join(["sette", "verify", str(out / _TRAIL), "--key", str(out / _KEY)])
+        stdout.print(f"\nProve it again, offline: {plain(again)}")
+    else:
+        stdout.print(
+            "\nTo keep the trail and verify it yourself: sette demo --out DIR", style="dim"
+        )
