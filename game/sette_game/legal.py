@@ -153,7 +153,7 @@ def called_hand(table: Table, move: Move) -> Hand | None:
 
 
 def _cut(table: Table, seat: Seat, _: Move) -> Terms:
-    if table.round and table.phase != pb.PHASE_BETTING:
+    if not table.takes_cuts:
         return Bar(pb.REASON_CUT_CLOSED, "cuts close at the deal")
     if seat.number in table.cuts:
         return Bar(pb.REASON_CUT_CLOSED, "this seat has cut the draw already")

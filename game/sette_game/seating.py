@@ -44,6 +44,9 @@ def receive(table: Table, step: Step, transfer: pb.Transfer) -> None:
         step.emit(topped_up=funded)
     else:
         table.seats[number] = Seat(number, transfer.owner_id)
+        if table.takes_cuts:
+            # The cut of whoever sat here before must not use up the newcomer's.
+            table.cuts.pop(number, None)
         transfers.accept(table.accounts, step, stack_of(number), transfer)
         step.emit(seat_taken=funded)
     if table.phase == pb.PHASE_WAITING:

@@ -135,6 +135,11 @@ class Table(msgspec.Struct, array_like=True, tag="table"):
             raise LookupError("no round is being played")
         return self.round
 
+    @property
+    def takes_cuts(self) -> bool:
+        """Cuts close at the deal."""
+        return self.round is None or self.phase == pb.PHASE_BETTING
+
     def stack(self, seat: int) -> int:
         return self.accounts[stack_of(seat)]
 
