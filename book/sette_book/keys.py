@@ -24,6 +24,7 @@ KEY_PURPOSE = "key"
 _SEAL_VERSION = b"\x01"
 _SEAL_HEADER_BYTES = 1 + 8
 _NONCE_BYTES = 12
+_KEY_BYTES = 32
 
 
 class BrokenSeal(Exception):
@@ -46,6 +47,19 @@ class RingFile(msgspec.Struct, frozen=True):
     active_sealing: int
     # Never rotated: every player's opaque id follows from it.
     naming: bytes
+
+    def __post_init__(self) -> None:
+        keys = (*(key.secret for key in self.signing), *self.sealing, self.naming)
+        if any(len(key) != _KEY_BYTES for key in keys):
+            raise ValueError(f"every key must have {_KEY_BYTES} bytes")
+        if not 0 <= self.active_signing < len(self.signing):
+            raise ValueError("active_signing names no key")
+        if not 0 <= self.active_sealing < len(self.sealing):
+            raise ValueError("active_sealing names no key")
+
+
+class _Versioned(msgspec.Struct):
+    version: int
 
 
 def key_id(key: bytes) -> str:
@@ -80,23 +94,24 @@ class KeyRing:
         ]
         self._signer = signers[file.active_signing]
         self._signer_id = self.public_keys[file.active_signing].key_id
-        self._sealers = {_SEAL_VERSION + bytes.fromhex(key_id(key)): key for key in file.sealing}
-        self._seal_header = list(self._sealers)[file.active_sealing]
+        self._sealers = {_header(key): key for key in file.sealing}
+        self._seal_header = _header(file.sealing[file.active_sealing])
 
     @classmethod
     def generate(cls) -> Self:
-        signing, sealing, naming = (secrets.token_bytes(32) for _ in range(3))
+        signing, sealing, naming = (secrets.token_bytes(_KEY_BYTES) for _ in range(3))
         return cls(RingFile(RING_VERSION, [SigningKey(signing)], [sealing], 0, 0, naming))
 
     @classmethod
     def from_json(cls, data: bytes) -> Self:
         """Raises ValueError, with the cause, if `data` is not a ring that this release reads."""
         try:
-            file = msgspec.json.decode(data, type=RingFile)
-            if file.version != RING_VERSION:
-                raise ValueError(f"its version is {file.version}, not {RING_VERSION}")
-            return cls(file)
-        except (msgspec.DecodeError, IndexError) as error:
+            # The version is read first, since a later one may have another form.
+            version = msgspec.json.decode(data, type=_Versioned).version
+            if version != RING_VERSION:
+                raise ValueError(f"its version is {version}, not {RING_VERSION}")
+            return cls(msgspec.json.decode(data, type=RingFile))
+        except msgspec.DecodeError as error:
             raise ValueError(str(error)) from error
 
     def to_json(self) -> bytes:
@@ -126,6 +141,10 @@ class KeyRing:
             )
         except (InvalidTag, ValueError) as error:
             raise BrokenSeal(book) from error
+
+
+def _header(sealing_key: bytes) -> bytes:
+    return _SEAL_VERSION + bytes.fromhex(key_id(sealing_key))
 
 
 def _tagged(purpose: str, message: bytes) -> bytes:
