@@ -1,0 +1,141 @@
+"""Seeded random play: any options, short stacks, and players who come, go and misbehave."""
+
+import contextlib
+import random
+
+from sette import v1 as pb
+from sette_book.names import HOUSE
+from sette_book.refusal import Refusal
+from sette_cli.offline import OfflineTable
+from sette_game import actions, rules
+from sette_game.legal import Move
+from tests.game import tables
+
+# How much likelier than the others a listed action is to be taken.
+WEIGHTS = {
+    pb.ACTION_KIND_START: 60,
+    pb.ACTION_KIND_BET: 60,
+    pb.ACTION_KIND_PASS: 6,
+    pb.ACTION_KIND_DRAW: 40,
+    pb.ACTION_KIND_STAND: 40,
+    pb.ACTION_KIND_SPLIT: 900,
+    pb.ACTION_KIND_EXCHANGE: 200,
+    pb.ACTION_KIND_CALL: 40,
+    pb.ACTION_KIND_OFFER: 12,
+    pb.ACTION_KIND_ACCEPT: 90,
+    pb.ACTION_KIND_DECLINE: 20,
+    pb.ACTION_KIND_WITHDRAW: 20,
+    pb.ACTION_KIND_CUT: 2,
+    pb.ACTION_KIND_SIT_IN: 8,
+    pb.ACTION_KIND_WELCOME_BANK: 2,
+}
+RARE_WEIGHT = 0.3
+ABSURD = (0, -1, 10**12 + 1, 2**63 - 1, -(2**63))
+
+
+def every_move(seats):
+    """All that could be asked at a table, allowed or not."""
+    for kind in pb.ActionKind.values()[1:]:
+        if kind == pb.ACTION_KIND_DRAW:
+            yield from (Move(kind, down, up) for down in (False, True) for up in (False, True))
+        elif kind == pb.ACTION_KIND_CALL:
+            yield from (Move(kind, seat=n, hand=h) for n in range(seats + 1) for h in range(3))
+        elif kind == pb.ACTION_KIND_OFFER:
+            yield from (Move(kind, seat=n) for n in range(-1, seats + 1))
+        else:
+            yield Move(kind)
+
+
+def takes_amount(move):
+    priced = (pb.ACTION_KIND_BET, pb.ACTION_KIND_SPLIT, pb.ACTION_KIND_OFFER)
+    return move.raises or move.kind in priced
+
+
+def action_for(state, move, amount):
+    action = actions.action_for(state, move, amount)
+    if move.kind == pb.ACTION_KIND_CUT:
+        action.cut.value = b"cut"
+    return action
+
+
+class Crowd:
+    def __init__(self, seed):
+        self.rng = rng = random.Random(seed)
+        self.records = []
+        # The pending seed after each record, which a replay would read from later ones.
+        self.seeds = []
+        options = {option: rng.choice(choices) for option, choices in rules.CHOICES.items()}
+        options["rake_bps"] *= rng.randrange(2)
+        options["wild"] = rng.choice(["none", "7d", options["wild"]])
+        config = tables.config(
+            seats=rng.randint(2, 10),
+            max_bet=rng.choice([10, 25, 100]),
+            min_buy_in=1,
+            max_buy_in=2000,
+            max_bank_price=rng.choice([0, 50, 500]),
+            rules=options,
+            house_banked=rng.random() < 0.2,
+        )
+        self.draw = tables.seeded_draw(random.Random(f"seeds {seed}"))
+        self.table = OfflineTable(config, self.draw, on_record=self._keep)
+        self.moves = list(every_move(config.seats))
+
+    def deeds(self, count):
+        """Yield each deed, a function of a table, before it is done. Many are refused."""
+        for number in range(count):
+            self.table.now_ms += self.rng.choice([0, 1, 300])
+            closes = number == count * 9 // 10 and self.rng.random() < 0.5
+            deed = OfflineTable.close if closes else self._choose()
+            yield deed
+            with contextlib.suppress(Refusal):
+                deed(self.table)
+
+    def run(self, count):
+        for _ in self.deeds(count):
+            pass
+        return self
+
+    def players(self):
+        return [seat.player_id for seat in self.table.state.seats.values() if not seat.is_house]
+
+    def _keep(self, record):
+        self.records.append(record)
+        self.seeds.append(self.draw.seed)
+
+    def _choose(self):
+        rng, state, luck = self.rng, self.table.state, self.rng.random()
+        players = self.players()
+        money = rng.choice([5, 10, 25, 60, 300, 1000])
+        if not players or luck < (0.3 if len(state.seats) < state.config.seats else 0.01):
+            newcomer, seat = f"p{rng.randrange(14)}", rng.choice([None, rng.randint(-1, 10)])
+            return lambda table: table.sit(newcomer, money, seat)
+        player, luck = rng.choice(players), rng.random()
+        if luck < 0.06:
+            owner = rng.choice([player, HOUSE])
+            return lambda table: table.top_up(owner, money)
+        if luck < 0.12 or (luck < 0.5 and state.phase == pb.PHASE_LOTS):
+            late_ms = rng.choice([0, 0, 0, 6000])
+            return lambda table: table.time_out(late_ms)
+        action = self._any_action() if luck < 0.22 else None
+        if action is None:
+            player, action = self._listed_action(players)
+        return lambda table: table.act(player, action) if action else table.time_out()
+
+    def _any_action(self):
+        move = self.rng.choice(self.moves)
+        amount = self.rng.choice([*ABSURD, 9, 10, 11, 100, None]) if takes_amount(move) else None
+        return action_for(self.table.state, move, amount)
+
+    def _listed_action(self, players):
+        listed = [(p, legal) for p in players for legal in self.table.seat_view(p).legal_actions]
+        weights = [WEIGHTS.get(legal.action.kind, RARE_WEIGHT) for _, legal in listed]
+        # With little else to do, the crowd waits for the clock.
+        player, legal = self.rng.choices([*listed, (None, None)], [*weights, 5])[0]
+        if legal is None:
+            return None, None
+        if legal.HasField("range"):
+            least, most = legal.range.min, legal.range.max
+            legal.action.amount = self.rng.choice([least, most, self.rng.randint(least, most)])
+        if legal.action.kind == pb.ACTION_KIND_CUT:
+            legal.action.cut.value = self.rng.randbytes(self.rng.randint(1, 64))
+        return player, legal.action
