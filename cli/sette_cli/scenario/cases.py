@@ -1,5 +1,6 @@
 """Reading a scenario file, and saying exactly where it is wrong."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -153,6 +154,8 @@ def _title(number: int, table: object) -> str:
 
 
 def _number(value: object, least: int, most: int) -> int:
+    if isinstance(value, str) and re.fullmatch(r"\s*[+-]?[0-9]{1,19}\s*", value):
+        value = int(value)
     number = _as(int, value)
     if not least <= number <= most:
         raise ValueError(f"expected {least} to {most}, found {str(number)[:40]}")
