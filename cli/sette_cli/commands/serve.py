@@ -1,0 +1,155 @@
+"""`sette serve`: run a worker, with a private Redis or on a shared one."""
+
+import asyncio
+import contextlib
+import enum
+import os
+import shlex
+import signal
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from sette_cli import eventloop
+from sette_cli.folders import DEFAULT_DATA, DataOption, KeysOption, keys_folder
+from sette_cli.local_redis import LocalRedis
+from sette_cli.output import UnusableInput, plain, print_json, stdout
+from sette_service import keyfiles, logs, worker
+from sette_service.settings import DEFAULT_ADDRESS, DEFAULT_AUDIENCE, CannotStart, Settings
+from sette_service.store.layout import DEFAULT_SHARDS
+
+
+class LogLevel(enum.StrEnum):
+    INFO = enum.auto()
+    WARNING = enum.auto()
+    ERROR = enum.auto()
+
+
+def _setting(flag: str, panel: str, text: str, **more: Any) -> Any:
+    """An option that can also be given as a `SETTE_*` variable."""
+    variable = "SETTE_" + flag.upper().replace("-", "_")
+    return typer.Option(f"--{flag}", envvar=variable, help=text, rich_help_panel=panel, **more)
+
+
+def command(
+    listen: Annotated[
+        str, _setting("listen", "Network", "Where to serve gRPC.", metavar="HOST:PORT")
+    ] = DEFAULT_ADDRESS,
+    tls_cert: Annotated[Path | None, _setting("tls-cert", "Network", "Certificate chain.")] = None,
+    tls_key: Annotated[Path | None, _setting("tls-key", "Network", "Its private key.")] = None,
+    tls_client_ca: Annotated[
+        Path | None, _setting("tls-client-ca", "Network", "Require client certificates from this.")
+    ] = None,
+    plaintext: Annotated[
+        bool, _setting("plaintext", "Network", "Serve without TLS although not on loopback.")
+    ] = False,
+    redis: Annotated[
+        str | None, _setting("redis", "Redis", "A shared Redis; else a private one.", metavar="URL")
+    ] = None,
+    shards: Annotated[
+        int, _setting("shards", "Redis", "Fixed by the first worker on a Redis.", min=1, max=1024)
+    ] = DEFAULT_SHARDS,
+    replicas: Annotated[
+        int, _setting("replicas", "Redis", "Replicas that must have a write first.", min=0)
+    ] = 0,
+    redis_timeout: Annotated[
+        float, _setting("redis-timeout", "Redis", "Seconds before a call fails.", min=0.1, max=60)
+    ] = Settings.redis_timeout_s,
+    accept_unsafe_redis: Annotated[
+        bool, _setting("accept-unsafe-redis", "Redis", "Run on settings that can lose money.")
+    ] = False,
+    token_key: Annotated[
+        Path | None,
+        _setting("token-key", "Tokens", "The issuer's public key.", show_default="KEYS/token.pub"),
+    ] = None,
+    token_audience: Annotated[
+        str, _setting("token-audience", "Tokens", "The `aud` claim to require.")
+    ] = DEFAULT_AUDIENCE,
+    token_issuer: Annotated[
+        str | None, _setting("token-issuer", "Tokens", "The `iss` claim to require.")
+    ] = None,
+    grace: Annotated[
+        float, _setting("grace", "Process", "Seconds for calls to end at shutdown.", min=0)
+    ] = Settings.grace_s,
+    log_level: Annotated[
+        LogLevel, _setting("log-level", "Process", "The least to log.", case_sensitive=False)
+    ] = LogLevel.INFO,
+    parent: Annotated[int, typer.Option(hidden=True)] = 0,
+    data: DataOption = DEFAULT_DATA,
+    keys: KeysOption = None,
+    as_json: Annotated[
+        bool, typer.Option("--json", help="When ready, print the address as one JSON object.")
+    ] = False,
+) -> None:
+    """Serve tables. With no arguments, on loopback with a private Redis and new keys."""
+    logs.configure(log_level)
+    folder = keys_folder(data, keys)
+
+    def announce(address: str) -> None:
+        if as_json:
+            print_json({"ok": True, "address": address})
+        elif redis is None:
+            _hint(address, data, keys)
+
+    try:
+        with contextlib.ExitStack() as private:
+            url = redis or _start_private(private, data, folder)
+            settings = Settings(
+                redis_url=url,
+                keys=folder,
+                listen=listen,
+                shards=shards,
+                replicas=replicas,
+                redis_timeout_s=redis_timeout,
+                accept_unsafe_redis=accept_unsafe_redis,
+                token_key=token_key,
+                token_audience=token_audience,
+                token_issuer=token_issuer,
+                tls_cert=tls_cert,
+                tls_key=tls_key,
+                tls_client_ca=tls_client_ca,
+                plaintext=plaintext,
+                grace_s=grace,
+            )
+            eventloop.run(_serve(settings, announce, parent))
+    except CannotStart as error:
+        raise UnusableInput(str(error)) from None
+
+
+def _start_private(private: contextlib.ExitStack, data: Path, keys: Path) -> str:
+    # New keys could not open old books, so they are made only beside a new Redis.
+    if not (data / "redis").exists() and not (keys / keyfiles.RING).exists():
+        keyfiles.create(keys)
+    return private.enter_context(LocalRedis(data / "redis")).url
+
+
+async def _serve(settings: Settings, announce: Callable[[str], None], parent: int) -> None:
+    stop = asyncio.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        asyncio.get_running_loop().add_signal_handler(number, stop.set)
+    async with worker.running(settings) as running:
+        announce(running.address)
+        # A worker that another sette command started must not outlive it.
+        while not stop.is_set() and parent in (0, os.getppid()):
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(stop.wait(), 1)
+
+
+def _hint(address: str, data: Path, keys: Path | None) -> None:
+    folder = keys_folder(data, keys)
+    where = "" if folder == keys_folder(DEFAULT_DATA, None) else f" --keys {_quoted(folder)}"
+    at = "" if address == DEFAULT_ADDRESS else f" --address {address}"
+    stdout.print(
+        f"Serving on {address}, with its data in {_quoted(data)}. Ctrl-C stops it.\n"
+        "From another terminal in this folder:\n"
+        f"  sette token operator{where}    # send it as `authorization: Bearer TOKEN`\n"
+        f"  grpcurl -plaintext {address} list\n"
+        f"  sette export trail.sette{where}{at}\n"
+        f"  sette verify trail.sette --key {_quoted(folder / keyfiles.OPERATOR_PUBLIC)}"
+    )
+
+
+def _quoted(path: Path) -> str:
+    return plain(shlex.quote(str(path)))

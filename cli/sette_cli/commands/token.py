@@ -1,0 +1,57 @@
+"""`sette token`: mint a token."""
+
+from typing import Annotated
+
+import typer
+
+from sette_book.names import check_id, check_text
+from sette_book.refusal import Refusal
+from sette_cli.folders import DEFAULT_DATA, DataOption, KeysOption, keys_folder
+from sette_cli.output import JsonOption, UnusableInput, print_json, stdout
+from sette_service import keyfiles, tokens
+from sette_service.settings import DEFAULT_AUDIENCE, CannotStart
+
+
+def command(
+    role: Annotated[str, typer.Argument(help="player, operator or auditor.")],
+    subject: Annotated[
+        str | None, typer.Argument(help="Who it is for. A player's is their id in your system.")
+    ] = None,
+    name: Annotated[str, typer.Option(help="The name that other players see.")] = "",
+    bot: Annotated[bool, typer.Option("--bot", help="Show the player as a program.")] = False,
+    ttl: Annotated[int, typer.Option(min=1, metavar="SECONDS", help="How long it lasts.")] = 3600,
+    audience: Annotated[
+        str, typer.Option(envvar="SETTE_TOKEN_AUDIENCE", help="The `aud` claim.")
+    ] = DEFAULT_AUDIENCE,
+    issuer: Annotated[
+        str | None, typer.Option(envvar="SETTE_TOKEN_ISSUER", help="The `iss` claim.")
+    ] = None,
+    data: DataOption = DEFAULT_DATA,
+    keys: KeysOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Mint a token for a player, an operator or an auditor."""
+    role = role.strip().lower()
+    if role not in tokens.ROLES:
+        raise UnusableInput(f"the role must be one of {', '.join(tokens.ROLES)}, not {role!r}")
+    if subject is None and role == "player":
+        raise UnusableInput("a player's token needs a subject: sette token player SUBJECT")
+    try:
+        token = tokens.mint(
+            keyfiles.read_minter(keys_folder(data, keys)),
+            role,
+            check_id("the subject", role if subject is None else subject),
+            ttl_s=ttl,
+            name=check_text("--name", name),
+            bot=bot,
+            audience=audience,
+            issuer=issuer,
+        )
+    except Refusal as refusal:
+        raise UnusableInput(refusal.detail) from None
+    except CannotStart as error:
+        raise UnusableInput(str(error)) from None
+    if as_json:
+        print_json({"ok": True, "token": token})
+    else:
+        stdout.print(token)

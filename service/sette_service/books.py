@@ -1,0 +1,256 @@
+"""`submit`, the one way in which any book changes: load, decide, commit, notify."""
+
+import asyncio
+import hashlib
+import secrets
+import weakref
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+import structlog
+
+from sette import v1 as pb
+from sette_audit import books
+from sette_book import chain
+from sette_book.keys import KeyRing
+from sette_book.refusal import Refusal
+from sette_book.step import NONCE_BYTES
+from sette_game.draws import Draw
+from sette_game.views import Label
+from sette_service import logs, sealed
+from sette_service.history import History
+from sette_service.sealed import Outcome, Snapshot
+from sette_service.store.store import Commit, Done, Known, Quarantined, Stale, Store
+from sette_service.tokens import Caller
+
+MAX_ATTEMPTS = 32
+CACHED_BOOKS = 32_768
+
+log = structlog.get_logger()
+
+
+@dataclass(slots=True)
+class Request:
+    book: str
+    command: pb.Command
+    request_id: str = ""
+    # A refusal found outside the book. It stands unless the request was decided before.
+    objection: Refusal | None = None
+    # Names for the table's views.
+    labels: Mapping[str, Label] = field(default_factory=dict)
+
+
+class Result(NamedTuple):
+    """The record that a request made, perhaps long ago, and the book as it is now."""
+
+    record: pb.Record
+    snapshot: Snapshot
+
+
+class Committed(NamedTuple):
+    """A record that this worker has just made durable. Listeners must change none of it."""
+
+    record: pb.Record
+    snapshot: Snapshot
+    commit: Commit
+    listeners: int
+
+
+class Books:
+    def __init__(self, store: Store, history: History, keys: KeyRing) -> None:
+        self.on_commit: list[Callable[[Committed], None]] = []
+        self._store = store
+        self._history = history
+        self._keys = keys
+        # Encoded snapshots. A stale one costs a retry, since even a refusal is committed.
+        self._cache: dict[str, bytes] = {}
+        self._turns: weakref.WeakValueDictionary[str, asyncio.Lock] = weakref.WeakValueDictionary()
+
+    async def load(self, book: str) -> Snapshot:
+        """The book as Redis has it now, never from the cache."""
+        return sealed.decode(self._unseal(book, await self._store.snapshot(book)))
+
+    async def submit(self, caller: Caller, request: Request) -> Result:
+        """Decide a request once, however often and wherever it is sent. Raises `Refusal`."""
+        # Taking turns here leaves only races with other workers to be lost.
+        async with self._turns.setdefault(request.book, asyncio.Lock()):
+            if request.book not in self._cache:
+                self._adopt(request.book, await self._store.snapshot(request.book))
+            for _ in range(MAX_ATTEMPTS):
+                if result := await self._attempt(caller, request):
+                    return result
+        raise Refusal(pb.REASON_CONTENDED, "the book is too busy; send the same request again")
+
+    async def _attempt(self, caller: Caller, request: Request) -> Result | None:
+        book = request.book
+        snapshot = sealed.decode(self._cache.get(book, b""))
+        head, now_ms = snapshot.head, self._store.clock.now_ms()
+        record = _inputs(caller, request, snapshot, now_ms)
+        outcome = Outcome(fingerprint(request.command))
+        try:
+            _decide(request, snapshot, record)
+            outcome.sequence = record.sequence
+        except Refusal as refusal:
+            outcome.reason, outcome.detail = refusal.reason, refusal.detail
+        except Exception as error:
+            await self._quarantine(book, head, error)
+            return None
+
+        lasting = lasting_id(record)
+        commit = Commit(
+            expected_head=head,
+            stamp_ms=now_ms,
+            not_before_ms=record.time_ms if request.command.HasField("timeout") else 0,
+            request_id=_digest(book, caller.id, request.request_id) if request.request_id else b"",
+            lasting_id=lasting,
+            # A player could fill Redis with refusals, so only a payment's last for ever.
+            lasts=int(bool(lasting) and (not outcome.reason or _is_payment(request.command))),
+            outcome=sealed.seal_outcome(self._keys, book, outcome),
+        )
+        plain = b""
+        if not outcome.reason:
+            commit, plain = self._with_record(commit, record, snapshot)
+
+        match await self._store.commit(book, commit):
+            case Done() if outcome.reason:
+                raise Refusal(outcome.reason, outcome.detail)
+            case Done(listeners):
+                self._keep(book, plain)
+                self._announce(Committed(record, snapshot, commit, listeners))
+                return Result(record, snapshot)
+            case Known() as known:
+                return await self._first_outcome(request, outcome.fingerprint, known)
+            case Stale(current):
+                self._adopt(book, current)
+            case Quarantined():
+                raise _quarantined()
+        return None
+
+    def _with_record(
+        self, commit: Commit, record: pb.Record, snapshot: Snapshot
+    ) -> tuple[Commit, bytes]:
+        stored, snapshot.head = chain.store(record, self._keys)
+        snapshot.sequence, snapshot.time_ms = record.sequence, record.time_ms
+        plain = sealed.encode(snapshot)
+        return commit._replace(
+            record=stored.SerializeToString(),
+            head=snapshot.head,
+            sequence=snapshot.sequence,
+            snapshot=sealed.seal_snapshot(self._keys, record.book, plain),
+            wake_ms=books.wake_ms(snapshot.state) if snapshot.state else 0,
+            listing=_listing(snapshot),
+        ), plain
+
+    async def _first_outcome(self, request: Request, content: bytes, known: Known) -> Result:
+        snapshot = sealed.decode(self._adopt(request.book, known.snapshot))
+        first = sealed.unseal_outcome(self._keys, request.book, known.outcome)
+        if first.fingerprint != content:
+            if known.by_lasting_id and _is_payment(request.command):
+                raise Refusal(pb.REASON_REFERENCE_REUSED, "the reference names another payment")
+            raise Refusal(pb.REASON_REQUEST_ID_REUSED, "the request id names another request")
+        if first.reason:
+            raise Refusal(first.reason, first.detail)
+        [record] = await self._history.read(request.book, first.sequence - 1, first.sequence)
+        return Result(record, snapshot)
+
+    async def _quarantine(self, book: str, head: bytes, error: Exception) -> None:
+        fault = logs.fault(error)
+        if await self._store.quarantine(book, head, fault):
+            log.error("book quarantined", book=book, fault=fault)
+            raise _quarantined()
+        self._adopt(book, await self._store.snapshot(book))
+
+    def _announce(self, committed: Committed) -> None:
+        record = committed.record
+        about: dict[str, str | int] = {}
+        if table := committed.snapshot.table:
+            # The record that ends a round has already begun the next draw.
+            ended = record.sequence > 1 and chain.needs_signature(record) and table.commitment
+            about = {"table": table.table_id, "round": table.draw - bool(ended)}
+        log.info(
+            "committed",
+            book=record.book,
+            sequence=record.sequence,
+            command=record.command.WhichOneof("kind"),
+            request_id=record.request_id,
+            **about,
+        )
+        for listener in self.on_commit:
+            listener(committed)
+
+    def _unseal(self, book: str, snapshot: bytes | None) -> bytes:
+        return sealed.unseal_snapshot(self._keys, book, snapshot)
+
+    def _adopt(self, book: str, snapshot: bytes | None) -> bytes:
+        return self._keep(book, self._unseal(book, snapshot))
+
+    def _keep(self, book: str, plain: bytes) -> bytes:
+        self._cache.pop(book, None)
+        self._cache[book] = plain
+        if len(self._cache) > CACHED_BOOKS:
+            del self._cache[next(iter(self._cache))]
+        return plain
+
+
+def fingerprint(command: pb.Command) -> bytes:
+    return hashlib.sha256(command.SerializeToString(deterministic=True)).digest()[:16]
+
+
+def lasting_id(record: pb.Record) -> bytes:
+    """The id under which a command that moves money or opens a table is remembered for ever."""
+    command = record.command
+    match command.WhichOneof("kind"):
+        case "deposit" | "withdraw":
+            return _digest("payment", command.deposit.reference or command.withdraw.reference)
+        case "receive":
+            return _digest("transfer", command.receive.transfer_id)
+        case "buy_in" | "create_table":
+            return _digest("request", record.actor.id, record.request_id)
+    return b""
+
+
+def _inputs(caller: Caller, request: Request, snapshot: Snapshot, now_ms: int) -> pb.Record:
+    return pb.Record(
+        format_version=chain.FORMAT_VERSION,
+        rules_version=chain.RULES_VERSION,
+        book=request.book,
+        sequence=snapshot.sequence + 1,
+        previous_hash=snapshot.head,
+        time_ms=max(now_ms, snapshot.time_ms),
+        actor=pb.Actor(role=caller.role, id=caller.id),
+        request_id=request.request_id,
+        command=request.command,
+        nonce=secrets.token_bytes(NONCE_BYTES),
+    )
+
+
+def _decide(request: Request, snapshot: Snapshot, record: pb.Record) -> None:
+    if request.objection:
+        raise request.objection
+    draw = Draw(snapshot.seed)
+    snapshot.state = books.decide(snapshot.state, record, draw)
+    snapshot.seed = draw.seed
+    if table := snapshot.table:
+        labels = {**snapshot.labels, **request.labels}
+        seated = (seat.player_id for seat in table.seats.values())
+        snapshot.labels = {player: labels[player] for player in seated if player in labels}
+
+
+def _listing(snapshot: Snapshot) -> Literal["", "list", "unlist"]:
+    if snapshot.table is None:
+        return ""
+    return "unlist" if snapshot.table.closing else "list" if snapshot.sequence == 1 else ""
+
+
+def _is_payment(command: pb.Command) -> bool:
+    return command.WhichOneof("kind") in ("deposit", "withdraw")
+
+
+def _digest(*parts: str) -> bytes:
+    """No part but the last can hold a zero byte, so different parts never give one digest."""
+    return hashlib.sha256("\0".join(parts).encode()).digest()[:16]
+
+
+def _quarantined() -> Refusal:
+    return Refusal(pb.REASON_BOOK_QUARANTINED, "the book is stopped after a fault")

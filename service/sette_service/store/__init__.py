@@ -1,0 +1,1 @@
+"""Redis: its keys, the commit, the durability gate and the start-up checks."""

@@ -1,0 +1,42 @@
+"""Where things are in Redis. All that one commit touches shares a hash tag, and so a slot."""
+
+import zlib
+
+STORE_VERSION = 1
+DEFAULT_SHARDS = 64
+
+IDENTITY = "sette:identity"
+
+
+def shard_of(book: str, shards: int) -> int:
+    return zlib.crc32(book.encode()) % shards
+
+
+def key(shard: int, name: str) -> str:
+    return f"sette:{{{shard}}}:{name}"
+
+
+def book_key(shard: int, book: str) -> str:
+    """A hash of the book's head, sequence number, snapshot and lasting ids."""
+    return key(shard, f"book:{book}")
+
+
+def chain_key(shard: int, book: str) -> str:
+    """A stream of the book's records, each under its sequence number."""
+    return key(shard, f"chain:{book}")
+
+
+def channel(shard: int, book: str) -> str:
+    return key(shard, f"changes:{book}")
+
+
+# A shard's own keys. Each always exists, as a command that names a missing key stalls while its
+# slot moves; the sorted sets hold an empty member for that.
+REQUESTS = "requests"  # hash: outcomes by request id
+EXPIRIES = "expiries"  # sorted set: when each request id may be forgotten
+WAKES = "wakes"  # sorted set: when each book needs a worker
+BOOKS = "books"  # sorted set: every book, by name
+LOBBY = "lobby"  # sorted set: the open tables, by name
+# These two are seldom or never named with others, and need not exist.
+QUARANTINE = "quarantine"  # hash: why each stopped book was stopped
+MARKER = "marker"  # counter: a write for WAIT to wait on

@@ -1,0 +1,142 @@
+"""What the service asks of Redis. All that it gets back has passed the durability gate."""
+
+import asyncio
+import heapq
+import itertools
+from collections.abc import Awaitable
+from typing import Any, Literal, NamedTuple
+
+from sette_service.store import layout, library
+from sette_service.store.clock import Clock
+from sette_service.store.link import Link
+
+_COMMIT_KEYS = (layout.REQUESTS, layout.EXPIRIES, layout.WAKES, layout.BOOKS, layout.LOBBY)
+
+
+class Commit(NamedTuple):
+    """The arguments of the commit function, in its order. A refusal stops after `outcome`."""
+
+    expected_head: bytes
+    stamp_ms: int
+    not_before_ms: int
+    request_id: bytes
+    lasting_id: bytes
+    # Whether to keep the outcome under `lasting_id`, or only to look there.
+    lasts: int
+    outcome: bytes
+    record: bytes = b""
+    head: bytes = b""
+    sequence: int = 0
+    snapshot: bytes = b""
+    wake_ms: int = 0
+    listing: Literal["", "list", "unlist"] = ""
+
+
+class Done(NamedTuple):
+    # How many workers are subscribed to the book.
+    listeners: int
+
+
+class Known(NamedTuple):
+    """The request was decided before."""
+
+    snapshot: bytes | None
+    outcome: bytes
+    by_lasting_id: bool
+
+
+class Stale(NamedTuple):
+    """The book has moved on."""
+
+    snapshot: bytes | None
+
+
+class Skewed(NamedTuple):
+    """The time stamp was off. The clock has been set right."""
+
+
+class Quarantined(NamedTuple):
+    """The book takes no command."""
+
+
+class Store:
+    def __init__(self, link: Link, shards: int) -> None:
+        self.link = link
+        self.shards = shards
+        self.clock = Clock()
+        self._commit_keys = [
+            [layout.key(shard, name) for name in _COMMIT_KEYS] for shard in range(shards)
+        ]
+
+    def shard_of(self, book: str) -> int:
+        return layout.shard_of(book, self.shards)
+
+    def channel(self, book: str) -> str:
+        return layout.channel(self.shard_of(book), book)
+
+    async def commit(
+        self, book: str, commit: Commit
+    ) -> Done | Known | Stale | Skewed | Quarantined:
+        shard = self.shard_of(book)
+        keys = [layout.book_key(shard, book), layout.chain_key(shard, book)]
+        keys += self._commit_keys[shard]
+        match await self._call("commit", keys, book, layout.channel(shard, book), *commit):
+            case [b"done", listeners]:
+                return Done(listeners)
+            case [b"stale", snapshot]:
+                return Stale(snapshot)
+            case [b"known", snapshot, outcome, under]:
+                return Known(snapshot, outcome, under == b"lasting")
+            case [b"skewed", now_ms]:
+                self.clock.set(now_ms)
+                return Skewed()
+            case _:
+                return Quarantined()
+
+    async def quarantine(self, book: str, head: bytes, why: str) -> bool:
+        """Stop the book if it is still at this head."""
+        shard = self.shard_of(book)
+        keys = [layout.book_key(shard, book)]
+        keys += [layout.key(shard, name) for name in (layout.WAKES, layout.QUARANTINE)]
+        return bool(await self._call("quarantine", keys, book, head, why))
+
+    async def lease(self, shard: int, lease_ms: int, most: int) -> list[str]:
+        """Books whose wake time has come. Each is this worker's to attend to for `lease_ms`."""
+        due = await self._call("lease", [layout.key(shard, layout.WAKES)], lease_ms, most)
+        return [book.decode() for book in due]
+
+    async def snapshot(self, book: str) -> bytes | None:
+        snapshot: bytes | None = await self._field(book, "snapshot")
+        return snapshot
+
+    async def sequence(self, book: str) -> int:
+        return int(await self._field(book, "sequence") or 0)
+
+    async def records(self, book: str, after: int, upto: int | None, most: int) -> list[bytes]:
+        """Encoded `StoredRecord`s."""
+        chain = layout.chain_key(self.shard_of(book), book)
+        last = "+" if upto is None else upto
+        entries = await self.link.send("XRANGE", chain, after + 1, last, "COUNT", most)
+        return [fields[1] for _, fields in entries]
+
+    async def books(self, index: str, after: str, most: int) -> list[str]:
+        """The next names in `layout.BOOKS` or `layout.LOBBY`, in order across all shards."""
+        query = (f"({after}", "+", "BYLEX", "LIMIT", 0, most)
+        shards = await asyncio.gather(
+            *(self.link.send("ZRANGE", layout.key(n, index), *query) for n in range(self.shards))
+        )
+        return [name.decode() for name in itertools.islice(heapq.merge(*shards), most)]
+
+    def publish(self, book: str, message: bytes) -> None:
+        """Without waiting: readers make up for a message that is lost."""
+        self.link.send("SPUBLISH", self.channel(book), message)
+
+    async def read_clock(self) -> None:
+        seconds, microseconds = await self.link.send("TIME")
+        self.clock.observe(int(seconds) * 1000 + int(microseconds) // 1000)
+
+    def _field(self, book: str, field: str) -> Awaitable[Any]:
+        return self.link.send("HGET", layout.book_key(self.shard_of(book), book), field)
+
+    def _call(self, function: str, keys: list[str], *args: str | bytes | int) -> Awaitable[Any]:
+        return self.link.send("FCALL", f"{library.NAME}_{function}", len(keys), *keys, *args)

@@ -1,0 +1,202 @@
+"""Streaming tables to their watchers.
+
+Nothing is queued for a watcher. Each has a cursor and takes what is new when it is ready, from a
+short shared list or else from the chain, so a slow one costs no memory and holds up nobody.
+"""
+
+import asyncio
+import contextlib
+from collections import deque
+from collections.abc import AsyncGenerator, Iterator
+
+import msgspec
+import redis.asyncio as redis
+
+from sette import v1 as pb
+from sette_book.keys import BrokenSeal, KeyRing
+from sette_book.refusal import Refusal
+from sette_game import views
+from sette_service import sealed, updates
+from sette_service.books import Books, Committed
+from sette_service.history import History
+from sette_service.sealed import Snapshot
+from sette_service.store.store import Store
+from sette_service.store.subscriber import Subscriber
+from sette_service.tasks import Tasks
+from sette_service.tokens import Caller
+
+RECENT_CHANGES = 8
+MAX_CHANGES_PER_UPDATE = 200
+POLL_S = 2.0
+
+
+class News(msgspec.Struct, array_like=True):
+    """What one worker publishes to the others."""
+
+    sequence: int
+    record: bytes
+    sealed_snapshot: bytes
+
+
+class Feed:
+    """One table as this worker last knew it, shared by all its watchers here."""
+
+    def __init__(self, book: str) -> None:
+        self.book = book
+        self.watchers = 0
+        self.snapshot = Snapshot()
+        # The changes that lead up to the snapshot, with no gap.
+        self.recent: deque[pb.Change] = deque(maxlen=RECENT_CHANGES)
+        self.public: pb.TableView | None = None
+        self.polled_sequence = 0
+        self.ended: Refusal | None = None
+        self.changed = asyncio.Event()
+
+    def advance(self, snapshot: Snapshot, record: pb.Record | None = None) -> None:
+        if snapshot.sequence <= self.snapshot.sequence:
+            return
+        if record is None or snapshot.sequence != self.snapshot.sequence + 1:
+            self.recent.clear()
+        if record is not None:
+            self.recent.append(views.change_of(record))
+        self.snapshot, self.public = snapshot, None
+        self.stir()
+
+    def stir(self) -> None:
+        self.changed.set()
+        self.changed.clear()
+
+
+class Watching:
+    def __init__(
+        self,
+        client: redis.Redis,
+        store: Store,
+        books: Books,
+        history: History,
+        keys: KeyRing,
+        tasks: Tasks,
+    ) -> None:
+        self._store = store
+        self._books = books
+        self._history = history
+        self._keys = keys
+        self._tasks = tasks
+        self._subscriber = Subscriber(client, self._hear)
+        # By channel.
+        self._feeds: dict[str, Feed] = {}
+
+    async def watch(
+        self, caller: Caller, book: str, after: int | None
+    ) -> AsyncGenerator[pb.Update, None]:
+        with self._joined(book) as feed:
+            feed.advance(await self._books.load(book))
+            updates.table_in(book, feed.snapshot)
+            head = feed.snapshot.sequence
+            if after is not None and after > head:
+                raise Refusal(pb.REASON_SEQUENCE_AHEAD, f"the table is at {head}, not {after}")
+            cursor = head if after is None else after
+            while True:
+                update = await self._update(caller, feed, cursor)
+                cursor = update.sequence
+                yield update
+                while cursor == feed.snapshot.sequence:
+                    if _is_over(feed.snapshot):
+                        return
+                    if feed.ended:
+                        raise Refusal(feed.ended.reason, feed.ended.detail)
+                    await feed.changed.wait()
+                    caller.check_fresh()
+
+    def notice(self, committed: Committed) -> None:
+        """Tell this worker's watchers, and other workers if any listen."""
+        record = committed.record
+        channel = self._store.channel(record.book)
+        if feed := self._feeds.get(channel):
+            feed.advance(committed.snapshot, record)
+        if committed.listeners > (channel in self._subscriber.confirmed):
+            news = News(record.sequence, committed.commit.record, committed.commit.snapshot)
+            self._store.publish(record.book, msgspec.msgpack.encode(news))
+
+    def end_all(self, why: Refusal) -> None:
+        for feed in self._feeds.values():
+            feed.ended = why
+            feed.stir()
+
+    async def run(self) -> None:
+        async with asyncio.TaskGroup() as group:
+            group.create_task(self._subscriber.run())
+            while True:
+                await asyncio.sleep(POLL_S)
+                await self._poll_quiet_feeds()
+
+    @contextlib.contextmanager
+    def _joined(self, book: str) -> Iterator[Feed]:
+        channel = self._store.channel(book)
+        if channel not in self._feeds:
+            self._feeds[channel] = Feed(book)
+            self._subscriber.want(channel, True)
+        feed = self._feeds[channel]
+        feed.watchers += 1
+        try:
+            yield feed
+        finally:
+            feed.watchers -= 1
+            if not feed.watchers:
+                del self._feeds[channel]
+                self._subscriber.want(channel, False)
+
+    async def _update(self, caller: Caller, feed: Feed, cursor: int) -> pb.Update:
+        snapshot, now_ms = feed.snapshot, self._store.clock.now_ms()
+        public = feed.public = feed.public or updates.public_view(feed.book, snapshot, now_ms)
+        upto = min(snapshot.sequence, cursor + MAX_CHANGES_PER_UPDATE)
+        if snapshot.sequence - cursor <= len(feed.recent):
+            changes = [change for change in feed.recent if change.sequence > cursor]
+        else:
+            changes = list(map(views.change_of, await self._history.read(feed.book, cursor, upto)))
+        update = updates.update_for(caller, snapshot, public, changes)
+        update.sequence, update.table.now_ms = upto, now_ms
+        return update
+
+    def _hear(self, channel: str, message: bytes | None) -> None:
+        feed = self._feeds.get(channel)
+        if feed is None:
+            return
+        if message is None:
+            self._tasks.spawn(self._catch_up(feed))
+            return
+        try:
+            news = msgspec.msgpack.decode(message, type=News)
+            if news.sequence > feed.snapshot.sequence:
+                plain = sealed.unseal_snapshot(self._keys, feed.book, news.sealed_snapshot)
+                body = pb.StoredRecord.FromString(news.record).body
+                feed.advance(sealed.decode(plain), pb.Record.FromString(body))
+        except (Refusal, BrokenSeal, msgspec.DecodeError):
+            self._tasks.spawn(self._catch_up(feed))
+
+    async def _poll_quiet_feeds(self) -> None:
+        """The last message of all may be the one that was lost."""
+        quiet = []
+        for feed in self._feeds.values():
+            if feed.polled_sequence == feed.snapshot.sequence:
+                quiet.append(self._tasks.spawn(self._catch_up(feed)))
+                # Lets a watcher whose token has expired find out.
+                feed.stir()
+            feed.polled_sequence = feed.snapshot.sequence
+        if quiet:
+            await asyncio.wait(quiet)
+
+    async def _catch_up(self, feed: Feed) -> None:
+        try:
+            if await self._store.sequence(feed.book) > feed.snapshot.sequence:
+                feed.advance(await self._books.load(feed.book))
+        except Refusal as refusal:
+            # Streams sit out a short outage, but not a worker that will never read the book.
+            if refusal.reason != pb.REASON_STORE_UNAVAILABLE:
+                feed.ended = refusal
+                feed.stir()
+
+
+def _is_over(snapshot: Snapshot) -> bool:
+    table = snapshot.table
+    return table is not None and table.phase == pb.PHASE_CLOSED and not table.accounts.outbox

@@ -1,0 +1,87 @@
+"""A worker's life: check, start, serve, drain."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator
+from typing import NamedTuple
+
+import redis.asyncio as redis
+import structlog
+
+from sette_book.keys import KeyRing
+from sette_book.refusal import Refusal
+from sette_service import keyfiles
+from sette_service.core import Core
+from sette_service.door import Door
+from sette_service.grpc_server import GrpcServer
+from sette_service.settings import CannotStart, Settings
+from sette_service.store import link, preflight
+from sette_service.tokens import Authenticator
+
+_START_TIMEOUT_S = 10
+_HEALTH_INTERVAL_S = 0.25
+
+log = structlog.get_logger()
+
+
+class Worker(NamedTuple):
+    address: str
+    core: Core
+
+
+@contextlib.asynccontextmanager
+async def running(settings: Settings) -> AsyncIterator[Worker]:
+    """Serve until the block ends. A fault in a background loop ends it too, as a crash would."""
+    keys = keyfiles.read_ring(settings.keys)
+    token_key = keyfiles.read_public(settings.token_key or settings.keys / keyfiles.TOKEN_PUBLIC)
+    authenticator = Authenticator(token_key, keys, settings.token_audience, settings.token_issuer)
+    client = await _prepared_redis(settings, keys)
+    core = Core(client, settings, keys)
+    door = Door(core, authenticator)
+    server = GrpcServer(door, settings)
+    async with asyncio.TaskGroup() as group:
+        pipeline = group.create_task(core.store.link.run())
+        with contextlib.suppress(Refusal):
+            await core.store.read_clock()
+        await server.start()
+        loops = [
+            group.create_task(loop)
+            for loop in (core.timers.run(), core.watching.run(), _report_health(core, server))
+        ]
+        log.info("serving", address=server.address)
+        try:
+            yield Worker(server.address, core)
+        finally:
+            log.info("draining")
+            for loop in loops:
+                loop.cancel()
+            door.close()
+            await server.stop(settings.grace_s)
+            await core.tasks.drain(settings.grace_s)
+            pipeline.cancel()
+    log.info("stopped")
+
+
+async def _prepared_redis(settings: Settings, keys: KeyRing) -> redis.Redis:
+    try:
+        client = link.connect(settings.redis_url, settings.redis_timeout_s)
+    except ValueError:
+        raise CannotStart("--redis takes a URL such as redis://:PASSWORD@HOST:6379") from None
+    try:
+        async with asyncio.timeout(_START_TIMEOUT_S):
+            await preflight.prepare(client, settings, keys)
+    except (redis.RedisError, OSError, TypeError) as error:
+        raise CannotStart(f"cannot use Redis: {str(error) or 'it does not answer'}") from None
+    finally:
+        # From here on, the link and the subscriber hold a connection each of their own.
+        await client.aclose()
+    return client
+
+
+async def _report_health(core: Core, server: GrpcServer) -> None:
+    reported = True
+    while True:
+        await asyncio.sleep(_HEALTH_INTERVAL_S)
+        if core.store.link.up != reported:
+            reported = core.store.link.up
+            await server.report(serving=reported)
