@@ -1,6 +1,9 @@
+from contextlib import aclosing
+
 import pytest
 
 from sette_cli.stack import Stack
+from tests.service.casino import Casino
 
 
 @pytest.fixture(scope="session")
@@ -15,3 +18,15 @@ def own_stack(tmp_path):
     """Redis and two workers that a test may break."""
     with Stack(tmp_path / "stack") as running:
         yield running
+
+
+@pytest.fixture
+async def casino(stack):
+    async with aclosing(Casino(stack)) as shared:
+        yield shared
+
+
+@pytest.fixture
+async def own_casino(own_stack):
+    async with aclosing(Casino(own_stack)) as own:
+        yield own

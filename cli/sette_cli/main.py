@@ -100,6 +100,8 @@ def _root(
 
 
 def main() -> None:
+    # gRPC's core would write its own lines among the JSON logs and the notices.
+    os.environ.setdefault("GRPC_VERBOSITY", "NONE")
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             # A name that the terminal cannot encode is no reason to crash.

@@ -35,7 +35,7 @@ class Subscriber:
         while True:
             connection = own_connection(self._client)
             try:
-                await connection.connect()
+                await connection.connect()  # type: ignore[no-untyped-call]
                 self._changed = set(self._wanted)
                 async with asyncio.TaskGroup() as group:
                     group.create_task(self._ask(connection))

@@ -1,0 +1,68 @@
+"""`sette serve`, `keys`, `token` and `export`, as a new user meets them."""
+
+import json
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from sette_client import Client
+
+SETTE = [sys.executable, "-m", "sette_cli"]
+
+
+def sette(folder, *args):
+    return subprocess.run([*SETTE, *args], cwd=folder, capture_output=True, text=True, check=False)
+
+
+async def test_serve_alone_makes_private_keys_and_keeps_money_across_restarts(tmp_path):
+    for run in (1, 2):
+        serve = [*SETTE, "serve", "--listen", "127.0.0.1:0"]
+        with subprocess.Popen(serve, cwd=tmp_path, stdout=subprocess.PIPE, text=True) as server:
+            try:
+                address = server.stdout.readline().split()[2].rstrip(",")
+                token = sette(tmp_path, "token", "operator").stdout.strip()
+                async with Client(address, token) as operator:
+                    wallet = await operator.deposit("a", 50, "EUR", reference=f"run-{run}")
+                assert wallet.balance == 50 * run
+                assert sette(tmp_path, "export", "--address", address).returncode == 0
+            finally:
+                server.send_signal(signal.SIGINT)
+            assert server.wait() == 0
+
+    keys = tmp_path / "sette-data" / "keys"
+    assert {path.stat().st_mode & 0o777 for path in keys.iterdir()} == {0o600}
+    verified = sette(tmp_path, "verify", "trail.sette", "--key", keys / "operator.pub", "--json")
+    assert json.loads(verified.stdout)["records"] == 2
+
+
+def test_keys_are_never_replaced(tmp_path):
+    assert sette(tmp_path, "keys").returncode == 0
+    ring = (tmp_path / "sette-data/keys/ring.json").read_bytes()
+    again = sette(tmp_path, "keys")
+    assert (again.returncode, "already holds" in again.stderr) == (2, True)
+    assert (tmp_path / "sette-data/keys/ring.json").read_bytes() == ring
+
+
+@pytest.mark.parametrize(
+    ("args", "message"),
+    [
+        (["token", "operator"], "`sette keys` makes keys"),
+        (["token", "admin"], "player, operator, auditor"),
+        (["token", "player"], "needs a subject"),
+        (["export"], "`sette keys` makes keys"),
+    ],
+)
+def test_a_mistake_gets_one_line(tmp_path, args, message):
+    result = sette(tmp_path, *args)
+    assert (result.returncode, result.stderr.count("\n")) == (2, 1)
+    assert message in result.stderr
+
+
+def test_a_failed_export_leaves_the_old_file(stack, tmp_path):
+    (tmp_path / "trail.sette").write_bytes(b"old")
+    token = stack.token("player", "p")
+    result = sette(tmp_path, "export", "--address", stack.addresses[0], "--token", token)
+    assert (result.returncode, "WRONG_ROLE" in result.stderr) == (2, True)
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"old"]

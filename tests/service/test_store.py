@@ -1,0 +1,161 @@
+"""The commit, the gate and the snapshots, with a worker in this process to reach into."""
+
+import asyncio
+import contextlib
+import os
+import signal
+
+import pytest
+import redis
+
+from sette import v1 as pb
+from sette_book.keys import KeyRing
+from sette_book.refusal import Refusal
+from sette_cli.local_redis import LocalRedis
+from sette_cli.stack import Stack
+from sette_ledger import wallet
+from sette_service import sealed, worker
+from sette_service.books import Request
+from sette_service.settings import Settings
+from sette_service.store import layout
+from sette_service.tokens import SERVICE, Caller
+from tests.service.casino import Casino, refused, until
+
+
+@contextlib.asynccontextmanager
+async def inside(stack, **more):
+    settings = Settings(redis_url=stack.redis.url, keys=stack.keys, listen="127.0.0.1:0", **more)
+    async with worker.running(settings) as running:
+        stack.workers = [running]
+        try:
+            async with contextlib.aclosing(Casino(stack)) as casino:
+                yield casino, running.core
+        finally:
+            stack.workers = []
+
+
+@pytest.fixture
+def bare(tmp_path):
+    with Stack(tmp_path, workers=0) as stack:
+        yield stack
+
+
+async def test_a_books_keys_share_a_slot_with_its_shards(bare):
+    async with inside(bare) as (casino, _):
+        await casino.seated(2)
+        keys = {key.decode() for key in casino.redis().scan_iter()} - {layout.IDENTITY}
+    for key in keys:
+        shard, name = key.removeprefix("sette:{").split("}:")
+        if book := name.partition(":")[2]:
+            assert int(shard) == layout.shard_of(book, layout.DEFAULT_SHARDS)
+    assert sum(":chain:" in key for key in keys) == 3
+
+
+async def test_commits_of_many_books_share_pipelines(bare):
+    async with inside(bare) as (casino, core):
+        operator = Caller(pb.ROLE_OPERATOR, "o")
+        deposit = pb.Command(deposit=pb.Payment(amount=1, reference="r"))
+        before = casino.redis().info("stats")["total_reads_processed"]
+        await asyncio.gather(
+            *(core.books.submit(operator, Request(f"wallet/p{n}/EUR", deposit)) for n in range(300))
+        )
+        assert casino.redis().info("stats")["total_reads_processed"] - before < 100
+
+
+@pytest.mark.parametrize("skew_ms", [-60_000, 60_000])
+async def test_a_skewed_clock_never_reaches_a_record(bare, skew_ms):
+    async with inside(bare) as (casino, core):
+        core.store.clock.set(core.now_ms() + skew_ms)
+        before = casino.redis().time()[0]
+        [line] = await (await casino.player()).statement(currency="EUR")
+        assert before - 1 <= line.time_ms // 1000 <= casino.redis().time()[0]
+
+
+async def test_a_fast_clock_cannot_time_a_player_out_early(bare):
+    async with inside(bare) as (casino, core):
+        table, _ = await casino.seated(2, {"start_ms": 1800})
+        core.store.clock.set(core.now_ms() + 1800)
+        with pytest.raises(Refusal, match="NOT_DUE"):
+            await core.books.submit(SERVICE, Request(f"table/{table}", pb.Command(timeout={})))
+
+
+async def test_request_ids_are_forgotten_but_references_are_not(bare):
+    async with inside(bare) as (casino, core):
+        player, store = await casino.player(100), casino.redis()
+        shard = core.store.shard_of(f"wallet/{core.keys.opaque_id(player.subject)}/EUR")
+        expiries, requests = (layout.key(shard, n) for n in (layout.EXPIRIES, layout.REQUESTS))
+        [old] = store.zrangebyscore(expiries, 0, "(inf")
+        store.zadd(expiries, {old: 1})
+        await casino.operator.deposit(player.subject, 1, "EUR", reference="next")
+        assert not store.hexists(requests, old)
+        await casino.operator.deposit(player.subject, 100, "EUR", reference="opening")
+        assert await casino.balance(player) == 101
+
+
+async def test_a_book_whose_rules_throw_is_quarantined_alone(bare, monkeypatch):
+    async with inside(bare) as (casino, _):
+        broken, sound = await casino.player(100), await casino.player(100)
+        with monkeypatch.context() as patch, refused("BOOK_QUARANTINED", "INTERNAL"):
+            patch.setattr(wallet, "_check_funds", lambda *_: 1 / 0)
+            await casino.operator.withdraw(broken.subject, 1, "EUR", reference="a")
+        with refused("BOOK_QUARANTINED"):
+            await casino.operator.deposit(broken.subject, 1, "EUR", reference="b")
+        await casino.operator.withdraw(sound.subject, 1, "EUR", reference="a")
+        assert [await casino.balance(player) for player in (broken, sound)] == [100, 99]
+
+
+async def test_a_snapshot_from_a_newer_release_is_refused_retryably(bare, monkeypatch):
+    async with inside(bare) as (casino, _):
+        with monkeypatch.context() as patch:
+            patch.setattr(sealed, "SNAPSHOT_VERSION", sealed.SNAPSHOT_VERSION + 1)
+            table = await casino.table()
+        with refused("WORKER_OUTDATED", "UNAVAILABLE"):
+            await casino.client("operator", "o", retry_for_s=0).close_table(table)
+
+
+async def test_a_full_redis_means_unknown_and_never_refused(bare):
+    async with inside(bare) as (casino, _):
+        player = await casino.player(100)
+        hasty = casino.client("operator", "o", retry_for_s=0)
+        casino.redis().config_set("maxmemory", 1)
+        with refused("STORE_UNAVAILABLE") as unknown:
+            await hasty.deposit(player.subject, 5, "EUR", reference="r")
+        casino.redis().config_set("maxmemory", 0)
+        assert (await hasty.call(unknown.value.request)).wallet.balance == 105
+
+
+async def test_nothing_is_answered_or_shown_until_the_replica_has_it(bare, tmp_path):
+    follow = ["--replicaof", "127.0.0.1", str(bare.redis.port), "--masterauth", bare.redis.password]
+    redis.Redis.from_url(bare.redis.url).config_set("repl-diskless-sync-delay", 0)
+    with LocalRedis(tmp_path / "replica", extra_args=follow) as replica:
+        async with inside(bare, replicas=1, redis_timeout_s=0.4) as (casino, core):
+            table, told = await casino.table(), []
+            core.books.on_commit.append(told.append)
+            hasty = casino.client("operator", "o", retry_for_s=0)
+            os.kill(replica.pid, signal.SIGSTOP)
+            try:
+
+                async def committed_unanswered():
+                    with refused("STORE_UNAVAILABLE"):
+                        await hasty.close_table(table)
+                    return not casino.redis().zrange(lobby, 1, -1)
+
+                lobby = layout.key(core.store.shard_of(f"table/{table}"), layout.LOBBY)
+                await until(committed_unanswered)
+                with refused("STORE_UNAVAILABLE"):
+                    await hasty.get_table(table)
+                assert not told
+            finally:
+                os.kill(replica.pid, signal.SIGCONT)
+            assert (await casino.view(table)).phase == pb.PHASE_CLOSED
+
+
+def test_stored_refusals_have_one_length():
+    keys = KeyRing.generate()
+    outcomes = [
+        sealed.Outcome(bytes(16), 0, pb.REASON_BANK_SHORT, "the bank can cover 5 at most"),
+        sealed.Outcome(bytes(16), 0, pb.REASON_HAND_NOT_ELIGIBLE, "only two pictures may be split"),
+    ]
+    stored = [sealed.seal_outcome(keys, "table/t", outcome) for outcome in outcomes]
+    assert len(stored[0]) == len(stored[1])
+    assert [sealed.unseal_outcome(keys, "table/t", blob) for blob in stored] == outcomes
