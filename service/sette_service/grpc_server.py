@@ -87,6 +87,7 @@ def _handlers(door: Door, service: ServiceDescriptor) -> grpc.GenericRpcHandler:
         {
             method.name: (_stream if method.server_streaming else _unary)(door, ROUTES[method.name])
             for method in service.methods
+            if method.name in ROUTES
         },
     )
 

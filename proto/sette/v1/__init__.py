@@ -30,10 +30,16 @@ from sette.v1.action_pb2 import (
     LegalAction as LegalAction,
 )
 from sette.v1.audit_service_pb2 import (
-    ExportRequest as ExportRequest,
-    ExportResponse as ExportResponse,
     ListKeysRequest as ListKeysRequest,
     ListKeysResponse as ListKeysResponse,
+)
+from sette.v1.checkpoint_pb2 import (
+    GetCheckpointRequest as GetCheckpointRequest,
+    GetCheckpointResponse as GetCheckpointResponse,
+    GetConsistencyProofRequest as GetConsistencyProofRequest,
+    GetConsistencyProofResponse as GetConsistencyProofResponse,
+    GetInclusionProofRequest as GetInclusionProofRequest,
+    GetInclusionProofResponse as GetInclusionProofResponse,
 )
 from sette.v1.config_pb2 import (
     Rules as Rules,
@@ -89,6 +95,10 @@ from sette.v1.event_pb2 import (
     TableClosed as TableClosed,
     TimedOut as TimedOut,
 )
+from sette.v1.export_pb2 import (
+    ExportRequest as ExportRequest,
+    ExportResponse as ExportResponse,
+)
 from sette.v1.key_pb2 import (
     PublicKey as PublicKey,
 )
@@ -133,6 +143,7 @@ from sette.v1.reason_pb2 import (
     REASON_ALREADY_SEATED as REASON_ALREADY_SEATED,
     REASON_AMOUNT_NOT_POSITIVE as REASON_AMOUNT_NOT_POSITIVE,
     REASON_AMOUNT_OVER_CAP as REASON_AMOUNT_OVER_CAP,
+    REASON_ARCHIVE_UNAVAILABLE as REASON_ARCHIVE_UNAVAILABLE,
     REASON_BALANCE_OVER_CAP as REASON_BALANCE_OVER_CAP,
     REASON_BANK_JUST_SOLD as REASON_BANK_JUST_SOLD,
     REASON_BANK_SHORT as REASON_BANK_SHORT,
@@ -172,7 +183,6 @@ from sette.v1.reason_pb2 import (
     REASON_SEQUENCE_AHEAD as REASON_SEQUENCE_AHEAD,
     REASON_SHUTTING_DOWN as REASON_SHUTTING_DOWN,
     REASON_SITTING_OUT as REASON_SITTING_OUT,
-    REASON_SLOW_READER as REASON_SLOW_READER,
     REASON_STACK_SHORT as REASON_STACK_SHORT,
     REASON_STORE_UNAVAILABLE as REASON_STORE_UNAVAILABLE,
     REASON_TABLE_CLOSED as REASON_TABLE_CLOSED,
@@ -181,6 +191,8 @@ from sette.v1.reason_pb2 import (
     REASON_TOKEN_EXPIRED as REASON_TOKEN_EXPIRED,
     REASON_TOKEN_INVALID as REASON_TOKEN_INVALID,
     REASON_TOKEN_MISSING as REASON_TOKEN_MISSING,
+    REASON_UNKNOWN_LEAF as REASON_UNKNOWN_LEAF,
+    REASON_UNKNOWN_ROUND as REASON_UNKNOWN_ROUND,
     REASON_UNKNOWN_TABLE as REASON_UNKNOWN_TABLE,
     REASON_UNKNOWN_TRANSFER as REASON_UNKNOWN_TRANSFER,
     REASON_UNSPECIFIED as REASON_UNSPECIFIED,
@@ -194,6 +206,18 @@ from sette.v1.reason_pb2 import (
     REASON_WRONG_ROUND as REASON_WRONG_ROUND,
     REASON_WRONG_SEAT as REASON_WRONG_SEAT,
     Reason as Reason,
+)
+from sette.v1.recall_pb2 import (
+    GetPeopleRequest as GetPeopleRequest,
+    GetPeopleResponse as GetPeopleResponse,
+    GetReceiptRequest as GetReceiptRequest,
+    GetReceiptResponse as GetReceiptResponse,
+    GetRoundRequest as GetRoundRequest,
+    GetRoundResponse as GetRoundResponse,
+    ListRoundsRequest as ListRoundsRequest,
+    ListRoundsResponse as ListRoundsResponse,
+    ReplayRoundRequest as ReplayRoundRequest,
+    ReplayRoundResponse as ReplayRoundResponse,
 )
 from sette.v1.record_pb2 import (
     Actor as Actor,
@@ -212,6 +236,9 @@ from sette.v1.record_pb2 import (
     Role as Role,
     StoredRecord as StoredRecord,
     Timeout as Timeout,
+)
+from sette.v1.refused_pb2 import (
+    RefusedAction as RefusedAction,
 )
 from sette.v1.table_service_pb2 import (
     ActRequest as ActRequest,

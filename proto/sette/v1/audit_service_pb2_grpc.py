@@ -4,6 +4,9 @@ import grpc
 import warnings
 
 from sette.v1 import audit_service_pb2 as sette_dot_v1_dot_audit__service__pb2
+from sette.v1 import checkpoint_pb2 as sette_dot_v1_dot_checkpoint__pb2
+from sette.v1 import export_pb2 as sette_dot_v1_dot_export__pb2
+from sette.v1 import recall_pb2 as sette_dot_v1_dot_recall__pb2
 
 GRPC_GENERATED_VERSION = '1.86.0'
 GRPC_VERSION = grpc.__version__
@@ -37,13 +40,53 @@ class AuditServiceStub:
         """
         self.Export = channel.unary_stream(
                 '/sette.v1.AuditService/Export',
-                request_serializer=sette_dot_v1_dot_audit__service__pb2.ExportRequest.SerializeToString,
-                response_deserializer=sette_dot_v1_dot_audit__service__pb2.ExportResponse.FromString,
+                request_serializer=sette_dot_v1_dot_export__pb2.ExportRequest.SerializeToString,
+                response_deserializer=sette_dot_v1_dot_export__pb2.ExportResponse.FromString,
                 _registered_method=True)
         self.ListKeys = channel.unary_unary(
                 '/sette.v1.AuditService/ListKeys',
                 request_serializer=sette_dot_v1_dot_audit__service__pb2.ListKeysRequest.SerializeToString,
                 response_deserializer=sette_dot_v1_dot_audit__service__pb2.ListKeysResponse.FromString,
+                _registered_method=True)
+        self.ListRounds = channel.unary_unary(
+                '/sette.v1.AuditService/ListRounds',
+                request_serializer=sette_dot_v1_dot_recall__pb2.ListRoundsRequest.SerializeToString,
+                response_deserializer=sette_dot_v1_dot_recall__pb2.ListRoundsResponse.FromString,
+                _registered_method=True)
+        self.GetRound = channel.unary_unary(
+                '/sette.v1.AuditService/GetRound',
+                request_serializer=sette_dot_v1_dot_recall__pb2.GetRoundRequest.SerializeToString,
+                response_deserializer=sette_dot_v1_dot_recall__pb2.GetRoundResponse.FromString,
+                _registered_method=True)
+        self.ReplayRound = channel.unary_unary(
+                '/sette.v1.AuditService/ReplayRound',
+                request_serializer=sette_dot_v1_dot_recall__pb2.ReplayRoundRequest.SerializeToString,
+                response_deserializer=sette_dot_v1_dot_recall__pb2.ReplayRoundResponse.FromString,
+                _registered_method=True)
+        self.GetReceipt = channel.unary_unary(
+                '/sette.v1.AuditService/GetReceipt',
+                request_serializer=sette_dot_v1_dot_recall__pb2.GetReceiptRequest.SerializeToString,
+                response_deserializer=sette_dot_v1_dot_recall__pb2.GetReceiptResponse.FromString,
+                _registered_method=True)
+        self.GetPeople = channel.unary_unary(
+                '/sette.v1.AuditService/GetPeople',
+                request_serializer=sette_dot_v1_dot_recall__pb2.GetPeopleRequest.SerializeToString,
+                response_deserializer=sette_dot_v1_dot_recall__pb2.GetPeopleResponse.FromString,
+                _registered_method=True)
+        self.GetCheckpoint = channel.unary_unary(
+                '/sette.v1.AuditService/GetCheckpoint',
+                request_serializer=sette_dot_v1_dot_checkpoint__pb2.GetCheckpointRequest.SerializeToString,
+                response_deserializer=sette_dot_v1_dot_checkpoint__pb2.GetCheckpointResponse.FromString,
+                _registered_method=True)
+        self.GetInclusionProof = channel.unary_unary(
+                '/sette.v1.AuditService/GetInclusionProof',
+                request_serializer=sette_dot_v1_dot_checkpoint__pb2.GetInclusionProofRequest.SerializeToString,
+                response_deserializer=sette_dot_v1_dot_checkpoint__pb2.GetInclusionProofResponse.FromString,
+                _registered_method=True)
+        self.GetConsistencyProof = channel.unary_unary(
+                '/sette.v1.AuditService/GetConsistencyProof',
+                request_serializer=sette_dot_v1_dot_checkpoint__pb2.GetConsistencyProofRequest.SerializeToString,
+                response_deserializer=sette_dot_v1_dot_checkpoint__pb2.GetConsistencyProofResponse.FromString,
                 _registered_method=True)
 
 
@@ -52,7 +95,7 @@ class AuditServiceServicer:
     """
 
     def Export(self, request, context):
-        """Streams a signed trail file of all books. Auditors and operators.
+        """Streams a signed trail file: of all books, or of some tables or a period. Auditors and operators.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -65,18 +108,114 @@ class AuditServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ListRounds(self, request, context):
+        """Lists finished rounds by table, player and time. Any role; a player lists only their own.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetRound(self, request, context):
+        """Gives one finished round. Any role; a player gets only their own.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ReplayRound(self, request, context):
+        """Replays one finished round through the rules. Any role; a player only their own.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetReceipt(self, request, context):
+        """Gives one finished round as a trail file that verifies offline. Any role; a player only their own.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetPeople(self, request, context):
+        """Says who is behind opaque ids. Auditors and operators.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetCheckpoint(self, request, context):
+        """Gives the latest signed checkpoint of the log of heads. Any role.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetInclusionProof(self, request, context):
+        """Proves that a book's head is in the log. Auditors and operators.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetConsistencyProof(self, request, context):
+        """Proves that the log at one size extends the log at a smaller one. Any role.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_AuditServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
             'Export': grpc.unary_stream_rpc_method_handler(
                     servicer.Export,
-                    request_deserializer=sette_dot_v1_dot_audit__service__pb2.ExportRequest.FromString,
-                    response_serializer=sette_dot_v1_dot_audit__service__pb2.ExportResponse.SerializeToString,
+                    request_deserializer=sette_dot_v1_dot_export__pb2.ExportRequest.FromString,
+                    response_serializer=sette_dot_v1_dot_export__pb2.ExportResponse.SerializeToString,
             ),
             'ListKeys': grpc.unary_unary_rpc_method_handler(
                     servicer.ListKeys,
                     request_deserializer=sette_dot_v1_dot_audit__service__pb2.ListKeysRequest.FromString,
                     response_serializer=sette_dot_v1_dot_audit__service__pb2.ListKeysResponse.SerializeToString,
+            ),
+            'ListRounds': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListRounds,
+                    request_deserializer=sette_dot_v1_dot_recall__pb2.ListRoundsRequest.FromString,
+                    response_serializer=sette_dot_v1_dot_recall__pb2.ListRoundsResponse.SerializeToString,
+            ),
+            'GetRound': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetRound,
+                    request_deserializer=sette_dot_v1_dot_recall__pb2.GetRoundRequest.FromString,
+                    response_serializer=sette_dot_v1_dot_recall__pb2.GetRoundResponse.SerializeToString,
+            ),
+            'ReplayRound': grpc.unary_unary_rpc_method_handler(
+                    servicer.ReplayRound,
+                    request_deserializer=sette_dot_v1_dot_recall__pb2.ReplayRoundRequest.FromString,
+                    response_serializer=sette_dot_v1_dot_recall__pb2.ReplayRoundResponse.SerializeToString,
+            ),
+            'GetReceipt': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetReceipt,
+                    request_deserializer=sette_dot_v1_dot_recall__pb2.GetReceiptRequest.FromString,
+                    response_serializer=sette_dot_v1_dot_recall__pb2.GetReceiptResponse.SerializeToString,
+            ),
+            'GetPeople': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetPeople,
+                    request_deserializer=sette_dot_v1_dot_recall__pb2.GetPeopleRequest.FromString,
+                    response_serializer=sette_dot_v1_dot_recall__pb2.GetPeopleResponse.SerializeToString,
+            ),
+            'GetCheckpoint': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetCheckpoint,
+                    request_deserializer=sette_dot_v1_dot_checkpoint__pb2.GetCheckpointRequest.FromString,
+                    response_serializer=sette_dot_v1_dot_checkpoint__pb2.GetCheckpointResponse.SerializeToString,
+            ),
+            'GetInclusionProof': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetInclusionProof,
+                    request_deserializer=sette_dot_v1_dot_checkpoint__pb2.GetInclusionProofRequest.FromString,
+                    response_serializer=sette_dot_v1_dot_checkpoint__pb2.GetInclusionProofResponse.SerializeToString,
+            ),
+            'GetConsistencyProof': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetConsistencyProof,
+                    request_deserializer=sette_dot_v1_dot_checkpoint__pb2.GetConsistencyProofRequest.FromString,
+                    response_serializer=sette_dot_v1_dot_checkpoint__pb2.GetConsistencyProofResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -105,8 +244,8 @@ class AuditService:
             request,
             target,
             '/sette.v1.AuditService/Export',
-            sette_dot_v1_dot_audit__service__pb2.ExportRequest.SerializeToString,
-            sette_dot_v1_dot_audit__service__pb2.ExportResponse.FromString,
+            sette_dot_v1_dot_export__pb2.ExportRequest.SerializeToString,
+            sette_dot_v1_dot_export__pb2.ExportResponse.FromString,
             options,
             channel_credentials,
             insecure,
@@ -134,6 +273,222 @@ class AuditService:
             '/sette.v1.AuditService/ListKeys',
             sette_dot_v1_dot_audit__service__pb2.ListKeysRequest.SerializeToString,
             sette_dot_v1_dot_audit__service__pb2.ListKeysResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListRounds(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/sette.v1.AuditService/ListRounds',
+            sette_dot_v1_dot_recall__pb2.ListRoundsRequest.SerializeToString,
+            sette_dot_v1_dot_recall__pb2.ListRoundsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetRound(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/sette.v1.AuditService/GetRound',
+            sette_dot_v1_dot_recall__pb2.GetRoundRequest.SerializeToString,
+            sette_dot_v1_dot_recall__pb2.GetRoundResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ReplayRound(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/sette.v1.AuditService/ReplayRound',
+            sette_dot_v1_dot_recall__pb2.ReplayRoundRequest.SerializeToString,
+            sette_dot_v1_dot_recall__pb2.ReplayRoundResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetReceipt(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/sette.v1.AuditService/GetReceipt',
+            sette_dot_v1_dot_recall__pb2.GetReceiptRequest.SerializeToString,
+            sette_dot_v1_dot_recall__pb2.GetReceiptResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetPeople(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/sette.v1.AuditService/GetPeople',
+            sette_dot_v1_dot_recall__pb2.GetPeopleRequest.SerializeToString,
+            sette_dot_v1_dot_recall__pb2.GetPeopleResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetCheckpoint(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/sette.v1.AuditService/GetCheckpoint',
+            sette_dot_v1_dot_checkpoint__pb2.GetCheckpointRequest.SerializeToString,
+            sette_dot_v1_dot_checkpoint__pb2.GetCheckpointResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetInclusionProof(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/sette.v1.AuditService/GetInclusionProof',
+            sette_dot_v1_dot_checkpoint__pb2.GetInclusionProofRequest.SerializeToString,
+            sette_dot_v1_dot_checkpoint__pb2.GetInclusionProofResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetConsistencyProof(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/sette.v1.AuditService/GetConsistencyProof',
+            sette_dot_v1_dot_checkpoint__pb2.GetConsistencyProofRequest.SerializeToString,
+            sette_dot_v1_dot_checkpoint__pb2.GetConsistencyProofResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -6,6 +6,9 @@ isort:skip_file
 from collections import abc as _abc
 from grpc import aio as _aio
 from sette.v1 import audit_service_pb2 as _audit_service_pb2
+from sette.v1 import checkpoint_pb2 as _checkpoint_pb2
+from sette.v1 import export_pb2 as _export_pb2
+from sette.v1 import recall_pb2 as _recall_pb2
 import abc as _abc_1
 import grpc as _grpc
 import sys
@@ -33,20 +36,52 @@ class AuditServiceStub:
     def __new__(cls, channel: _grpc.Channel) -> _Self: ...
     @_typing.overload
     def __new__(cls, channel: _aio.Channel) -> AuditServiceAsyncStub: ...
-    Export: _grpc.UnaryStreamMultiCallable[_audit_service_pb2.ExportRequest, _audit_service_pb2.ExportResponse]
-    """Streams a signed trail file of all books. Auditors and operators."""
+    Export: _grpc.UnaryStreamMultiCallable[_export_pb2.ExportRequest, _export_pb2.ExportResponse]
+    """Streams a signed trail file: of all books, or of some tables or a period. Auditors and operators."""
     ListKeys: _grpc.UnaryUnaryMultiCallable[_audit_service_pb2.ListKeysRequest, _audit_service_pb2.ListKeysResponse]
     """Lists the signing keys. Any role."""
+    ListRounds: _grpc.UnaryUnaryMultiCallable[_recall_pb2.ListRoundsRequest, _recall_pb2.ListRoundsResponse]
+    """Lists finished rounds by table, player and time. Any role; a player lists only their own."""
+    GetRound: _grpc.UnaryUnaryMultiCallable[_recall_pb2.GetRoundRequest, _recall_pb2.GetRoundResponse]
+    """Gives one finished round. Any role; a player gets only their own."""
+    ReplayRound: _grpc.UnaryUnaryMultiCallable[_recall_pb2.ReplayRoundRequest, _recall_pb2.ReplayRoundResponse]
+    """Replays one finished round through the rules. Any role; a player only their own."""
+    GetReceipt: _grpc.UnaryUnaryMultiCallable[_recall_pb2.GetReceiptRequest, _recall_pb2.GetReceiptResponse]
+    """Gives one finished round as a trail file that verifies offline. Any role; a player only their own."""
+    GetPeople: _grpc.UnaryUnaryMultiCallable[_recall_pb2.GetPeopleRequest, _recall_pb2.GetPeopleResponse]
+    """Says who is behind opaque ids. Auditors and operators."""
+    GetCheckpoint: _grpc.UnaryUnaryMultiCallable[_checkpoint_pb2.GetCheckpointRequest, _checkpoint_pb2.GetCheckpointResponse]
+    """Gives the latest signed checkpoint of the log of heads. Any role."""
+    GetInclusionProof: _grpc.UnaryUnaryMultiCallable[_checkpoint_pb2.GetInclusionProofRequest, _checkpoint_pb2.GetInclusionProofResponse]
+    """Proves that a book's head is in the log. Auditors and operators."""
+    GetConsistencyProof: _grpc.UnaryUnaryMultiCallable[_checkpoint_pb2.GetConsistencyProofRequest, _checkpoint_pb2.GetConsistencyProofResponse]
+    """Proves that the log at one size extends the log at a smaller one. Any role."""
 
 @_typing.type_check_only
 class AuditServiceAsyncStub(AuditServiceStub):
     """Evidence for outsiders."""
 
     def __init__(self, channel: _aio.Channel) -> None: ...
-    Export: _aio.UnaryStreamMultiCallable[_audit_service_pb2.ExportRequest, _audit_service_pb2.ExportResponse]  # type: ignore[assignment]
-    """Streams a signed trail file of all books. Auditors and operators."""
+    Export: _aio.UnaryStreamMultiCallable[_export_pb2.ExportRequest, _export_pb2.ExportResponse]  # type: ignore[assignment]
+    """Streams a signed trail file: of all books, or of some tables or a period. Auditors and operators."""
     ListKeys: _aio.UnaryUnaryMultiCallable[_audit_service_pb2.ListKeysRequest, _audit_service_pb2.ListKeysResponse]  # type: ignore[assignment]
     """Lists the signing keys. Any role."""
+    ListRounds: _aio.UnaryUnaryMultiCallable[_recall_pb2.ListRoundsRequest, _recall_pb2.ListRoundsResponse]  # type: ignore[assignment]
+    """Lists finished rounds by table, player and time. Any role; a player lists only their own."""
+    GetRound: _aio.UnaryUnaryMultiCallable[_recall_pb2.GetRoundRequest, _recall_pb2.GetRoundResponse]  # type: ignore[assignment]
+    """Gives one finished round. Any role; a player gets only their own."""
+    ReplayRound: _aio.UnaryUnaryMultiCallable[_recall_pb2.ReplayRoundRequest, _recall_pb2.ReplayRoundResponse]  # type: ignore[assignment]
+    """Replays one finished round through the rules. Any role; a player only their own."""
+    GetReceipt: _aio.UnaryUnaryMultiCallable[_recall_pb2.GetReceiptRequest, _recall_pb2.GetReceiptResponse]  # type: ignore[assignment]
+    """Gives one finished round as a trail file that verifies offline. Any role; a player only their own."""
+    GetPeople: _aio.UnaryUnaryMultiCallable[_recall_pb2.GetPeopleRequest, _recall_pb2.GetPeopleResponse]  # type: ignore[assignment]
+    """Says who is behind opaque ids. Auditors and operators."""
+    GetCheckpoint: _aio.UnaryUnaryMultiCallable[_checkpoint_pb2.GetCheckpointRequest, _checkpoint_pb2.GetCheckpointResponse]  # type: ignore[assignment]
+    """Gives the latest signed checkpoint of the log of heads. Any role."""
+    GetInclusionProof: _aio.UnaryUnaryMultiCallable[_checkpoint_pb2.GetInclusionProofRequest, _checkpoint_pb2.GetInclusionProofResponse]  # type: ignore[assignment]
+    """Proves that a book's head is in the log. Auditors and operators."""
+    GetConsistencyProof: _aio.UnaryUnaryMultiCallable[_checkpoint_pb2.GetConsistencyProofRequest, _checkpoint_pb2.GetConsistencyProofResponse]  # type: ignore[assignment]
+    """Proves that the log at one size extends the log at a smaller one. Any role."""
 
 class AuditServiceServicer(metaclass=_abc_1.ABCMeta):
     """Evidence for outsiders."""
@@ -54,10 +89,10 @@ class AuditServiceServicer(metaclass=_abc_1.ABCMeta):
     @_abc_1.abstractmethod
     def Export(
         self,
-        request: _audit_service_pb2.ExportRequest,
+        request: _export_pb2.ExportRequest,
         context: _ServicerContext,
-    ) -> _typing.Union[_abc.Iterator[_audit_service_pb2.ExportResponse], _abc.AsyncIterator[_audit_service_pb2.ExportResponse]]:
-        """Streams a signed trail file of all books. Auditors and operators."""
+    ) -> _typing.Union[_abc.Iterator[_export_pb2.ExportResponse], _abc.AsyncIterator[_export_pb2.ExportResponse]]:
+        """Streams a signed trail file: of all books, or of some tables or a period. Auditors and operators."""
 
     @_abc_1.abstractmethod
     def ListKeys(
@@ -66,5 +101,69 @@ class AuditServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_audit_service_pb2.ListKeysResponse, _abc.Awaitable[_audit_service_pb2.ListKeysResponse]]:
         """Lists the signing keys. Any role."""
+
+    @_abc_1.abstractmethod
+    def ListRounds(
+        self,
+        request: _recall_pb2.ListRoundsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_recall_pb2.ListRoundsResponse, _abc.Awaitable[_recall_pb2.ListRoundsResponse]]:
+        """Lists finished rounds by table, player and time. Any role; a player lists only their own."""
+
+    @_abc_1.abstractmethod
+    def GetRound(
+        self,
+        request: _recall_pb2.GetRoundRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_recall_pb2.GetRoundResponse, _abc.Awaitable[_recall_pb2.GetRoundResponse]]:
+        """Gives one finished round. Any role; a player gets only their own."""
+
+    @_abc_1.abstractmethod
+    def ReplayRound(
+        self,
+        request: _recall_pb2.ReplayRoundRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_recall_pb2.ReplayRoundResponse, _abc.Awaitable[_recall_pb2.ReplayRoundResponse]]:
+        """Replays one finished round through the rules. Any role; a player only their own."""
+
+    @_abc_1.abstractmethod
+    def GetReceipt(
+        self,
+        request: _recall_pb2.GetReceiptRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_recall_pb2.GetReceiptResponse, _abc.Awaitable[_recall_pb2.GetReceiptResponse]]:
+        """Gives one finished round as a trail file that verifies offline. Any role; a player only their own."""
+
+    @_abc_1.abstractmethod
+    def GetPeople(
+        self,
+        request: _recall_pb2.GetPeopleRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_recall_pb2.GetPeopleResponse, _abc.Awaitable[_recall_pb2.GetPeopleResponse]]:
+        """Says who is behind opaque ids. Auditors and operators."""
+
+    @_abc_1.abstractmethod
+    def GetCheckpoint(
+        self,
+        request: _checkpoint_pb2.GetCheckpointRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_checkpoint_pb2.GetCheckpointResponse, _abc.Awaitable[_checkpoint_pb2.GetCheckpointResponse]]:
+        """Gives the latest signed checkpoint of the log of heads. Any role."""
+
+    @_abc_1.abstractmethod
+    def GetInclusionProof(
+        self,
+        request: _checkpoint_pb2.GetInclusionProofRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_checkpoint_pb2.GetInclusionProofResponse, _abc.Awaitable[_checkpoint_pb2.GetInclusionProofResponse]]:
+        """Proves that a book's head is in the log. Auditors and operators."""
+
+    @_abc_1.abstractmethod
+    def GetConsistencyProof(
+        self,
+        request: _checkpoint_pb2.GetConsistencyProofRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_checkpoint_pb2.GetConsistencyProofResponse, _abc.Awaitable[_checkpoint_pb2.GetConsistencyProofResponse]]:
+        """Proves that the log at one size extends the log at a smaller one. Any role."""
 
 def add_AuditServiceServicer_to_server(servicer: AuditServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -122,6 +122,10 @@ class _ReasonEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Reason.ValueTy
     """No table has this id. List the tables."""
     REASON_UNKNOWN_TRANSFER: _Reason.ValueType  # 301
     """The book is not waiting for this transfer. Only the service's own relay meets this."""
+    REASON_UNKNOWN_ROUND: _Reason.ValueType  # 302
+    """The table has finished no round of this number. List its rounds."""
+    REASON_UNKNOWN_LEAF: _Reason.ValueType  # 303
+    """The log of heads has no such size or leaf. Get the latest checkpoint."""
     REASON_REQUEST_ID_REUSED: _Reason.ValueType  # 400
     """The request id was used for a request with other content. Make a new id for each request."""
     REASON_REFERENCE_REUSED: _Reason.ValueType  # 401
@@ -150,8 +154,8 @@ class _ReasonEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Reason.ValueTy
     """
     REASON_SHUTTING_DOWN: _Reason.ValueType  # 703
     """The worker is shutting down. Retry, or resume the stream, on another."""
-    REASON_SLOW_READER: _Reason.ValueType  # 704
-    """The stream was read too slowly and was cut off. Resume from the last sequence number."""
+    REASON_ARCHIVE_UNAVAILABLE: _Reason.ValueType  # 704
+    """The call needs the archive, which did not answer. Send the same request again."""
     REASON_INTERNAL: _Reason.ValueType  # 900
     """The service met a fault of its own, and logged it. Tell the operator."""
     REASON_BOOK_QUARANTINED: _Reason.ValueType  # 901
@@ -264,6 +268,10 @@ REASON_UNKNOWN_TABLE: Reason.ValueType  # 300
 """No table has this id. List the tables."""
 REASON_UNKNOWN_TRANSFER: Reason.ValueType  # 301
 """The book is not waiting for this transfer. Only the service's own relay meets this."""
+REASON_UNKNOWN_ROUND: Reason.ValueType  # 302
+"""The table has finished no round of this number. List its rounds."""
+REASON_UNKNOWN_LEAF: Reason.ValueType  # 303
+"""The log of heads has no such size or leaf. Get the latest checkpoint."""
 REASON_REQUEST_ID_REUSED: Reason.ValueType  # 400
 """The request id was used for a request with other content. Make a new id for each request."""
 REASON_REFERENCE_REUSED: Reason.ValueType  # 401
@@ -292,8 +300,8 @@ request again, to another worker.
 """
 REASON_SHUTTING_DOWN: Reason.ValueType  # 703
 """The worker is shutting down. Retry, or resume the stream, on another."""
-REASON_SLOW_READER: Reason.ValueType  # 704
-"""The stream was read too slowly and was cut off. Resume from the last sequence number."""
+REASON_ARCHIVE_UNAVAILABLE: Reason.ValueType  # 704
+"""The call needs the archive, which did not answer. Send the same request again."""
 REASON_INTERNAL: Reason.ValueType  # 900
 """The service met a fault of its own, and logged it. Tell the operator."""
 REASON_BOOK_QUARANTINED: Reason.ValueType  # 901
