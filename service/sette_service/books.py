@@ -14,6 +14,7 @@ from sette import v1 as pb
 from sette_audit import books
 from sette_book import chain
 from sette_book.keys import KeyRing
+from sette_book.lasting import digest, is_payment, lasting_id
 from sette_book.refusal import Refusal
 from sette_book.step import NONCE_BYTES
 from sette_game.draws import Draw
@@ -102,10 +103,10 @@ class Books:
             expected_head=head,
             stamp_ms=now_ms,
             not_before_ms=record.time_ms if request.command.HasField("timeout") else 0,
-            request_id=_digest(book, caller.id, request.request_id) if request.request_id else b"",
+            request_id=digest(book, caller.id, request.request_id) if request.request_id else b"",
             lasting_id=lasting,
             # A player could fill Redis with refusals, so only a payment's last for ever.
-            lasts=int(bool(lasting) and (not outcome.reason or _is_payment(request.command))),
+            lasts=int(bool(lasting) and (not outcome.reason or is_payment(request.command))),
             outcome=sealed.seal_outcome(self._keys, book, outcome),
         )
         plain = b""
@@ -146,7 +147,7 @@ class Books:
         snapshot = sealed.decode(self._adopt(request.book, known.snapshot))
         first = sealed.unseal_outcome(self._keys, request.book, known.outcome)
         if first.fingerprint != content:
-            if known.by_lasting_id and _is_payment(request.command):
+            if known.by_lasting_id and is_payment(request.command):
                 raise Refusal(pb.REASON_REFERENCE_REUSED, "the reference names another payment")
             raise Refusal(pb.REASON_REQUEST_ID_REUSED, "the request id names another request")
         if first.reason:
@@ -197,19 +198,6 @@ def fingerprint(command: pb.Command) -> bytes:
     return hashlib.sha256(command.SerializeToString(deterministic=True)).digest()[:16]
 
 
-def lasting_id(record: pb.Record) -> bytes:
-    """The id under which a command that moves money or opens a table is remembered for ever."""
-    command = record.command
-    match command.WhichOneof("kind"):
-        case "deposit" | "withdraw":
-            return _digest("payment", command.deposit.reference or command.withdraw.reference)
-        case "receive":
-            return _digest("transfer", command.receive.transfer_id)
-        case "buy_in" | "create_table":
-            return _digest("request", record.actor.id, record.request_id)
-    return b""
-
-
 def _inputs(caller: Caller, request: Request, snapshot: Snapshot, now_ms: int) -> pb.Record:
     return pb.Record(
         format_version=chain.FORMAT_VERSION,
@@ -241,15 +229,6 @@ def _listing(snapshot: Snapshot) -> Literal["", "list", "unlist"]:
     if snapshot.table is None:
         return ""
     return "unlist" if snapshot.table.closing else "list" if snapshot.sequence == 1 else ""
-
-
-def _is_payment(command: pb.Command) -> bool:
-    return command.WhichOneof("kind") in ("deposit", "withdraw")
-
-
-def _digest(*parts: str) -> bytes:
-    """No part but the last can hold a zero byte, so different parts never give one digest."""
-    return hashlib.sha256("\0".join(parts).encode()).digest()[:16]
 
 
 def _quarantined() -> Refusal:
