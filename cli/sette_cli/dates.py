@@ -10,8 +10,8 @@ from typing import Annotated
 from zoneinfo import ZoneInfo, available_timezones
 
 import typer
-from dateutil import parser
-from dateutil.relativedelta import relativedelta
+from dateutil import parser  # type: ignore[import-untyped, unused-ignore]
+from dateutil.relativedelta import relativedelta  # type: ignore[import-untyped, unused-ignore]
 
 from sette_cli.output import UnusableInput
 

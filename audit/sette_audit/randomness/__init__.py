@@ -1,0 +1,1 @@
+"""Statistical tests of the shuffle. Only `battery` needs SciPy."""
