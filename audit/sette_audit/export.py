@@ -3,7 +3,7 @@
 import asyncio
 import hashlib
 import sqlite3
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterable, AsyncIterator, Mapping, Sequence
 from typing import Protocol
 
 from google.protobuf.message import DecodeError
@@ -34,12 +34,56 @@ class Source(Protocol):
         """In order, to the present head if `upto` is None. An unknown book has none."""
 
 
-async def export(source: Source, keys: KeyRing, now_ms: int) -> AsyncIterator[bytes]:
-    """The trail file, in chunks. Damaged books are written as they are, for `verify` to name."""
-    header = pb.TrailHeader(keys=keys.public_keys, exported_ms=now_ms)
+async def export(
+    source: Source,
+    keys: KeyRing,
+    now_ms: int,
+    origin: str = "",
+    leaves: AsyncIterable[Sequence[pb.BookHead]] | None = None,
+) -> AsyncIterator[bytes]:
+    """A whole trail, in chunks. Damaged books are written as they are, for `verify` to name.
+
+    `leaves` are those of the log of heads named `origin`, a frame's worth at a time.
+    """
+
+    async def body() -> AsyncIterator[Frame]:
+        # The leaves are read before the heads, so that the books reach as far as any of them.
+        if leaves is not None:
+            async for heads in leaves:
+                yield Frame(Kind.LEAVES, pb.TrailLeaves(heads=heads).SerializeToString())
+        ends = await _plan(source)
+        async for frame in _books(source, {book: (0, end) for book, end in ends.items()}):
+            yield frame
+
+    header = pb.TrailHeader(keys=keys.public_keys, exported_ms=now_ms, origin=origin)
+    async for chunk in _write(header, body(), keys):
+        yield chunk
+
+
+def export_part(
+    source: Source, keys: KeyRing, now_ms: int, spans: Mapping[str, tuple[int, int]], covers: str
+) -> AsyncIterator[bytes]:
+    """A partial trail, of each book's records after an opening and up to a last one.
+
+    An opening is 0 or a record that carries its state. `covers` says what was chosen, in words.
+    """
+    if not covers:
+        raise ValueError("a partial trail must say what it covers")
+    header = pb.TrailHeader(keys=keys.public_keys, exported_ms=now_ms, covers=covers)
+    return _write(header, _books(source, spans), keys)
+
+
+def seal(digest: bytes, keys: KeyRing, purpose: str = frames.SEAL_PURPOSE) -> Frame:
+    key_id, signature = keys.sign(purpose, digest)
+    return Frame(Kind.SEAL, frames.SEAL.pack(digest, bytes.fromhex(key_id), signature))
+
+
+async def _write(
+    header: pb.TrailHeader, body: AsyncIterator[Frame], keys: KeyRing
+) -> AsyncIterator[bytes]:
     unsent = bytearray(frames.PREAMBLE + Frame(Kind.HEADER, header.SerializeToString()).encode())
     digest = hashlib.sha256(unsent)
-    async for frame in _books(source, await _plan(source)):
+    async for frame in body:
         encoded = frame.encode()
         digest.update(encoded)
         unsent += encoded
@@ -48,12 +92,7 @@ async def export(source: Source, keys: KeyRing, now_ms: int) -> AsyncIterator[by
             del unsent[:CHUNK_BYTES]
     if unsent:
         yield bytes(unsent)
-    yield seal(digest.digest(), keys).encode()
-
-
-def seal(digest: bytes, keys: KeyRing) -> Frame:
-    key_id, signature = keys.sign(frames.SEAL_PURPOSE, digest)
-    return Frame(Kind.SEAL, frames.SEAL.pack(digest, bytes.fromhex(key_id), signature))
+    yield seal(digest.digest(), keys, frames.seal_purpose(header)).encode()
 
 
 async def _plan(source: Source) -> dict[str, int]:
@@ -105,11 +144,16 @@ class _Wants:
         self._run("UPDATE stages SET wanted_of = NULL WHERE wanted_of = ?", (book,))
 
 
-async def _books(source: Source, ends: dict[str, int]) -> AsyncIterator[Frame]:
+async def _books(source: Source, spans: Mapping[str, tuple[int, int]]) -> AsyncIterator[Frame]:
     heads = []
-    for book, end in sorted(ends.items()):
+    for book, (opening, end) in sorted(spans.items()):
+        if end <= opening:
+            continue
         kind, segment, size, last = Kind.SEGMENT, pb.TrailSegment(book=book), 0, b""
-        async for stored, record in _read(source, book, 0, end):
+        if opening:
+            async for stored in source.records(book, opening - 1, opening):
+                segment.opening.CopyFrom(stored)
+        async for stored, record in _read(source, book, opening, end):
             segment.records.append(stored)
             last = stored.body
             size += len(last)
@@ -122,8 +166,7 @@ async def _books(source: Source, ends: dict[str, int]) -> AsyncIterator[Frame]:
                 kind, segment, size = Kind.CONTINUATION, pb.TrailSegment(book=book), 0
         if segment.records:
             yield Frame(kind, segment.SerializeToString())
-        if end:
-            heads.append((book, end, chain.hash_of(last)))
+        heads.append((book, end, chain.hash_of(last)))
     for start in range(0, len(heads) or 1, HEADS_PER_FRAME):
         manifest = pb.TrailManifest()
         for book, end, digest in heads[start : start + HEADS_PER_FRAME]:

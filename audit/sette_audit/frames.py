@@ -7,6 +7,7 @@ from typing import BinaryIO, NamedTuple, TypeVar
 
 from google.protobuf.message import DecodeError, Message
 
+from sette import v1 as pb
 from sette_audit.verdict import Fault
 
 # The high bit and the line ending show up a transfer that treated the file as text.
@@ -16,6 +17,8 @@ PREAMBLE = MAGIC + VERSION.to_bytes(4)
 MAX_FRAME_BYTES = 16 * 2**20
 
 SEAL_PURPOSE = "trail"
+# Even a verifier that overlooks the header's `covers` cannot take a part for the whole.
+PART_SEAL_PURPOSE = "part"
 # Digest, key id and signature. Nothing covers these bytes, so they must have just one spelling,
 # which a protobuf message would not.
 SEAL = struct.Struct("32s8s64s")
@@ -31,6 +34,7 @@ class NotATrail(Exception):
 
 class Kind(enum.Enum):
     HEADER = b"H"
+    LEAVES = b"L"
     SEGMENT = b"S"
     CONTINUATION = b"C"
     MANIFEST = b"M"
@@ -56,6 +60,10 @@ class Frame(NamedTuple):
             return message.FromString(self.payload)
         except DecodeError:
             raise Fault(f"the frame at byte {self.offset} is damaged") from None
+
+
+def seal_purpose(header: pb.TrailHeader) -> str:
+    return PART_SEAL_PURPOSE if header.covers else SEAL_PURPOSE
 
 
 def read_preamble(file: BinaryIO) -> None:

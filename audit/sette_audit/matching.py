@@ -2,12 +2,12 @@
 
 import enum
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from sette import v1 as pb
 from sette_audit.difference import require_equal
-from sette_audit.verdict import Fault, InTransit
+from sette_audit.verdict import Crossing, Fault, InTransit
 
 
 class Stage(enum.IntEnum):
@@ -64,18 +64,32 @@ class Matcher:
             fault = Fault(f"a {used} twice", "a new id", found)
             raise fault.at(book, mark.draw, mark.record) from None
 
-    def match(self) -> None:
-        """Once every book is in: each receipt repeats a sending, and each resolution a receipt."""
+    def match(self, may_lack: Callable[[Stage, pb.Transfer], bool]) -> None:
+        """Once every book is in: each receipt repeats a sending, and each resolution a receipt.
+
+        `may_lack` says whether a stage of a transfer can lie outside the trail.
+        """
         for stage, name, draw, record, book, outcome, before in self._run(
             "SELECT m.stage, m.name, m.draw, m.record, m.book, m.outcome, b.outcome FROM marks m"
             " LEFT JOIN marks b ON (b.scope, b.name, b.stage) = ('', m.name, m.stage - 1)"
             " WHERE m.stage IN (?, ?) ORDER BY m.rowid",
             (Stage.RECEIVED, Stage.RESOLVED),
         ):
+            if before is None and may_lack(Stage(stage - 1), _transfer_in(outcome)):
+                continue
             try:
                 _match(stage, name, outcome, before)
             except Fault as fault:
                 raise fault.at(book, draw, record) from None
+
+    def crossings(self) -> Iterator[Crossing]:
+        for outcome, received in self._run(
+            "SELECT outcome, max(stage = :received) AS received FROM marks WHERE scope = ''"
+            " GROUP BY name HAVING NOT received OR count(*) = 1 ORDER BY min(rowid)",
+            {"received": Stage.RECEIVED},
+        ):
+            transfer = _transfer_in(outcome)
+            yield Crossing(*_terms(transfer), transfer.source if received else transfer.destination)
 
     def unresolved(self) -> Iterator[InTransit]:
         for sent, received in self._run(
@@ -87,14 +101,15 @@ class Matcher:
         ):
             outcome = pb.TransferOutcome.FromString(received or sent)
             answer = "refused" if outcome.refusal else "accepted"
-            yield InTransit(
-                outcome.transfer.transfer_id,
-                outcome.transfer.source,
-                outcome.transfer.destination,
-                outcome.transfer.amount,
-                outcome.transfer.currency,
-                answer if received else "sent",
-            )
+            yield InTransit(*_terms(outcome.transfer), answer if received else "sent")
+
+
+def _transfer_in(outcome: bytes) -> pb.Transfer:
+    return pb.TransferOutcome.FromString(outcome).transfer
+
+
+def _terms(sent: pb.Transfer) -> tuple[str, str, str, int, str]:
+    return sent.transfer_id, sent.source, sent.destination, sent.amount, sent.currency
 
 
 def _match(stage: Stage, name: str, outcome: bytes, before: bytes | None) -> None:

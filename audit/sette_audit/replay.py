@@ -16,6 +16,10 @@ from sette_book import chain
 from sette_book.keys import verifies
 from sette_book.refusal import Refusal
 from sette_game.state import COVER, Table
+from sette_ledger.accounts import CASHIER, OUTSIDE, Accounts
+
+# Leaves room for the records after it within SQLite's integers.
+_MAX_OPENING = 2**62
 
 
 class Run(msgspec.Struct):
@@ -24,11 +28,17 @@ class Run(msgspec.Struct):
     book: str
     # Empty if the run starts the book.
     opening_hash: bytes = b""
+    opening_ms: int = 0
+    opening_balances: dict[str, int] = {}
+    # Of every record, end to end.
+    hashes: bytearray = bytearray()
+    head_ms: int = 0
     head_hash: bytes = b""
     head_sequence: int = 0
     records: int = 0
     rounds: int = 0
     void_rounds: int = 0
+    # Empty for a book that holds no money.
     currency: str = ""
     deposited: int = 0
     withdrawn: int = 0
@@ -77,7 +87,6 @@ class _Replayer:
         self._draw = draw
         self._keys = keys
         self._state: books.State | None = None
-        self._time_ms = 0
         self._unreplayed = 0
 
     def open(self, stored: pb.StoredRecord) -> None:
@@ -88,13 +97,18 @@ class _Replayer:
         self._check_signature(stored, record, run.head_hash)
         if not record.HasField("carried"):
             raise Fault("the opening record carries no state")
+        if record.sequence not in range(1, _MAX_OPENING):
+            raise Fault("the opening record has no possible sequence", "1 or more", record.sequence)
         try:
             self._state = books.restore(run.book, record.carried)
             if isinstance(self._state, Table):
                 self._draw.look_ahead(self._state, self._state.commitment)
         except Exception as error:
             raise Fault("the opening state makes no sense", "a book's state", error) from None
-        self._time_ms = record.time_ms
+        if accounts := _accounts_of(self._state):
+            run.opening_balances = dict(accounts.balances)
+            _check_opening(accounts)
+        run.opening_ms = run.head_ms = record.time_ms
         self._move_on()
 
     def follow(self, stored: pb.StoredRecord) -> None:
@@ -105,22 +119,24 @@ class _Replayer:
         if record.previous_hash != run.head_hash:
             what = "the chain is broken between this record and the one before"
             raise Fault(what, run.head_hash, record.previous_hash)
-        if record.time_ms < self._time_ms:
-            raise Fault("time goes back", f"{self._time_ms} or later", record.time_ms)
+        if record.time_ms < run.head_ms:
+            raise Fault("time goes back", f"{run.head_ms} or later", record.time_ms)
         self._check_signature(stored, record, digest)
         if isinstance(self._state, Table) and not self._draw.seed:
             self._follow_without_seed(self._state, stored, record)
         else:
             self._decide(_inputs_of(stored), stored, record)
         self._count(record)
-        run.head_hash, run.head_sequence, self._time_ms = digest, record.sequence, record.time_ms
+        run.head_hash, run.head_sequence, run.head_ms = digest, record.sequence, record.time_ms
+        run.hashes += digest
         self._move_on()
 
     def close(self) -> None:
         run, state = self.run, self._state
         if state is None or not run.records:
             raise Fault("a segment has no records")
-        run.currency, run.balances = state.accounts.currency, state.accounts.balances
+        if accounts := _accounts_of(state):
+            run.currency, run.balances = accounts.currency, accounts.balances
         if isinstance(state, Table) and state.round:
             amount = sum(held for account, held in run.balances.items() if is_at_stake(account))
             run.in_play = InPlay(run.book, state.draw, amount, run.currency, self._unreplayed)
@@ -203,11 +219,12 @@ class _Replayer:
                     if event.HasField("round_ended"):
                         run.void_rounds += event.round_ended.void
                         run.rounds += not event.round_ended.void
-        elif (kind := record.command.WhichOneof("kind")) in ("deposit", "withdraw"):
-            run.deposited += record.command.deposit.amount
-            run.withdrawn += record.command.withdraw.amount
-            reference = getattr(record.command, kind).reference
-            run.marks.append(Mark(Stage.PAID, reference, None, record.sequence))
+        else:
+            run.deposited += sum(e.amount for e in record.entries if e.source == CASHIER)
+            run.withdrawn += sum(e.amount for e in record.entries if e.destination == CASHIER)
+            if (kind := record.command.WhichOneof("kind")) in ("deposit", "withdraw"):
+                reference = getattr(record.command, kind).reference
+                run.marks.append(Mark(Stage.PAID, reference, None, record.sequence))
         for stage, outcome in stages_in(record):
             if stage == Stage.RECEIVED:
                 self._check_receipt(outcome)
@@ -217,14 +234,26 @@ class _Replayer:
 
     def _check_receipt(self, outcome: pb.TransferOutcome) -> None:
         """The rules take a transfer on the relay's word, so replaying them does not show this."""
-        assert self._state is not None
-        transfer, currency = outcome.transfer, self._state.accounts.currency
+        accounts = _accounts_of(self._state)
+        transfer, currency = outcome.transfer, accounts.currency if accounts else ""
         if transfer.destination != self.run.book:
             raise Fault(
                 "a transfer is received by the wrong book", transfer.destination, self.run.book
             )
         if transfer.currency != currency and not outcome.refusal:
             raise Fault("a transfer is accepted in another currency", currency, transfer.currency)
+
+
+def _accounts_of(state: books.State | None) -> Accounts | None:
+    return getattr(state, "accounts", None)
+
+
+def _check_opening(accounts: Accounts) -> None:
+    if total := sum(accounts.balances.values()):
+        raise Fault("the opening balances do not sum to zero", 0, total)
+    for account, amount in accounts.balances.items():
+        if amount < 0 and account not in OUTSIDE:
+            raise Fault(f"the opening balance of {account[:80]} is overdrawn", "0 or more", amount)
 
 
 def _inputs_of(stored: pb.StoredRecord) -> pb.Record:

@@ -6,11 +6,11 @@ from collections.abc import Iterable
 
 from sette import v1 as pb
 from sette_audit.difference import require_equal
-from sette_audit.matching import Matcher
+from sette_audit.matching import Matcher, Stage
 from sette_audit.replay import Run, is_at_stake
-from sette_audit.verdict import Fault, InPlay, TrialBalance, Verdict
+from sette_audit.verdict import Extent, Fault, InPlay, TrialBalance, Verdict
 from sette_game.state import RAKE
-from sette_ledger.accounts import OUTSIDE, TRANSIT
+from sette_ledger.accounts import CLEARING, OUTSIDE, TRANSIT
 from sette_ledger.wallet import WALLET
 
 
@@ -19,7 +19,9 @@ class Tally:
         self._verdict = verdict
         self._matcher = Matcher(database)
         self._run = database.execute
-        self._run("CREATE TABLE heads (book UNIQUE, sequence, hash)")
+        self._run("CREATE TABLE heads (book UNIQUE, sequence, hash, first, opening_ms, head_ms)")
+        # Of the book being read.
+        self._first = Run("")
         self._last: Run | None = None
         self._balances: dict[str, TrialBalance] = {}
         self._in_play: list[InPlay] = []
@@ -35,14 +37,15 @@ class Tally:
         self._verdict.void_rounds += run.void_rounds
         if run.failure:
             raise Fault.of(run.failure)
-        balance = self._balances.setdefault(run.currency, TrialBalance(run.currency))
-        balance.deposited += run.deposited
-        balance.withdrawn += run.withdrawn
+        if run.currency:
+            balance = self._balances.setdefault(run.currency, TrialBalance(run.currency))
+            balance.deposited += run.deposited
+            balance.withdrawn += run.withdrawn
         self._last = run
 
     def close_books(self) -> None:
         self._close_book()
-        self._matcher.match()
+        self._matcher.match(self._may_lack)
 
     def check_heads(self, manifest: Iterable[pb.BookHead]) -> None:
         rows = self._run("SELECT book, sequence, hash FROM heads ORDER BY rowid")
@@ -61,11 +64,26 @@ class Tally:
     def report(self) -> None:
         verdict = self._verdict
         verdict.in_transit = list(self._matcher.unresolved())
-        for transfer in verdict.in_transit:
-            if transfer.state != "accepted":
-                self._balances[transfer.currency].in_transit += transfer.amount
+        if verdict.partial:
+            rows = self._run("SELECT book, first, sequence FROM heads ORDER BY rowid")
+            verdict.extents = [Extent(*row) for row in rows]
+            verdict.crossings = list(self._matcher.crossings())
+        else:
+            for transfer in verdict.in_transit:
+                if transfer.state != "accepted":
+                    self._balances[transfer.currency].in_transit += transfer.amount
         verdict.trial_balance = [balance for _, balance in sorted(self._balances.items())]
         verdict.in_play = self._in_play
+
+    def _may_lack(self, stage: Stage, transfer: pb.Transfer) -> bool:
+        """A transfer bears the time of its sending, so a part that spans it must hold that."""
+        if not self._verdict.partial:
+            return False
+        spanned = self._run(
+            "SELECT 1 FROM heads WHERE book = :book AND opening_ms < :sent AND :sent < head_ms",
+            {"book": transfer.source, "sent": transfer.sent_ms},
+        )
+        return stage != Stage.SENT or not spanned.fetchone()
 
     def _link(self, run: Run) -> None:
         last = self._last
@@ -78,19 +96,30 @@ class Tally:
         self._close_book()
         if self._run("SELECT 1 FROM heads WHERE book = ?", (run.book,)).fetchone():
             raise Fault("a book appears in two places").at(run.book)
-        if run.opening_hash:
+        if run.opening_hash and not self._verdict.partial:
             raise Fault("the book's first records are missing").at(run.book, record=1)
+        self._first = run
         self._verdict.books += 1
 
     def _close_book(self) -> None:
         last, self._last = self._last, None
         if last is None:
             return
+        first = self._first
         head = (last.book, last.head_sequence, last.head_hash)
-        self._run("INSERT INTO heads VALUES (?, ?, ?)", head)
+        extent = (first.head_sequence - first.records + 1, first.opening_ms, last.head_ms)
+        self._run("INSERT INTO heads VALUES (?, ?, ?, ?, ?, ?)", (*head, *extent))
         if last.in_play:
             self._in_play.append(last.in_play)
+        if not last.currency:
+            return
         balance = self._balances[last.currency]
+        if self._verdict.partial:
+            # The far side of a transfer may be unseen, so each book counts what it knows itself.
+            opening = first.opening_balances
+            balance.opening += sum(held for name, held in opening.items() if name not in OUTSIDE)
+            balance.transferred += opening.get(CLEARING, 0) - last.balances.get(CLEARING, 0)
+            balance.in_transit += last.balances.get(TRANSIT, 0)
         for account, amount in last.balances.items():
             if account == WALLET:
                 balance.wallets += amount

@@ -51,6 +51,13 @@ class TrialBalance(msgspec.Struct):
     # Not yet sent to the operator's wallet.
     rake: int = 0
     in_transit: int = 0
+    # In a partial trail only: what its books held at first, and their net gain by transfers.
+    opening: int = 0
+    transferred: int = 0
+
+    @property
+    def due(self) -> int:
+        return self.opening + self.deposited - self.withdrawn + self.transferred
 
     @property
     def held(self) -> int:
@@ -67,6 +74,26 @@ class InTransit(msgspec.Struct, frozen=True):
     currency: str
     # `sent`, `accepted` or `refused`. Accepted money is already counted at its destination.
     state: str
+
+
+class Crossing(msgspec.Struct, frozen=True):
+    """A transfer of which a partial trail holds only one book's side."""
+
+    transfer_id: str
+    source: str
+    destination: str
+    amount: int
+    currency: str
+    # The book whose side is not in the trail.
+    outside: str
+
+
+class Extent(msgspec.Struct, frozen=True):
+    """The records of one book in a partial trail."""
+
+    book: str
+    first: int
+    last: int
 
 
 class InPlay(msgspec.Struct, frozen=True):
@@ -95,10 +122,18 @@ class Verdict(msgspec.Struct):
     # Whether that is the key given, or one of its successors.
     signer_checked: bool = False
     exported_ms: int | None = None
+    # Whether the trail holds only a part of the books. If so, what it says that it covers.
+    partial: bool = False
+    covers: str | None = None
+    # The size of the checkpoint whose history was found intact, if one was given.
+    checkpoint_size: int | None = None
     failure: Failure | None = None
     trial_balance: list[TrialBalance] = []
     in_transit: list[InTransit] = []
     in_play: list[InPlay] = []
+    # In a partial trail only.
+    extents: list[Extent] = []
+    crossings: list[Crossing] = []
 
 
 def _quote(value: object) -> str | None:

@@ -8,11 +8,13 @@ from typing import BinaryIO
 
 from sette import v1 as pb
 from sette_audit import frames
+from sette_audit.checkpoint import Checkpoint
 from sette_audit.frames import Frame, Kind, NotATrail
 from sette_audit.jobs import Job, processes_for, replay_jobs
 from sette_audit.scratch import scratch_database
 from sette_audit.tally import Tally
 from sette_audit.verdict import Fault, Verdict
+from sette_audit.witnessed import Witnessed
 from sette_book.keys import is_chain, key_id, verifies
 
 __all__ = ["NotATrail", "Verdict", "verify"]
@@ -25,12 +27,14 @@ def verify(
     path: Path,
     key: bytes | None = None,
     *,
+    checkpoint: Checkpoint | None = None,
     progress: Callable[[int], None] | None = None,
     jobs: int | None = None,
 ) -> Verdict:
     """Check every byte of a trail, and name the first fault if there is one.
 
     `key` is the operator's raw Ed25519 public key; without it, anyone may have signed the file.
+    `checkpoint` is one saved earlier: all that it covered must be in the trail, unchanged.
     `progress` is told how many more bytes are done. `jobs` is the number of processes that replay:
     by default one a core, or just this one for a small file. They are spawned, so a calling script
     needs the usual `__main__` guard. Raises `NotATrail` or `OSError` if there is nothing to check.
@@ -46,24 +50,32 @@ def verify(
             header = reader.take(Kind.HEADER).parse(pb.TrailHeader)
             keys, signers = _read_keys(header, key)
             verdict.exported_ms = header.exported_ms
+            verdict.partial, verdict.covers = bool(header.covers), header.covers or None
+            witnessed = checkpoint and Witnessed(database, checkpoint, header, reader.leaves())
+            reader.skip(Kind.LEAVES)
             results = replay_jobs(path.resolve(), reader.jobs(), keys, jobs or processes_for(size))
             with closing(results):
                 for job, runs in results:
                     for run in runs:
                         tally.add(run)
+                        if witnessed:
+                            witnessed.strike(run)
                     advance(job.end - done)
                     done = job.end
             # A file cut short lacks books, which is no reason to blame their transfers.
             reader.expect(Kind.MANIFEST)
+            if witnessed:
+                witnessed.close()
             tally.close_books()
             tally.check_heads(reader.heads())
-            verdict.signer = _check_seal(reader, signers, size)
+            verdict.signer = _check_seal(reader, signers, frames.seal_purpose(header), size)
         except Fault as fault:
             verdict.failure = fault.failure
             return verdict
         tally.report()
     advance(size - done)
     verdict.ok, verdict.signer_checked = True, key is not None
+    verdict.checkpoint_size = checkpoint.size if checkpoint else None
     return verdict
 
 
@@ -90,12 +102,19 @@ class _Reader:
         self._offset, self._next = frame.end, None
         return frame
 
+    def skip(self, kind: Kind) -> None:
+        while self._is_next(kind):
+            self.take(kind)
+
+    def leaves(self) -> Iterator[pb.BookHead]:
+        while self._peek().kind is Kind.LEAVES:
+            yield from self.take(Kind.LEAVES).parse(pb.TrailLeaves).heads
+
     def jobs(self) -> Iterator[Job]:
         start = self._offset
         while self._is_next(Kind.SEGMENT):
             self.take(Kind.SEGMENT)
-            while self._is_next(Kind.CONTINUATION):
-                self.take(Kind.CONTINUATION)
+            self.skip(Kind.CONTINUATION)
             if self._offset - start >= JOB_BYTES or not self._is_next(Kind.SEGMENT):
                 yield Job(start, self._offset)
                 start = self._offset
@@ -132,7 +151,7 @@ def _read_keys(
     return keys, {public.key_id: public.key for public in header.keys[first:]}
 
 
-def _check_seal(reader: _Reader, signers: dict[str, bytes], size: int) -> str:
+def _check_seal(reader: _Reader, signers: dict[str, bytes], purpose: str, size: int) -> str:
     seal = reader.expect(Kind.SEAL)
     if len(seal.payload) != frames.SEAL.size:
         raise Fault("the seal has the wrong length", frames.SEAL.size, len(seal.payload))
@@ -140,7 +159,7 @@ def _check_seal(reader: _Reader, signers: dict[str, bytes], size: int) -> str:
     signer: str = signer_id.hex()
     if signer not in signers:
         raise Fault("the file is sealed by the wrong key", " or ".join(signers), signer)
-    if not verifies(signers[signer], frames.SEAL_PURPOSE, digest, signature):
+    if not verifies(signers[signer], purpose, digest, signature):
         raise Fault("the seal's signature is false", f"one by key {signer}", signature)
     if seal.end != size:
         raise Fault("bytes follow the seal", f"a file of {seal.end} bytes", size)

@@ -95,7 +95,7 @@ def test_several_processes_find_what_one_finds(check, monkeypatch):
     monkeypatch.setattr(verify, "JOB_BYTES", 1)
     casino = Casino().open_table().play(12).deal()
     trail = casino.trail()
-    assert {frame.kind for frame in split(trail)} == set(Kind)
+    assert {frame.kind for frame in split(trail)} == set(Kind) - {Kind.LEAVES}
     assert check(trail, jobs=2) == check(trail, jobs=1)
     assert check(trail).ok
     for sequence in (60, 30):

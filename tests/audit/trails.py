@@ -7,8 +7,9 @@ import io
 import random
 
 from sette import v1 as pb
-from sette_audit import books, frames
-from sette_audit.export import export, seal
+from sette_audit import books, checkpoint, frames
+from sette_audit.export import export, export_part, seal
+from sette_audit.merkle import Frontier
 from sette_book import chain, names
 from sette_book.keys import KeyRing
 from sette_game import actions, timeouts
@@ -21,6 +22,8 @@ SERVICE = pb.Actor(role=pb.ROLE_SERVICE)
 TABLE = "table/t"
 DEPOSIT = 1_000_000
 BUY_IN = 5_000
+ORIGIN = "sette/test"
+LEAVES_PER_FRAME = 10
 
 
 def player(player_id):
@@ -40,6 +43,7 @@ class Casino:
         self.now_ms = 1_800_000_000_000
         self.stored, self.states, self.seeds, self.answers = {}, {}, {}, {}
         self.rounds = self.void_rounds = 0
+        self.log = []
 
     async def heads(self):
         return {book: len(records) for book, records in self.stored.items()}
@@ -190,16 +194,44 @@ class Casino:
             casino.stored[forged.book].append(stored)
         return casino
 
-    def chunks(self):
-        async def gather():
-            return [chunk async for chunk in export(self, self.keys, self.now_ms)]
+    def archive(self):
+        """Add the head of each book that has grown to the log."""
+        logged = {head.book: head.sequence for head in self.log}
+        self.log = self.log + [
+            pb.BookHead(book=book, sequence=len(kept), hash=chain.hash_of(kept[-1].body))
+            for book, kept in self.stored.items()
+            if len(kept) != logged.get(book)
+        ]
+        return self
 
-        # Unlike `asyncio.run`, this leaves the loop that other tests share as the current one.
-        with asyncio.Runner(loop_factory=asyncio.new_event_loop) as runner:
-            return runner.run(gather())
+    def note(self):
+        """A checkpoint of the log as it is now."""
+        tree = Frontier()
+        for head in self.log:
+            tree.append(checkpoint.leaf(head.book, head.sequence, head.hash))
+        return checkpoint.sign(ORIGIN, tree.size, tree.root(), self.keys)
+
+    async def leaves(self):
+        for start in range(0, len(self.log), LEAVES_PER_FRAME):
+            yield self.log[start : start + LEAVES_PER_FRAME]
+
+    def chunks(self):
+        return gather(export(self, self.keys, self.now_ms, ORIGIN, self.leaves()))
 
     def trail(self):
         return b"".join(self.chunks())
+
+    def part(self, spans, covers="a test's choice"):
+        return b"".join(gather(export_part(self, self.keys, self.now_ms, spans, covers)))
+
+
+def gather(chunks):
+    async def collect():
+        return [chunk async for chunk in chunks]
+
+    # Unlike `asyncio.run`, this leaves the loop that other tests share as the current one.
+    with asyncio.Runner(loop_factory=asyncio.new_event_loop) as runner:
+        return runner.run(collect())
 
 
 def events(record, kind):

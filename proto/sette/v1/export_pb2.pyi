@@ -3,8 +3,10 @@
 isort:skip_file
 """
 
+from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
+from google.protobuf.internal import containers as _containers
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -18,16 +20,31 @@ DESCRIPTOR: _descriptor.FileDescriptor
 
 @_typing.final
 class ExportRequest(_message.Message):
-    """What to export."""
+    """What to export. With no field set, a whole trail; with any, a partial one."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    TABLE_IDS_FIELD_NUMBER: _builtins.int
+    FROM_MS_FIELD_NUMBER: _builtins.int
+    TO_MS_FIELD_NUMBER: _builtins.int
+    from_ms: _builtins.int
+    """From this time, in milliseconds since 1970 UTC; zero for the beginning."""
+    to_ms: _builtins.int
+    """Up to, and without, this time; zero for now. A period is widened to whole draws."""
+    @_builtins.property
+    def table_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Only these tables, and no other book. At most 1,000."""
+
     def __init__(
         self,
+        *,
+        table_ids: _abc.Iterable[_builtins.str] | None = ...,
+        from_ms: _builtins.int = ...,
+        to_ms: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["from_ms", b"from_ms", "table_ids", b"table_ids", "to_ms", b"to_ms"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

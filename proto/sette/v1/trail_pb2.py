@@ -26,7 +26,7 @@ from sette.v1 import key_pb2 as sette_dot_v1_dot_key__pb2
 from sette.v1 import record_pb2 as sette_dot_v1_dot_record__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x14sette/v1/trail.proto\x12\x08sette.v1\x1a\x12sette/v1/key.proto\x1a\x15sette/v1/record.proto\"E\n\x0bTrailHeader\x12!\n\x04keys\x18\x01 \x03(\x0b\x32\x13.sette.v1.PublicKey\x12\x13\n\x0b\x65xported_ms\x18\x02 \x01(\x03\"n\n\x0cTrailSegment\x12\x0c\n\x04\x62ook\x18\x01 \x01(\t\x12\'\n\x07opening\x18\x02 \x01(\x0b\x32\x16.sette.v1.StoredRecord\x12\'\n\x07records\x18\x03 \x03(\x0b\x32\x16.sette.v1.StoredRecord\"2\n\rTrailManifest\x12!\n\x05heads\x18\x01 \x03(\x0b\x32\x12.sette.v1.BookHead\"8\n\x08\x42ookHead\x12\x0c\n\x04\x62ook\x18\x01 \x01(\t\x12\x10\n\x08sequence\x18\x02 \x01(\x04\x12\x0c\n\x04hash\x18\x03 \x01(\x0c\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x14sette/v1/trail.proto\x12\x08sette.v1\x1a\x12sette/v1/key.proto\x1a\x15sette/v1/record.proto\"e\n\x0bTrailHeader\x12!\n\x04keys\x18\x01 \x03(\x0b\x32\x13.sette.v1.PublicKey\x12\x13\n\x0b\x65xported_ms\x18\x02 \x01(\x03\x12\x0e\n\x06\x63overs\x18\x03 \x01(\t\x12\x0e\n\x06origin\x18\x04 \x01(\t\"0\n\x0bTrailLeaves\x12!\n\x05heads\x18\x01 \x03(\x0b\x32\x12.sette.v1.BookHead\"n\n\x0cTrailSegment\x12\x0c\n\x04\x62ook\x18\x01 \x01(\t\x12\'\n\x07opening\x18\x02 \x01(\x0b\x32\x16.sette.v1.StoredRecord\x12\'\n\x07records\x18\x03 \x03(\x0b\x32\x16.sette.v1.StoredRecord\"2\n\rTrailManifest\x12!\n\x05heads\x18\x01 \x03(\x0b\x32\x12.sette.v1.BookHead\"8\n\x08\x42ookHead\x12\x0c\n\x04\x62ook\x18\x01 \x01(\t\x12\x10\n\x08sequence\x18\x02 \x01(\x04\x12\x0c\n\x04hash\x18\x03 \x01(\x0c\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -34,11 +34,13 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'sette.v1.trail_pb2', _globa
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_TRAILHEADER']._serialized_start=77
-  _globals['_TRAILHEADER']._serialized_end=146
-  _globals['_TRAILSEGMENT']._serialized_start=148
-  _globals['_TRAILSEGMENT']._serialized_end=258
-  _globals['_TRAILMANIFEST']._serialized_start=260
-  _globals['_TRAILMANIFEST']._serialized_end=310
-  _globals['_BOOKHEAD']._serialized_start=312
-  _globals['_BOOKHEAD']._serialized_end=368
+  _globals['_TRAILHEADER']._serialized_end=178
+  _globals['_TRAILLEAVES']._serialized_start=180
+  _globals['_TRAILLEAVES']._serialized_end=228
+  _globals['_TRAILSEGMENT']._serialized_start=230
+  _globals['_TRAILSEGMENT']._serialized_end=340
+  _globals['_TRAILMANIFEST']._serialized_start=342
+  _globals['_TRAILMANIFEST']._serialized_end=392
+  _globals['_BOOKHEAD']._serialized_start=394
+  _globals['_BOOKHEAD']._serialized_end=450
 # @@protoc_insertion_point(module_scope)

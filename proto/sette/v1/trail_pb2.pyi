@@ -28,8 +28,14 @@ class TrailHeader(_message.Message):
 
     KEYS_FIELD_NUMBER: _builtins.int
     EXPORTED_MS_FIELD_NUMBER: _builtins.int
+    COVERS_FIELD_NUMBER: _builtins.int
+    ORIGIN_FIELD_NUMBER: _builtins.int
     exported_ms: _builtins.int
     """When the export began, in milliseconds since 1970 UTC."""
+    covers: _builtins.str
+    """What a partial trail was asked to hold, in words. Empty in a whole trail, and only there."""
+    origin: _builtins.str
+    """The name of the log of heads whose leaves follow. Empty in a partial trail."""
     @_builtins.property
     def keys(self) -> _containers.RepeatedCompositeFieldContainer[_key_pb2.PublicKey]:
         """The signing keys, oldest first, each endorsed by the one before."""
@@ -39,14 +45,40 @@ class TrailHeader(_message.Message):
         *,
         keys: _abc.Iterable[_key_pb2.PublicKey] | None = ...,
         exported_ms: _builtins.int = ...,
+        covers: _builtins.str = ...,
+        origin: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["exported_ms", b"exported_ms", "keys", b"keys"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["covers", b"covers", "exported_ms", b"exported_ms", "keys", b"keys", "origin", b"origin"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___TrailHeader: _TypeAlias = TrailHeader  # noqa: Y015
+
+@_typing.final
+class TrailLeaves(_message.Message):
+    """Consecutive leaves of the log of heads."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    HEADS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def heads(self) -> _containers.RepeatedCompositeFieldContainer[Global___BookHead]:
+        """In the log's order."""
+
+    def __init__(
+        self,
+        *,
+        heads: _abc.Iterable[Global___BookHead] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["heads", b"heads"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___TrailLeaves: _TypeAlias = TrailLeaves  # noqa: Y015
 
 @_typing.final
 class TrailSegment(_message.Message):
