@@ -9,10 +9,12 @@ from sette_book.step import Step
 from sette_game import table, timeouts
 from sette_game.draws import Draw, TableStep
 from sette_game.state import Table
-from sette_ledger import transfers, wallet
+from sette_ledger import operator_log, standing, transfers, wallet
+from sette_ledger.operator_log import Log
+from sette_ledger.standing import Player
 from sette_ledger.wallet import Wallet
 
-State: TypeAlias = Table | Wallet
+State: TypeAlias = Table | Wallet | Player | Log
 
 
 def decide(state: State | None, record: pb.Record, draw: Draw) -> State:
@@ -21,12 +23,18 @@ def decide(state: State | None, record: pb.Record, draw: Draw) -> State:
     `state` is changed in place, also by a refusal, so it must be the caller's own copy.
     """
     step: Step
-    if names.is_table(record.book) and not isinstance(state, Wallet):
+    if names.is_table(record.book) and isinstance(state, Table | None):
         step = TableStep(record, draw)
         state = table.decide(state, step)
-    elif names.is_wallet(record.book) and not isinstance(state, Table):
+    elif names.is_wallet(record.book) and isinstance(state, Wallet | None):
         step = Step(record)
         state = wallet.decide(state, step)
+    elif names.is_player(record.book) and isinstance(state, Player | None):
+        step = Step(record)
+        state = standing.decide(state, step)
+    elif record.book == names.LOG and isinstance(state, Log | None):
+        step = Step(record)
+        state = operator_log.decide(state, step)
     else:
         raise Refusal(pb.REASON_MALFORMED_REQUEST, f"{record.book!a} is no kind of book")
     if not step.transfers:
@@ -35,7 +43,11 @@ def decide(state: State | None, record: pb.Record, draw: Draw) -> State:
 
 
 def restore(book: str, carried: pb.Carried) -> State:
-    return table.restore(book, carried) if names.is_table(book) else wallet.restore(book, carried)
+    if names.is_table(book):
+        return table.restore(book, carried)
+    if names.is_player(book):
+        return standing.restore(carried)
+    return operator_log.restore(carried) if book == names.LOG else wallet.restore(book, carried)
 
 
 def wake_ms(state: State) -> int:

@@ -117,6 +117,39 @@ class KeyRing:
     def to_json(self) -> bytes:
         return msgspec.json.format(msgspec.json.encode(self.file)) + b"\n"
 
+    def with_new_keys(self, *, signing: bool, sealing: bool) -> Self:
+        """Step one of a rotation. The new keys can be read with, but are not yet used."""
+        signers, sealers = list(self.file.signing), list(self.file.sealing)
+        if signing:
+            new, last = Ed25519PrivateKey.generate(), signers[-1].secret
+            endorsed = _tagged(KEY_PURPOSE, new.public_key().public_bytes_raw())
+            endorsement = Ed25519PrivateKey.from_private_bytes(last).sign(endorsed)
+            signers.append(SigningKey(new.private_bytes_raw(), endorsement))
+        if sealing:
+            sealers.append(secrets.token_bytes(_KEY_BYTES))
+        return type(self)(msgspec.structs.replace(self.file, signing=signers, sealing=sealers))
+
+    def with_newest_active(self) -> Self:
+        """Step two, once every worker holds the new keys."""
+        signing, sealing = len(self.file.signing) - 1, len(self.file.sealing) - 1
+        file = msgspec.structs.replace(self.file, active_signing=signing, active_sealing=sealing)
+        return type(self)(file)
+
+    def key_ids(self) -> dict[str, tuple[list[str], int]]:
+        """By purpose: the ids from oldest to newest, and the place of the active one."""
+        return {
+            "signing": ([key.key_id for key in self.public_keys], self.file.active_signing),
+            "sealing": ([key_id(key) for key in self.file.sealing], self.file.active_sealing),
+        }
+
+    def rotations(self) -> list[pb.UseKey]:
+        """The active keys that took over from another."""
+        return [
+            pb.UseKey(purpose=purpose, key_id=ids[active], previous_key_id=ids[active - 1])
+            for purpose, (ids, active) in self.key_ids().items()
+            if active
+        ]
+
     def sign(self, purpose: str, message: bytes) -> tuple[str, bytes]:
         """The active key's id and its signature."""
         return self._signer_id, self._signer.sign(_tagged(purpose, message))

@@ -4,6 +4,9 @@ import hashlib
 
 from sette import v1 as pb
 
+# Before a deposit's reference, it names the withdrawal that reverses it. No id holds a colon.
+REVERSAL = "reversal:"
+
 
 def lasting_id(record: pb.Record) -> bytes:
     """From a record's inputs alone, so that recovery can rebuild it. Empty for other commands."""
@@ -11,6 +14,8 @@ def lasting_id(record: pb.Record) -> bytes:
     match command.WhichOneof("kind"):
         case "deposit" | "withdraw":
             return payment_id(command.deposit.reference or command.withdraw.reference)
+        case "adjust":
+            return adjustment_id(command.adjust)
         case "receive":
             return digest("transfer", command.receive.transfer_id)
         case "buy_in" | "create_table":
@@ -22,9 +27,17 @@ def payment_id(reference: str) -> bytes:
     return digest("payment", reference)
 
 
+def adjustment_id(adjustment: pb.Adjustment) -> bytes:
+    return digest("adjustment", adjustment.player_id, adjustment.reference)
+
+
 def is_payment(command: pb.Command) -> bool:
-    """Whether the lasting id is the operator's reference, under which a refusal lasts too."""
-    return command.WhichOneof("kind") in ("deposit", "withdraw")
+    """Whether the lasting id is the operator's reference, under which a refusal lasts too.
+
+    Not so a reversal: it has only the one reference, and may be tried again when funds allow.
+    """
+    reversal = command.withdraw.reference.startswith(REVERSAL)
+    return command.WhichOneof("kind") in ("deposit", "withdraw") and not reversal
 
 
 def digest(*parts: str) -> bytes:

@@ -12,6 +12,9 @@ MAX_NAME_CHARACTERS = 80
 HOUSE = "house"
 OPERATOR = "operator"
 
+# The book of the service's pause and of significant events.
+LOG = "log"
+
 # C0 and C1 controls, line separators, overrides of writing direction and lone surrogates.
 _CONTROLS = r"\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff"
 _NOT_IN_TEXT = re.compile(f"[{_CONTROLS}]")
@@ -49,12 +52,20 @@ def wallet_book(owner_id: str, currency: str) -> str:
     return f"wallet/{owner_id}/{currency}"
 
 
+def player_book(player_id: str) -> str:
+    return f"player/{player_id}"
+
+
 def is_table(book: str) -> bool:
     return book.startswith("table/")
 
 
 def is_wallet(book: str) -> bool:
     return book.startswith("wallet/")
+
+
+def is_player(book: str) -> bool:
+    return book.startswith("player/")
 
 
 def table_id_of(book: str) -> str:

@@ -66,6 +66,8 @@ def act(table: Table, step: TableStep, action: pb.Action) -> None:
     if seat is None or seat.is_house:
         raise Refusal(pb.REASON_NOT_SEATED, "the player has no seat at this table")
     _check_moment(table, action)
+    if step.record.facts.barred and move.kind in legal.NEW_RISKS:
+        seat.barred = True
     terms = legal.terms(table, seat, move)
     if isinstance(terms, Bar):
         raise Refusal(*terms)

@@ -38,6 +38,7 @@ class Config(msgspec.Struct, frozen=True, array_like=True):
     time_limits: TimeLimits
     rules: Rules
     house_banked: bool
+    min_round_ms: int = 0
 
 
 def from_message(table_id: str, asked: pb.TableConfig) -> Config:
@@ -57,6 +58,7 @@ def from_message(table_id: str, asked: pb.TableConfig) -> Config:
         time_limits=_time_limits(asked.time_limits),
         rules=rules.from_message(asked.rules),
         house_banked=asked.house_banked,
+        min_round_ms=asked.min_round_ms,
     )
     _check_fit(config)
     return config
@@ -92,6 +94,8 @@ def _check_fit(config: Config) -> None:
         raise _invalid(f"min_bet {config.min_bet} is over max_bet {config.max_bet}")
     if config.min_buy_in > config.max_buy_in:
         raise _invalid(f"min_buy_in {config.min_buy_in} is over max_buy_in {config.max_buy_in}")
+    if not 0 <= config.min_round_ms <= MAX_LIMIT_MS:
+        raise _invalid(f"min_round_ms must be 0 to {MAX_LIMIT_MS}, not {config.min_round_ms}")
     needed = config.min_bet
     if not config.house_banked:
         needed *= config.rules.top_multiple * (config.seats - 1)

@@ -20,6 +20,8 @@ def start_round(table: Table, step: Step, banker: int) -> None:
     players = table.others(banker)
     table.round = Round(banker, players, list(players), Hand(banker))
     table.shown = []
+    if table.config.min_round_ms:
+        table.next_round_ms = step.now_ms + table.config.min_round_ms
     step.emit(round_started=pb.RoundStarted(round=table.draw, banker=banker, seats=_stacks(table)))
     _wait(table, step, pb.PHASE_BETTING)
 
@@ -36,13 +38,19 @@ def limit_ms(table: Table) -> int:
             return limits.bet_ms
         case pb.PHASE_PLAYING | pb.PHASE_BANKING:
             return limits.turn_ms
-    return limits.away_ms if any(not seat.is_house for seat in table.seats.values()) else 0
+        case pb.PHASE_PAUSED:
+            return 0
+        case pb.PHASE_RESTING:
+            return table.config.min_round_ms
+    return limits.away_ms if table.has_players else 0
 
 
 def _wait(table: Table, step: Step, phase: pb.Phase.ValueType) -> None:
     table.phase, table.decision, table.deadline_renewed = phase, step.record.sequence, False
     limit = limit_ms(table)
     table.deadline_ms = step.now_ms + limit if limit else 0
+    if phase == pb.PHASE_RESTING:
+        table.deadline_ms = table.next_round_ms
 
 
 def _keep_waiting(table: Table, step: Step, phase: pb.Phase.ValueType) -> None:
@@ -56,7 +64,7 @@ def _play_on(table: Table, step: TableStep, live: Round) -> None:
         if live.unanswered:
             return
         if not live.hands:
-            _end_round(table, step, void=True)
+            end_round(table, step, void=True)
             return
         play.deal(table, step)
         table.bank_just_sold = False
@@ -84,10 +92,10 @@ def _take_turns(table: Table, step: TableStep, live: Round) -> None:
         table.deadline_ms = 0
     for hand in live.open_hands:
         play.call(table, step, hand)
-    _end_round(table, step, void=False)
+    end_round(table, step, void=False)
 
 
-def _end_round(table: Table, step: TableStep, *, void: bool) -> None:
+def end_round(table: Table, step: TableStep, *, void: bool) -> None:
     live = table.live
     step.emit(round_ended=pb.RoundEnded(round=table.draw, void=void, seats=_stacks(table)))
     table.round, table.deadline_ms = None, 0
@@ -97,12 +105,14 @@ def _end_round(table: Table, step: TableStep, *, void: bool) -> None:
         seating.release_top_up(table, step, number)
         if seat.leaving:
             seating.cash_out(table, step, seat, pb.LEAVE_CAUSE_ASKED)
+        elif seat.barred:
+            seating.cash_out(table, step, seat, pb.LEAVE_CAUSE_REMOVED)
         elif number in live.players or number == live.banker:
             if number in live.timed_out:
                 seating.count_timeout(table, step, seat)
             else:
                 seat.timeouts = 0
-    if not table.closing:
+    if not (table.closing or void):
         bank.pass_to_winner(table, step, live.hands)
 
 
@@ -113,12 +123,16 @@ def _between_rounds(table: Table, step: TableStep) -> None:
     if table.banker is not None and not bank.can_bank(table, table.banker):
         bank.pass_on(table, step)
     banker = table.banker
-    if banker is None:
+    if table.held:
+        phase = pb.PHASE_PAUSED
+    elif banker is None:
         ready = any(table.others(seat) for seat in bank.eligible(table))
         phase = pb.PHASE_LOTS if ready else pb.PHASE_WAITING
     else:
         ready = bank.is_funded(table, banker) and not table.seats[banker].sitting_out
         phase = pb.PHASE_STARTING if ready and table.others(banker) else pb.PHASE_WAITING
+        if phase == pb.PHASE_STARTING and step.now_ms < table.next_round_ms:
+            phase = pb.PHASE_RESTING
     _keep_waiting(table, step, phase)
 
 

@@ -42,6 +42,10 @@ class Amounts(NamedTuple):
 # None means that the move is allowed and takes no amount.
 Terms: TypeAlias = Bar | Amounts | None
 
+_OF_THE_NEXT_ROUND = frozenset({pb.ACTION_KIND_START, pb.ACTION_KIND_OFFER, pb.ACTION_KIND_ACCEPT})
+# The moves for which a player's standing is looked up.
+NEW_RISKS = _OF_THE_NEXT_ROUND | {pb.ACTION_KIND_BET, pb.ACTION_KIND_SIT_IN}
+
 _NOT_IN_RULES = Bar(pb.REASON_NOT_IN_RULES, "the table's rules do not offer this")
 _NOT_YOUR_TURN = Bar(pb.REASON_NOT_YOUR_TURN, "the table is not waiting for this seat")
 _NOT_THE_BANKER = Bar(pb.REASON_NOT_THE_BANKER, "only the banker may do this")
@@ -55,7 +59,18 @@ _PACK_EMPTY = Bar(pb.REASON_PACK_EMPTY, "no card is left to deal")
 def terms(table: Table, seat: Seat, move: Move) -> Terms:
     if seat.leaving:
         return Bar(pb.REASON_SEAT_LEAVING, "the seat is leaving")
+    if seat.barred and _adds_risk(table, move):
+        return Bar(pb.REASON_PLAYER_BARRED, "the player is suspended or excluded")
+    if move.kind in _OF_THE_NEXT_ROUND and table.held:
+        return Bar(pb.REASON_PAUSED, "the table is paused")
     return _TERMS[move.kind](table, seat, move)
+
+
+def _adds_risk(table: Table, move: Move) -> bool:
+    if move.kind == pb.ACTION_KIND_BET:
+        # After the card, a bet of the minimum only confirms the stake that is down.
+        return table.phase != pb.PHASE_STAKING
+    return move.raises or move.kind == pb.ACTION_KIND_SPLIT or move.kind in NEW_RISKS
 
 
 def _start(table: Table, seat: Seat, _: Move) -> Terms:
@@ -78,7 +93,8 @@ def _bet(table: Table, seat: Seat, _: Move) -> Terms:
         return bar
     config = table.config
     if table.phase == pb.PHASE_STAKING:
-        return _stakes(table, seat, config.min_bet, config.max_bet, staked=config.min_bet)
+        most = config.min_bet if seat.barred else config.max_bet
+        return _stakes(table, seat, config.min_bet, most, staked=config.min_bet)
     most = config.min_bet if config.rules.bet_after_card else config.max_bet
     reserved = config.min_bet * (len(table.live.unanswered) - 1)
     return _stakes(table, seat, config.min_bet, most, reserved=reserved)

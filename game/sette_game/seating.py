@@ -6,7 +6,7 @@ from sette_book.refusal import Refusal
 from sette_book.step import Step
 from sette_game import bank, play
 from sette_game.state import COVER, Seat, Table, escrow_of, pending_of, stack_of
-from sette_ledger import transfers
+from sette_ledger import limits, transfers
 from sette_ledger.money import MAX_WALLET_AMOUNT
 
 TIMEOUTS_TO_SIT_OUT = 3
@@ -33,6 +33,8 @@ def admit(table: Table, transfer: pb.Transfer) -> int:
 
 def receive(table: Table, step: Step, transfer: pb.Transfer) -> None:
     try:
+        if step.record.facts.barred:
+            raise limits.barred()
         number = admit(table, transfer)
     except Refusal as refusal:
         transfers.refuse(step, transfer, refusal)
@@ -77,6 +79,14 @@ def leave(table: Table, step: Step, seat: Seat) -> None:
         announce(step, seat)
     else:
         cash_out(table, step, seat, pb.LEAVE_CAUSE_ASKED)
+
+
+def remove(table: Table, step: Step, seat: Seat) -> None:
+    """Unseat a barred player, who unlike one that leaves still plays the hands they hold."""
+    if table.has_hand(seat.number):
+        seat.barred = True
+    else:
+        cash_out(table, step, seat, pb.LEAVE_CAUSE_REMOVED)
 
 
 def cash_out(table: Table, step: Step, seat: Seat, cause: pb.LeaveCause.ValueType) -> None:

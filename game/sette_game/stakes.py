@@ -64,7 +64,7 @@ def pay(table: Table, step: Step, hand: Hand, result: pb.Result.ValueType, winni
 def sweep_rake(table: Table, step: Step) -> None:
     """Send the rake to the operator's wallet now and then, and whenever play stops."""
     rake = table.accounts[RAKE]
-    playing = table.phase == pb.PHASE_STARTING
+    playing = table.phase in (pb.PHASE_STARTING, pb.PHASE_RESTING)
     if not rake or (playing and step.now_ms < table.swept_ms + SWEEP_INTERVAL_MS):
         return
     table.swept_ms = step.now_ms

@@ -24,6 +24,8 @@ class Seat(msgspec.Struct, array_like=True):
     # Rounds running in which it timed out.
     timeouts: int = 0
     leaving: bool = False
+    # Suspended or excluded: it plays out its hands, stakes no more, and is then cashed out.
+    barred: bool = False
 
     @property
     def is_house(self) -> bool:
@@ -127,6 +129,20 @@ class Table(msgspec.Struct, array_like=True, tag="table"):
     swept_ms: int = 0
     # The last round's hands. Only views read them.
     shown: list[Hand] = []
+    # The operator's pause of this table alone.
+    paused: bool = False
+    # What the table last heard from outside, and from when it asks whether that still holds.
+    service_paused: bool = False
+    pause_changed_ms: int = 0
+    memory_full: bool = False
+    ask_ms: int = 0
+    # The earliest start of the next round; zero without a minimum round time.
+    next_round_ms: int = 0
+
+    @property
+    def held(self) -> bool:
+        """Whether a pause of any kind keeps the next round from beginning."""
+        return self.paused or self.service_paused or self.memory_full
 
     @property
     def live(self) -> Round:
@@ -134,6 +150,10 @@ class Table(msgspec.Struct, array_like=True, tag="table"):
         if self.round is None:
             raise LookupError("no round is being played")
         return self.round
+
+    @property
+    def has_players(self) -> bool:
+        return any(not seat.is_house for seat in self.seats.values())
 
     @property
     def takes_cuts(self) -> bool:

@@ -3,7 +3,7 @@
 from sette import v1 as pb
 from sette_book import names
 from sette_book.refusal import Refusal
-from sette_game import actions, config, draws, flow, seating, timeouts
+from sette_game import actions, config, controls, draws, flow, seating, timeouts
 from sette_game.draws import TableStep
 from sette_game.state import HOUSE_SEAT, Seat, Table
 from sette_ledger import transfers
@@ -13,28 +13,16 @@ from sette_ledger.accounts import TRANSIT, Accounts
 def decide(table: Table | None, step: TableStep) -> Table:
     """Apply the step's command. A refusal may leave `table` half changed: drop it."""
     command = step.record.command
-    kind = command.WhichOneof("kind")
     if table is None:
-        if kind != "create_table":
+        if not command.HasField("create_table"):
             raise unknown_table(step.record.book)
-        table = _create(step, command.create_table)
-    elif kind == "act":
-        actions.act(table, step, command.act)
-    elif kind == "timeout":
-        step.require(pb.ROLE_SERVICE)
-        timeouts.expire(table, step)
-    elif kind == "receive":
-        step.require(pb.ROLE_SERVICE)
-        seating.receive(table, step, command.receive)
-    elif kind == "resolve":
-        # Wallets refuse nothing, so there is no account to refund to.
-        transfers.resolve(table.accounts, step, command.resolve, refund_to=TRANSIT)
-    elif kind == "close_table":
-        _close(table, step)
-    elif kind == "create_table":
-        raise Refusal(pb.REASON_TABLE_EXISTS, f"table {table.table_id!a} exists")
+        table, was_held = _create(step, command.create_table), False
+        controls.hear(table, step)
     else:
-        raise Refusal(pb.REASON_MALFORMED_REQUEST, "a table takes no such command")
+        was_held = table.held
+        _obey(table, step, command, heard=controls.hear(table, step))
+    if table.held != was_held:
+        step.emit(pause_changed=pb.PauseChanged(paused=table.held))
     flow.advance(table, step)
     if step.draw_changed:
         _carry(table, step.record.carried)
@@ -65,7 +53,40 @@ def restore(book: str, carried: pb.Carried) -> Table:
         bank_just_sold=kept.bank_just_sold,
         closing=kept.phase == pb.PHASE_CLOSED,
         swept_ms=kept.swept_ms,
+        paused=kept.paused,
+        service_paused=kept.service_paused,
+        pause_changed_ms=kept.pause_changed_ms,
+        memory_full=kept.memory_full,
+        ask_ms=kept.ask_ms,
+        next_round_ms=kept.next_round_ms,
     )
+
+
+def _obey(table: Table, step: TableStep, command: pb.Command, *, heard: bool) -> None:
+    match command.WhichOneof("kind"):
+        case "act":
+            actions.act(table, step, command.act)
+        case "timeout":
+            step.require(pb.ROLE_SERVICE)
+            timeouts.expire(table, step, heard=heard)
+        case "receive":
+            step.require(pb.ROLE_SERVICE)
+            seating.receive(table, step, command.receive)
+        case "resolve":
+            # Wallets refuse nothing, so there is no account to refund to.
+            transfers.resolve(table.accounts, step, command.resolve, refund_to=TRANSIT)
+        case "close_table":
+            _close(table, step)
+        case "set_pause":
+            controls.set_pause(table, step, command.set_pause)
+        case "void_round":
+            controls.void_round(table, step, command.void_round)
+        case "notice":
+            controls.take_notice(table, step, command.notice, heard=heard)
+        case "create_table":
+            raise Refusal(pb.REASON_TABLE_EXISTS, f"table {table.table_id!a} exists")
+        case _:
+            raise Refusal(pb.REASON_MALFORMED_REQUEST, "a table takes no such command")
 
 
 def _carry(table: Table, carried: pb.Carried) -> None:
@@ -92,6 +113,12 @@ def _carry(table: Table, carried: pb.Carried) -> None:
             banker=table.banker,
             bank_just_sold=table.bank_just_sold,
             swept_ms=table.swept_ms,
+            paused=table.paused,
+            service_paused=table.service_paused,
+            pause_changed_ms=table.pause_changed_ms,
+            memory_full=table.memory_full,
+            ask_ms=table.ask_ms,
+            next_round_ms=table.next_round_ms,
         )
     )
 

@@ -15,16 +15,21 @@ def due_ms(table: Table) -> int:
     times = [seat.away_until_ms for seat in _away(table)]
     if table.deadline_ms:
         times.append(table.deadline_ms)
+    if table.ask_ms and table.phase == pb.PHASE_PAUSED and table.has_players:
+        # This stays due, and is refused without a record, until the facts change.
+        times.append(table.ask_ms)
     return min(times, default=0)
 
 
-def expire(table: Table, step: TableStep) -> None:
-    if not 0 < due_ms(table) <= step.now_ms:
+def expire(table: Table, step: TableStep, *, heard: bool) -> None:
+    """`heard` is whether the step brought news of a pause, which is worth a record by itself."""
+    idle = [seat for seat in _away(table) if seat.away_until_ms <= step.now_ms]
+    passed = 0 < table.deadline_ms <= step.now_ms
+    if not (idle or passed or heard):
         raise Refusal(pb.REASON_NOT_DUE, "no deadline has passed")
-    for seat in _away(table):
-        if seat.away_until_ms <= step.now_ms:
-            seating.cash_out(table, step, seat, pb.LEAVE_CAUSE_AWAY)
-    if not 0 < table.deadline_ms <= step.now_ms:
+    for seat in idle:
+        seating.cash_out(table, step, seat, pb.LEAVE_CAUSE_AWAY)
+    if not passed or table.phase == pb.PHASE_RESTING:
         return
     late_ms = step.now_ms - table.deadline_ms
     if late_ms > OUTAGE_MS and not table.deadline_renewed:
@@ -68,6 +73,8 @@ def _expire_between_rounds(table: Table, step: TableStep) -> None:
 
 def _away(table: Table) -> list[Seat]:
     """Seats that sit out and can be cashed out, which one with a hand in play cannot."""
+    if table.held:
+        return []
     return [
         seat
         for number, seat in sorted(table.seats.items())

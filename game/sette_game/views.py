@@ -39,6 +39,7 @@ def table_view(
         offer=table.offer.message() if table.offer else None,
         closing=table.closing and table.round is not None,
         cover=table.accounts[COVER],
+        paused=table.held and not table.closing,
     )
     for number, seat in sorted(table.seats.items()):
         label = labels.get(seat.player_id, _NO_LABEL)

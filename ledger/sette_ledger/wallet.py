@@ -3,10 +3,11 @@
 import msgspec
 
 from sette import v1 as pb
-from sette_book import names
+from sette_book import control, names
+from sette_book.lasting import REVERSAL
 from sette_book.refusal import Refusal
 from sette_book.step import Step
-from sette_ledger import transfers
+from sette_ledger import limits, transfers
 from sette_ledger.accounts import CASHIER, Accounts
 from sette_ledger.money import MAX_TABLE_AMOUNT, MAX_WALLET_AMOUNT, check_amount
 
@@ -19,11 +20,12 @@ _MAX_NET_DEPOSITS = 10**18
 class Wallet(msgspec.Struct, array_like=True, tag="wallet"):
     owner_id: str
     accounts: Accounts
+    counts: limits.Counts = {}
 
 
 def restore(book: str, carried: pb.Carried) -> Wallet:
     owner_id, currency = names.owner_and_currency_of(book)
-    return Wallet(owner_id, Accounts.restore(currency, carried))
+    return Wallet(owner_id, Accounts.restore(currency, carried), limits.restore(carried))
 
 
 def decide(wallet: Wallet | None, step: Step) -> Wallet:
@@ -32,18 +34,24 @@ def decide(wallet: Wallet | None, step: Step) -> Wallet:
     match command.WhichOneof("kind"):
         case "deposit":
             _deposit(wallet.accounts, step, command.deposit)
+            limits.take(wallet.counts, step, pb.LIMIT_KIND_DEPOSIT, command.deposit.amount)
         case "withdraw":
             _withdraw(wallet.accounts, step, command.withdraw)
         case "buy_in":
             _buy_in(wallet, step, command.buy_in)
+        case "adjust":
+            _adjust(wallet, step, command.adjust)
         case "receive":
             step.require(pb.ROLE_SERVICE)
             transfers.accept(wallet.accounts, step, WALLET, command.receive)
         case "resolve":
             transfers.resolve(wallet.accounts, step, command.resolve, refund_to=WALLET)
+            if command.resolve.refusal:
+                limits.give_back(wallet.counts, command.resolve.transfer)
         case _:
             raise Refusal(pb.REASON_MALFORMED_REQUEST, "a wallet takes no such command")
     wallet.accounts.carry(step.record.carried)
+    limits.carry(wallet.counts, step.record.carried)
     return wallet
 
 
@@ -59,8 +67,15 @@ def transfer_for(buy_in: pb.BuyIn, owner_id: str, currency: str) -> pb.Transfer:
     )
 
 
+def parties_to(order: pb.Adjustment) -> tuple[str, str]:
+    """Who pays an adjustment, and who is paid."""
+    if order.player_id in (names.HOUSE, names.OPERATOR):
+        raise Refusal(pb.REASON_MALFORMED_REQUEST, "only a player's wallet can be adjusted")
+    return (names.HOUSE, order.player_id) if order.amount > 0 else (order.player_id, names.HOUSE)
+
+
 def _deposit(accounts: Accounts, step: Step, payment: pb.Payment) -> None:
-    amount = _check_payment(step, payment)
+    amount = _check_payment(step, payment.reference, payment.amount)
     if accounts[WALLET] + amount > MAX_WALLET_AMOUNT:
         raise Refusal(pb.REASON_BALANCE_OVER_CAP, f"a wallet may hold {MAX_WALLET_AMOUNT} at most")
     if amount - accounts[CASHIER] > _MAX_NET_DEPOSITS:
@@ -70,10 +85,37 @@ def _deposit(accounts: Accounts, step: Step, payment: pb.Payment) -> None:
 
 
 def _withdraw(accounts: Accounts, step: Step, payment: pb.Payment) -> None:
-    amount = _check_payment(step, payment)
+    reference = payment.reference.removeprefix(REVERSAL)
+    amount = _check_payment(step, reference, payment.amount)
     _check_funds(accounts, amount)
     accounts.move(step, pb.ENTRY_KIND_WITHDRAWAL, WALLET, CASHIER, amount)
     step.emit(withdrawn=payment)
+    if reference != payment.reference:
+        _record_debit(accounts, step, "reverse_deposit", payment.reason, amount)
+
+
+def _adjust(wallet: Wallet, step: Step, order: pb.Adjustment) -> None:
+    step.require(pb.ROLE_OPERATOR)
+    accounts, (payer, payee) = wallet.accounts, parties_to(order)
+    if wallet.owner_id != payer:
+        raise Refusal(pb.REASON_MALFORMED_REQUEST, "an adjustment goes to the wallet that pays")
+    transfer = pb.Transfer(
+        kind=pb.TRANSFER_KIND_ADJUSTMENT,
+        destination=names.wallet_book(payee, accounts.currency),
+        amount=check_amount("amount", abs(order.amount), MAX_TABLE_AMOUNT),
+        owner_id=order.player_id,
+        reference=names.check_id("reference", order.reference),
+    )
+    _check_funds(
+        accounts, transfer.amount, "the house's wallet" if order.amount > 0 else "the wallet"
+    )
+    transfers.send(accounts, step, WALLET, transfer)
+    _record_debit(accounts, step, "adjust_wallet", order.reason, transfer.amount)
+
+
+def _record_debit(accounts: Accounts, step: Step, what: str, reason: str, amount: int) -> None:
+    before, after = (f"balance {accounts[WALLET] + n} {accounts.currency}" for n in (amount, 0))
+    control.record(step, what, reason, before, after)
 
 
 def _buy_in(wallet: Wallet, step: Step, buy_in: pb.BuyIn) -> None:
@@ -84,19 +126,20 @@ def _buy_in(wallet: Wallet, step: Step, buy_in: pb.BuyIn) -> None:
         if step.record.actor.id != wallet.owner_id:
             raise Refusal(pb.REASON_NOT_YOURS, "only its owner buys in from a wallet")
     transfer = transfer_for(buy_in, wallet.owner_id, wallet.accounts.currency)
+    limits.take(wallet.counts, step, pb.LIMIT_KIND_BUY_IN, transfer.amount)
     _check_funds(wallet.accounts, transfer.amount)
     transfers.send(wallet.accounts, step, WALLET, transfer)
 
 
-def _check_payment(step: Step, payment: pb.Payment) -> int:
+def _check_payment(step: Step, reference: str, amount: int) -> int:
     step.require(pb.ROLE_OPERATOR)
-    names.check_id("reference", payment.reference)
-    return check_amount("amount", payment.amount, MAX_WALLET_AMOUNT)
+    names.check_id("reference", reference)
+    return check_amount("amount", amount, MAX_WALLET_AMOUNT)
 
 
-def _check_funds(accounts: Accounts, amount: int) -> None:
+def _check_funds(accounts: Accounts, amount: int, whose: str = "the wallet") -> None:
     if accounts[WALLET] < amount:
         raise Refusal(
             pb.REASON_WALLET_SHORT,
-            f"the wallet holds {accounts[WALLET]} {accounts.currency}, less than {amount}",
+            f"{whose} holds {accounts[WALLET]} {accounts.currency}, less than {amount}",
         )

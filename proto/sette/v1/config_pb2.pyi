@@ -204,6 +204,7 @@ class TableConfig(_message.Message):
     TIME_LIMITS_FIELD_NUMBER: _builtins.int
     RULES_FIELD_NUMBER: _builtins.int
     HOUSE_BANKED_FIELD_NUMBER: _builtins.int
+    MIN_ROUND_MS_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """Shown in the lobby; up to 80 characters. Default: the table's id."""
     currency: _builtins.str
@@ -222,6 +223,8 @@ class TableConfig(_message.Message):
     """The greatest price of the bank. Default: 10 maximum bets."""
     house_banked: _builtins.bool
     """Whether the house holds seat 0 and the bank for good."""
+    min_round_ms: _builtins.int
+    """The least time from the start of one round to the start of the next: up to a day. Default: none."""
     @_builtins.property
     def time_limits(self) -> Global___TimeLimits:
         """How long the table waits."""
@@ -244,10 +247,11 @@ class TableConfig(_message.Message):
         time_limits: Global___TimeLimits | None = ...,
         rules: Global___Rules | None = ...,
         house_banked: _builtins.bool = ...,
+        min_round_ms: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_max_bank_price", b"_max_bank_price", "max_bank_price", b"max_bank_price", "rules", b"rules", "time_limits", b"time_limits"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_max_bank_price", b"_max_bank_price", "currency", b"currency", "house_banked", b"house_banked", "max_bank_price", b"max_bank_price", "max_bet", b"max_bet", "max_buy_in", b"max_buy_in", "min_bet", b"min_bet", "min_buy_in", b"min_buy_in", "name", b"name", "rules", b"rules", "seats", b"seats", "time_limits", b"time_limits"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_max_bank_price", b"_max_bank_price", "currency", b"currency", "house_banked", b"house_banked", "max_bank_price", b"max_bank_price", "max_bet", b"max_bet", "max_buy_in", b"max_buy_in", "min_bet", b"min_bet", "min_buy_in", b"min_buy_in", "min_round_ms", b"min_round_ms", "name", b"name", "rules", b"rules", "seats", b"seats", "time_limits", b"time_limits"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__max_bank_price: _TypeAlias = _typing.Literal["max_bank_price"]  # noqa: Y015
     _WhichOneofArgType__max_bank_price: _TypeAlias = _typing.Literal["_max_bank_price", b"_max_bank_price"]  # noqa: Y015

@@ -9,6 +9,7 @@ from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 from sette.v1 import config_pb2 as _config_pb2
+from sette.v1 import control_pb2 as _control_pb2
 from sette.v1 import ledger_pb2 as _ledger_pb2
 import builtins as _builtins
 import sys
@@ -35,6 +36,8 @@ class _LeaveCauseEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_LeaveCause
     """They sat out, or waited for a game, for longer than the table allows."""
     LEAVE_CAUSE_TABLE_CLOSED: _LeaveCause.ValueType  # 3
     """The table closed."""
+    LEAVE_CAUSE_REMOVED: _LeaveCause.ValueType  # 4
+    """The operator removed them."""
 
 class LeaveCause(_LeaveCause, metaclass=_LeaveCauseEnumTypeWrapper):
     """Why a player left."""
@@ -47,6 +50,8 @@ LEAVE_CAUSE_AWAY: LeaveCause.ValueType  # 2
 """They sat out, or waited for a game, for longer than the table allows."""
 LEAVE_CAUSE_TABLE_CLOSED: LeaveCause.ValueType  # 3
 """The table closed."""
+LEAVE_CAUSE_REMOVED: LeaveCause.ValueType  # 4
+"""The operator removed them."""
 Global___LeaveCause: _TypeAlias = LeaveCause  # noqa: Y015
 
 class _Result:
@@ -189,6 +194,8 @@ class Event(_message.Message):
     OFFER_ENDED_FIELD_NUMBER: _builtins.int
     TIMED_OUT_FIELD_NUMBER: _builtins.int
     DEADLINE_RENEWED_FIELD_NUMBER: _builtins.int
+    CONTROLLED_FIELD_NUMBER: _builtins.int
+    PAUSE_CHANGED_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def deposited(self) -> _ledger_pb2.Payment:
         """The operator paid into a wallet."""
@@ -317,6 +324,14 @@ class Event(_message.Message):
     def deadline_renewed(self) -> Global___DeadlineRenewed:
         """A deadline passed during an outage, and was set anew."""
 
+    @_builtins.property
+    def controlled(self) -> _control_pb2.Controlled:
+        """A control was used."""
+
+    @_builtins.property
+    def pause_changed(self) -> Global___PauseChanged:
+        """The table stopped, or resumed, beginning rounds."""
+
     def __init__(
         self,
         *,
@@ -352,12 +367,14 @@ class Event(_message.Message):
         offer_ended: Global___OfferEnded | None = ...,
         timed_out: Global___TimedOut | None = ...,
         deadline_renewed: Global___DeadlineRenewed | None = ...,
+        controlled: _control_pb2.Controlled | None = ...,
+        pause_changed: Global___PauseChanged | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["bank_moved", b"bank_moved", "bank_offered", b"bank_offered", "bet_placed", b"bet_placed", "card_dealt", b"card_dealt", "cut_given", b"cut_given", "deadline_renewed", b"deadline_renewed", "deposited", b"deposited", "draw_committed", b"draw_committed", "four_exchanged", b"four_exchanged", "hand_settled", b"hand_settled", "hand_shown", b"hand_shown", "hand_split", b"hand_split", "kind", b"kind", "lots_drawn", b"lots_drawn", "offer_ended", b"offer_ended", "pack_reshuffled", b"pack_reshuffled", "passed", b"passed", "round_ended", b"round_ended", "round_started", b"round_started", "seat_changed", b"seat_changed", "seat_left", b"seat_left", "seat_taken", b"seat_taken", "seed_revealed", b"seed_revealed", "stake_raised", b"stake_raised", "stood", b"stood", "table_closed", b"table_closed", "table_created", b"table_created", "timed_out", b"timed_out", "topped_up", b"topped_up", "transfer_received", b"transfer_received", "transfer_resolved", b"transfer_resolved", "transfer_sent", b"transfer_sent", "withdrawn", b"withdrawn"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["bank_moved", b"bank_moved", "bank_offered", b"bank_offered", "bet_placed", b"bet_placed", "card_dealt", b"card_dealt", "controlled", b"controlled", "cut_given", b"cut_given", "deadline_renewed", b"deadline_renewed", "deposited", b"deposited", "draw_committed", b"draw_committed", "four_exchanged", b"four_exchanged", "hand_settled", b"hand_settled", "hand_shown", b"hand_shown", "hand_split", b"hand_split", "kind", b"kind", "lots_drawn", b"lots_drawn", "offer_ended", b"offer_ended", "pack_reshuffled", b"pack_reshuffled", "passed", b"passed", "pause_changed", b"pause_changed", "round_ended", b"round_ended", "round_started", b"round_started", "seat_changed", b"seat_changed", "seat_left", b"seat_left", "seat_taken", b"seat_taken", "seed_revealed", b"seed_revealed", "stake_raised", b"stake_raised", "stood", b"stood", "table_closed", b"table_closed", "table_created", b"table_created", "timed_out", b"timed_out", "topped_up", b"topped_up", "transfer_received", b"transfer_received", "transfer_resolved", b"transfer_resolved", "transfer_sent", b"transfer_sent", "withdrawn", b"withdrawn"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["bank_moved", b"bank_moved", "bank_offered", b"bank_offered", "bet_placed", b"bet_placed", "card_dealt", b"card_dealt", "cut_given", b"cut_given", "deadline_renewed", b"deadline_renewed", "deposited", b"deposited", "draw_committed", b"draw_committed", "four_exchanged", b"four_exchanged", "hand_settled", b"hand_settled", "hand_shown", b"hand_shown", "hand_split", b"hand_split", "kind", b"kind", "lots_drawn", b"lots_drawn", "offer_ended", b"offer_ended", "pack_reshuffled", b"pack_reshuffled", "passed", b"passed", "round_ended", b"round_ended", "round_started", b"round_started", "seat_changed", b"seat_changed", "seat_left", b"seat_left", "seat_taken", b"seat_taken", "seed_revealed", b"seed_revealed", "stake_raised", b"stake_raised", "stood", b"stood", "table_closed", b"table_closed", "table_created", b"table_created", "timed_out", b"timed_out", "topped_up", b"topped_up", "transfer_received", b"transfer_received", "transfer_resolved", b"transfer_resolved", "transfer_sent", b"transfer_sent", "withdrawn", b"withdrawn"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["bank_moved", b"bank_moved", "bank_offered", b"bank_offered", "bet_placed", b"bet_placed", "card_dealt", b"card_dealt", "controlled", b"controlled", "cut_given", b"cut_given", "deadline_renewed", b"deadline_renewed", "deposited", b"deposited", "draw_committed", b"draw_committed", "four_exchanged", b"four_exchanged", "hand_settled", b"hand_settled", "hand_shown", b"hand_shown", "hand_split", b"hand_split", "kind", b"kind", "lots_drawn", b"lots_drawn", "offer_ended", b"offer_ended", "pack_reshuffled", b"pack_reshuffled", "passed", b"passed", "pause_changed", b"pause_changed", "round_ended", b"round_ended", "round_started", b"round_started", "seat_changed", b"seat_changed", "seat_left", b"seat_left", "seat_taken", b"seat_taken", "seed_revealed", b"seed_revealed", "stake_raised", b"stake_raised", "stood", b"stood", "table_closed", b"table_closed", "table_created", b"table_created", "timed_out", b"timed_out", "topped_up", b"topped_up", "transfer_received", b"transfer_received", "transfer_resolved", b"transfer_resolved", "transfer_sent", b"transfer_sent", "withdrawn", b"withdrawn"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["deposited", "withdrawn", "transfer_sent", "transfer_received", "transfer_resolved", "table_created", "table_closed", "draw_committed", "cut_given", "seed_revealed", "lots_drawn", "seat_taken", "topped_up", "seat_changed", "seat_left", "round_started", "bet_placed", "passed", "card_dealt", "hand_shown", "stake_raised", "hand_split", "four_exchanged", "stood", "pack_reshuffled", "hand_settled", "round_ended", "bank_moved", "bank_offered", "offer_ended", "timed_out", "deadline_renewed"]  # noqa: Y015
+    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["deposited", "withdrawn", "transfer_sent", "transfer_received", "transfer_resolved", "table_created", "table_closed", "draw_committed", "cut_given", "seed_revealed", "lots_drawn", "seat_taken", "topped_up", "seat_changed", "seat_left", "round_started", "bet_placed", "passed", "card_dealt", "hand_shown", "stake_raised", "hand_split", "four_exchanged", "stood", "pack_reshuffled", "hand_settled", "round_ended", "bank_moved", "bank_offered", "offer_ended", "timed_out", "deadline_renewed", "controlled", "pause_changed"]  # noqa: Y015
     _WhichOneofArgType_kind: _TypeAlias = _typing.Literal["kind", b"kind"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_kind) -> _WhichOneofReturnType_kind | None: ...
 
@@ -1010,3 +1027,25 @@ class DeadlineRenewed(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___DeadlineRenewed: _TypeAlias = DeadlineRenewed  # noqa: Y015
+
+@_typing.final
+class PauseChanged(_message.Message):
+    """A change in whether a table may begin a round."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PAUSED_FIELD_NUMBER: _builtins.int
+    paused: _builtins.bool
+    """Whether it is now paused, for whatever cause."""
+    def __init__(
+        self,
+        *,
+        paused: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["paused", b"paused"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___PauseChanged: _TypeAlias = PauseChanged  # noqa: Y015

@@ -102,6 +102,8 @@ class _TransferKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Transfer
     """A stack going back to its wallet. Never refused."""
     TRANSFER_KIND_RAKE: _TransferKind.ValueType  # 4
     """A table's rake going to the operator's wallet. Never refused."""
+    TRANSFER_KIND_ADJUSTMENT: _TransferKind.ValueType  # 5
+    """Between a player's wallet and the house's, to settle a dispute. Never refused."""
 
 class TransferKind(_TransferKind, metaclass=_TransferKindEnumTypeWrapper):
     """What a transfer is for."""
@@ -116,6 +118,8 @@ TRANSFER_KIND_CASH_OUT: TransferKind.ValueType  # 3
 """A stack going back to its wallet. Never refused."""
 TRANSFER_KIND_RAKE: TransferKind.ValueType  # 4
 """A table's rake going to the operator's wallet. Never refused."""
+TRANSFER_KIND_ADJUSTMENT: TransferKind.ValueType  # 5
+"""Between a player's wallet and the house's, to settle a dispute. Never refused."""
 Global___TransferKind: _TypeAlias = TransferKind  # noqa: Y015
 
 @_typing.final
@@ -197,6 +201,7 @@ class Transfer(_message.Message):
     OWNER_ID_FIELD_NUMBER: _builtins.int
     SEAT_FIELD_NUMBER: _builtins.int
     SENT_MS_FIELD_NUMBER: _builtins.int
+    REFERENCE_FIELD_NUMBER: _builtins.int
     transfer_id: _builtins.str
     """Random, and never used again."""
     kind: Global___TransferKind.ValueType
@@ -215,6 +220,8 @@ class Transfer(_message.Message):
     """The seat that a buy-in asks for; without it, the lowest free one."""
     sent_ms: _builtins.int
     """When it was sent, in milliseconds since 1970 UTC."""
+    reference: _builtins.str
+    """The operator's reference for an adjustment."""
     def __init__(
         self,
         *,
@@ -227,10 +234,11 @@ class Transfer(_message.Message):
         owner_id: _builtins.str = ...,
         seat: _builtins.int | None = ...,
         sent_ms: _builtins.int = ...,
+        reference: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_seat", b"_seat", "seat", b"seat"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_seat", b"_seat", "amount", b"amount", "currency", b"currency", "destination", b"destination", "kind", b"kind", "owner_id", b"owner_id", "seat", b"seat", "sent_ms", b"sent_ms", "source", b"source", "transfer_id", b"transfer_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_seat", b"_seat", "amount", b"amount", "currency", b"currency", "destination", b"destination", "kind", b"kind", "owner_id", b"owner_id", "reference", b"reference", "seat", b"seat", "sent_ms", b"sent_ms", "source", b"source", "transfer_id", b"transfer_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__seat: _TypeAlias = _typing.Literal["seat"]  # noqa: Y015
     _WhichOneofArgType__seat: _TypeAlias = _typing.Literal["_seat", b"_seat"]  # noqa: Y015
@@ -278,19 +286,25 @@ class Payment(_message.Message):
 
     AMOUNT_FIELD_NUMBER: _builtins.int
     REFERENCE_FIELD_NUMBER: _builtins.int
+    REASON_FIELD_NUMBER: _builtins.int
     amount: _builtins.int
     """Minor units."""
     reference: _builtins.str
-    """The operator's own name for this payment, unique within the wallet."""
+    """The operator's own name for this payment, unique within the wallet. A withdrawal that reverses
+    a deposit has `reversal:` and the deposit's reference.
+    """
+    reason: _builtins.str
+    """Why a deposit is reversed; otherwise empty."""
     def __init__(
         self,
         *,
         amount: _builtins.int = ...,
         reference: _builtins.str = ...,
+        reason: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["amount", b"amount", "reference", b"reference"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["amount", b"amount", "reason", b"reason", "reference", b"reference"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

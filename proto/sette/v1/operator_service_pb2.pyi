@@ -6,7 +6,9 @@ isort:skip_file
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from sette.v1 import config_pb2 as _config_pb2
+from sette.v1 import control_pb2 as _control_pb2
 from sette.v1 import view_pb2 as _view_pb2
+from sette.v1 import wallet_service_pb2 as _wallet_service_pb2
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -185,3 +187,288 @@ class FundHouseResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___FundHouseResponse: _TypeAlias = FundHouseResponse  # noqa: Y015
+
+@_typing.final
+class SetTablePauseRequest(_message.Message):
+    """Which table to pause or resume."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
+    TABLE_ID_FIELD_NUMBER: _builtins.int
+    PAUSED_FIELD_NUMBER: _builtins.int
+    REASON_FIELD_NUMBER: _builtins.int
+    request_id: _builtins.str
+    """Unique to this request, such as a UUID."""
+    table_id: _builtins.str
+    """The table."""
+    paused: _builtins.bool
+    """True to pause, false to resume."""
+    reason: _builtins.str
+    """Why: 1 to 500 characters. It goes into the trail, so keep personal data out of it."""
+    def __init__(
+        self,
+        *,
+        request_id: _builtins.str = ...,
+        table_id: _builtins.str = ...,
+        paused: _builtins.bool = ...,
+        reason: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["paused", b"paused", "reason", b"reason", "request_id", b"request_id", "table_id", b"table_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SetTablePauseRequest: _TypeAlias = SetTablePauseRequest  # noqa: Y015
+
+@_typing.final
+class SetTablePauseResponse(_message.Message):
+    """The table after it was paused or resumed."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TABLE_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def table(self) -> _view_pb2.TableView:
+        """The table as it is now."""
+
+    def __init__(
+        self,
+        *,
+        table: _view_pb2.TableView | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["table", b"table"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["table", b"table"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SetTablePauseResponse: _TypeAlias = SetTablePauseResponse  # noqa: Y015
+
+@_typing.final
+class SetServicePauseRequest(_message.Message):
+    """Whether to pause or resume the service."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
+    PAUSED_FIELD_NUMBER: _builtins.int
+    REASON_FIELD_NUMBER: _builtins.int
+    request_id: _builtins.str
+    """Unique to this request, such as a UUID."""
+    paused: _builtins.bool
+    """True to pause, false to resume."""
+    reason: _builtins.str
+    """Why: 1 to 500 characters. It goes into the trail, so keep personal data out of it."""
+    def __init__(
+        self,
+        *,
+        request_id: _builtins.str = ...,
+        paused: _builtins.bool = ...,
+        reason: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["paused", b"paused", "reason", b"reason", "request_id", b"request_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SetServicePauseRequest: _TypeAlias = SetServicePauseRequest  # noqa: Y015
+
+@_typing.final
+class SetServicePauseResponse(_message.Message):
+    """The service after the call."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PAUSED_FIELD_NUMBER: _builtins.int
+    paused: _builtins.bool
+    """Whether it is paused now."""
+    def __init__(
+        self,
+        *,
+        paused: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["paused", b"paused"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SetServicePauseResponse: _TypeAlias = SetServicePauseResponse  # noqa: Y015
+
+@_typing.final
+class VoidLiveRoundRequest(_message.Message):
+    """Which round to void."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
+    TABLE_ID_FIELD_NUMBER: _builtins.int
+    ROUND_FIELD_NUMBER: _builtins.int
+    REASON_FIELD_NUMBER: _builtins.int
+    request_id: _builtins.str
+    """Unique to this request, such as a UUID."""
+    table_id: _builtins.str
+    """The table."""
+    round: _builtins.int
+    """The round, which must still be live."""
+    reason: _builtins.str
+    """Why: 1 to 500 characters. It goes into the trail, so keep personal data out of it."""
+    def __init__(
+        self,
+        *,
+        request_id: _builtins.str = ...,
+        table_id: _builtins.str = ...,
+        round: _builtins.int = ...,
+        reason: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["reason", b"reason", "request_id", b"request_id", "round", b"round", "table_id", b"table_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___VoidLiveRoundRequest: _TypeAlias = VoidLiveRoundRequest  # noqa: Y015
+
+@_typing.final
+class VoidLiveRoundResponse(_message.Message):
+    """The table after its round was voided."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TABLE_FIELD_NUMBER: _builtins.int
+    CHANGE_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def table(self) -> _view_pb2.TableView:
+        """The table as it is now."""
+
+    @_builtins.property
+    def change(self) -> _view_pb2.Change:
+        """What the void did: the refunds and the seed."""
+
+    def __init__(
+        self,
+        *,
+        table: _view_pb2.TableView | None = ...,
+        change: _view_pb2.Change | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["change", b"change", "table", b"table"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["change", b"change", "table", b"table"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___VoidLiveRoundResponse: _TypeAlias = VoidLiveRoundResponse  # noqa: Y015
+
+@_typing.final
+class RestrictPlayerRequest(_message.Message):
+    """Whom to suspend, exclude or reinstate."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
+    PLAYER_FIELD_NUMBER: _builtins.int
+    RESTRICTION_FIELD_NUMBER: _builtins.int
+    UNTIL_MS_FIELD_NUMBER: _builtins.int
+    REASON_FIELD_NUMBER: _builtins.int
+    request_id: _builtins.str
+    """Unique to this request, such as a UUID."""
+    restriction: _control_pb2.Restriction.ValueType
+    """Unspecified to reinstate."""
+    until_ms: _builtins.int
+    """When a suspension ends, or from when an exclusion may be lifted; zero for no such time."""
+    reason: _builtins.str
+    """Why: 1 to 500 characters. It goes into the trail, so keep personal data out of it."""
+    @_builtins.property
+    def player(self) -> _wallet_service_pb2.PlayerName:
+        """The player."""
+
+    def __init__(
+        self,
+        *,
+        request_id: _builtins.str = ...,
+        player: _wallet_service_pb2.PlayerName | None = ...,
+        restriction: _control_pb2.Restriction.ValueType = ...,
+        until_ms: _builtins.int = ...,
+        reason: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["player", b"player"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["player", b"player", "reason", b"reason", "request_id", b"request_id", "restriction", b"restriction", "until_ms", b"until_ms"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RestrictPlayerRequest: _TypeAlias = RestrictPlayerRequest  # noqa: Y015
+
+@_typing.final
+class RestrictPlayerResponse(_message.Message):
+    """The player after the call."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PLAYER_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def player(self) -> _wallet_service_pb2.Player:
+        """The player as they stand now."""
+
+    def __init__(
+        self,
+        *,
+        player: _wallet_service_pb2.Player | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["player", b"player"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["player", b"player"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RestrictPlayerResponse: _TypeAlias = RestrictPlayerResponse  # noqa: Y015
+
+@_typing.final
+class ReleaseBookRequest(_message.Message):
+    """Which book to release."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
+    BOOK_FIELD_NUMBER: _builtins.int
+    REASON_FIELD_NUMBER: _builtins.int
+    request_id: _builtins.str
+    """Unique to this request, such as a UUID."""
+    book: _builtins.str
+    """Its name, such as `table/ID`."""
+    reason: _builtins.str
+    """Why: 1 to 500 characters. It goes into the trail, so keep personal data out of it."""
+    def __init__(
+        self,
+        *,
+        request_id: _builtins.str = ...,
+        book: _builtins.str = ...,
+        reason: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["book", b"book", "reason", b"reason", "request_id", b"request_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ReleaseBookRequest: _TypeAlias = ReleaseBookRequest  # noqa: Y015
+
+@_typing.final
+class ReleaseBookResponse(_message.Message):
+    """The book takes commands again."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ReleaseBookResponse: _TypeAlias = ReleaseBookResponse  # noqa: Y015

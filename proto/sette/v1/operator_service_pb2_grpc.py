@@ -26,7 +26,7 @@ if _version_not_supported:
 
 
 class OperatorServiceStub:
-    """Running tables. Operators only.
+    """Running tables and the service. Operators only.
     """
 
     def __init__(self, channel):
@@ -50,10 +50,35 @@ class OperatorServiceStub:
                 request_serializer=sette_dot_v1_dot_operator__service__pb2.FundHouseRequest.SerializeToString,
                 response_deserializer=sette_dot_v1_dot_operator__service__pb2.FundHouseResponse.FromString,
                 _registered_method=True)
+        self.SetTablePause = channel.unary_unary(
+                '/sette.v1.OperatorService/SetTablePause',
+                request_serializer=sette_dot_v1_dot_operator__service__pb2.SetTablePauseRequest.SerializeToString,
+                response_deserializer=sette_dot_v1_dot_operator__service__pb2.SetTablePauseResponse.FromString,
+                _registered_method=True)
+        self.SetServicePause = channel.unary_unary(
+                '/sette.v1.OperatorService/SetServicePause',
+                request_serializer=sette_dot_v1_dot_operator__service__pb2.SetServicePauseRequest.SerializeToString,
+                response_deserializer=sette_dot_v1_dot_operator__service__pb2.SetServicePauseResponse.FromString,
+                _registered_method=True)
+        self.VoidLiveRound = channel.unary_unary(
+                '/sette.v1.OperatorService/VoidLiveRound',
+                request_serializer=sette_dot_v1_dot_operator__service__pb2.VoidLiveRoundRequest.SerializeToString,
+                response_deserializer=sette_dot_v1_dot_operator__service__pb2.VoidLiveRoundResponse.FromString,
+                _registered_method=True)
+        self.RestrictPlayer = channel.unary_unary(
+                '/sette.v1.OperatorService/RestrictPlayer',
+                request_serializer=sette_dot_v1_dot_operator__service__pb2.RestrictPlayerRequest.SerializeToString,
+                response_deserializer=sette_dot_v1_dot_operator__service__pb2.RestrictPlayerResponse.FromString,
+                _registered_method=True)
+        self.ReleaseBook = channel.unary_unary(
+                '/sette.v1.OperatorService/ReleaseBook',
+                request_serializer=sette_dot_v1_dot_operator__service__pb2.ReleaseBookRequest.SerializeToString,
+                response_deserializer=sette_dot_v1_dot_operator__service__pb2.ReleaseBookResponse.FromString,
+                _registered_method=True)
 
 
 class OperatorServiceServicer:
-    """Running tables. Operators only.
+    """Running tables and the service. Operators only.
     """
 
     def CreateTable(self, request, context):
@@ -77,6 +102,41 @@ class OperatorServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def SetTablePause(self, request, context):
+        """Pauses or resumes a table. A live round is played out, and nobody loses the bank or a seat.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def SetServicePause(self, request, context):
+        """Pauses or resumes every table. A table's own pause outlasts the service's.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def VoidLiveRound(self, request, context):
+        """Ends a live round. Settled hands stay, other stakes go back, and the seed is revealed.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def RestrictPlayer(self, request, context):
+        """Suspends, excludes or reinstates a player, at every table and in every currency.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ReleaseBook(self, request, context):
+        """Lets a quarantined book take commands again.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_OperatorServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -95,6 +155,31 @@ def add_OperatorServiceServicer_to_server(servicer, server):
                     request_deserializer=sette_dot_v1_dot_operator__service__pb2.FundHouseRequest.FromString,
                     response_serializer=sette_dot_v1_dot_operator__service__pb2.FundHouseResponse.SerializeToString,
             ),
+            'SetTablePause': grpc.unary_unary_rpc_method_handler(
+                    servicer.SetTablePause,
+                    request_deserializer=sette_dot_v1_dot_operator__service__pb2.SetTablePauseRequest.FromString,
+                    response_serializer=sette_dot_v1_dot_operator__service__pb2.SetTablePauseResponse.SerializeToString,
+            ),
+            'SetServicePause': grpc.unary_unary_rpc_method_handler(
+                    servicer.SetServicePause,
+                    request_deserializer=sette_dot_v1_dot_operator__service__pb2.SetServicePauseRequest.FromString,
+                    response_serializer=sette_dot_v1_dot_operator__service__pb2.SetServicePauseResponse.SerializeToString,
+            ),
+            'VoidLiveRound': grpc.unary_unary_rpc_method_handler(
+                    servicer.VoidLiveRound,
+                    request_deserializer=sette_dot_v1_dot_operator__service__pb2.VoidLiveRoundRequest.FromString,
+                    response_serializer=sette_dot_v1_dot_operator__service__pb2.VoidLiveRoundResponse.SerializeToString,
+            ),
+            'RestrictPlayer': grpc.unary_unary_rpc_method_handler(
+                    servicer.RestrictPlayer,
+                    request_deserializer=sette_dot_v1_dot_operator__service__pb2.RestrictPlayerRequest.FromString,
+                    response_serializer=sette_dot_v1_dot_operator__service__pb2.RestrictPlayerResponse.SerializeToString,
+            ),
+            'ReleaseBook': grpc.unary_unary_rpc_method_handler(
+                    servicer.ReleaseBook,
+                    request_deserializer=sette_dot_v1_dot_operator__service__pb2.ReleaseBookRequest.FromString,
+                    response_serializer=sette_dot_v1_dot_operator__service__pb2.ReleaseBookResponse.SerializeToString,
+            ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
             'sette.v1.OperatorService', rpc_method_handlers)
@@ -104,7 +189,7 @@ def add_OperatorServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class OperatorService:
-    """Running tables. Operators only.
+    """Running tables and the service. Operators only.
     """
 
     @staticmethod
@@ -178,6 +263,141 @@ class OperatorService:
             '/sette.v1.OperatorService/FundHouse',
             sette_dot_v1_dot_operator__service__pb2.FundHouseRequest.SerializeToString,
             sette_dot_v1_dot_operator__service__pb2.FundHouseResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SetTablePause(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/sette.v1.OperatorService/SetTablePause',
+            sette_dot_v1_dot_operator__service__pb2.SetTablePauseRequest.SerializeToString,
+            sette_dot_v1_dot_operator__service__pb2.SetTablePauseResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SetServicePause(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/sette.v1.OperatorService/SetServicePause',
+            sette_dot_v1_dot_operator__service__pb2.SetServicePauseRequest.SerializeToString,
+            sette_dot_v1_dot_operator__service__pb2.SetServicePauseResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def VoidLiveRound(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/sette.v1.OperatorService/VoidLiveRound',
+            sette_dot_v1_dot_operator__service__pb2.VoidLiveRoundRequest.SerializeToString,
+            sette_dot_v1_dot_operator__service__pb2.VoidLiveRoundResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def RestrictPlayer(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/sette.v1.OperatorService/RestrictPlayer',
+            sette_dot_v1_dot_operator__service__pb2.RestrictPlayerRequest.SerializeToString,
+            sette_dot_v1_dot_operator__service__pb2.RestrictPlayerResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ReleaseBook(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/sette.v1.OperatorService/ReleaseBook',
+            sette_dot_v1_dot_operator__service__pb2.ReleaseBookRequest.SerializeToString,
+            sette_dot_v1_dot_operator__service__pb2.ReleaseBookResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -27,7 +27,7 @@ GRPC_GENERATED_VERSION: str
 GRPC_VERSION: str
 
 class OperatorServiceStub:
-    """Running tables. Operators only."""
+    """Running tables and the service. Operators only."""
 
     @_typing.overload
     def __new__(cls, channel: _grpc.Channel) -> _Self: ...
@@ -39,10 +39,20 @@ class OperatorServiceStub:
     """Closes a table for good. A live round is played out; then every stack goes back to its wallet."""
     FundHouse: _grpc.UnaryUnaryMultiCallable[_operator_service_pb2.FundHouseRequest, _operator_service_pb2.FundHouseResponse]
     """Adds to the bank of a house-banked table from the house's wallet."""
+    SetTablePause: _grpc.UnaryUnaryMultiCallable[_operator_service_pb2.SetTablePauseRequest, _operator_service_pb2.SetTablePauseResponse]
+    """Pauses or resumes a table. A live round is played out, and nobody loses the bank or a seat."""
+    SetServicePause: _grpc.UnaryUnaryMultiCallable[_operator_service_pb2.SetServicePauseRequest, _operator_service_pb2.SetServicePauseResponse]
+    """Pauses or resumes every table. A table's own pause outlasts the service's."""
+    VoidLiveRound: _grpc.UnaryUnaryMultiCallable[_operator_service_pb2.VoidLiveRoundRequest, _operator_service_pb2.VoidLiveRoundResponse]
+    """Ends a live round. Settled hands stay, other stakes go back, and the seed is revealed."""
+    RestrictPlayer: _grpc.UnaryUnaryMultiCallable[_operator_service_pb2.RestrictPlayerRequest, _operator_service_pb2.RestrictPlayerResponse]
+    """Suspends, excludes or reinstates a player, at every table and in every currency."""
+    ReleaseBook: _grpc.UnaryUnaryMultiCallable[_operator_service_pb2.ReleaseBookRequest, _operator_service_pb2.ReleaseBookResponse]
+    """Lets a quarantined book take commands again."""
 
 @_typing.type_check_only
 class OperatorServiceAsyncStub(OperatorServiceStub):
-    """Running tables. Operators only."""
+    """Running tables and the service. Operators only."""
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     CreateTable: _aio.UnaryUnaryMultiCallable[_operator_service_pb2.CreateTableRequest, _operator_service_pb2.CreateTableResponse]  # type: ignore[assignment]
@@ -51,9 +61,19 @@ class OperatorServiceAsyncStub(OperatorServiceStub):
     """Closes a table for good. A live round is played out; then every stack goes back to its wallet."""
     FundHouse: _aio.UnaryUnaryMultiCallable[_operator_service_pb2.FundHouseRequest, _operator_service_pb2.FundHouseResponse]  # type: ignore[assignment]
     """Adds to the bank of a house-banked table from the house's wallet."""
+    SetTablePause: _aio.UnaryUnaryMultiCallable[_operator_service_pb2.SetTablePauseRequest, _operator_service_pb2.SetTablePauseResponse]  # type: ignore[assignment]
+    """Pauses or resumes a table. A live round is played out, and nobody loses the bank or a seat."""
+    SetServicePause: _aio.UnaryUnaryMultiCallable[_operator_service_pb2.SetServicePauseRequest, _operator_service_pb2.SetServicePauseResponse]  # type: ignore[assignment]
+    """Pauses or resumes every table. A table's own pause outlasts the service's."""
+    VoidLiveRound: _aio.UnaryUnaryMultiCallable[_operator_service_pb2.VoidLiveRoundRequest, _operator_service_pb2.VoidLiveRoundResponse]  # type: ignore[assignment]
+    """Ends a live round. Settled hands stay, other stakes go back, and the seed is revealed."""
+    RestrictPlayer: _aio.UnaryUnaryMultiCallable[_operator_service_pb2.RestrictPlayerRequest, _operator_service_pb2.RestrictPlayerResponse]  # type: ignore[assignment]
+    """Suspends, excludes or reinstates a player, at every table and in every currency."""
+    ReleaseBook: _aio.UnaryUnaryMultiCallable[_operator_service_pb2.ReleaseBookRequest, _operator_service_pb2.ReleaseBookResponse]  # type: ignore[assignment]
+    """Lets a quarantined book take commands again."""
 
 class OperatorServiceServicer(metaclass=_abc_1.ABCMeta):
-    """Running tables. Operators only."""
+    """Running tables and the service. Operators only."""
 
     @_abc_1.abstractmethod
     def CreateTable(
@@ -78,5 +98,45 @@ class OperatorServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_operator_service_pb2.FundHouseResponse, _abc.Awaitable[_operator_service_pb2.FundHouseResponse]]:
         """Adds to the bank of a house-banked table from the house's wallet."""
+
+    @_abc_1.abstractmethod
+    def SetTablePause(
+        self,
+        request: _operator_service_pb2.SetTablePauseRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_operator_service_pb2.SetTablePauseResponse, _abc.Awaitable[_operator_service_pb2.SetTablePauseResponse]]:
+        """Pauses or resumes a table. A live round is played out, and nobody loses the bank or a seat."""
+
+    @_abc_1.abstractmethod
+    def SetServicePause(
+        self,
+        request: _operator_service_pb2.SetServicePauseRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_operator_service_pb2.SetServicePauseResponse, _abc.Awaitable[_operator_service_pb2.SetServicePauseResponse]]:
+        """Pauses or resumes every table. A table's own pause outlasts the service's."""
+
+    @_abc_1.abstractmethod
+    def VoidLiveRound(
+        self,
+        request: _operator_service_pb2.VoidLiveRoundRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_operator_service_pb2.VoidLiveRoundResponse, _abc.Awaitable[_operator_service_pb2.VoidLiveRoundResponse]]:
+        """Ends a live round. Settled hands stay, other stakes go back, and the seed is revealed."""
+
+    @_abc_1.abstractmethod
+    def RestrictPlayer(
+        self,
+        request: _operator_service_pb2.RestrictPlayerRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_operator_service_pb2.RestrictPlayerResponse, _abc.Awaitable[_operator_service_pb2.RestrictPlayerResponse]]:
+        """Suspends, excludes or reinstates a player, at every table and in every currency."""
+
+    @_abc_1.abstractmethod
+    def ReleaseBook(
+        self,
+        request: _operator_service_pb2.ReleaseBookRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_operator_service_pb2.ReleaseBookResponse, _abc.Awaitable[_operator_service_pb2.ReleaseBookResponse]]:
+        """Lets a quarantined book take commands again."""
 
 def add_OperatorServiceServicer_to_server(servicer: OperatorServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -77,7 +77,7 @@ class _ReasonEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Reason.ValueTy
     REASON_SITTING_OUT: _Reason.ValueType  # 209
     """The seat is sitting out. Sit in first."""
     REASON_NO_CHANGE: _Reason.ValueType  # 210
-    """The seat is already in the state asked for. Nothing more is needed."""
+    """The seat, table, player or service is already in the state asked for. Nothing more is needed."""
     REASON_WRONG_ROUND: _Reason.ValueType  # 211
     """The action names another round than the table's. Act on the latest view."""
     REASON_DECISION_OVER: _Reason.ValueType  # 212
@@ -118,6 +118,16 @@ class _ReasonEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Reason.ValueTy
     """A house-banked table's rules and limits favour the player. Change them, or set
     `allow_player_edge`.
     """
+    REASON_PAUSED: _Reason.ValueType  # 230
+    """The table or the service is paused. Wait for legal actions."""
+    REASON_PLAYER_BARRED: _Reason.ValueType  # 231
+    """The player is suspended or excluded. They may finish a hand, leave and withdraw."""
+    REASON_LIMIT_REACHED: _Reason.ValueType  # 232
+    """The amount would pass one of the player's limits. The message says what is left."""
+    REASON_EXCLUSION_STANDS: _Reason.ValueType  # 233
+    """An exclusion cannot be lifted or shortened before its time, nor turned into a suspension."""
+    REASON_TOO_MANY_LIMITS: _Reason.ValueType  # 234
+    """The player has as many limits as one may. Remove one first."""
     REASON_UNKNOWN_TABLE: _Reason.ValueType  # 300
     """No table has this id. List the tables."""
     REASON_UNKNOWN_TRANSFER: _Reason.ValueType  # 301
@@ -126,12 +136,16 @@ class _ReasonEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Reason.ValueTy
     """The table has finished no round of this number. List its rounds."""
     REASON_UNKNOWN_LEAF: _Reason.ValueType  # 303
     """The log of heads has no such size or leaf. Get the latest checkpoint."""
+    REASON_UNKNOWN_PAYMENT: _Reason.ValueType  # 310
+    """The wallet has no such payment. Check the reference, the owner and the currency."""
     REASON_REQUEST_ID_REUSED: _Reason.ValueType  # 400
     """The request id was used for a request with other content. Make a new id for each request."""
     REASON_REFERENCE_REUSED: _Reason.ValueType  # 401
     """The wallet has another deposit or withdrawal under this reference. Use a new reference."""
     REASON_TABLE_EXISTS: _Reason.ValueType  # 402
     """A table with this id exists. Choose another id."""
+    REASON_ALREADY_REVERSED: _Reason.ValueType  # 403
+    """The deposit was reversed before. Nothing more is needed."""
     REASON_TOKEN_MISSING: _Reason.ValueType  # 500
     """The call has no `authorization: Bearer` header. Send a token."""
     REASON_TOKEN_EXPIRED: _Reason.ValueType  # 501
@@ -223,7 +237,7 @@ REASON_SEAT_LEAVING: Reason.ValueType  # 208
 REASON_SITTING_OUT: Reason.ValueType  # 209
 """The seat is sitting out. Sit in first."""
 REASON_NO_CHANGE: Reason.ValueType  # 210
-"""The seat is already in the state asked for. Nothing more is needed."""
+"""The seat, table, player or service is already in the state asked for. Nothing more is needed."""
 REASON_WRONG_ROUND: Reason.ValueType  # 211
 """The action names another round than the table's. Act on the latest view."""
 REASON_DECISION_OVER: Reason.ValueType  # 212
@@ -264,6 +278,16 @@ REASON_PLAYER_EDGE: Reason.ValueType  # 229
 """A house-banked table's rules and limits favour the player. Change them, or set
 `allow_player_edge`.
 """
+REASON_PAUSED: Reason.ValueType  # 230
+"""The table or the service is paused. Wait for legal actions."""
+REASON_PLAYER_BARRED: Reason.ValueType  # 231
+"""The player is suspended or excluded. They may finish a hand, leave and withdraw."""
+REASON_LIMIT_REACHED: Reason.ValueType  # 232
+"""The amount would pass one of the player's limits. The message says what is left."""
+REASON_EXCLUSION_STANDS: Reason.ValueType  # 233
+"""An exclusion cannot be lifted or shortened before its time, nor turned into a suspension."""
+REASON_TOO_MANY_LIMITS: Reason.ValueType  # 234
+"""The player has as many limits as one may. Remove one first."""
 REASON_UNKNOWN_TABLE: Reason.ValueType  # 300
 """No table has this id. List the tables."""
 REASON_UNKNOWN_TRANSFER: Reason.ValueType  # 301
@@ -272,12 +296,16 @@ REASON_UNKNOWN_ROUND: Reason.ValueType  # 302
 """The table has finished no round of this number. List its rounds."""
 REASON_UNKNOWN_LEAF: Reason.ValueType  # 303
 """The log of heads has no such size or leaf. Get the latest checkpoint."""
+REASON_UNKNOWN_PAYMENT: Reason.ValueType  # 310
+"""The wallet has no such payment. Check the reference, the owner and the currency."""
 REASON_REQUEST_ID_REUSED: Reason.ValueType  # 400
 """The request id was used for a request with other content. Make a new id for each request."""
 REASON_REFERENCE_REUSED: Reason.ValueType  # 401
 """The wallet has another deposit or withdrawal under this reference. Use a new reference."""
 REASON_TABLE_EXISTS: Reason.ValueType  # 402
 """A table with this id exists. Choose another id."""
+REASON_ALREADY_REVERSED: Reason.ValueType  # 403
+"""The deposit was reversed before. Nothing more is needed."""
 REASON_TOKEN_MISSING: Reason.ValueType  # 500
 """The call has no `authorization: Bearer` header. Send a token."""
 REASON_TOKEN_EXPIRED: Reason.ValueType  # 501

@@ -10,6 +10,7 @@ from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 from sette.v1 import action_pb2 as _action_pb2
 from sette.v1 import config_pb2 as _config_pb2
+from sette.v1 import control_pb2 as _control_pb2
 from sette.v1 import event_pb2 as _event_pb2
 from sette.v1 import ledger_pb2 as _ledger_pb2
 from sette.v1 import view_pb2 as _view_pb2
@@ -107,12 +108,13 @@ class Record(_message.Message):
     EVENTS_FIELD_NUMBER: _builtins.int
     ENTRIES_FIELD_NUMBER: _builtins.int
     CARRIED_FIELD_NUMBER: _builtins.int
+    FACTS_FIELD_NUMBER: _builtins.int
     format_version: _builtins.int
     """The version of this message's meaning."""
     rules_version: _builtins.int
     """The version of the rules that decided it."""
     book: _builtins.str
-    """The book: `table/ID` or `wallet/OWNER/CURRENCY`."""
+    """The book: `table/ID`, `wallet/OWNER/CURRENCY`, `player/ID` or `log`."""
     sequence: _builtins.int
     """Its place in the book, from 1."""
     previous_hash: _builtins.bytes
@@ -145,6 +147,10 @@ class Record(_message.Message):
         ends or begins, any other record always.
         """
 
+    @_builtins.property
+    def facts(self) -> _control_pb2.Facts:
+        """What the command was told of other books and of the store; an input, like the command."""
+
     def __init__(
         self,
         *,
@@ -161,10 +167,11 @@ class Record(_message.Message):
         events: _abc.Iterable[_event_pb2.Event] | None = ...,
         entries: _abc.Iterable[_ledger_pb2.Entry] | None = ...,
         carried: Global___Carried | None = ...,
+        facts: _control_pb2.Facts | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["actor", b"actor", "carried", b"carried", "command", b"command"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["actor", b"actor", "carried", b"carried", "command", b"command", "facts", b"facts"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["actor", b"actor", "book", b"book", "carried", b"carried", "command", b"command", "entries", b"entries", "events", b"events", "format_version", b"format_version", "nonce", b"nonce", "previous_hash", b"previous_hash", "request_id", b"request_id", "rules_version", b"rules_version", "sequence", b"sequence", "time_ms", b"time_ms"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["actor", b"actor", "book", b"book", "carried", b"carried", "command", b"command", "entries", b"entries", "events", b"events", "facts", b"facts", "format_version", b"format_version", "nonce", b"nonce", "previous_hash", b"previous_hash", "request_id", b"request_id", "rules_version", b"rules_version", "sequence", b"sequence", "time_ms", b"time_ms"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -211,6 +218,14 @@ class Command(_message.Message):
     CLOSE_TABLE_FIELD_NUMBER: _builtins.int
     ACT_FIELD_NUMBER: _builtins.int
     TIMEOUT_FIELD_NUMBER: _builtins.int
+    SET_PAUSE_FIELD_NUMBER: _builtins.int
+    VOID_ROUND_FIELD_NUMBER: _builtins.int
+    NOTICE_FIELD_NUMBER: _builtins.int
+    ADJUST_FIELD_NUMBER: _builtins.int
+    RESTRICT_FIELD_NUMBER: _builtins.int
+    SET_LIMIT_FIELD_NUMBER: _builtins.int
+    USE_KEY_FIELD_NUMBER: _builtins.int
+    NOTE_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def deposit(self) -> _ledger_pb2.Payment:
         """Pay into a wallet."""
@@ -247,6 +262,38 @@ class Command(_message.Message):
     def timeout(self) -> Global___Timeout:
         """A deadline has passed."""
 
+    @_builtins.property
+    def set_pause(self) -> _control_pb2.SetPause:
+        """Pause or resume a table, or in the log book the service."""
+
+    @_builtins.property
+    def void_round(self) -> _control_pb2.VoidRound:
+        """Void a table's live round."""
+
+    @_builtins.property
+    def notice(self) -> _control_pb2.Notice:
+        """Bring a table news of a pause or of a barred player."""
+
+    @_builtins.property
+    def adjust(self) -> _control_pb2.Adjustment:
+        """Send money between a player's wallet and the house's."""
+
+    @_builtins.property
+    def restrict(self) -> _control_pb2.Restrict:
+        """Suspend, exclude or reinstate a player."""
+
+    @_builtins.property
+    def set_limit(self) -> _control_pb2.SetLimit:
+        """Change one of a player's limits."""
+
+    @_builtins.property
+    def use_key(self) -> _control_pb2.UseKey:
+        """Record in the log book that a new key is in use."""
+
+    @_builtins.property
+    def note(self) -> _control_pb2.Controlled:
+        """Record in the log book a control that acts outside the books."""
+
     def __init__(
         self,
         *,
@@ -259,12 +306,20 @@ class Command(_message.Message):
         close_table: Global___CloseTable | None = ...,
         act: _action_pb2.Action | None = ...,
         timeout: Global___Timeout | None = ...,
+        set_pause: _control_pb2.SetPause | None = ...,
+        void_round: _control_pb2.VoidRound | None = ...,
+        notice: _control_pb2.Notice | None = ...,
+        adjust: _control_pb2.Adjustment | None = ...,
+        restrict: _control_pb2.Restrict | None = ...,
+        set_limit: _control_pb2.SetLimit | None = ...,
+        use_key: _control_pb2.UseKey | None = ...,
+        note: _control_pb2.Controlled | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["act", b"act", "buy_in", b"buy_in", "close_table", b"close_table", "create_table", b"create_table", "deposit", b"deposit", "kind", b"kind", "receive", b"receive", "resolve", b"resolve", "timeout", b"timeout", "withdraw", b"withdraw"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["act", b"act", "adjust", b"adjust", "buy_in", b"buy_in", "close_table", b"close_table", "create_table", b"create_table", "deposit", b"deposit", "kind", b"kind", "note", b"note", "notice", b"notice", "receive", b"receive", "resolve", b"resolve", "restrict", b"restrict", "set_limit", b"set_limit", "set_pause", b"set_pause", "timeout", b"timeout", "use_key", b"use_key", "void_round", b"void_round", "withdraw", b"withdraw"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["act", b"act", "buy_in", b"buy_in", "close_table", b"close_table", "create_table", b"create_table", "deposit", b"deposit", "kind", b"kind", "receive", b"receive", "resolve", b"resolve", "timeout", b"timeout", "withdraw", b"withdraw"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["act", b"act", "adjust", b"adjust", "buy_in", b"buy_in", "close_table", b"close_table", "create_table", b"create_table", "deposit", b"deposit", "kind", b"kind", "note", b"note", "notice", b"notice", "receive", b"receive", "resolve", b"resolve", "restrict", b"restrict", "set_limit", b"set_limit", "set_pause", b"set_pause", "timeout", b"timeout", "use_key", b"use_key", "void_round", b"void_round", "withdraw", b"withdraw"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["deposit", "withdraw", "buy_in", "receive", "resolve", "create_table", "close_table", "act", "timeout"]  # noqa: Y015
+    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["deposit", "withdraw", "buy_in", "receive", "resolve", "create_table", "close_table", "act", "timeout", "set_pause", "void_round", "notice", "adjust", "restrict", "set_limit", "use_key", "note"]  # noqa: Y015
     _WhichOneofArgType_kind: _TypeAlias = _typing.Literal["kind", b"kind"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_kind) -> _WhichOneofReturnType_kind | None: ...
 
@@ -349,6 +404,9 @@ class Carried(_message.Message):
     BALANCES_FIELD_NUMBER: _builtins.int
     OUTBOX_FIELD_NUMBER: _builtins.int
     TABLE_FIELD_NUMBER: _builtins.int
+    USAGE_FIELD_NUMBER: _builtins.int
+    STANDING_FIELD_NUMBER: _builtins.int
+    LOG_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def balances(self) -> _containers.RepeatedCompositeFieldContainer[_ledger_pb2.Balance]:
         """The accounts that are not zero, by name. They sum to zero."""
@@ -361,16 +419,31 @@ class Carried(_message.Message):
     def table(self) -> Global___CarriedTable:
         """The rest of a table's state."""
 
+    @_builtins.property
+    def usage(self) -> _containers.RepeatedCompositeFieldContainer[_control_pb2.Usage]:
+        """What a player's wallet has counted towards limits."""
+
+    @_builtins.property
+    def standing(self) -> _control_pb2.Standing:
+        """The state of a player's book."""
+
+    @_builtins.property
+    def log(self) -> _control_pb2.CarriedLog:
+        """The state of the log book."""
+
     def __init__(
         self,
         *,
         balances: _abc.Iterable[_ledger_pb2.Balance] | None = ...,
         outbox: _abc.Iterable[_ledger_pb2.Transfer] | None = ...,
         table: Global___CarriedTable | None = ...,
+        usage: _abc.Iterable[_control_pb2.Usage] | None = ...,
+        standing: _control_pb2.Standing | None = ...,
+        log: _control_pb2.CarriedLog | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["table", b"table"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["log", b"log", "standing", b"standing", "table", b"table"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["balances", b"balances", "outbox", b"outbox", "table", b"table"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["balances", b"balances", "log", b"log", "outbox", b"outbox", "standing", b"standing", "table", b"table", "usage", b"usage"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -392,6 +465,12 @@ class CarriedTable(_message.Message):
     BANKER_FIELD_NUMBER: _builtins.int
     BANK_JUST_SOLD_FIELD_NUMBER: _builtins.int
     SWEPT_MS_FIELD_NUMBER: _builtins.int
+    PAUSED_FIELD_NUMBER: _builtins.int
+    SERVICE_PAUSED_FIELD_NUMBER: _builtins.int
+    PAUSE_CHANGED_MS_FIELD_NUMBER: _builtins.int
+    MEMORY_FULL_FIELD_NUMBER: _builtins.int
+    ASK_MS_FIELD_NUMBER: _builtins.int
+    NEXT_ROUND_MS_FIELD_NUMBER: _builtins.int
     draw: _builtins.int
     """The pending draw's number."""
     commitment: _builtins.bytes
@@ -408,6 +487,18 @@ class CarriedTable(_message.Message):
     """Whether the bank was sold and no round has been dealt since."""
     swept_ms: _builtins.int
     """When rake was last sent to the operator's wallet."""
+    paused: _builtins.bool
+    """Whether the operator has paused this table."""
+    service_paused: _builtins.bool
+    """Whether the service was paused, when the table last heard."""
+    pause_changed_ms: _builtins.int
+    """The `pause_changed_ms` of that news."""
+    memory_full: _builtins.bool
+    """Whether the store was full, when the table last heard."""
+    ask_ms: _builtins.int
+    """From when it asks whether those two still hold; zero if neither does."""
+    next_round_ms: _builtins.int
+    """The earliest start of the next round; zero without a minimum round time."""
     @_builtins.property
     def config(self) -> _config_pb2.TableConfig:
         """Its fixed settings."""
@@ -429,10 +520,16 @@ class CarriedTable(_message.Message):
         banker: _builtins.int | None = ...,
         bank_just_sold: _builtins.bool = ...,
         swept_ms: _builtins.int = ...,
+        paused: _builtins.bool = ...,
+        service_paused: _builtins.bool = ...,
+        pause_changed_ms: _builtins.int = ...,
+        memory_full: _builtins.bool = ...,
+        ask_ms: _builtins.int = ...,
+        next_round_ms: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_banker", b"_banker", "banker", b"banker", "config", b"config"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_banker", b"_banker", "bank_just_sold", b"bank_just_sold", "banker", b"banker", "commitment", b"commitment", "config", b"config", "deadline_ms", b"deadline_ms", "decision", b"decision", "draw", b"draw", "phase", b"phase", "seats", b"seats", "swept_ms", b"swept_ms"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_banker", b"_banker", "ask_ms", b"ask_ms", "bank_just_sold", b"bank_just_sold", "banker", b"banker", "commitment", b"commitment", "config", b"config", "deadline_ms", b"deadline_ms", "decision", b"decision", "draw", b"draw", "memory_full", b"memory_full", "next_round_ms", b"next_round_ms", "pause_changed_ms", b"pause_changed_ms", "paused", b"paused", "phase", b"phase", "seats", b"seats", "service_paused", b"service_paused", "swept_ms", b"swept_ms"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__banker: _TypeAlias = _typing.Literal["banker"]  # noqa: Y015
     _WhichOneofArgType__banker: _TypeAlias = _typing.Literal["_banker", b"_banker"]  # noqa: Y015

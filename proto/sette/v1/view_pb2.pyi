@@ -46,6 +46,10 @@ class _PhaseEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Phase.ValueType
     """The banker plays."""
     PHASE_CLOSED: _Phase.ValueType  # 8
     """It is closed for good."""
+    PHASE_PAUSED: _Phase.ValueType  # 9
+    """It, or the whole service, is paused. No clock runs."""
+    PHASE_RESTING: _Phase.ValueType  # 10
+    """It waits out its minimum round time."""
 
 class Phase(_Phase, metaclass=_PhaseEnumTypeWrapper):
     """What a table is doing."""
@@ -68,6 +72,10 @@ PHASE_BANKING: Phase.ValueType  # 7
 """The banker plays."""
 PHASE_CLOSED: Phase.ValueType  # 8
 """It is closed for good."""
+PHASE_PAUSED: Phase.ValueType  # 9
+"""It, or the whole service, is paused. No clock runs."""
+PHASE_RESTING: Phase.ValueType  # 10
+"""It waits out its minimum round time."""
 Global___Phase: _TypeAlias = Phase  # noqa: Y015
 
 @_typing.final
@@ -163,6 +171,7 @@ class TableView(_message.Message):
     OFFER_FIELD_NUMBER: _builtins.int
     CLOSING_FIELD_NUMBER: _builtins.int
     COVER_FIELD_NUMBER: _builtins.int
+    PAUSED_FIELD_NUMBER: _builtins.int
     table_id: _builtins.str
     """The table's id."""
     sequence: _builtins.int
@@ -183,6 +192,8 @@ class TableView(_message.Message):
     """Whether the table closes when the round ends."""
     cover: _builtins.int
     """The part of the banker's money that is set aside to pay open hands."""
+    paused: _builtins.bool
+    """Whether no new round begins. A live one is played to its end."""
     @_builtins.property
     def config(self) -> _config_pb2.TableConfig:
         """Its fixed settings, with every default filled in."""
@@ -221,10 +232,11 @@ class TableView(_message.Message):
         offer: _event_pb2.Offer | None = ...,
         closing: _builtins.bool = ...,
         cover: _builtins.int = ...,
+        paused: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_banker", b"_banker", "banker", b"banker", "config", b"config", "offer", b"offer"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_banker", b"_banker", "awaited", b"awaited", "banker", b"banker", "closing", b"closing", "commitment", b"commitment", "config", b"config", "cover", b"cover", "deadline_ms", b"deadline_ms", "hands", b"hands", "now_ms", b"now_ms", "offer", b"offer", "phase", b"phase", "round", b"round", "seats", b"seats", "sequence", b"sequence", "table_id", b"table_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_banker", b"_banker", "awaited", b"awaited", "banker", b"banker", "closing", b"closing", "commitment", b"commitment", "config", b"config", "cover", b"cover", "deadline_ms", b"deadline_ms", "hands", b"hands", "now_ms", b"now_ms", "offer", b"offer", "paused", b"paused", "phase", b"phase", "round", b"round", "seats", b"seats", "sequence", b"sequence", "table_id", b"table_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__banker: _TypeAlias = _typing.Literal["banker"]  # noqa: Y015
     _WhichOneofArgType__banker: _TypeAlias = _typing.Literal["_banker", b"_banker"]  # noqa: Y015

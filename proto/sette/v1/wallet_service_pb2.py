@@ -22,39 +22,66 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from sette.v1 import control_pb2 as sette_dot_v1_dot_control__pb2
 from sette.v1 import event_pb2 as sette_dot_v1_dot_event__pb2
 from sette.v1 import ledger_pb2 as sette_dot_v1_dot_ledger__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dsette/v1/wallet_service.proto\x12\x08sette.v1\x1a\x14sette/v1/event.proto\x1a\x15sette/v1/ledger.proto\"M\n\nWalletName\x12\x10\n\x06player\x18\x01 \x01(\tH\x00\x12\x12\n\x08owner_id\x18\x02 \x01(\tH\x00\x12\x10\n\x08\x63urrency\x18\x03 \x01(\tB\x07\n\x05owner\"c\n\x06Wallet\x12\x10\n\x08owner_id\x18\x01 \x01(\t\x12\x10\n\x08\x63urrency\x18\x02 \x01(\t\x12\x0f\n\x07\x62\x61lance\x18\x03 \x01(\x03\x12\x12\n\nin_transit\x18\x04 \x01(\x03\x12\x10\n\x08sequence\x18\x05 \x01(\x04\"m\n\x0e\x44\x65positRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12$\n\x06wallet\x18\x02 \x01(\x0b\x32\x14.sette.v1.WalletName\x12\x0e\n\x06\x61mount\x18\x03 \x01(\x03\x12\x11\n\treference\x18\x04 \x01(\t\"Z\n\x0f\x44\x65positResponse\x12 \n\x06wallet\x18\x01 \x01(\x0b\x32\x10.sette.v1.Wallet\x12%\n\x04line\x18\x02 \x01(\x0b\x32\x17.sette.v1.StatementLine\"n\n\x0fWithdrawRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12$\n\x06wallet\x18\x02 \x01(\x0b\x32\x14.sette.v1.WalletName\x12\x0e\n\x06\x61mount\x18\x03 \x01(\x03\x12\x11\n\treference\x18\x04 \x01(\t\"[\n\x10WithdrawResponse\x12 \n\x06wallet\x18\x01 \x01(\x0b\x32\x10.sette.v1.Wallet\x12%\n\x04line\x18\x02 \x01(\x0b\x32\x17.sette.v1.StatementLine\"8\n\x10GetWalletRequest\x12$\n\x06wallet\x18\x01 \x01(\x0b\x32\x14.sette.v1.WalletName\"5\n\x11GetWalletResponse\x12 \n\x06wallet\x18\x01 \x01(\x0b\x32\x10.sette.v1.Wallet\"b\n\x13GetStatementRequest\x12$\n\x06wallet\x18\x01 \x01(\x0b\x32\x14.sette.v1.WalletName\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"W\n\x14GetStatementResponse\x12&\n\x05lines\x18\x01 \x03(\x0b\x32\x17.sette.v1.StatementLine\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\x96\x01\n\rStatementLine\x12\x10\n\x08sequence\x18\x01 \x01(\x04\x12\x0f\n\x07time_ms\x18\x02 \x01(\x03\x12!\n\x04kind\x18\x03 \x01(\x0e\x32\x13.sette.v1.EntryKind\x12\x0e\n\x06\x61mount\x18\x04 \x01(\x03\x12\x0f\n\x07\x62\x61lance\x18\x05 \x01(\x03\x12\x1e\n\x05\x65vent\x18\x06 \x01(\x0b\x32\x0f.sette.v1.Event2\xa7\x02\n\rWalletService\x12>\n\x07\x44\x65posit\x12\x18.sette.v1.DepositRequest\x1a\x19.sette.v1.DepositResponse\x12\x41\n\x08Withdraw\x12\x19.sette.v1.WithdrawRequest\x1a\x1a.sette.v1.WithdrawResponse\x12\x44\n\tGetWallet\x12\x1a.sette.v1.GetWalletRequest\x1a\x1b.sette.v1.GetWalletResponse\x12M\n\x0cGetStatement\x12\x1d.sette.v1.GetStatementRequest\x1a\x1e.sette.v1.GetStatementResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dsette/v1/wallet_service.proto\x12\x08sette.v1\x1a\x16sette/v1/control.proto\x1a\x14sette/v1/event.proto\x1a\x15sette/v1/ledger.proto\"M\n\nWalletName\x12\x10\n\x06player\x18\x01 \x01(\tH\x00\x12\x12\n\x08owner_id\x18\x02 \x01(\tH\x00\x12\x10\n\x08\x63urrency\x18\x03 \x01(\tB\x07\n\x05owner\"c\n\x06Wallet\x12\x10\n\x08owner_id\x18\x01 \x01(\t\x12\x10\n\x08\x63urrency\x18\x02 \x01(\t\x12\x0f\n\x07\x62\x61lance\x18\x03 \x01(\x03\x12\x12\n\nin_transit\x18\x04 \x01(\x03\x12\x10\n\x08sequence\x18\x05 \x01(\x04\"m\n\x0e\x44\x65positRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12$\n\x06wallet\x18\x02 \x01(\x0b\x32\x14.sette.v1.WalletName\x12\x0e\n\x06\x61mount\x18\x03 \x01(\x03\x12\x11\n\treference\x18\x04 \x01(\t\"Z\n\x0f\x44\x65positResponse\x12 \n\x06wallet\x18\x01 \x01(\x0b\x32\x10.sette.v1.Wallet\x12%\n\x04line\x18\x02 \x01(\x0b\x32\x17.sette.v1.StatementLine\"n\n\x0fWithdrawRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12$\n\x06wallet\x18\x02 \x01(\x0b\x32\x14.sette.v1.WalletName\x12\x0e\n\x06\x61mount\x18\x03 \x01(\x03\x12\x11\n\treference\x18\x04 \x01(\t\"[\n\x10WithdrawResponse\x12 \n\x06wallet\x18\x01 \x01(\x0b\x32\x10.sette.v1.Wallet\x12%\n\x04line\x18\x02 \x01(\x0b\x32\x17.sette.v1.StatementLine\"8\n\x10GetWalletRequest\x12$\n\x06wallet\x18\x01 \x01(\x0b\x32\x14.sette.v1.WalletName\"5\n\x11GetWalletResponse\x12 \n\x06wallet\x18\x01 \x01(\x0b\x32\x10.sette.v1.Wallet\"b\n\x13GetStatementRequest\x12$\n\x06wallet\x18\x01 \x01(\x0b\x32\x14.sette.v1.WalletName\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"W\n\x14GetStatementResponse\x12&\n\x05lines\x18\x01 \x03(\x0b\x32\x17.sette.v1.StatementLine\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\x96\x01\n\rStatementLine\x12\x10\n\x08sequence\x18\x01 \x01(\x04\x12\x0f\n\x07time_ms\x18\x02 \x01(\x03\x12!\n\x04kind\x18\x03 \x01(\x0e\x32\x13.sette.v1.EntryKind\x12\x0e\n\x06\x61mount\x18\x04 \x01(\x03\x12\x0f\n\x07\x62\x61lance\x18\x05 \x01(\x03\x12\x1e\n\x05\x65vent\x18\x06 \x01(\x0b\x32\x0f.sette.v1.Event\"M\n\x12\x46indPaymentRequest\x12$\n\x06wallet\x18\x01 \x01(\x0b\x32\x14.sette.v1.WalletName\x12\x11\n\treference\x18\x02 \x01(\t\"g\n\x13\x46indPaymentResponse\x12%\n\x04line\x18\x01 \x01(\x0b\x32\x17.sette.v1.StatementLine\x12)\n\x08reversal\x18\x02 \x01(\x0b\x32\x17.sette.v1.StatementLine\"\x82\x01\n\x13\x41\x64justWalletRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12$\n\x06wallet\x18\x02 \x01(\x0b\x32\x14.sette.v1.WalletName\x12\x0e\n\x06\x61mount\x18\x03 \x01(\x03\x12\x11\n\treference\x18\x04 \x01(\t\x12\x0e\n\x06reason\x18\x05 \x01(\t\"Y\n\x14\x41\x64justWalletResponse\x12 \n\x06wallet\x18\x01 \x01(\x0b\x32\x10.sette.v1.Wallet\x12\x1f\n\x05house\x18\x02 \x01(\x0b\x32\x10.sette.v1.Wallet\"t\n\x15ReverseDepositRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12$\n\x06wallet\x18\x02 \x01(\x0b\x32\x14.sette.v1.WalletName\x12\x11\n\treference\x18\x03 \x01(\t\x12\x0e\n\x06reason\x18\x04 \x01(\t\"a\n\x16ReverseDepositResponse\x12 \n\x06wallet\x18\x01 \x01(\x0b\x32\x10.sette.v1.Wallet\x12%\n\x04line\x18\x02 \x01(\x0b\x32\x17.sette.v1.StatementLine\";\n\nPlayerName\x12\x10\n\x06player\x18\x01 \x01(\tH\x00\x12\x13\n\tplayer_id\x18\x02 \x01(\tH\x00\x42\x06\n\x04name\"\x7f\n\x06Player\x12\x11\n\tplayer_id\x18\x01 \x01(\t\x12*\n\x0brestriction\x18\x02 \x01(\x0e\x32\x15.sette.v1.Restriction\x12\x10\n\x08until_ms\x18\x03 \x01(\x03\x12$\n\x06limits\x18\x04 \x03(\x0b\x32\x14.sette.v1.LimitInUse\":\n\nLimitInUse\x12\x1e\n\x05limit\x18\x01 \x01(\x0b\x32\x0f.sette.v1.Limit\x12\x0c\n\x04used\x18\x02 \x01(\x03\"t\n\x15SetPlayerLimitRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12$\n\x06player\x18\x02 \x01(\x0b\x32\x14.sette.v1.PlayerName\x12!\n\x05limit\x18\x03 \x01(\x0b\x32\x12.sette.v1.SetLimit\":\n\x16SetPlayerLimitResponse\x12 \n\x06player\x18\x01 \x01(\x0b\x32\x10.sette.v1.Player\"8\n\x10GetPlayerRequest\x12$\n\x06player\x18\x01 \x01(\x0b\x32\x14.sette.v1.PlayerName\"5\n\x11GetPlayerResponse\x12 \n\x06player\x18\x01 \x01(\x0b\x32\x10.sette.v1.Player2\xb2\x05\n\rWalletService\x12>\n\x07\x44\x65posit\x12\x18.sette.v1.DepositRequest\x1a\x19.sette.v1.DepositResponse\x12\x41\n\x08Withdraw\x12\x19.sette.v1.WithdrawRequest\x1a\x1a.sette.v1.WithdrawResponse\x12\x44\n\tGetWallet\x12\x1a.sette.v1.GetWalletRequest\x1a\x1b.sette.v1.GetWalletResponse\x12M\n\x0cGetStatement\x12\x1d.sette.v1.GetStatementRequest\x1a\x1e.sette.v1.GetStatementResponse\x12J\n\x0b\x46indPayment\x12\x1c.sette.v1.FindPaymentRequest\x1a\x1d.sette.v1.FindPaymentResponse\x12M\n\x0c\x41\x64justWallet\x12\x1d.sette.v1.AdjustWalletRequest\x1a\x1e.sette.v1.AdjustWalletResponse\x12S\n\x0eReverseDeposit\x12\x1f.sette.v1.ReverseDepositRequest\x1a .sette.v1.ReverseDepositResponse\x12S\n\x0eSetPlayerLimit\x12\x1f.sette.v1.SetPlayerLimitRequest\x1a .sette.v1.SetPlayerLimitResponse\x12\x44\n\tGetPlayer\x12\x1a.sette.v1.GetPlayerRequest\x1a\x1b.sette.v1.GetPlayerResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'sette.v1.wallet_service_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_WALLETNAME']._serialized_start=88
-  _globals['_WALLETNAME']._serialized_end=165
-  _globals['_WALLET']._serialized_start=167
-  _globals['_WALLET']._serialized_end=266
-  _globals['_DEPOSITREQUEST']._serialized_start=268
-  _globals['_DEPOSITREQUEST']._serialized_end=377
-  _globals['_DEPOSITRESPONSE']._serialized_start=379
-  _globals['_DEPOSITRESPONSE']._serialized_end=469
-  _globals['_WITHDRAWREQUEST']._serialized_start=471
-  _globals['_WITHDRAWREQUEST']._serialized_end=581
-  _globals['_WITHDRAWRESPONSE']._serialized_start=583
-  _globals['_WITHDRAWRESPONSE']._serialized_end=674
-  _globals['_GETWALLETREQUEST']._serialized_start=676
-  _globals['_GETWALLETREQUEST']._serialized_end=732
-  _globals['_GETWALLETRESPONSE']._serialized_start=734
-  _globals['_GETWALLETRESPONSE']._serialized_end=787
-  _globals['_GETSTATEMENTREQUEST']._serialized_start=789
-  _globals['_GETSTATEMENTREQUEST']._serialized_end=887
-  _globals['_GETSTATEMENTRESPONSE']._serialized_start=889
-  _globals['_GETSTATEMENTRESPONSE']._serialized_end=976
-  _globals['_STATEMENTLINE']._serialized_start=979
-  _globals['_STATEMENTLINE']._serialized_end=1129
-  _globals['_WALLETSERVICE']._serialized_start=1132
-  _globals['_WALLETSERVICE']._serialized_end=1427
+  _globals['_WALLETNAME']._serialized_start=112
+  _globals['_WALLETNAME']._serialized_end=189
+  _globals['_WALLET']._serialized_start=191
+  _globals['_WALLET']._serialized_end=290
+  _globals['_DEPOSITREQUEST']._serialized_start=292
+  _globals['_DEPOSITREQUEST']._serialized_end=401
+  _globals['_DEPOSITRESPONSE']._serialized_start=403
+  _globals['_DEPOSITRESPONSE']._serialized_end=493
+  _globals['_WITHDRAWREQUEST']._serialized_start=495
+  _globals['_WITHDRAWREQUEST']._serialized_end=605
+  _globals['_WITHDRAWRESPONSE']._serialized_start=607
+  _globals['_WITHDRAWRESPONSE']._serialized_end=698
+  _globals['_GETWALLETREQUEST']._serialized_start=700
+  _globals['_GETWALLETREQUEST']._serialized_end=756
+  _globals['_GETWALLETRESPONSE']._serialized_start=758
+  _globals['_GETWALLETRESPONSE']._serialized_end=811
+  _globals['_GETSTATEMENTREQUEST']._serialized_start=813
+  _globals['_GETSTATEMENTREQUEST']._serialized_end=911
+  _globals['_GETSTATEMENTRESPONSE']._serialized_start=913
+  _globals['_GETSTATEMENTRESPONSE']._serialized_end=1000
+  _globals['_STATEMENTLINE']._serialized_start=1003
+  _globals['_STATEMENTLINE']._serialized_end=1153
+  _globals['_FINDPAYMENTREQUEST']._serialized_start=1155
+  _globals['_FINDPAYMENTREQUEST']._serialized_end=1232
+  _globals['_FINDPAYMENTRESPONSE']._serialized_start=1234
+  _globals['_FINDPAYMENTRESPONSE']._serialized_end=1337
+  _globals['_ADJUSTWALLETREQUEST']._serialized_start=1340
+  _globals['_ADJUSTWALLETREQUEST']._serialized_end=1470
+  _globals['_ADJUSTWALLETRESPONSE']._serialized_start=1472
+  _globals['_ADJUSTWALLETRESPONSE']._serialized_end=1561
+  _globals['_REVERSEDEPOSITREQUEST']._serialized_start=1563
+  _globals['_REVERSEDEPOSITREQUEST']._serialized_end=1679
+  _globals['_REVERSEDEPOSITRESPONSE']._serialized_start=1681
+  _globals['_REVERSEDEPOSITRESPONSE']._serialized_end=1778
+  _globals['_PLAYERNAME']._serialized_start=1780
+  _globals['_PLAYERNAME']._serialized_end=1839
+  _globals['_PLAYER']._serialized_start=1841
+  _globals['_PLAYER']._serialized_end=1968
+  _globals['_LIMITINUSE']._serialized_start=1970
+  _globals['_LIMITINUSE']._serialized_end=2028
+  _globals['_SETPLAYERLIMITREQUEST']._serialized_start=2030
+  _globals['_SETPLAYERLIMITREQUEST']._serialized_end=2146
+  _globals['_SETPLAYERLIMITRESPONSE']._serialized_start=2148
+  _globals['_SETPLAYERLIMITRESPONSE']._serialized_end=2206
+  _globals['_GETPLAYERREQUEST']._serialized_start=2208
+  _globals['_GETPLAYERREQUEST']._serialized_end=2264
+  _globals['_GETPLAYERRESPONSE']._serialized_start=2266
+  _globals['_GETPLAYERRESPONSE']._serialized_end=2319
+  _globals['_WALLETSERVICE']._serialized_start=2322
+  _globals['_WALLETSERVICE']._serialized_end=3012
 # @@protoc_insertion_point(module_scope)

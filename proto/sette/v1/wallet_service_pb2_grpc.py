@@ -55,6 +55,31 @@ class WalletServiceStub:
                 request_serializer=sette_dot_v1_dot_wallet__service__pb2.GetStatementRequest.SerializeToString,
                 response_deserializer=sette_dot_v1_dot_wallet__service__pb2.GetStatementResponse.FromString,
                 _registered_method=True)
+        self.FindPayment = channel.unary_unary(
+                '/sette.v1.WalletService/FindPayment',
+                request_serializer=sette_dot_v1_dot_wallet__service__pb2.FindPaymentRequest.SerializeToString,
+                response_deserializer=sette_dot_v1_dot_wallet__service__pb2.FindPaymentResponse.FromString,
+                _registered_method=True)
+        self.AdjustWallet = channel.unary_unary(
+                '/sette.v1.WalletService/AdjustWallet',
+                request_serializer=sette_dot_v1_dot_wallet__service__pb2.AdjustWalletRequest.SerializeToString,
+                response_deserializer=sette_dot_v1_dot_wallet__service__pb2.AdjustWalletResponse.FromString,
+                _registered_method=True)
+        self.ReverseDeposit = channel.unary_unary(
+                '/sette.v1.WalletService/ReverseDeposit',
+                request_serializer=sette_dot_v1_dot_wallet__service__pb2.ReverseDepositRequest.SerializeToString,
+                response_deserializer=sette_dot_v1_dot_wallet__service__pb2.ReverseDepositResponse.FromString,
+                _registered_method=True)
+        self.SetPlayerLimit = channel.unary_unary(
+                '/sette.v1.WalletService/SetPlayerLimit',
+                request_serializer=sette_dot_v1_dot_wallet__service__pb2.SetPlayerLimitRequest.SerializeToString,
+                response_deserializer=sette_dot_v1_dot_wallet__service__pb2.SetPlayerLimitResponse.FromString,
+                _registered_method=True)
+        self.GetPlayer = channel.unary_unary(
+                '/sette.v1.WalletService/GetPlayer',
+                request_serializer=sette_dot_v1_dot_wallet__service__pb2.GetPlayerRequest.SerializeToString,
+                response_deserializer=sette_dot_v1_dot_wallet__service__pb2.GetPlayerResponse.FromString,
+                _registered_method=True)
 
 
 class WalletServiceServicer:
@@ -89,6 +114,41 @@ class WalletServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def FindPayment(self, request, context):
+        """Finds a deposit or withdrawal by the operator's reference. Operators and auditors.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def AdjustWallet(self, request, context):
+        """Moves money between a player's wallet and the house's. Operators only.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ReverseDeposit(self, request, context):
+        """Takes a whole deposit back, once. Operators only.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def SetPlayerLimit(self, request, context):
+        """Sets, changes or removes a limit. Operators, and players for themselves.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetPlayer(self, request, context):
+        """Gives a player's restriction and limits. Any role; a player reads only their own.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_WalletServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -111,6 +171,31 @@ def add_WalletServiceServicer_to_server(servicer, server):
                     servicer.GetStatement,
                     request_deserializer=sette_dot_v1_dot_wallet__service__pb2.GetStatementRequest.FromString,
                     response_serializer=sette_dot_v1_dot_wallet__service__pb2.GetStatementResponse.SerializeToString,
+            ),
+            'FindPayment': grpc.unary_unary_rpc_method_handler(
+                    servicer.FindPayment,
+                    request_deserializer=sette_dot_v1_dot_wallet__service__pb2.FindPaymentRequest.FromString,
+                    response_serializer=sette_dot_v1_dot_wallet__service__pb2.FindPaymentResponse.SerializeToString,
+            ),
+            'AdjustWallet': grpc.unary_unary_rpc_method_handler(
+                    servicer.AdjustWallet,
+                    request_deserializer=sette_dot_v1_dot_wallet__service__pb2.AdjustWalletRequest.FromString,
+                    response_serializer=sette_dot_v1_dot_wallet__service__pb2.AdjustWalletResponse.SerializeToString,
+            ),
+            'ReverseDeposit': grpc.unary_unary_rpc_method_handler(
+                    servicer.ReverseDeposit,
+                    request_deserializer=sette_dot_v1_dot_wallet__service__pb2.ReverseDepositRequest.FromString,
+                    response_serializer=sette_dot_v1_dot_wallet__service__pb2.ReverseDepositResponse.SerializeToString,
+            ),
+            'SetPlayerLimit': grpc.unary_unary_rpc_method_handler(
+                    servicer.SetPlayerLimit,
+                    request_deserializer=sette_dot_v1_dot_wallet__service__pb2.SetPlayerLimitRequest.FromString,
+                    response_serializer=sette_dot_v1_dot_wallet__service__pb2.SetPlayerLimitResponse.SerializeToString,
+            ),
+            'GetPlayer': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetPlayer,
+                    request_deserializer=sette_dot_v1_dot_wallet__service__pb2.GetPlayerRequest.FromString,
+                    response_serializer=sette_dot_v1_dot_wallet__service__pb2.GetPlayerResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -222,6 +307,141 @@ class WalletService:
             '/sette.v1.WalletService/GetStatement',
             sette_dot_v1_dot_wallet__service__pb2.GetStatementRequest.SerializeToString,
             sette_dot_v1_dot_wallet__service__pb2.GetStatementResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def FindPayment(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/sette.v1.WalletService/FindPayment',
+            sette_dot_v1_dot_wallet__service__pb2.FindPaymentRequest.SerializeToString,
+            sette_dot_v1_dot_wallet__service__pb2.FindPaymentResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def AdjustWallet(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/sette.v1.WalletService/AdjustWallet',
+            sette_dot_v1_dot_wallet__service__pb2.AdjustWalletRequest.SerializeToString,
+            sette_dot_v1_dot_wallet__service__pb2.AdjustWalletResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ReverseDeposit(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/sette.v1.WalletService/ReverseDeposit',
+            sette_dot_v1_dot_wallet__service__pb2.ReverseDepositRequest.SerializeToString,
+            sette_dot_v1_dot_wallet__service__pb2.ReverseDepositResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SetPlayerLimit(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/sette.v1.WalletService/SetPlayerLimit',
+            sette_dot_v1_dot_wallet__service__pb2.SetPlayerLimitRequest.SerializeToString,
+            sette_dot_v1_dot_wallet__service__pb2.SetPlayerLimitResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetPlayer(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/sette.v1.WalletService/GetPlayer',
+            sette_dot_v1_dot_wallet__service__pb2.GetPlayerRequest.SerializeToString,
+            sette_dot_v1_dot_wallet__service__pb2.GetPlayerResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -41,6 +41,16 @@ class WalletServiceStub:
     """Gives a wallet's balance. Any role; a player reads only their own."""
     GetStatement: _grpc.UnaryUnaryMultiCallable[_wallet_service_pb2.GetStatementRequest, _wallet_service_pb2.GetStatementResponse]
     """Lists what changed a wallet's balance, oldest first. Any role; a player reads only their own."""
+    FindPayment: _grpc.UnaryUnaryMultiCallable[_wallet_service_pb2.FindPaymentRequest, _wallet_service_pb2.FindPaymentResponse]
+    """Finds a deposit or withdrawal by the operator's reference. Operators and auditors."""
+    AdjustWallet: _grpc.UnaryUnaryMultiCallable[_wallet_service_pb2.AdjustWalletRequest, _wallet_service_pb2.AdjustWalletResponse]
+    """Moves money between a player's wallet and the house's. Operators only."""
+    ReverseDeposit: _grpc.UnaryUnaryMultiCallable[_wallet_service_pb2.ReverseDepositRequest, _wallet_service_pb2.ReverseDepositResponse]
+    """Takes a whole deposit back, once. Operators only."""
+    SetPlayerLimit: _grpc.UnaryUnaryMultiCallable[_wallet_service_pb2.SetPlayerLimitRequest, _wallet_service_pb2.SetPlayerLimitResponse]
+    """Sets, changes or removes a limit. Operators, and players for themselves."""
+    GetPlayer: _grpc.UnaryUnaryMultiCallable[_wallet_service_pb2.GetPlayerRequest, _wallet_service_pb2.GetPlayerResponse]
+    """Gives a player's restriction and limits. Any role; a player reads only their own."""
 
 @_typing.type_check_only
 class WalletServiceAsyncStub(WalletServiceStub):
@@ -55,6 +65,16 @@ class WalletServiceAsyncStub(WalletServiceStub):
     """Gives a wallet's balance. Any role; a player reads only their own."""
     GetStatement: _aio.UnaryUnaryMultiCallable[_wallet_service_pb2.GetStatementRequest, _wallet_service_pb2.GetStatementResponse]  # type: ignore[assignment]
     """Lists what changed a wallet's balance, oldest first. Any role; a player reads only their own."""
+    FindPayment: _aio.UnaryUnaryMultiCallable[_wallet_service_pb2.FindPaymentRequest, _wallet_service_pb2.FindPaymentResponse]  # type: ignore[assignment]
+    """Finds a deposit or withdrawal by the operator's reference. Operators and auditors."""
+    AdjustWallet: _aio.UnaryUnaryMultiCallable[_wallet_service_pb2.AdjustWalletRequest, _wallet_service_pb2.AdjustWalletResponse]  # type: ignore[assignment]
+    """Moves money between a player's wallet and the house's. Operators only."""
+    ReverseDeposit: _aio.UnaryUnaryMultiCallable[_wallet_service_pb2.ReverseDepositRequest, _wallet_service_pb2.ReverseDepositResponse]  # type: ignore[assignment]
+    """Takes a whole deposit back, once. Operators only."""
+    SetPlayerLimit: _aio.UnaryUnaryMultiCallable[_wallet_service_pb2.SetPlayerLimitRequest, _wallet_service_pb2.SetPlayerLimitResponse]  # type: ignore[assignment]
+    """Sets, changes or removes a limit. Operators, and players for themselves."""
+    GetPlayer: _aio.UnaryUnaryMultiCallable[_wallet_service_pb2.GetPlayerRequest, _wallet_service_pb2.GetPlayerResponse]  # type: ignore[assignment]
+    """Gives a player's restriction and limits. Any role; a player reads only their own."""
 
 class WalletServiceServicer(metaclass=_abc_1.ABCMeta):
     """Wallets. Each has one owner and one currency, and exists from its first payment."""
@@ -90,5 +110,45 @@ class WalletServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_wallet_service_pb2.GetStatementResponse, _abc.Awaitable[_wallet_service_pb2.GetStatementResponse]]:
         """Lists what changed a wallet's balance, oldest first. Any role; a player reads only their own."""
+
+    @_abc_1.abstractmethod
+    def FindPayment(
+        self,
+        request: _wallet_service_pb2.FindPaymentRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_wallet_service_pb2.FindPaymentResponse, _abc.Awaitable[_wallet_service_pb2.FindPaymentResponse]]:
+        """Finds a deposit or withdrawal by the operator's reference. Operators and auditors."""
+
+    @_abc_1.abstractmethod
+    def AdjustWallet(
+        self,
+        request: _wallet_service_pb2.AdjustWalletRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_wallet_service_pb2.AdjustWalletResponse, _abc.Awaitable[_wallet_service_pb2.AdjustWalletResponse]]:
+        """Moves money between a player's wallet and the house's. Operators only."""
+
+    @_abc_1.abstractmethod
+    def ReverseDeposit(
+        self,
+        request: _wallet_service_pb2.ReverseDepositRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_wallet_service_pb2.ReverseDepositResponse, _abc.Awaitable[_wallet_service_pb2.ReverseDepositResponse]]:
+        """Takes a whole deposit back, once. Operators only."""
+
+    @_abc_1.abstractmethod
+    def SetPlayerLimit(
+        self,
+        request: _wallet_service_pb2.SetPlayerLimitRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_wallet_service_pb2.SetPlayerLimitResponse, _abc.Awaitable[_wallet_service_pb2.SetPlayerLimitResponse]]:
+        """Sets, changes or removes a limit. Operators, and players for themselves."""
+
+    @_abc_1.abstractmethod
+    def GetPlayer(
+        self,
+        request: _wallet_service_pb2.GetPlayerRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_wallet_service_pb2.GetPlayerResponse, _abc.Awaitable[_wallet_service_pb2.GetPlayerResponse]]:
+        """Gives a player's restriction and limits. Any role; a player reads only their own."""
 
 def add_WalletServiceServicer_to_server(servicer: WalletServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

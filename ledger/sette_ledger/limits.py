@@ -1,0 +1,78 @@
+"""Counting a wallet's deposits and buy-ins against its owner's limits.
+
+The limits are set in the player's book and arrive as facts. The counts are the wallet's own, so
+that checking one and moving the money are a single commit.
+"""
+
+from datetime import date, timedelta
+from typing import TypeAlias
+
+from sette import v1 as pb
+from sette_book.refusal import Refusal
+from sette_book.step import Step
+
+DAY_MS = 86_400_000
+KINDS = {pb.LIMIT_KIND_DEPOSIT: "deposit", pb.LIMIT_KIND_BUY_IN: "buy-in"}
+PERIODS = {pb.PERIOD_DAY: "day", pb.PERIOD_WEEK: "week", pb.PERIOD_MONTH: "month"}
+
+# Far over any limit, and inside 64 bits however much is bought in and cashed out again.
+_MAX_COUNT = 10**18
+_EPOCH = date(1970, 1, 1)
+
+Kind: TypeAlias = pb.LimitKind.ValueType
+Period: TypeAlias = pb.Period.ValueType
+# By kind and period: which period it is, and the amount so far.
+Counts: TypeAlias = dict[tuple[Kind, Period], tuple[int, int]]
+
+
+def period_number(period: Period, time_ms: int) -> int:
+    days = time_ms // DAY_MS
+    if period == pb.PERIOD_DAY:
+        return days
+    if period == pb.PERIOD_WEEK:
+        return (days + _EPOCH.weekday()) // 7
+    day = _EPOCH + timedelta(days)
+    return (day.year - _EPOCH.year) * 12 + day.month - 1
+
+
+def used(counts: Counts, kind: Kind, period: Period, now_ms: int) -> int:
+    number, amount = counts.get((kind, period), (0, 0))
+    return amount if number == period_number(period, now_ms) else 0
+
+
+def take(counts: Counts, step: Step, kind: Kind, amount: int) -> None:
+    """Count new money, unless its owner is barred or it would pass a limit."""
+    facts, now_ms = step.record.facts, step.now_ms
+    if facts.barred:
+        raise barred()
+    for limit in facts.limits:
+        left = max(limit.amount - used(counts, limit.kind, limit.period, now_ms), 0)
+        if limit.kind == kind and amount > left:
+            raise Refusal(
+                pb.REASON_LIMIT_REACHED,
+                f"the {KINDS[kind]} limit of {limit.amount} a {PERIODS[limit.period]} "
+                f"leaves {left} {limit.currency}",
+            )
+    for period in PERIODS:
+        total = min(used(counts, kind, period, now_ms) + amount, _MAX_COUNT)
+        counts[kind, period] = (period_number(period, now_ms), total)
+
+
+def give_back(counts: Counts, refunded: pb.Transfer) -> None:
+    """A refunded buy-in comes off only the periods in which it was counted."""
+    for (kind, period), (number, amount) in counts.items():
+        if kind == pb.LIMIT_KIND_BUY_IN and number == period_number(period, refunded.sent_ms):
+            counts[kind, period] = (number, amount - refunded.amount)
+
+
+def barred() -> Refusal:
+    return Refusal(pb.REASON_PLAYER_BARRED, "the player is suspended or excluded")
+
+
+def carry(counts: Counts, carried: pb.Carried) -> None:
+    for (kind, period), (number, amount) in sorted(counts.items()):
+        carried.usage.add(kind=kind, period=period, number=number, amount=amount)
+
+
+def restore(carried: pb.Carried) -> Counts:
+    return {(usage.kind, usage.period): (usage.number, usage.amount) for usage in carried.usage}

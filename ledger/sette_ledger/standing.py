@@ -1,0 +1,160 @@
+"""A player's book: their suspension or exclusion, and their limits, across all currencies."""
+
+from datetime import UTC, datetime, timedelta
+
+import msgspec
+
+from sette import v1 as pb
+from sette_book import control, names
+from sette_book.refusal import Refusal
+from sette_book.step import Step
+from sette_ledger.accounts import Accounts
+from sette_ledger.limits import DAY_MS, KINDS, PERIODS
+from sette_ledger.money import MAX_WALLET_AMOUNT, check_amount, check_currency
+
+EASING_DELAY_MS = DAY_MS
+# For the player and the operator each: all six limits in 16 currencies.
+MAX_LIMITS = 96
+MAX_RESTRICTION_MS = 100 * 366 * DAY_MS
+
+_CONTROLS = {
+    pb.RESTRICTION_UNSPECIFIED: "reinstate_player",
+    pb.RESTRICTION_SUSPENDED: "suspend_player",
+    pb.RESTRICTION_EXCLUDED: "exclude_player",
+}
+
+
+class Player(msgspec.Struct, array_like=True, tag="player"):
+    # An encoded `Standing`, as of the book's last record.
+    standing: bytes = b""
+
+    @property
+    def accounts(self) -> Accounts:
+        """Always empty: this book holds no money."""
+        return Accounts("")
+
+    def at(self, now_ms: int) -> pb.Standing:
+        """A suspension ends and a limit eases by the clock alone, with no record."""
+        kept = pb.Standing.FromString(self.standing)
+        standing = pb.Standing()
+        if kept.restriction != pb.RESTRICTION_SUSPENDED or not 0 < kept.until_ms <= now_ms:
+            standing.restriction, standing.until_ms = kept.restriction, kept.until_ms
+        for limit in kept.limits:
+            if 0 < limit.eases_ms <= now_ms:
+                if not limit.HasField("eases_to"):
+                    continue
+                _set_now(limit, limit.eases_to)
+            standing.limits.append(limit)
+        return standing
+
+
+def restore(carried: pb.Carried) -> Player:
+    return Player(carried.standing.SerializeToString())
+
+
+def decide(player: Player | None, step: Step) -> Player:
+    standing, command = (player or Player()).at(step.now_ms), step.record.command
+    match command.WhichOneof("kind"):
+        case "restrict":
+            _restrict(standing, step, command.restrict)
+        case "set_limit":
+            _set_limit(standing, step, command.set_limit)
+        case _:
+            raise Refusal(pb.REASON_MALFORMED_REQUEST, "a player's book takes no such command")
+    step.record.carried.standing.CopyFrom(standing)
+    return Player(standing.SerializeToString())
+
+
+def describe_restriction(restriction: pb.Restriction.ValueType, until_ms: int) -> str:
+    if restriction == pb.RESTRICTION_SUSPENDED:
+        return f"suspended until {_moment(until_ms) if until_ms else 'reinstated'}"
+    if restriction == pb.RESTRICTION_EXCLUDED:
+        return f"excluded until at least {_moment(until_ms)}" if until_ms else "excluded"
+    return "free to play"
+
+
+def describe_limit(limit: pb.Limit) -> str:
+    words = f"{KINDS[limit.kind]} limit {limit.amount} {limit.currency} a {PERIODS[limit.period]}"
+    if limit.eases_ms:
+        eased = limit.eases_to if limit.HasField("eases_to") else "none"
+        words += f", {eased} from {_moment(limit.eases_ms)}"
+    return words
+
+
+def _restrict(standing: pb.Standing, step: Step, order: pb.Restrict) -> None:
+    step.require(pb.ROLE_OPERATOR)
+    if order.restriction not in _CONTROLS:
+        raise _malformed("the restriction is of no known kind")
+    if order.until_ms and not order.restriction:
+        raise _malformed("a reinstatement takes no time")
+    if order.until_ms and not 0 < order.until_ms - step.now_ms <= MAX_RESTRICTION_MS:
+        raise _malformed("the time must be in the future, by 100 years at most")
+    before = describe_restriction(standing.restriction, standing.until_ms)
+    if standing.restriction == pb.RESTRICTION_EXCLUDED:
+        shortened = standing.until_ms > max(step.now_ms, order.until_ms)
+        if shortened or order.restriction == pb.RESTRICTION_SUSPENDED:
+            raise Refusal(pb.REASON_EXCLUSION_STANDS, f"the player is {before}")
+    standing.restriction, standing.until_ms = order.restriction, order.until_ms
+    after = describe_restriction(order.restriction, order.until_ms)
+    control.record(step, _CONTROLS[order.restriction], order.reason, before, after)
+
+
+def _set_limit(standing: pb.Standing, step: Step, order: pb.SetLimit) -> None:
+    own = _check_limit(step, order)
+    amount = order.amount if order.HasField("amount") else None
+    peers = [limit for limit in standing.limits if limit.own == own]
+    wanted = (order.kind, order.period, order.currency)
+    limit = next((p for p in peers if (p.kind, p.period, p.currency) == wanted), None)
+    before = "no limit" if limit is None else describe_limit(limit)
+    if limit is not None:
+        _change(limit, amount, step.now_ms)
+    elif amount is not None:
+        if len(peers) >= MAX_LIMITS:
+            raise Refusal(pb.REASON_TOO_MANY_LIMITS, f"{MAX_LIMITS} limits are set already")
+        limit = standing.limits.add(
+            kind=order.kind, period=order.period, currency=order.currency, amount=amount, own=own
+        )
+    after = "no limit" if limit is None else describe_limit(limit)
+    reason = order.reason or ("the player's own choice" if own else "")
+    control.record(step, "set_limit", reason, before, after)
+
+
+def _check_limit(step: Step, order: pb.SetLimit) -> bool:
+    """Whether the limit is the player's own."""
+    step.require(pb.ROLE_OPERATOR, pb.ROLE_PLAYER)
+    own = step.record.actor.role == pb.ROLE_PLAYER
+    if own and step.record.book != names.player_book(step.record.actor.id):
+        raise Refusal(pb.REASON_NOT_YOURS, "a player sets only their own limits")
+    if order.kind not in KINDS or order.period not in PERIODS:
+        raise _malformed("a limit needs a kind and a period")
+    check_currency(order.currency)
+    if order.amount:
+        check_amount("amount", order.amount, MAX_WALLET_AMOUNT)
+    return own
+
+
+def _change(limit: pb.Limit, amount: int | None, now_ms: int) -> None:
+    if amount is not None and amount <= limit.amount:
+        _set_now(limit, amount)
+        return
+    asked_before = limit.eases_to if limit.HasField("eases_to") else None
+    if limit.eases_ms and asked_before == amount:
+        return
+    limit.eases_ms = now_ms + EASING_DELAY_MS
+    limit.ClearField("eases_to")
+    if amount is not None:
+        limit.eases_to = amount
+
+
+def _set_now(limit: pb.Limit, amount: int) -> None:
+    limit.amount, limit.eases_ms = amount, 0
+    limit.ClearField("eases_to")
+
+
+def _moment(time_ms: int) -> str:
+    moment = datetime(1970, 1, 1, tzinfo=UTC) + timedelta(milliseconds=time_ms)
+    return f"{moment:%Y-%m-%d %H:%M:%S} UTC"
+
+
+def _malformed(detail: str) -> Refusal:
+    return Refusal(pb.REASON_MALFORMED_REQUEST, detail)
