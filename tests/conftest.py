@@ -3,6 +3,7 @@ from contextlib import aclosing
 import pytest
 
 from sette_cli.stack import Stack
+from tests.postgres import Postgres
 from tests.service.casino import Casino
 
 
@@ -30,3 +31,24 @@ async def casino(stack):
 async def own_casino(own_stack):
     async with aclosing(Casino(own_stack)) as own:
         yield own
+
+
+@pytest.fixture
+def bare(tmp_path):
+    """Redis and keys with no worker, for `casino.inside`."""
+    with Stack(tmp_path / "bare", workers=0) as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with Postgres() as running:
+        yield running
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def bare_on_each_archive(request, tmp_path):
+    """As `bare`, once with each kind of archive."""
+    url = request.getfixturevalue("postgres").new_database() if request.param == "postgres" else ""
+    with Stack(tmp_path / "bare", workers=0, archive=url) as running:
+        yield running

@@ -25,3 +25,7 @@ KeysOption = Annotated[
 
 def keys_folder(data: Path, keys: Path | None) -> Path:
     return keys or data / "keys"
+
+
+def default_archive(data: Path) -> str:
+    return str(data / "archive.sqlite")

@@ -1,5 +1,6 @@
 """A whole deployment on loopback: Redis, keys and worker processes."""
 
+import dataclasses
 import json
 import os
 import selectors
@@ -7,11 +8,13 @@ import subprocess
 import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
+from sette_cli.folders import default_archive
 from sette_cli.local_redis import LocalRedis
 from sette_cli.output import UnusableInput
 from sette_service import keyfiles, tokens
+from sette_service.settings import Settings
 
 _START_TIMEOUT_S = 60
 _STOP_TIMEOUT_S = 30
@@ -78,8 +81,18 @@ class WorkerProcess:
 
 
 class Stack:
-    def __init__(self, folder: Path, workers: int = 2, *, worker_args: Sequence[str] = ()) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        workers: int = 2,
+        *,
+        worker_args: Sequence[str] = (),
+        archive: str = "",
+        archive_after_s: float = 0.2,
+    ) -> None:
         self.folder = folder.absolute()
+        self.archive = archive or default_archive(self.folder)
+        self.archive_after_s = archive_after_s
         self.keys = self.folder / "keys"
         self.public_key_path = self.keys / keyfiles.OPERATOR_PUBLIC
         if not self.keys.exists():
@@ -100,9 +113,25 @@ class Stack:
     ) -> str:
         return tokens.mint(self._minter, role, subject, ttl_s=ttl_s, name=name, bot=bot)
 
+    def settings(self, **changes: Any) -> Settings:
+        """For a worker in this process."""
+        ours = Settings(
+            redis_url=self.redis.url,
+            keys=self.keys,
+            archive=self.archive,
+            archive_after_s=self.archive_after_s,
+            listen="127.0.0.1:0",
+        )
+        return dataclasses.replace(ours, **changes)
+
     def add_worker(self, *args: str) -> WorkerProcess:
         """One more worker, not yet started. It is stopped with the rest."""
-        variables = {"SETTE_REDIS": self.redis.url, "SETTE_DATA": str(self.folder)}
+        variables = {
+            "SETTE_REDIS": self.redis.url,
+            "SETTE_DATA": str(self.folder),
+            "SETTE_ARCHIVE": self.archive,
+            "SETTE_ARCHIVE_AFTER": str(self.archive_after_s),
+        }
         log = self.folder / f"worker-{len(self.workers)}.log"
         self.workers.append(WorkerProcess(log, variables, [*self._worker_args, *args]))
         return self.workers[-1]

@@ -233,6 +233,8 @@ class Client:
         self._witnesses: dict[str, list[Witness]] = {}
 
     def _note_view(self, response: Any, *, fresh: bool) -> None:
+        if isinstance(response, pb.ListTablesResponse) and response.tables:
+            self._clock.saw(response.tables[-1].now_ms, fresh=fresh)
         update = getattr(response, "update", None)
         table = getattr(response if update is None else update, "table", None)
         if not isinstance(table, pb.TableView):

@@ -24,8 +24,8 @@ class SetteError(Exception):
     `reason` is the service's, such as `NOT_YOUR_TURN`. Where the service gave none it is the name
     of the status, such as `UNAVAILABLE`. `DRAW_MISMATCH` is the client's own finding.
 
-    If the error is `retryable` the outcome is unknown, and `Client.call(error.request)` finds it
-    out without a second effect.
+    If `outcome_unknown`, the request may have taken effect. `Client.call(error.request)` finds out
+    without a second effect: later if the error is `retryable`, and else with a new token.
     """
 
     def __init__(self, reason: str, code: grpc.StatusCode, detail: str) -> None:
@@ -33,6 +33,7 @@ class SetteError(Exception):
         self.reason = reason
         self.code = code
         self.detail = detail
+        self.outcome_unknown = self.retryable
         self.retry_after_s = 0.0
         self.request: Message | None = None
 

@@ -91,11 +91,11 @@ class Witness:
             raise Mismatch(f"draw {draw}: {error}") from None
         sightings = self._sightings.pop(draw, None) or _Sightings(commitment)
         _expect(draw, "the seed's commitment", sightings.commitment.hex(), commitment.hex())
-        if own := self._own_cuts.pop(commitment, None):
+        given, dropped = _cuts_in(self._events)
+        # A seat that was taken anew may have lost a cut from before the stream began.
+        unknown = None in dropped and not self._saw_all_cuts
+        if (own := self._own_cuts.pop(commitment, None)) and own not in dropped and not unknown:
             _check_own_cut(own, reveal)
-        given = {
-            e.cut_given.seat: e.cut_given.value for e in self._events if e.HasField("cut_given")
-        }
         for seat in given.keys() | cuts.keys() if self._saw_all_cuts else given:
             expected, found = (each.get(seat, b"").hex() or "none" for each in (given, cuts))
             _expect(draw, f"the cut of seat {seat}", expected, found)
@@ -184,6 +184,21 @@ class _Deal:
 
     def _stream(self, purpose: str) -> sette_rng.Stream:
         return sette_rng.Stream(*self._inputs, purpose)
+
+
+def _cuts_in(events: list[pb.Event]) -> tuple[dict[int, bytes], set[bytes | None]]:
+    """The cuts that count, and those dropped because their seat was taken anew before the deal."""
+    given: dict[int, bytes] = {}
+    dropped: set[bytes | None] = set()
+    for event in events:
+        match event.WhichOneof("kind"):
+            case "cut_given":
+                given[event.cut_given.seat] = event.cut_given.value
+            case "seat_taken":
+                dropped.add(given.pop(event.seat_taken.seat, None))
+            case "card_dealt":
+                break
+    return given, dropped
 
 
 def _check_own_cut(value: bytes, reveal: pb.SeedRevealed) -> None:

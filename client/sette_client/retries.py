@@ -8,6 +8,7 @@ import uuid
 from collections.abc import Awaitable, Callable
 from typing import Any, TypeAlias
 
+import grpc
 from google.protobuf.message import Message
 
 from sette_client.errors import SetteError
@@ -90,6 +91,11 @@ class Retries:
             self._refreshed = True
             return
         if not error.retryable:
+            # Neither of these says what became of an earlier try.
+            blind = (
+                error.code == grpc.StatusCode.UNAUTHENTICATED or error.reason == "REQUEST_EXPIRED"
+            )
+            error.outcome_unknown = blind and self._give_up_at is not None
             raise error
         self._transport.move_on(address)
         self._refreshed = False  # the new token too may expire during an outage

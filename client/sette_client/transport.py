@@ -115,9 +115,10 @@ class _Rpc(NamedTuple):
 
 
 def _find_rpc(request: type[Message]) -> _Rpc:
-    """Each RPC has a request type of its own, declared in the file of its service."""
+    """Each RPC has a request type of its own."""
     descriptor: Any = request.DESCRIPTOR
-    for service in descriptor.file.services_by_name.values():
+    for name in ("Table", "Wallet", "Operator", "Audit"):
+        service = descriptor.file.pool.FindServiceByName(f"sette.v1.{name}Service")
         for method in service.methods:
             if method.input_type is descriptor and not method.client_streaming:
                 response = message_factory.GetMessageClass(method.output_type)

@@ -4,10 +4,11 @@ import asyncio
 import hashlib
 import secrets
 import weakref
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+import msgspec
 import structlog
 
 from sette import v1 as pb
@@ -19,14 +20,18 @@ from sette_book.refusal import Refusal
 from sette_book.step import NONCE_BYTES
 from sette_game.draws import Draw
 from sette_game.views import Label
-from sette_service import logs, sealed
+from sette_service import logs, notes, sealed
+from sette_service.archive.index import round_ended_by
 from sette_service.history import History
 from sette_service.sealed import Outcome, Snapshot
+from sette_service.store.link import unavailable
 from sette_service.store.store import Commit, Done, Known, Quarantined, Stale, Store
 from sette_service.tokens import Caller
 
 MAX_ATTEMPTS = 32
 CACHED_BOOKS = 32_768
+# Less than half the life of a request id, so that a copy is either remembered or too late.
+MAX_REQUEST_AGE_MS = 60_000
 
 log = structlog.get_logger()
 
@@ -40,6 +45,8 @@ class Request:
     objection: Refusal | None = None
     # Names for the table's views.
     labels: Mapping[str, Label] = field(default_factory=dict)
+    # When the caller first sent it; zero if a late copy is harmless anyway.
+    issued_ms: int = 0
 
 
 class Result(NamedTuple):
@@ -59,7 +66,14 @@ class Committed(NamedTuple):
 
 
 class Books:
-    def __init__(self, store: Store, history: History, keys: KeyRing) -> None:
+    def __init__(
+        self,
+        store: Store,
+        history: History,
+        keys: KeyRing,
+        gather: Callable[[Caller, Request], Awaitable[pb.Facts | None]],
+    ) -> None:
+        self._gather = gather
         self.on_commit: list[Callable[[Committed], None]] = []
         self._store = store
         self._history = history
@@ -72,22 +86,34 @@ class Books:
         """The book as Redis has it now, never from the cache."""
         return sealed.decode(self._unseal(book, await self._store.snapshot(book)))
 
+    async def recall(self, book: str, lasting: bytes) -> pb.Record | None:
+        """The record that was made under a lasting id."""
+        stored = await self._store.lasting(book, lasting)
+        sequence = stored and sealed.unseal_outcome(self._keys, book, stored).sequence
+        return (await self._history.read(book, sequence - 1, sequence))[0] if sequence else None
+
     async def submit(self, caller: Caller, request: Request) -> Result:
         """Decide a request once, however often and wherever it is sent. Raises `Refusal`."""
+        facts = await self._gather(caller, request)
         # Taking turns here leaves only races with other workers to be lost.
         async with self._turns.setdefault(request.book, asyncio.Lock()):
+            if not self._store.link.up:
+                # Or each in the queue would wait out a time-out of its own.
+                raise unavailable()
             if request.book not in self._cache:
                 self._adopt(request.book, await self._store.snapshot(request.book))
             for _ in range(MAX_ATTEMPTS):
-                if result := await self._attempt(caller, request):
+                if result := await self._attempt(caller, request, facts):
                     return result
         raise Refusal(pb.REASON_CONTENDED, "the book is too busy; send the same request again")
 
-    async def _attempt(self, caller: Caller, request: Request) -> Result | None:
+    async def _attempt(
+        self, caller: Caller, request: Request, facts: pb.Facts | None
+    ) -> Result | None:
         book = request.book
         snapshot = sealed.decode(self._cache.get(book, b""))
         head, now_ms = snapshot.head, self._store.clock.now_ms()
-        record = _inputs(caller, request, snapshot, now_ms)
+        record = _inputs(caller, request, facts, snapshot, now_ms)
         outcome = Outcome(fingerprint(request.command))
         try:
             _decide(request, snapshot, record)
@@ -112,6 +138,8 @@ class Books:
         plain = b""
         if not outcome.reason:
             commit, plain = self._with_record(commit, record, snapshot)
+        elif request.command.HasField("act"):
+            commit = self._with_note(commit, record, outcome.reason)
 
         match await self._store.commit(book, commit):
             case Done() if outcome.reason:
@@ -125,7 +153,7 @@ class Books:
             case Stale(current):
                 self._adopt(book, current)
             case Quarantined():
-                raise _quarantined()
+                raise quarantined()
         return None
 
     def _with_record(
@@ -133,6 +161,10 @@ class Books:
     ) -> tuple[Commit, bytes]:
         stored, snapshot.head = chain.store(record, self._keys)
         snapshot.sequence, snapshot.time_ms = record.sequence, record.time_ms
+        ended = None
+        if stored.signature:
+            ended = round_ended_by(record, snapshot.opening)
+            snapshot.opening = record.sequence
         plain = sealed.encode(snapshot)
         return commit._replace(
             record=stored.SerializeToString(),
@@ -141,7 +173,18 @@ class Books:
             snapshot=sealed.seal_snapshot(self._keys, record.book, plain),
             wake_ms=books.wake_ms(snapshot.state) if snapshot.state else 0,
             listing=_listing(snapshot),
+            round=msgspec.msgpack.encode(ended) if ended else b"",
+            round_ms=record.time_ms,
         ), plain
+
+    def _with_note(self, commit: Commit, asked: pb.Record, reason: pb.Reason.ValueType) -> Commit:
+        """Keep a seat's refused action, for settling disputes."""
+        # Afresh, as the refusal may have left the first copy half changed.
+        table = sealed.decode(self._cache.get(asked.book, b"")).table
+        if table is None or (refused := notes.refused_action(table, asked, reason)) is None:
+            return commit
+        note = notes.of_refusal(self._keys, asked.book, refused)
+        return commit._replace(seat=refused.seat, draw=table.draw, note=note)
 
     async def _first_outcome(self, request: Request, content: bytes, known: Known) -> Result:
         snapshot = sealed.decode(self._adopt(request.book, known.snapshot))
@@ -159,7 +202,7 @@ class Books:
         fault = logs.fault(error)
         if await self._store.quarantine(book, head, fault):
             log.error("book quarantined", book=book, fault=fault)
-            raise _quarantined()
+            raise quarantined()
         self._adopt(book, await self._store.snapshot(book))
 
     def _announce(self, committed: Committed) -> None:
@@ -198,7 +241,9 @@ def fingerprint(command: pb.Command) -> bytes:
     return hashlib.sha256(command.SerializeToString(deterministic=True)).digest()[:16]
 
 
-def _inputs(caller: Caller, request: Request, snapshot: Snapshot, now_ms: int) -> pb.Record:
+def _inputs(
+    caller: Caller, request: Request, facts: pb.Facts | None, snapshot: Snapshot, now_ms: int
+) -> pb.Record:
     return pb.Record(
         format_version=chain.FORMAT_VERSION,
         rules_version=chain.RULES_VERSION,
@@ -209,11 +254,15 @@ def _inputs(caller: Caller, request: Request, snapshot: Snapshot, now_ms: int) -
         actor=pb.Actor(role=caller.role, id=caller.id),
         request_id=request.request_id,
         command=request.command,
+        facts=facts,
         nonce=secrets.token_bytes(NONCE_BYTES),
     )
 
 
 def _decide(request: Request, snapshot: Snapshot, record: pb.Record) -> None:
+    age_ms = record.time_ms - request.issued_ms
+    if request.issued_ms and abs(age_ms) > MAX_REQUEST_AGE_MS:
+        raise Refusal(pb.REASON_REQUEST_EXPIRED, f"issued_ms is {-age_ms:+} from the clock here")
     if request.objection:
         raise request.objection
     draw = Draw(snapshot.seed)
@@ -231,5 +280,5 @@ def _listing(snapshot: Snapshot) -> Literal["", "list", "unlist"]:
     return "unlist" if snapshot.table.closing else "list" if snapshot.sequence == 1 else ""
 
 
-def _quarantined() -> Refusal:
+def quarantined() -> Refusal:
     return Refusal(pb.REASON_BOOK_QUARANTINED, "the book is stopped after a fault")

@@ -84,6 +84,10 @@ class Door:
         request.DiscardUnknownFields()
         if route.changes:
             check_id("request_id", getattr(request, "request_id", ""))
+            self._core.directory.note(caller.id, caller.subject, caller.label.name)
+            if isinstance(request, pb.DepositRequest) and request.wallet.player:
+                subject = check_id("player", request.wallet.player)
+                self._core.directory.note(self._core.keys.opaque_id(subject), subject)
         return caller
 
 

@@ -49,6 +49,20 @@ _OPTIONS = (
 )
 
 
+class _PoolWithMethods:
+    """protobuf's pool finds no method by name, which `grpcurl describe` asks for."""
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(descriptor_pool.Default(), name)
+
+    def FindFileContainingSymbol(self, symbol: str) -> Any:  # noqa: N802
+        pool = descriptor_pool.Default()
+        try:
+            return pool.FindFileContainingSymbol(symbol)
+        except KeyError:
+            return pool.FindMethodByName(symbol).containing_service.file
+
+
 class GrpcServer:
     def __init__(self, door: Door, settings: Settings) -> None:
         self._server = grpc.aio.server(options=_OPTIONS)
@@ -56,7 +70,9 @@ class GrpcServer:
         health_pb2_grpc.add_HealthServicer_to_server(self._health, self._server)
         names = [service.full_name for service in SERVICES]
         reflection.enable_server_reflection(
-            [*names, health.SERVICE_NAME, reflection.SERVICE_NAME], self._server
+            [*names, health.SERVICE_NAME, reflection.SERVICE_NAME],
+            self._server,
+            _PoolWithMethods(),  # type: ignore[arg-type]
         )
         self._server.add_generic_rpc_handlers([_handlers(door, service) for service in SERVICES])
         self.address = _bind(self._server, settings)

@@ -26,6 +26,8 @@ class Snapshot(msgspec.Struct, array_like=True):
     # What stays out of the chain: the pending draw's seed, and the names of those seated.
     seed: bytes = b""
     labels: dict[str, Label] = {}
+    # For a table: the record that published the pending commitment.
+    opening: int = 0
 
     @property
     def table(self) -> Table | None:
@@ -64,16 +66,20 @@ def unseal_snapshot(keys: KeyRing, book: str, sealed: bytes | None) -> bytes:
 
 
 def seal_outcome(keys: KeyRing, book: str, outcome: Outcome) -> bytes:
-    # The final byte marks where the padding begins.
-    plain = bytes([OUTCOME_VERSION]) + _encode(outcome) + b"\x01"
-    if outcome.reason:
-        plain += bytes(-len(plain) % _REFUSAL_BLOCK_BYTES)
-    return keys.seal(book, b"outcome", plain)
+    plain = bytes([OUTCOME_VERSION]) + _encode(outcome)
+    return keys.seal(book, b"outcome", pad(plain) if outcome.reason else pad(plain, 1))
 
 
 def unseal_outcome(keys: KeyRing, book: str, sealed: bytes) -> Outcome:
-    plain = keys.unseal(book, b"outcome", sealed).rstrip(b"\x00")[:-1]
-    return _decode_outcome(_body(plain, OUTCOME_VERSION))
+    return _decode_outcome(_body(unpad(keys.unseal(book, b"outcome", sealed)), OUTCOME_VERSION))
+
+
+def pad(plain: bytes, block: int = _REFUSAL_BLOCK_BYTES) -> bytes:
+    return plain + b"\x01" + bytes(-(len(plain) + 1) % block)
+
+
+def unpad(padded: bytes) -> bytes:
+    return padded.rstrip(b"\x00")[:-1]
 
 
 def _body(plain: bytes, newest: int) -> bytes:

@@ -17,6 +17,10 @@ class CannotStart(Exception):
 class Settings:
     redis_url: str = field(repr=False)
     keys: Path
+    # An SQLite file or a PostgreSQL URL.
+    archive: str = field(repr=False)
+    archive_after_s: float = 5.0
+    memory_mark_bytes: int | None = None
     listen: str = DEFAULT_ADDRESS
     shards: int = DEFAULT_SHARDS
     replicas: int = 0

@@ -10,7 +10,8 @@ import structlog
 
 from sette_book.keys import KeyRing
 from sette_book.refusal import Refusal
-from sette_service import keyfiles
+from sette_service import keyfiles, notices
+from sette_service.archive.database import Archive
 from sette_service.core import Core
 from sette_service.door import Door
 from sette_service.grpc_server import GrpcServer
@@ -18,7 +19,7 @@ from sette_service.settings import CannotStart, Settings
 from sette_service.store import link, preflight
 from sette_service.tokens import Authenticator
 
-_START_TIMEOUT_S = 10
+_START_TIMEOUT_S = 30
 _HEALTH_INTERVAL_S = 0.25
 
 log = structlog.get_logger()
@@ -35,41 +36,55 @@ async def running(settings: Settings) -> AsyncIterator[Worker]:
     keys = keyfiles.read_ring(settings.keys)
     token_key = keyfiles.read_public(settings.token_key or settings.keys / keyfiles.TOKEN_PUBLIC)
     authenticator = Authenticator(token_key, keys, settings.token_audience, settings.token_issuer)
-    client = await _prepared_redis(settings, keys)
-    core = Core(client, settings, keys)
-    door = Door(core, authenticator)
-    server = GrpcServer(door, settings)
+    archive = Archive(settings.archive)
+    with contextlib.closing(archive):
+        client = await _prepared_redis(settings, keys, archive)
+        core = Core(client, archive, settings, keys)
+        door = Door(core, authenticator)
+        server = GrpcServer(door, settings)
+        async with _serving(core, door, server, settings.grace_s):
+            yield Worker(server.address, core)
+    log.info("stopped")
+
+
+@contextlib.asynccontextmanager
+async def _serving(
+    core: Core, door: Door, server: GrpcServer, grace_s: float
+) -> AsyncIterator[None]:
     async with asyncio.TaskGroup() as group:
         pipeline = group.create_task(core.store.link.run())
         with contextlib.suppress(Refusal):
             await core.store.read_clock()
+            await core.guard.vouch()
         await server.start()
         loops = [
             group.create_task(loop)
-            for loop in (core.timers.run(), core.watching.run(), _report_health(core, server))
+            for loop in (*core.loops(), notices.run(core), _report_health(core, server))
         ]
         log.info("serving", address=server.address)
         try:
-            yield Worker(server.address, core)
+            yield
         finally:
             log.info("draining")
             for loop in loops:
                 loop.cancel()
             door.close()
-            await server.stop(settings.grace_s)
-            await core.tasks.drain(settings.grace_s)
+            await server.stop(grace_s)
+            await core.tasks.drain(grace_s)
+            # So that the archive of a service that was stopped is whole.
+            with contextlib.suppress(Refusal, TimeoutError):
+                await asyncio.wait_for(core.archiver.flush(), grace_s)
             pipeline.cancel()
-    log.info("stopped")
 
 
-async def _prepared_redis(settings: Settings, keys: KeyRing) -> redis.Redis:
+async def _prepared_redis(settings: Settings, keys: KeyRing, archive: Archive) -> redis.Redis:
     try:
         client = link.connect(settings.redis_url, settings.redis_timeout_s)
     except ValueError:
         raise CannotStart("--redis takes a URL such as redis://:PASSWORD@HOST:6379") from None
     try:
         async with asyncio.timeout(_START_TIMEOUT_S):
-            await preflight.prepare(client, settings, keys)
+            await preflight.prepare(client, settings, keys, archive)
     except (redis.RedisError, OSError, TypeError) as error:
         raise CannotStart(f"cannot use Redis: {str(error) or 'it does not answer'}") from None
     finally:
@@ -82,6 +97,6 @@ async def _report_health(core: Core, server: GrpcServer) -> None:
     reported = True
     while True:
         await asyncio.sleep(_HEALTH_INTERVAL_S)
-        if core.store.link.up != reported:
-            reported = core.store.link.up
+        if (core.store.link.up and core.store.link.vouched) != reported:
+            reported = not reported
             await server.report(serving=reported)

@@ -10,6 +10,8 @@ import redis
 from sette import v1 as pb
 from sette_audit.verify import verify
 from sette_client import Client, SetteError
+from sette_service import worker
+from sette_service.store import layout
 
 HOUR_MS = 3_600_000
 PATIENT = {"start_ms": HOUR_MS, "bet_ms": HOUR_MS, "turn_ms": HOUR_MS, "away_ms": HOUR_MS}
@@ -108,6 +110,17 @@ class Casino:
                 if action and update.table.round == first:
                     await player.act(table, action)
 
+    async def archived(self):
+        """Wait until Redis holds no record or note that the archive lacks."""
+        store, shards = self.redis(), range(layout.DEFAULT_SHARDS)
+        keys = [layout.key(n, name) for n in shards for name in (layout.BACKLOG, layout.NOTES)]
+        now_ms = (store.time()[0] + 1) * 1000
+
+        async def drained():
+            return not any(store.zcount(k, 0, now_ms) for k in keys)
+
+        await until(drained)
+
     async def trail(self):
         return b"".join([chunk async for chunk in self.operator.export()])
 
@@ -130,3 +143,15 @@ async def do(player, table, kind, amount=None):
     action = legal(await player.get_table(table), kind)
     assert action, f"{kind} is not legal"
     return await player.act(table, action, amount=amount)
+
+
+@contextlib.asynccontextmanager
+async def inside(stack, **settings):
+    """A casino whose only worker runs in this process, and that worker's parts."""
+    async with worker.running(stack.settings(**settings)) as running:
+        stack.workers = [running]
+        try:
+            async with contextlib.aclosing(Casino(stack)) as casino:
+                yield casino, running.core
+        finally:
+            stack.workers = []

@@ -137,8 +137,10 @@ async def test_a_frozen_redis_fails_calls_and_its_outage_costs_no_hand(own_casin
 
     os.kill(casino.stack.redis.pid, signal.SIGSTOP)
     try:
-        with refused("STORE_UNAVAILABLE"):
-            await hasty.get_table(table)
+        # However many queue for one table, each hears from the worker before its own deadline.
+        stands = (hasty.act(table, legal(dealt, "STAND"), amount=1) for _ in range(8))
+        errors = await asyncio.gather(*stands, return_exceptions=True)
+        assert {error.reason for error in errors} == {"STORE_UNAVAILABLE"}
         await asyncio.sleep(5)  # the outage itself: longer than a timer is ever late
     finally:
         os.kill(casino.stack.redis.pid, signal.SIGCONT)

@@ -17,13 +17,8 @@ from grpc_reflection.v1alpha.proto_reflection_descriptor_database import (
 from sette_cli.stack import Stack
 from sette_client import Client, Tls
 from sette_service import keyfiles, worker
-from sette_service.settings import CannotStart, Settings
+from sette_service.settings import CannotStart
 from tests.service.casino import refused, until
-
-
-def settings_for(stack, **changes):
-    base = {"redis_url": stack.redis.url, "keys": stack.keys, "listen": "127.0.0.1:0"}
-    return Settings(**base | changes)
 
 
 async def starts(settings):
@@ -51,7 +46,7 @@ def self_signed(folder, name):
 async def test_tls_admits_only_those_it_should(stack, tmp_path, needs_client_certificate):
     (cert, key), ours = self_signed(tmp_path, "server"), self_signed(tmp_path, "client")
     client_ca = ours[0] if needs_client_certificate else None
-    settings = settings_for(stack, tls_cert=cert, tls_key=key, tls_client_ca=client_ca)
+    settings = stack.settings(tls_cert=cert, tls_key=key, tls_client_ca=client_ca)
     anonymous = Tls(cert.read_bytes())
     known = Tls(cert.read_bytes(), *(path.read_bytes() for path in ours))
 
@@ -81,23 +76,23 @@ async def test_tls_admits_only_those_it_should(stack, tmp_path, needs_client_cer
 )
 async def test_a_worker_says_why_it_will_not_start(stack, changes, message):
     with pytest.raises(CannotStart, match=message):
-        await starts(settings_for(stack, **changes))
+        await starts(stack.settings(**changes))
 
 
 async def test_a_worker_will_not_share_a_port_or_use_other_keys(stack, tmp_path):
     with pytest.raises(CannotStart, match="port is taken"):
-        await starts(settings_for(stack, listen=stack.addresses[0]))
+        await starts(stack.settings(listen=stack.addresses[0]))
     keyfiles.create(tmp_path)
     with pytest.raises(CannotStart, match="other keys"):
-        await starts(settings_for(stack, keys=tmp_path))
+        await starts(stack.settings(keys=tmp_path))
 
 
 async def test_a_redis_that_can_lose_money_must_be_accepted_by_name(tmp_path):
     with Stack(tmp_path, workers=0) as stack:
         redis.Redis.from_url(stack.redis.url).config_set("appendfsync", "everysec")
         with pytest.raises(CannotStart, match="appendfsync is everysec, not always"):
-            await starts(settings_for(stack))
-        assert await starts(settings_for(stack, accept_unsafe_redis=True))
+            await starts(stack.settings())
+        assert await starts(stack.settings(accept_unsafe_redis=True))
 
 
 async def test_health_follows_redis_but_liveness_does_not(own_stack):
@@ -127,4 +122,5 @@ def test_reflection_describes_the_services(stack):
         assert {"sette.v1.TableService", "grpc.health.v1.Health"} <= set(described.get_services())
         file = described.FindFileContainingSymbol("sette.v1.WalletService")
         assert "Deposit" in [method.name for method in file.service[0].method]
+        assert described.FindFileContainingSymbol("sette.v1.TableService.Act")
         assert described.FindFileContainingSymbol("google.rpc.ErrorInfo")

@@ -1,7 +1,6 @@
 """The commit, the gate and the snapshots, with a worker in this process to reach into."""
 
 import asyncio
-import contextlib
 import os
 import signal
 
@@ -12,38 +11,18 @@ from sette import v1 as pb
 from sette_book.keys import KeyRing
 from sette_book.refusal import Refusal
 from sette_cli.local_redis import LocalRedis
-from sette_cli.stack import Stack
 from sette_ledger import wallet
-from sette_service import sealed, worker
+from sette_service import sealed
 from sette_service.books import Request
-from sette_service.settings import Settings
 from sette_service.store import layout
 from sette_service.tokens import SERVICE, Caller
-from tests.service.casino import Casino, refused, until
-
-
-@contextlib.asynccontextmanager
-async def inside(stack, **more):
-    settings = Settings(redis_url=stack.redis.url, keys=stack.keys, listen="127.0.0.1:0", **more)
-    async with worker.running(settings) as running:
-        stack.workers = [running]
-        try:
-            async with contextlib.aclosing(Casino(stack)) as casino:
-                yield casino, running.core
-        finally:
-            stack.workers = []
-
-
-@pytest.fixture
-def bare(tmp_path):
-    with Stack(tmp_path, workers=0) as stack:
-        yield stack
+from tests.service.casino import inside, refused, until
 
 
 async def test_a_books_keys_share_a_slot_with_its_shards(bare):
     async with inside(bare) as (casino, _):
         await casino.seated(2)
-        keys = {key.decode() for key in casino.redis().scan_iter()} - {layout.IDENTITY}
+        keys = {key.decode() for key in casino.redis().scan_iter("*{*")}
     for key in keys:
         shard, name = key.removeprefix("sette:{").split("}:")
         if book := name.partition(":")[2]:
@@ -132,21 +111,22 @@ async def test_nothing_is_answered_or_shown_until_the_replica_has_it(bare, tmp_p
             table, told = await casino.table(), []
             core.books.on_commit.append(told.append)
             hasty = casino.client("operator", "o", retry_for_s=0)
-            os.kill(replica.pid, signal.SIGSTOP)
-            try:
+            lobby = layout.key(core.store.shard_of(f"table/{table}"), layout.LOBBY)
 
-                async def committed_unanswered():
-                    with refused("STORE_UNAVAILABLE"):
-                        await hasty.close_table(table)
+            async def committed_unanswered():
+                """False if the worker saw the stall first, and never sent the commit."""
+                await casino.view(table)
+                os.kill(replica.pid, signal.SIGSTOP)
+                try:
+                    for attempt in (hasty.close_table(table), hasty.get_table(table)):
+                        with refused("STORE_UNAVAILABLE"):
+                            await attempt
+                    assert not told
                     return not casino.redis().zrange(lobby, 1, -1)
+                finally:
+                    os.kill(replica.pid, signal.SIGCONT)
 
-                lobby = layout.key(core.store.shard_of(f"table/{table}"), layout.LOBBY)
-                await until(committed_unanswered)
-                with refused("STORE_UNAVAILABLE"):
-                    await hasty.get_table(table)
-                assert not told
-            finally:
-                os.kill(replica.pid, signal.SIGCONT)
+            await until(committed_unanswered)
             assert (await casino.view(table)).phase == pb.PHASE_CLOSED
 
 
@@ -159,3 +139,15 @@ def test_stored_refusals_have_one_length():
     stored = [sealed.seal_outcome(keys, "table/t", outcome) for outcome in outcomes]
     assert len(stored[0]) == len(stored[1])
     assert [sealed.unseal_outcome(keys, "table/t", blob) for blob in stored] == outcomes
+
+
+async def test_a_stopped_table_is_not_listed_and_takes_no_money_until_it_is_released(bare):
+    async with inside(bare) as (casino, core):
+        table, player = await casino.table(), await casino.player(500)
+        book = f"table/{table}"
+        await core.store.quarantine(book, (await core.books.load(book)).head, "a fault")
+        with refused("BOOK_QUARANTINED"):
+            await player.sit(table, 100, "EUR")
+        assert (await casino.balance(player), await player.list_tables()) == (500, [])
+        assert await core.store.release(book)
+        assert (await player.sit(table, 100, "EUR")).table.seats

@@ -4,7 +4,6 @@ import gc
 
 from sette import v1 as pb
 from sette_service import worker
-from sette_service.settings import Settings
 from sette_service.watching import Feed
 from tests.service.casino import do, refused, until
 from tests.service.proxy import RedisProxy, worker_behind
@@ -92,9 +91,7 @@ async def test_streams_that_are_cancelled_leave_nothing_behind(own_casino):
     casino, stack = own_casino, own_casino.stack
     tables = [await casino.table() for _ in range(10)]
     store = casino.redis()
-    async with worker.running(
-        Settings(redis_url=stack.redis.url, keys=stack.keys, listen="127.0.0.1:0")
-    ) as ours:
+    async with worker.running(stack.settings()) as ours:
         client = casino.client("auditor", "a", at=ours.address)
 
         async def glance(table):

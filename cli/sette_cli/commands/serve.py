@@ -13,7 +13,7 @@ from typing import Annotated, Any
 import typer
 
 from sette_cli import eventloop
-from sette_cli.folders import DEFAULT_DATA, DataOption, KeysOption, keys_folder
+from sette_cli.folders import DEFAULT_DATA, DataOption, KeysOption, default_archive, keys_folder
 from sette_cli.local_redis import LocalRedis
 from sette_cli.output import UnusableInput, plain, print_json, stdout
 from sette_service import keyfiles, logs, worker
@@ -60,6 +60,29 @@ def command(
     accept_unsafe_redis: Annotated[
         bool, _setting("accept-unsafe-redis", "Redis", "Run on settings that can lose money.")
     ] = False,
+    archive: Annotated[
+        str | None,
+        _setting(
+            "archive",
+            "Archive",
+            "An SQLite file or a PostgreSQL URL.",
+            show_default="DATA/archive.sqlite",
+        ),
+    ] = None,
+    archive_after: Annotated[
+        float,
+        _setting("archive-after", "Archive", "Seconds that a record waits.", min=0.05, max=3600),
+    ] = Settings.archive_after_s,
+    memory_mark: Annotated[
+        int | None,
+        _setting(
+            "memory-mark",
+            "Archive",
+            "MiB in Redis above which no round starts.",
+            min=1,
+            show_default="80% of maxmemory",
+        ),
+    ] = None,
     token_key: Annotated[
         Path | None,
         _setting("token-key", "Tokens", "The issuer's public key.", show_default="KEYS/token.pub"),
@@ -91,7 +114,7 @@ def command(
         if as_json:
             print_json({"ok": True, "address": address})
         elif redis is None:
-            _hint(address, data, keys)
+            _hint(address, data, keys, tls=tls_cert is not None)
 
     try:
         with contextlib.ExitStack() as private:
@@ -99,6 +122,9 @@ def command(
             settings = Settings(
                 redis_url=url,
                 keys=folder,
+                archive=archive or default_archive(data),
+                archive_after_s=archive_after,
+                memory_mark_bytes=memory_mark and memory_mark * 2**20,
                 listen=listen,
                 shards=shards,
                 replicas=replicas,
@@ -137,15 +163,16 @@ async def _serve(settings: Settings, announce: Callable[[str], None], parent: in
                 await asyncio.wait_for(stop.wait(), 1)
 
 
-def _hint(address: str, data: Path, keys: Path | None) -> None:
+def _hint(address: str, data: Path, keys: Path | None, *, tls: bool) -> None:
     folder = keys_folder(data, keys)
     where = "" if folder == keys_folder(DEFAULT_DATA, None) else f" --keys {_quoted(folder)}"
     at = "" if address == DEFAULT_ADDRESS else f" --address {address}"
+    at += " --tls" if tls else ""
     stdout.print(
         f"Serving on {address}, with its data in {_quoted(data)}. Ctrl-C stops it.\n"
         "From another terminal in this folder:\n"
         f"  sette token operator{where}    # send it as `authorization: Bearer TOKEN`\n"
-        f"  grpcurl -plaintext {address} list\n"
+        f"  grpcurl{'' if tls else ' -plaintext'} {address} list\n"
         f"  sette export trail.sette{where}{at}\n"
         f"  sette verify trail.sette --key {_quoted(folder / keyfiles.OPERATOR_PUBLIC)}"
     )

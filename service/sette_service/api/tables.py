@@ -8,19 +8,17 @@ from sette import v1 as pb
 from sette_book import names
 from sette_book.refusal import Refusal
 from sette_game import actions, seating, views
+from sette_game.state import Table
 from sette_ledger import wallet
 from sette_ledger.money import check_currency
 from sette_service import relay, updates
 from sette_service.api import paging
 from sette_service.api.routes import ANY_ROLE, rpc
-from sette_service.books import Request, Result
+from sette_service.books import Request, Result, quarantined
 from sette_service.core import Core
-from sette_service.sealed import Snapshot
 from sette_service.store import layout
 from sette_service.tokens import Caller
 
-# Less than half the life of a request id, so that a copy is either remembered or too late.
-MAX_REQUEST_AGE_MS = 60_000
 MAX_TABLES_SCANNED = 2_000
 
 
@@ -39,7 +37,7 @@ async def act(core: Core, caller: Caller, request: pb.ActRequest) -> pb.ActRespo
             book_of(request.table_id),
             pb.Command(act=action),
             request.request_id,
-            objection=_too_late(core, request.issued_ms),
+            issued_ms=request.issued_ms,
             labels={caller.id: caller.label},
         ),
     )
@@ -73,9 +71,9 @@ async def buy_in(
 ) -> Result:
     """Move money from a wallet to a table, and give the table's record of it."""
     book, currency = book_of(order.table_id), check_currency(request.currency)
-    objection = _too_late(core, issued_ms)
     # Asking the table first keeps a hopeless buy-in off the statement. It may still refuse later.
-    before = await core.books.load(book)
+    before, stopped = await asyncio.gather(core.books.load(book), core.store.is_quarantined(book))
+    objection = quarantined() if stopped else None
     try:
         seating.admit(
             updates.table_in(book, before), wallet.transfer_for(order, owner_id, currency)
@@ -84,7 +82,10 @@ async def buy_in(
         objection = objection or refusal
     purse = names.wallet_book(owner_id, currency)
     debit = await core.books.submit(
-        caller, Request(purse, pb.Command(buy_in=order), request.request_id, objection)
+        caller,
+        Request(
+            purse, pb.Command(buy_in=order), request.request_id, objection, issued_ms=issued_ms
+        ),
     )
     [transfer] = relay.sent_by(debit.record)
     receipt = await core.relay.carry(transfer, {caller.id: caller.label})
@@ -123,18 +124,22 @@ async def list_tables(
     last, scanned = names.table_book(paging.last_name("tables", request.page_token)), 0
     while books := list(filter(names.is_table, await core.store.books(index, last, size + 1))):
         snapshots = await asyncio.gather(*map(core.books.load, books))
-        for book, snapshot in zip(books, snapshots, strict=True):
+        stopped = await asyncio.gather(*map(core.store.is_quarantined, books))
+        for book, snapshot, is_stopped in zip(books, snapshots, stopped, strict=True):
             if len(response.tables) == size or scanned == MAX_TABLES_SCANNED:
                 response.next_page_token = paging.token("tables", names.table_id_of(last))
                 return response
             last, scanned = book, scanned + 1
-            if _is_wanted(request, book, snapshot):
+            if (
+                snapshot.table
+                and (request.include_closed or not is_stopped)
+                and _is_wanted(request, snapshot.table)
+            ):
                 response.tables.append(updates.public_view(book, snapshot, core.now_ms()))
     return response
 
 
-def _is_wanted(request: pb.ListTablesRequest, book: str, snapshot: Snapshot) -> bool:
-    table = updates.table_in(book, snapshot)
+def _is_wanted(request: pb.ListTablesRequest, table: Table) -> bool:
     has_room = len(table.seats) < table.config.seats and not table.closing
     in_currency = request.currency in ("", table.config.currency)
     return in_currency and (has_room or not request.with_free_seat)
@@ -146,10 +151,3 @@ def _answer(core: Core, caller: Caller, result: Result) -> pb.Update:
     # A retry's view may be ahead of its change, and a stream resumed from here must miss nothing.
     update.sequence = result.record.sequence
     return update
-
-
-def _too_late(core: Core, issued_ms: int) -> Refusal | None:
-    age_ms = core.now_ms() - issued_ms
-    if issued_ms and abs(age_ms) > MAX_REQUEST_AGE_MS:
-        return Refusal(pb.REASON_REQUEST_EXPIRED, f"issued_ms is {-age_ms:+} from the clock here")
-    return None

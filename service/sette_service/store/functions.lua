@@ -4,6 +4,8 @@
 local MAX_SKEW_MS = 2000
 local REQUEST_LIFE_MS = 150000
 local FORGET_PER_COMMIT = 4
+local REFUSALS_PER_SEAT_AND_DRAW = 8
+local DIVERGED = 'Redis and the archive differ'
 
 local function now_ms()
   local time = redis.call('TIME')
@@ -20,12 +22,33 @@ local function remember_request(requests, expiries, id, outcome, now)
   redis.call('ZADD', expiries, now + REQUEST_LIFE_MS, id)
 end
 
+-- Bounded by seat, so that no player can crowd out another's.
+local function note_refusal(book, notes, seat, draw, note, now)
+  local field = 'refused:' .. seat
+  local noted_draw, count = string.match(redis.call('HGET', book, field) or '', '(%d+):(%d+)')
+  count = noted_draw == draw and tonumber(count) or 0
+  if count < REFUSALS_PER_SEAT_AND_DRAW then
+    redis.call('HSET', book, field, draw .. ':' .. count + 1)
+    redis.call('ZADD', notes, now, note)
+  end
+end
+
+local function stop(book, wakes, stopped, name, why)
+  redis.call('HSET', book, 'quarantined', why)
+  redis.call('HSET', stopped, name, why)
+  redis.call('ZREM', wakes, name)
+end
+
 -- Commits one decision on one book: a record with its snapshot, or a refusal alone.
 local function commit(keys, args)
-  local book, chain, requests, expiries, wakes, books, lobby = unpack(keys)
+  local book, chain, requests, expiries, wakes, books, lobby, backlog, rounds, notes = unpack(keys)
   local name, channel, expected_head, stamp_ms, not_before_ms, request_id, lasting_id, lasts,
-    outcome, record, head, sequence, snapshot, wake_ms, listing = unpack(args)
+    outcome, record, head, sequence, snapshot, wake_ms, listing, round, round_ms, seat, draw,
+    note = unpack(args)
 
+  if redis.call('HEXISTS', requests, 'checked') == 0 then
+    return { 'lost' }
+  end
   local stored = redis.call('HMGET', book, 'head', 'quarantined', 'id:' .. lasting_id)
   local repeated = request_id ~= '' and redis.call('HGET', requests, request_id)
   if repeated or stored[3] then
@@ -46,7 +69,8 @@ local function commit(keys, args)
 
   if record ~= '' then
     -- First, as it is the one write that can fail: on a chain that is ahead of its book.
-    redis.call('XADD', chain, sequence .. '-0', 'r', record)
+    redis.call('XADD', chain, sequence .. '-0', 'r', record, 'h', head)
+    redis.call('ZADD', backlog, 'NX', stamp_ms, name)
     redis.call('HSET', book, 'head', head, 'sequence', sequence, 'snapshot', snapshot)
     if wake_ms == '0' then
       redis.call('ZREM', wakes, name)
@@ -61,6 +85,11 @@ local function commit(keys, args)
     elseif listing == 'unlist' then
       redis.call('ZREM', lobby, name)
     end
+    if round ~= '' then
+      redis.call('ZADD', rounds, round_ms, round)
+    end
+  elseif note ~= '' then
+    note_refusal(book, notes, seat, draw, note, now)
   end
   if request_id ~= '' then
     remember_request(requests, expiries, request_id, outcome, now)
@@ -90,12 +119,104 @@ local function quarantine(keys, args)
   if (redis.call('HGET', book, 'head') or '') ~= expected_head then
     return 0
   end
-  redis.call('HSET', book, 'quarantined', why)
-  redis.call('HSET', stopped, name, why)
-  redis.call('ZREM', wakes, name)
+  stop(book, wakes, stopped, name, why)
   return 1
 end
 
-redis.register_function('LIBRARY_commit', commit)
-redis.register_function('LIBRARY_lease', lease)
-redis.register_function('LIBRARY_quarantine', quarantine)
+-- Lifts a quarantine. Only recovery may restart a book that differs from the archive.
+local function release(keys, args)
+  local book, wakes, stopped = unpack(keys)
+  local why = redis.call('HGET', book, 'quarantined')
+  if not why or why == DIVERGED then
+    return 0
+  end
+  redis.call('HDEL', book, 'quarantined')
+  redis.call('HDEL', stopped, args[1])
+  redis.call('ZADD', wakes, now_ms(), args[1])
+  return 1
+end
+
+local function oldest_ms(backlog)
+  return tonumber(redis.call('ZRANGE', backlog, 0, '(inf', 'BYSCORE', 'LIMIT', 0, 1, 'WITHSCORES')[2])
+end
+
+local function survey(keys, args)
+  local requests, backlog, notes = unpack(keys)
+  local checked = redis.call('HGET', requests, 'checked')
+  if not checked then
+    return redis.error_reply('LOST this Redis has lost its data; run sette recover')
+  end
+  return {
+    redis.call('ZRANGE', backlog, 0, now_ms() - args[1], 'BYSCORE', 'LIMIT', 0, args[2]),
+    redis.call('ZRANGE', notes, 0, '(inf', 'BYSCORE', 'LIMIT', 0, args[2]),
+    tonumber(checked),
+    redis.call('ZCARD', backlog) - 1,
+    oldest_ms(backlog) or 0,
+  }
+end
+
+-- Drops the records that the archive has, if the last of them is the very same here.
+local function trim(keys, args)
+  local book, chain, backlog, wakes, stopped = unpack(keys)
+  local name, last, head, last_ms = unpack(args)
+  local trimmed, sequence = unpack(redis.call('HMGET', book, 'trimmed', 'sequence'))
+  if tonumber(trimmed or 0) >= tonumber(last) then
+    return 1
+  end
+  local entry = redis.call('XRANGE', chain, last, last)[1]
+  if not entry or entry[2][4] ~= head then
+    stop(book, wakes, stopped, name, DIVERGED)
+    redis.call('ZREM', backlog, name)
+    return 0
+  end
+  redis.call('XTRIM', chain, 'MINID', last .. '-1')
+  redis.call('HSET', book, 'trimmed', last)
+  if sequence == last then
+    redis.call('ZREM', backlog, name)
+  else
+    redis.call('ZADD', backlog, 'XX', last_ms, name)
+  end
+  return 1
+end
+
+local function settle(keys, args)
+  local requests, backlog, notes, rounds = unpack(keys)
+  local checked = redis.call('HGET', requests, 'checked')
+  if checked and tonumber(checked) < tonumber(args[1]) then
+    redis.call('HSET', requests, 'checked', args[1])
+  end
+  if #args > 1 then
+    redis.call('ZREM', notes, unpack(args, 2))
+  end
+  -- A round older than every record that waits is in the archive.
+  redis.call('ZREMRANGEBYSCORE', rounds, 0, string.format('(%d', oldest_ms(backlog) or now_ms()))
+  return 1
+end
+
+local function claim(keys, args)
+  if (redis.call('GET', keys[1]) or args[1]) ~= args[1] then
+    return 0
+  end
+  redis.call('SET', keys[1], args[1], 'PX', args[2])
+  return 1
+end
+
+local function note(keys, args)
+  redis.call('SET', keys[1], args[1])
+  return 1
+end
+
+local function register(name, callback, ...)
+  redis.register_function({ function_name = 'LIBRARY_' .. name, callback = callback, flags = { ... } })
+end
+
+register('commit', commit)
+register('lease', lease)
+register('quarantine', quarantine)
+register('release', release)
+-- Archiving is what frees memory, so it must work when there is none.
+register('backlog', survey, 'no-writes')
+register('trim', trim, 'allow-oom')
+register('settle', settle, 'allow-oom')
+register('claim', claim, 'allow-oom')
+register('note', note, 'allow-oom')

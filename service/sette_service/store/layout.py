@@ -6,6 +6,8 @@ STORE_VERSION = 1
 DEFAULT_SHARDS = 64
 
 IDENTITY = "sette:identity"
+ARCHIVER = "sette:archiver"  # which worker archives, for now
+CHECKED_RUN = "sette:checked"  # the run of Redis that was last compared with the archive
 
 
 def shard_of(book: str, shards: int) -> int:
@@ -22,7 +24,7 @@ def book_key(shard: int, book: str) -> str:
 
 
 def chain_key(shard: int, book: str) -> str:
-    """A stream of the book's records, each under its sequence number."""
+    """A stream of the book's records not yet archived, each under its sequence number."""
     return key(shard, f"chain:{book}")
 
 
@@ -32,11 +34,14 @@ def channel(shard: int, book: str) -> str:
 
 # A shard's own keys. Each always exists, as a command that names a missing key stalls while its
 # slot moves; the sorted sets hold an empty member for that.
-REQUESTS = "requests"  # hash: outcomes by request id
+REQUESTS = "requests"  # hash: outcomes by request id, and how far the archive is checked
 EXPIRIES = "expiries"  # sorted set: when each request id may be forgotten
 WAKES = "wakes"  # sorted set: when each book needs a worker
 BOOKS = "books"  # sorted set: every book, by name
 LOBBY = "lobby"  # sorted set: the open tables, by name
+BACKLOG = "backlog"  # sorted set: books, by the time of their oldest record not yet archived
+ROUNDS = "rounds"  # sorted set: finished rounds not yet archived, by time
+NOTES = "notes"  # sorted set: refused actions and people not yet archived, by time
 # These two are seldom or never named with others, and need not exist.
 QUARANTINE = "quarantine"  # hash: why each stopped book was stopped
-MARKER = "marker"  # counter: a write for WAIT to wait on
+MARKER = "marker"  # a write for WAIT to wait on

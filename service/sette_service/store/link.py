@@ -59,12 +59,17 @@ def unavailable() -> Refusal:
 class Link:
     def __init__(self, client: redis.Redis, *, replicas: int, timeout_s: float) -> None:
         self.up = True
+        # How many connections have been given up. The next may lead to another Redis.
+        self.connections = 0
+        # Whether Redis has been compared with the archive since; until then nothing is committed.
+        self.vouched = False
         self._connection = own_connection(client)
         self._replicas = replicas
         self._timeout_s = timeout_s
         self._queue: list[tuple[Command, asyncio.Future[Any]]] = []
         self._queued = asyncio.Event()
         self._needs_library = False
+        self._last_error = ""
 
     def send(self, *command: str | bytes | int) -> asyncio.Future[Any]:
         """The reply, once it is durable. Any failure is STORE_UNAVAILABLE: outcome unknown."""
@@ -89,13 +94,17 @@ class Link:
             async with asyncio.timeout(self._timeout_s):
                 replies = await self._through_gate([command for command, _ in batch])
         except (redis.RedisError, OSError, NotReplicated) as error:
-            # Those still queued fail too, rather than wait out a time-out of their own.
-            batch, self._queue = batch + self._queue, []
-            replies = [error] * len(batch)
             if self.up:
                 log.error("store down", cause=repr(error))
             self.up = False
-            await self._connection.disconnect(nowait=True)
+            # A late replica is no reason to doubt that this is the same Redis.
+            if not isinstance(error, NotReplicated):
+                self.vouched = False
+                await self._connection.disconnect(nowait=True)
+                self.connections += 1
+            # Those still queued fail too, rather than wait out a time-out of their own.
+            batch, self._queue = batch + self._queue, []
+            replies = [error] * len(batch)
         else:
             if not self.up:
                 log.info("store up")
@@ -117,7 +126,7 @@ class Link:
         if not self._replicas:
             return await self._exchange(commands)
         # WAIT covers only this connection's writes, so after reads alone it would prove nothing.
-        marker: Command = ("INCR", layout.key(0, layout.MARKER))
+        marker: Command = ("FCALL", f"{library.NAME}_note", 1, layout.key(0, layout.MARKER), 1)
         wait: Command = ("WAIT", self._replicas, int(self._timeout_s * 500))
         *replies, marked, confirmed = await self._exchange([*commands, marker, wait])
         if not (isinstance(marked, int) and isinstance(confirmed, int)):
@@ -139,5 +148,7 @@ class Link:
 
     def _note_errors(self, replies: list[Any]) -> None:
         for error in {str(reply) for reply in replies if isinstance(reply, Exception)}:
-            log.error("store error", cause=error[:200])
+            if error[:200] != self._last_error:
+                self._last_error = error[:200]
+                log.error("store error", cause=self._last_error)
             self._needs_library |= "Function not found" in error

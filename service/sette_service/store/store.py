@@ -8,13 +8,22 @@ from typing import Any, Literal, NamedTuple
 
 from sette_service.store import layout, library
 from sette_service.store.clock import Clock
-from sette_service.store.link import Link
+from sette_service.store.link import Link, unavailable
 
-_COMMIT_KEYS = (layout.REQUESTS, layout.EXPIRIES, layout.WAKES, layout.BOOKS, layout.LOBBY)
+_COMMIT_KEYS = (
+    layout.REQUESTS,
+    layout.EXPIRIES,
+    layout.WAKES,
+    layout.BOOKS,
+    layout.LOBBY,
+    layout.BACKLOG,
+    layout.ROUNDS,
+    layout.NOTES,
+)
 
 
 class Commit(NamedTuple):
-    """The arguments of the commit function, in its order. A refusal stops after `outcome`."""
+    """The arguments of the commit function, in its order. A refusal has no record."""
 
     expected_head: bytes
     stamp_ms: int
@@ -30,6 +39,13 @@ class Commit(NamedTuple):
     snapshot: bytes = b""
     wake_ms: int = 0
     listing: Literal["", "list", "unlist"] = ""
+    # An encoded `RoundRow`, if the record ends a round.
+    round: bytes = b""
+    round_ms: int = 0
+    # For a seat's refused action: the seat, the table's draw, and the note to keep.
+    seat: int = 0
+    draw: int = 0
+    note: bytes = b""
 
 
 class Done(NamedTuple):
@@ -64,6 +80,8 @@ class Store:
         self.link = link
         self.shards = shards
         self.clock = Clock()
+        # Whether Redis is over the memory mark, so that no new round may start.
+        self.memory_full = False
         self._commit_keys = [
             [layout.key(shard, name) for name in _COMMIT_KEYS] for shard in range(shards)
         ]
@@ -77,10 +95,12 @@ class Store:
     async def commit(
         self, book: str, commit: Commit
     ) -> Done | Known | Stale | Skewed | Quarantined:
+        if not self.link.vouched:
+            raise unavailable()
         shard = self.shard_of(book)
         keys = [layout.book_key(shard, book), layout.chain_key(shard, book)]
         keys += self._commit_keys[shard]
-        match await self._call("commit", keys, book, layout.channel(shard, book), *commit):
+        match await self.call("commit", keys, book, layout.channel(shard, book), *commit):
             case [b"done", listeners]:
                 return Done(listeners)
             case [b"stale", snapshot]:
@@ -90,19 +110,35 @@ class Store:
             case [b"skewed", now_ms]:
                 self.clock.set(now_ms)
                 return Skewed()
-            case _:
+            case [b"quarantined"]:
                 return Quarantined()
+        raise unavailable()
 
     async def quarantine(self, book: str, head: bytes, why: str) -> bool:
         """Stop the book if it is still at this head."""
-        shard = self.shard_of(book)
-        keys = [layout.book_key(shard, book)]
-        keys += [layout.key(shard, name) for name in (layout.WAKES, layout.QUARANTINE)]
-        return bool(await self._call("quarantine", keys, book, head, why))
+        return bool(await self.call("quarantine", self._quarantine_keys(book), book, head, why))
+
+    async def release(self, book: str) -> bool:
+        """Lift a quarantine, unless there is none or the book differs from the archive."""
+        return bool(await self.call("release", self._quarantine_keys(book), book))
+
+    async def is_quarantined(self, book: str) -> bool:
+        return await self._field(book, "quarantined") is not None
+
+    async def quarantined(self) -> dict[str, str]:
+        """Why each stopped book was stopped."""
+        shards = await asyncio.gather(
+            *(
+                self.link.send("HGETALL", layout.key(n, layout.QUARANTINE))
+                for n in range(self.shards)
+            )
+        )
+        texts = [text.decode() for shard in shards for text in shard]
+        return dict(zip(texts[::2], texts[1::2], strict=True))
 
     async def lease(self, shard: int, lease_ms: int, most: int) -> list[str]:
         """Books whose wake time has come. Each is this worker's to attend to for `lease_ms`."""
-        due = await self._call("lease", [layout.key(shard, layout.WAKES)], lease_ms, most)
+        due = await self.call("lease", [layout.key(shard, layout.WAKES)], lease_ms, most)
         return [book.decode() for book in due]
 
     async def snapshot(self, book: str) -> bytes | None:
@@ -112,12 +148,21 @@ class Store:
     async def sequence(self, book: str) -> int:
         return int(await self._field(book, "sequence") or 0)
 
-    async def records(self, book: str, after: int, upto: int | None, most: int) -> list[bytes]:
-        """Encoded `StoredRecord`s."""
-        chain = layout.chain_key(self.shard_of(book), book)
-        last = "+" if upto is None else upto
-        entries = await self.link.send("XRANGE", chain, after + 1, last, "COUNT", most)
-        return [fields[1] for _, fields in entries]
+    async def lasting(self, book: str, lasting_id: bytes) -> bytes | None:
+        """The sealed outcome under a lasting id."""
+        outcome: bytes | None = await self._field(book, b"id:" + lasting_id)
+        return outcome
+
+    async def records(
+        self, book: str, after: int, upto: int | None, most: int
+    ) -> tuple[list[bytes], int]:
+        """Encoded `StoredRecord`s, and the last that has been trimmed, which is read afterwards."""
+        entries = self._range(book, after + 1, "+" if upto is None else upto, most)
+        trimmed = self._field(book, "trimmed")
+        return [fields[1] for _, fields in await entries], int(await trimmed or 0)
+
+    async def untrimmed(self, book: str, most: int) -> list[bytes]:
+        return [fields[1] for _, fields in await self._range(book, "-", "+", most)]
 
     async def books(self, index: str, after: str, most: int) -> list[str]:
         """The next names in `layout.BOOKS` or `layout.LOBBY`, in order across all shards."""
@@ -135,8 +180,21 @@ class Store:
         seconds, microseconds = await self.link.send("TIME")
         self.clock.observe(int(seconds) * 1000 + int(microseconds) // 1000)
 
-    def _field(self, book: str, field: str) -> Awaitable[Any]:
+    async def info(self, section: str) -> dict[str, str]:
+        lines = (await self.link.send("INFO", section)).decode().splitlines()
+        return dict(line.split(":", 1) for line in lines if ":" in line)
+
+    def _quarantine_keys(self, book: str) -> list[str]:
+        shard = self.shard_of(book)
+        others = (layout.key(shard, name) for name in (layout.WAKES, layout.QUARANTINE))
+        return [layout.book_key(shard, book), *others]
+
+    def _range(self, book: str, first: int | str, last: int | str, most: int) -> Awaitable[Any]:
+        chain = layout.chain_key(self.shard_of(book), book)
+        return self.link.send("XRANGE", chain, first, last, "COUNT", most)
+
+    def _field(self, book: str, field: str | bytes) -> Awaitable[Any]:
         return self.link.send("HGET", layout.book_key(self.shard_of(book), book), field)
 
-    def _call(self, function: str, keys: list[str], *args: str | bytes | int) -> Awaitable[Any]:
+    def call(self, function: str, keys: list[str], *args: str | bytes | int) -> Awaitable[Any]:
         return self.link.send("FCALL", f"{library.NAME}_{function}", len(keys), *keys, *args)

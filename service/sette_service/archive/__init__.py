@@ -1,0 +1,1 @@
+"""The permanent home of finished records: SQLite or PostgreSQL."""

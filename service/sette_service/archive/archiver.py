@@ -1,0 +1,118 @@
+"""Moving records from Redis to the archive: copy, commit, and only then trim.
+
+Each step can be repeated, by any worker, so a crash between two of them loses and doubles nothing.
+"""
+
+import asyncio
+import contextlib
+import secrets
+import time
+
+import sqlalchemy as sql
+import structlog
+
+from sette_book.keys import KeyRing
+from sette_book.refusal import Refusal
+from sette_service import checkpoints, directory, notes
+from sette_service.archive import runs, schema
+from sette_service.archive.database import Archive, upsert
+from sette_service.store.backlog import Backlog, Waiting
+from sette_service.store.store import Store
+
+# Only to spare workers the same work: the archive's own lock is what keeps two from clashing.
+LEASE_MS = 3_000
+MAX_INTERVAL_S = 1.0
+CHECKPOINT_INTERVAL_S = 2.0
+# Small enough that one pass never holds up play for long.
+BOOKS_PER_PASS = 512
+RECORDS_PER_RUN = 256
+RUNS_PER_TRIM = 512
+
+log = structlog.get_logger()
+
+
+class Archiver:
+    def __init__(
+        self, store: Store, backlog: Backlog, archive: Archive, keys: KeyRing, after_s: float
+    ) -> None:
+        self._store = store
+        self._backlog = backlog
+        self._archive = archive
+        self._keys = keys
+        self._after_s = after_s
+        self._name = secrets.token_hex(8)
+
+    async def run(self) -> None:
+        checkpoint_due = 0.0
+        while True:
+            with contextlib.suppress(Refusal):
+                if await self._backlog.claim(self._name, LEASE_MS):
+                    more = await self.archive_once(self._after_s)
+                    if time.monotonic() >= checkpoint_due:
+                        await checkpoints.advance(self._archive, self._keys)
+                        checkpoint_due = time.monotonic() + min(
+                            CHECKPOINT_INTERVAL_S, self._after_s
+                        )
+                    if more:
+                        continue
+            await asyncio.sleep(min(self._after_s, MAX_INTERVAL_S))
+
+    async def flush(self) -> None:
+        """Archive what waits, however young, in a bounded number of passes."""
+        for _ in range(100):
+            if not await self.archive_once(0):
+                return
+
+    async def archive_once(self, after_s: float) -> bool:
+        """One pass. Says whether it left work that is already due."""
+        share = -(-BOOKS_PER_PASS // self._store.shards)
+        connection = self._store.link.connections
+        shards = await self._backlog.survey(int(after_s * 1000), share)
+        books = [book for shard in shards for book in shard.due]
+        waiting = [note for shard in shards for note in shard.notes]
+        if not (books or waiting):
+            return False
+        pages = await asyncio.gather(*(self._store.untrimmed(b, RECORDS_PER_RUN) for b in books))
+        chains = dict(zip(books, pages, strict=True))
+        for book in await self._archive.write(lambda db: self._copy(db, chains, waiting)):
+            await self._backlog.stop(book)
+            log.error("book stopped: Redis and the archive differ", book=book)
+        await self._trim(shards, connection)
+        return any(share in (len(shard.due), len(shard.notes)) for shard in shards) or any(
+            len(page) == RECORDS_PER_RUN for page in pages
+        )
+
+    async def check(self) -> None:
+        """Stop every book of which Redis lacks what the archive has."""
+        connection = self._store.link.connections
+        await self._trim(await self._backlog.survey(0, 0), connection)
+
+    def _copy(
+        self, db: sql.Connection, chains: dict[str, list[bytes]], waiting: list[bytes]
+    ) -> list[str]:
+        decoded = [notes.decode(note) for note in waiting]
+        refused = [
+            {"book": note.book, "round": note.round, "sealed": note.sealed}
+            for note in decoded
+            if isinstance(note, notes.RefusalNote)
+        ]
+        upsert(db, schema.refusals, refused, replace=False)
+        directory.save(db, [n for n in decoded if isinstance(n, notes.PersonNote)], self._keys)
+        return runs.append(db, chains)
+
+    async def _trim(self, shards: list[Waiting], connection: int) -> None:
+        """Trim by the archive's own account, which also finishes what a dead worker began."""
+        position = min(shard.checked for shard in shards)
+        while True:
+            done = await self._archive.read(lambda db: runs.since(db, position, RUNS_PER_TRIM))  # noqa: B023
+            matched = await asyncio.gather(*(self._backlog.trim(*run[1:]) for run in done))
+            for book in {run.book for run, same in zip(done, matched, strict=True) if not same}:
+                log.error("book stopped: Redis and the archive differ", book=book)
+            position += len(done)
+            if len(done) < RUNS_PER_TRIM:
+                break
+        # After a reconnection this may be another Redis, of which nothing has been checked.
+        if connection == self._store.link.connections:
+            await asyncio.gather(
+                *(self._backlog.settle(n, position, shard.notes) for n, shard in enumerate(shards))
+            )

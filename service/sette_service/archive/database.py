@@ -1,0 +1,181 @@
+"""The connection to the archive. SQL runs in threads, so that it never holds up play."""
+
+import asyncio
+import contextlib
+import secrets
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any, TypeVar
+
+import sqlalchemy as sql
+import structlog
+from sqlalchemy.dialects import postgresql, sqlite
+
+from sette import v1 as pb
+from sette_book.refusal import Refusal
+from sette_service.archive import schema
+from sette_service.settings import CannotStart
+
+T = TypeVar("T")
+
+TIMEOUT_S = 20
+_THREADS = 4
+# Any number will do, so long as all workers lock the same one.
+_SETUP_LOCK = 0x5E77E
+
+log = structlog.get_logger()
+
+
+class Archive:
+    def __init__(self, url: str) -> None:
+        # Empty until the archive has been reached, or Redis has said which it must be.
+        self.archive_id = ""
+        # Why the last call failed; empty if it did not.
+        self.trouble = ""
+        self._engine = _engine(url)
+        self._threads = ThreadPoolExecutor(_THREADS, "archive")
+        self._checked = False
+
+    async def open(self) -> bool:
+        """Set the archive up if it is new, and say whether a Redis was ever tied to it."""
+        found = await self._in_thread(self._set_up)
+        self._check(found)
+        self.archive_id = found.archive_id
+        return bool(found.bound)
+
+    async def bind(self) -> None:
+        await self.write(lambda db: db.execute(sql.update(schema.archive).values(bound=True)))
+
+    async def read(self, work: Callable[[sql.Connection], T]) -> T:
+        return await self._in_thread(lambda: self._run(work, lock=False))
+
+    async def write(self, work: Callable[[sql.Connection], T]) -> T:
+        """One transaction, alone among the writers of all workers."""
+        return await self._in_thread(lambda: self._run(work, lock=True))
+
+    def close(self) -> None:
+        self._threads.shutdown(wait=False, cancel_futures=True)
+        self._engine.dispose()
+
+    async def _in_thread(self, work: Callable[[], T]) -> T:
+        try:
+            async with asyncio.timeout(TIMEOUT_S):
+                result = await asyncio.get_running_loop().run_in_executor(self._threads, work)
+        except (sql.exc.SQLAlchemyError, TimeoutError, CannotStart) as error:
+            # The driver's own words: SQLAlchemy's would add the statement and its values.
+            cause = str(getattr(error, "orig", error)).partition("\n")[0] or "it does not answer"
+            if not self.trouble:
+                log.error("archive down", cause=cause)
+            self.trouble = cause
+            raise Refusal(pb.REASON_ARCHIVE_UNAVAILABLE, "the archive does not answer") from None
+        if self.trouble:
+            log.info("archive up")
+        self.trouble = ""
+        return result
+
+    def _run(self, work: Callable[[sql.Connection], T], *, lock: bool) -> T:
+        with self._engine.begin() as db:
+            if lock:
+                db.execute(sql.update(schema.archive).values(version=schema.archive.c.version))
+            if lock or not self._checked:
+                self._check(db.execute(sql.select(schema.archive)).one())
+            return work(db)
+
+    def _set_up(self) -> sql.Row[Any]:
+        with self._engine.begin() as db:
+            _set_up_alone(db)
+            if not sql.inspect(db).has_table(schema.archive.name):
+                schema.metadata.create_all(db)
+                row = (schema.SCHEMA_VERSION, secrets.token_hex(8), False)
+                db.execute(sql.insert(schema.archive).values(row))
+            return db.execute(sql.select(schema.archive)).one()
+
+    def _check(self, found: sql.Row[Any]) -> None:
+        if found.version != schema.SCHEMA_VERSION:
+            raise CannotStart(
+                f"the archive has schema {found.version}, not {schema.SCHEMA_VERSION}"
+            )
+        if self.archive_id not in ("", found.archive_id):
+            raise CannotStart(another_archive(self.archive_id, found.archive_id))
+        self._checked = True
+
+
+def another_archive(expected: str, found: str) -> str:
+    return (
+        f"this Redis belongs to archive {expected}, not to {found}; "
+        "give all workers the same --archive"
+    )
+
+
+def upsert(
+    db: sql.Connection, table: sql.Table, rows: Sequence[dict[str, Any]], *, replace: bool
+) -> None:
+    """Insert rows; where the key is taken, replace that row or else keep it."""
+    if not rows:
+        return
+    insert = (sqlite if db.dialect.name == "sqlite" else postgresql).insert(table)
+    if replace:
+        new = {c.name: insert.excluded[c.name] for c in table.c if not c.primary_key}
+        db.execute(insert.on_conflict_do_update(index_elements=table.primary_key, set_=new), rows)
+    else:
+        db.execute(insert.on_conflict_do_nothing(), rows)
+
+
+def _set_up_alone(db: sql.Connection) -> None:
+    """Workers that start together must not both create the tables."""
+    if db.dialect.name == "sqlite":
+        # Changing the mode does not wait for a lock, but then another worker is changing it.
+        with contextlib.suppress(sql.exc.OperationalError):
+            db.exec_driver_sql("PRAGMA journal_mode = WAL")
+        db.exec_driver_sql("BEGIN IMMEDIATE")
+    else:
+        db.execute(sql.select(sql.func.pg_advisory_xact_lock(_SETUP_LOCK)))
+
+
+def _engine(location: str) -> sql.Engine:
+    scheme, is_url, rest = location.partition("://")
+    if not is_url or scheme == "sqlite":
+        return _sqlite(Path(rest.removeprefix("/") if is_url else location))
+    if scheme not in ("postgres", "postgresql", "postgresql+psycopg"):
+        raise CannotStart("--archive takes an SQLite file or postgresql://USER:PASSWORD@HOST/NAME")
+    try:
+        engine = sql.create_engine(
+            f"postgresql+psycopg://{rest}",
+            pool_pre_ping=True,
+            connect_args={"connect_timeout": 3, "tcp_user_timeout": TIMEOUT_S * 1000},
+        )
+    except ImportError:
+        raise CannotStart("PostgreSQL needs the extra: pip install '.[postgres]'") from None
+    except (ValueError, sql.exc.ArgumentError):
+        raise CannotStart("--archive is not a valid PostgreSQL URL") from None
+    # Redis is trimmed on the strength of a commit. A paused worker must not keep the lock.
+    _on_connect(
+        engine,
+        "SELECT set_config('synchronous_commit', 'on', false) "
+        "WHERE current_setting('synchronous_commit') = 'off'",
+        f"SET idle_in_transaction_session_timeout = '{TIMEOUT_S}s'",
+        "COMMIT",
+    )
+    return engine
+
+
+def _sqlite(path: Path) -> sql.Engine:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if not path.exists():
+            path.touch(0o600)
+    except OSError as error:
+        raise CannotStart(f"cannot make the archive {path}: {error.strerror}") from None
+    engine = sql.create_engine(
+        sql.URL.create("sqlite", database=str(path.absolute())), connect_args={"timeout": 5}
+    )
+    _on_connect(engine, "PRAGMA synchronous = FULL")
+    return engine
+
+
+def _on_connect(engine: sql.Engine, *statements: str) -> None:
+    @sql.event.listens_for(engine, "connect")
+    def set_up(connection: Any, _: object) -> None:
+        for statement in statements:
+            connection.execute(statement)

@@ -1,0 +1,110 @@
+"""The archive's tables. But for `archive`, `books` and `people`, rows are only ever added."""
+
+import sqlalchemy as sql
+from sqlalchemy import BigInteger, Boolean, Column, Index, Integer, LargeBinary, Table
+
+SCHEMA_VERSION = 1
+
+# Compared by code point in both databases, as Redis and Python compare them.
+Name = sql.Text().with_variant(sql.Text(collation="C"), "postgresql")
+# SQLite keeps a table in the order of its key only if that is a plain INTEGER, which has 64 bits.
+Position = BigInteger().with_variant(Integer(), "sqlite")
+
+metadata = sql.MetaData()
+
+# One row. Updating it is the writers' lock.
+archive = Table(
+    "archive",
+    metadata,
+    Column("version", Integer, nullable=False),
+    Column("archive_id", Name, nullable=False),
+    # Whether a Redis has been tied to it, so that an empty Redis now means a lost one.
+    Column("bound", Boolean, nullable=False),
+)
+
+# Consecutive records of one book, archived together. Also the leaves of the log of heads.
+runs = Table(
+    "runs",
+    metadata,
+    # From 0, without gaps, in the order committed.
+    Column("position", Position, primary_key=True, autoincrement=False),
+    Column("book", Name, nullable=False),
+    Column("first", BigInteger, nullable=False),
+    Column("last", BigInteger, nullable=False),
+    Column("head", LargeBinary, nullable=False),
+    Column("last_ms", BigInteger, nullable=False),
+    # A MessagePack array of encoded `StoredRecord`s.
+    Column("records", LargeBinary, nullable=False),
+    Index("runs_by_book", "book", "last", unique=True),
+)
+
+# Where each book's archived part ends.
+books = Table(
+    "books",
+    metadata,
+    Column("book", Name, primary_key=True),
+    Column("sequence", BigInteger, nullable=False),
+    Column("head", LargeBinary, nullable=False),
+    # For a table: the record that published the pending commitment.
+    Column("opening", BigInteger, nullable=False),
+)
+
+rounds = Table(
+    "rounds",
+    metadata,
+    Column("table_id", Name, primary_key=True),
+    Column("round", BigInteger, primary_key=True, autoincrement=False),
+    Column("ended_ms", BigInteger, nullable=False),
+    Column("opening", BigInteger, nullable=False),
+    Column("last", BigInteger, nullable=False),
+    Column("void", Boolean, nullable=False),
+    # Opaque ids, parted by spaces.
+    Column("players", Name, nullable=False),
+    Index("rounds_by_time", "ended_ms"),
+)
+
+round_players = Table(
+    "round_players",
+    metadata,
+    Column("player_id", Name, primary_key=True),
+    Column("ended_ms", BigInteger, primary_key=True, autoincrement=False),
+    Column("table_id", Name, primary_key=True),
+    Column("round", BigInteger, primary_key=True, autoincrement=False),
+    sqlite_with_rowid=False,
+)
+
+refusals = Table(
+    "refusals",
+    metadata,
+    Column("book", Name, primary_key=True),
+    Column("round", BigInteger, primary_key=True, autoincrement=False),
+    # Sealed, as its round may still be live.
+    Column("sealed", LargeBinary, primary_key=True),
+    sqlite_with_rowid=False,
+)
+
+# The only personal data. Deleting a row breaks no chain.
+people = Table(
+    "people",
+    metadata,
+    Column("id", Name, primary_key=True),
+    Column("subject", Name, nullable=False),
+    Column("name", Name, nullable=False),
+)
+
+# The Merkle tree over `runs`: the hash of each full subtree.
+tree = Table(
+    "tree",
+    metadata,
+    Column("level", Integer, primary_key=True, autoincrement=False),
+    Column("position", BigInteger, primary_key=True, autoincrement=False),
+    Column("hash", LargeBinary, nullable=False),
+    sqlite_with_rowid=False,
+)
+
+checkpoints = Table(
+    "checkpoints",
+    metadata,
+    Column("size", Position, primary_key=True, autoincrement=False),
+    Column("note", sql.Text, nullable=False),
+)
