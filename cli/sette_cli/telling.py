@@ -3,17 +3,21 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
+import msgspec
+from rich.cells import cell_len
 from rich.text import Text
 
 import sette_rng
 from sette import v1 as pb
+from sette_audit.recall import pack_of, reveal_in
 from sette_cli.output import plain
 from sette_game import hands
-from sette_game.cards import BY_NAME, HIDDEN, NAMES
+from sette_game.cards import BY_NAME, HIDDEN
 from sette_game.rules import Rules
 
 _SUITS = {"d": ("♦", "yellow"), "h": ("♥", "red"), "s": ("♠", "cyan"), "c": ("♣", "green")}
 _DEED_WIDTH = 30
+_TONES = {"win": "bold green", "loss": "bold red", "notable": "bold"}
 _OFFER_ENDS = {pb.OFFER_END_DECLINED: "declines the bank", pb.OFFER_END_ACCEPTED: "buys the bank"}
 _BANK_CAUSES = {
     pb.BANK_CAUSE_LOTS: "gets the bank by lots",
@@ -21,11 +25,11 @@ _BANK_CAUSES = {
     pb.BANK_CAUSE_PASSED: "is passed the bank",
 }
 _RESULTS = {
-    pb.RESULT_WON: ("wins", "bold green"),
-    pb.RESULT_LOST: ("loses", "bold red"),
-    pb.RESULT_BUST: ("loses", "bold red"),
-    pb.RESULT_STAND_OFF: ("ties and takes back", "bold"),
-    pb.RESULT_VOID: ("takes back", "bold"),
+    pb.RESULT_WON: ("wins", "win"),
+    pb.RESULT_LOST: ("loses", "loss"),
+    pb.RESULT_BUST: ("loses", "loss"),
+    pb.RESULT_STAND_OFF: ("ties and takes back", "notable"),
+    pb.RESULT_VOID: ("takes back", "notable"),
 }
 
 
@@ -39,6 +43,19 @@ def draws_in(records: Iterable[pb.Change | pb.Record]) -> Iterator[list[pb.Event
             events = []
 
 
+class Deed(msgspec.Struct, frozen=True):
+    """One thing done, and the hand as it left it."""
+
+    # None if it is the table's doing.
+    seat: int | None
+    words: str
+    # `win`, `loss`, `notable` or empty.
+    tone: str = ""
+    # Each card's name, and whether it lies face down.
+    cards: tuple[tuple[str, bool], ...] = ()
+    total: str = ""
+
+
 def tell_round(
     table_id: str, rules: Rules, events: Sequence[pb.Event], names: Mapping[int, str] | None = None
 ) -> list[Text]:
@@ -46,23 +63,43 @@ def tell_round(
 
     Face-down cards are in brackets, and are named if the events reveal the seed.
     """
-    reveal = next((e.seed_revealed for e in events if e.HasField("seed_revealed")), None)
-    if reveal is None:
-        return _Teller(rules, [], names or {}).tell(events)
+    reveal = reveal_in(pb.Record(events=events))
+    teller = Teller(rules, pack_of(table_id, reveal), names or {})
+    width = max((len(teller.name(seat)) for seat in names or ()), default=0)
+    lines = [
+        deed_line(deed, "" if deed.seat is None else teller.name(deed.seat), width)
+        for deed in teller.tell(events)
+    ]
+    if not reveal.seed:
+        return lines
     commitment = sette_rng.commit(table_id, reveal.draw, reveal.seed)
-    cuts = {cut.seat: cut.value for cut in reveal.cuts}
-    pack = sette_rng.Stream(reveal.seed, commitment, cuts, "pack").shuffle(NAMES)
-    teller = _Teller(rules, pack, names or {})
-    cutters = ", ".join(map(teller.name, cuts)) or "nobody"
+    cutters = ", ".join(teller.name(cut.seat) for cut in reveal.cuts) or "nobody"
     return [
         Text(f"Commitment  {commitment.hex()}", "dim"),
-        *teller.tell(events),
+        *lines,
         Text(f"Cut by      {cutters}", "dim"),
         Text(f"Seed        {reveal.seed.hex()}", "dim"),
     ]
 
 
-class _Teller:
+def deed_line(deed: Deed, who: str, width: int) -> Text:
+    line = Text(who + " " * (max(width, cell_len(who), 10) + 2 - cell_len(who)) if who else "")
+    line.append(deed.words, _TONES.get(deed.tone))
+    if deed.cards:
+        line.pad_right(max(_DEED_WIDTH - len(deed.words), 1))
+        line.append_text(Text(" ").join(card_text(*card) for card in deed.cards))
+    return line.append(f"  {deed.total}" if deed.total else "", "dim")
+
+
+def card_text(name: str, face_down: bool = False) -> Text:
+    symbol, style = _SUITS.get(name[1:], (name[1:], ""))
+    face = Text(plain(name[:1] + symbol), style)
+    return Text.assemble("[", face, "]") if face_down else face
+
+
+class Teller:
+    """Follows one draw's events, which may come a few at a time."""
+
     def __init__(self, rules: Rules, pack: Sequence[str], names: Mapping[int, str]) -> None:
         self._rules = rules
         self._pack = iter(pack)
@@ -70,17 +107,25 @@ class _Teller:
         # For each seat its hands, and for each card its name and whether it lies face down.
         self._hands: defaultdict[int, list[list[tuple[str, bool]]]] = defaultdict(lambda: [[]])
         self._staked: set[int] = set()
-        self._lines: list[Text] = []
+        self._deeds: list[Deed] = []
 
     def name(self, seat: int) -> str:
         return plain(self._names.get(seat) or f"Seat {seat}")
 
-    def tell(self, events: Iterable[pb.Event]) -> list[Text]:
+    def tell(self, events: Iterable[pb.Event]) -> list[Deed]:
+        self._deeds = []
         for event in events:
             self._tell_seats(event)
             self._tell_stakes(event)
             self._tell_cards(event)
-        return self._lines
+        return self._deeds
+
+    def hands_of(self, seat: int) -> list[Deed]:
+        """The seat's hands as they now lie."""
+        self._deeds = []
+        for hand in range(len(self._hands[seat])):
+            self._say(seat, "holds", hand)
+        return [deed for deed in self._deeds if deed.cards]
 
     def _tell_seats(self, event: pb.Event) -> None:
         match event.WhichOneof("kind"):
@@ -95,11 +140,11 @@ class _Teller:
                 self._say(event.offer_ended.offer.seller, "withdraws the offer")
             case "bank_moved" if event.bank_moved.HasField("seat"):
                 if deed := _BANK_CAUSES.get(event.bank_moved.cause):
-                    self._say(event.bank_moved.seat, Text(deed, "bold"))
+                    self._say(event.bank_moved.seat, deed, tone="notable")
             case "round_started":
                 self._say(event.round_started.banker, "opens the round as banker")
             case "round_ended" if event.round_ended.void:
-                self._lines.append(Text("The round is void."))
+                self._deeds.append(Deed(None, "The round is void."))
             case "timed_out":
                 for seat in event.timed_out.seats:
                     self._say(seat, "runs out of time")
@@ -123,11 +168,10 @@ class _Teller:
                 self._say(event.stake_raised.seat, f"raises to {event.stake_raised.stake:,}")
             case "hand_settled" if event.hand_settled.result in _RESULTS:
                 settled = event.hand_settled
-                verb, style = _RESULTS[settled.result]
-                told = Text(f"{verb} {abs(settled.winnings) or settled.stake:,}", style)
-                if settled.rake:
-                    told.append(f" (rake {settled.rake:,})", "not bold dim")
-                self._say(settled.seat, told, settled.hand)
+                verb, tone = _RESULTS[settled.result]
+                rake = f" (rake {settled.rake:,})" if settled.rake else ""
+                amount = abs(settled.winnings) or settled.stake
+                self._say(settled.seat, f"{verb} {amount:,}{rake}", settled.hand, tone)
 
     def _tell_cards(self, event: pb.Event) -> None:
         match event.WhichOneof("kind"):
@@ -152,26 +196,13 @@ class _Teller:
             case "four_exchanged":
                 four = event.four_exchanged
                 del self._hands[four.seat][four.hand][0]
-                self._lines.pop()  # the new card was told as a draw
-                self._say(
-                    four.seat, Text.assemble("exchanges ", _card(four.card), " for"), four.hand
-                )
+                self._deeds.pop()  # the new card was told as a draw
+                self._say(four.seat, f"exchanges {card_text(four.card)} for", four.hand)
             case "pack_reshuffled":
-                self._lines.append(Text("The pack is empty, and the discards are shuffled."))
+                self._deeds.append(Deed(None, "The pack is empty, and the discards are shuffled."))
 
-    def _say(self, seat: int, deed: str | Text, hand: int | None = None) -> None:
-        width = max(len(self.name(each)) for each in (seat, *self._names))
-        line = Text.assemble(self.name(seat).ljust(max(width, 10) + 2), deed)
-        if hand is not None and (cards := self._hands[seat][hand]):
-            line.pad_right(max(_DEED_WIDTH - len(deed), 1))
-            line.append_text(Text(" ").join(_card(card, down) for card, down in cards))
-            if all(card in BY_NAME for card, _ in cards):
-                rank = hands.rank(self._rules, [BY_NAME[card] for card, _ in cards])
-                line.append(f"  {hands.describe(rank)}", "dim")
-        self._lines.append(line)
-
-
-def _card(name: str, face_down: bool = False) -> Text:
-    symbol, style = _SUITS.get(name[1:], (name[1:], ""))
-    face = Text(plain(name[:1] + symbol), style)
-    return Text.assemble("[", face, "]") if face_down else face
+    def _say(self, seat: int, words: str, hand: int | None = None, tone: str = "") -> None:
+        cards, total = () if hand is None else tuple(self._hands[seat][hand]), ""
+        if cards and all(card in BY_NAME for card, _ in cards):
+            total = hands.describe(hands.rank(self._rules, [BY_NAME[card] for card, _ in cards]))
+        self._deeds.append(Deed(seat, words, tone, cards, total))

@@ -3,8 +3,13 @@
 isort:skip_file
 """
 
+from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
+from google.protobuf.internal import containers as _containers
+from sette.v1 import event_pb2 as _event_pb2
+from sette.v1 import record_pb2 as _record_pb2
+from sette.v1 import refused_pb2 as _refused_pb2
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -18,50 +23,239 @@ DESCRIPTOR: _descriptor.FileDescriptor
 
 @_typing.final
 class ListRoundsRequest(_message.Message):
-    """ListRounds."""
+    """Which finished rounds to list. A round must meet every filter that is set."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    TABLE_ID_FIELD_NUMBER: _builtins.int
+    PLAYER_FIELD_NUMBER: _builtins.int
+    PLAYER_ID_FIELD_NUMBER: _builtins.int
+    FROM_MS_FIELD_NUMBER: _builtins.int
+    TO_MS_FIELD_NUMBER: _builtins.int
+    NEWEST_FIRST_FIELD_NUMBER: _builtins.int
+    PAGE_SIZE_FIELD_NUMBER: _builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    table_id: _builtins.str
+    """Only this table's."""
+    player: _builtins.str
+    """The subject of their token."""
+    player_id: _builtins.str
+    """Their opaque id, or `house`."""
+    from_ms: _builtins.int
+    """Only those that ended at or after this time, in milliseconds since 1970 UTC."""
+    to_ms: _builtins.int
+    """Only those that ended before this time; zero for no limit."""
+    newest_first: _builtins.bool
+    """Whether the latest comes first."""
+    page_size: _builtins.int
+    """At most this many: 50 if zero, and never over 100."""
+    page_token: _builtins.str
+    """From the page before, which had the same filters."""
     def __init__(
         self,
+        *,
+        table_id: _builtins.str = ...,
+        player: _builtins.str = ...,
+        player_id: _builtins.str = ...,
+        from_ms: _builtins.int = ...,
+        to_ms: _builtins.int = ...,
+        newest_first: _builtins.bool = ...,
+        page_size: _builtins.int = ...,
+        page_token: _builtins.str = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["player", b"player", "player_id", b"player_id", "who", b"who"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["from_ms", b"from_ms", "newest_first", b"newest_first", "page_size", b"page_size", "page_token", b"page_token", "player", b"player", "player_id", b"player_id", "table_id", b"table_id", "to_ms", b"to_ms", "who", b"who"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType_who: _TypeAlias = _typing.Literal["player", "player_id"]  # noqa: Y015
+    _WhichOneofArgType_who: _TypeAlias = _typing.Literal["who", b"who"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType_who) -> _WhichOneofReturnType_who | None: ...
 
 Global___ListRoundsRequest: _TypeAlias = ListRoundsRequest  # noqa: Y015
 
 @_typing.final
 class ListRoundsResponse(_message.Message):
-    """ListRounds."""
+    """A page of finished rounds."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    ROUNDS_FIELD_NUMBER: _builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    PEOPLE_FIELD_NUMBER: _builtins.int
+    next_page_token: _builtins.str
+    """Empty on the last page."""
+    @_builtins.property
+    def rounds(self) -> _containers.RepeatedCompositeFieldContainer[Global___RoundSummary]:
+        """By the time of their end, then table and number."""
+
+    @_builtins.property
+    def people(self) -> _containers.RepeatedCompositeFieldContainer[Global___Person]:
+        """Those who played in them, as far as they are known."""
+
     def __init__(
         self,
+        *,
+        rounds: _abc.Iterable[Global___RoundSummary] | None = ...,
+        next_page_token: _builtins.str = ...,
+        people: _abc.Iterable[Global___Person] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["next_page_token", b"next_page_token", "people", b"people", "rounds", b"rounds"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ListRoundsResponse: _TypeAlias = ListRoundsResponse  # noqa: Y015
 
 @_typing.final
-class GetRoundRequest(_message.Message):
-    """GetRound."""
+class RoundSummary(_message.Message):
+    """Who played a finished round, and how it ended for them."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    TABLE_ID_FIELD_NUMBER: _builtins.int
+    ROUND_FIELD_NUMBER: _builtins.int
+    STARTED_MS_FIELD_NUMBER: _builtins.int
+    ENDED_MS_FIELD_NUMBER: _builtins.int
+    VOID_FIELD_NUMBER: _builtins.int
+    CURRENCY_FIELD_NUMBER: _builtins.int
+    SEATS_FIELD_NUMBER: _builtins.int
+    table_id: _builtins.str
+    """The table."""
+    round: _builtins.int
+    """The round's number."""
+    started_ms: _builtins.int
+    """When the banker opened it, in milliseconds since 1970 UTC."""
+    ended_ms: _builtins.int
+    """When it ended."""
+    void: _builtins.bool
+    """Whether it was not played to its end."""
+    currency: _builtins.str
+    """The table's currency."""
+    @_builtins.property
+    def seats(self) -> _containers.RepeatedCompositeFieldContainer[Global___SeatOutcome]:
+        """The players in playing order, then the banker."""
+
     def __init__(
         self,
+        *,
+        table_id: _builtins.str = ...,
+        round: _builtins.int = ...,
+        started_ms: _builtins.int = ...,
+        ended_ms: _builtins.int = ...,
+        void: _builtins.bool = ...,
+        currency: _builtins.str = ...,
+        seats: _abc.Iterable[Global___SeatOutcome] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["currency", b"currency", "ended_ms", b"ended_ms", "round", b"round", "seats", b"seats", "started_ms", b"started_ms", "table_id", b"table_id", "void", b"void"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RoundSummary: _TypeAlias = RoundSummary  # noqa: Y015
+
+@_typing.final
+class SeatOutcome(_message.Message):
+    """What a round did to one seat. Amounts are minor units."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SEAT_FIELD_NUMBER: _builtins.int
+    PLAYER_ID_FIELD_NUMBER: _builtins.int
+    BANKER_FIELD_NUMBER: _builtins.int
+    STACK_BEFORE_FIELD_NUMBER: _builtins.int
+    STACK_AFTER_FIELD_NUMBER: _builtins.int
+    STAKED_FIELD_NUMBER: _builtins.int
+    NET_FIELD_NUMBER: _builtins.int
+    RAKE_FIELD_NUMBER: _builtins.int
+    seat: _builtins.int
+    """The seat."""
+    player_id: _builtins.str
+    """Its player's opaque id, or `house`."""
+    banker: _builtins.bool
+    """Whether it held the bank."""
+    stack_before: _builtins.int
+    """Its stack when the round was opened."""
+    stack_after: _builtins.int
+    """Its stack when the round ended, or when it passed and left."""
+    staked: _builtins.int
+    """What it staked on all its hands."""
+    net: _builtins.int
+    """What it won after rake; negative for a loss."""
+    rake: _builtins.int
+    """The rake that it paid."""
+    def __init__(
+        self,
+        *,
+        seat: _builtins.int = ...,
+        player_id: _builtins.str = ...,
+        banker: _builtins.bool = ...,
+        stack_before: _builtins.int = ...,
+        stack_after: _builtins.int = ...,
+        staked: _builtins.int = ...,
+        net: _builtins.int = ...,
+        rake: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["banker", b"banker", "net", b"net", "player_id", b"player_id", "rake", b"rake", "seat", b"seat", "stack_after", b"stack_after", "stack_before", b"stack_before", "staked", b"staked"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SeatOutcome: _TypeAlias = SeatOutcome  # noqa: Y015
+
+@_typing.final
+class Person(_message.Message):
+    """Who is behind an opaque id. This is kept outside the chain."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ID_FIELD_NUMBER: _builtins.int
+    SUBJECT_FIELD_NUMBER: _builtins.int
+    NAME_FIELD_NUMBER: _builtins.int
+    id: _builtins.str
+    """The opaque id."""
+    subject: _builtins.str
+    """The subject of their token. A player is told only their own."""
+    name: _builtins.str
+    """The name in their token, if it had one."""
+    def __init__(
+        self,
+        *,
+        id: _builtins.str = ...,
+        subject: _builtins.str = ...,
+        name: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["id", b"id", "name", b"name", "subject", b"subject"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Person: _TypeAlias = Person  # noqa: Y015
+
+@_typing.final
+class GetRoundRequest(_message.Message):
+    """Names a finished round."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TABLE_ID_FIELD_NUMBER: _builtins.int
+    ROUND_FIELD_NUMBER: _builtins.int
+    table_id: _builtins.str
+    """The table."""
+    round: _builtins.int
+    """The round's number."""
+    def __init__(
+        self,
+        *,
+        table_id: _builtins.str = ...,
+        round: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["round", b"round", "table_id", b"table_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -69,16 +263,67 @@ Global___GetRoundRequest: _TypeAlias = GetRoundRequest  # noqa: Y015
 
 @_typing.final
 class GetRoundResponse(_message.Message):
-    """GetRound."""
+    """All that is known of a finished round."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    SUMMARY_FIELD_NUMBER: _builtins.int
+    OPENING_FIELD_NUMBER: _builtins.int
+    RECORDS_FIELD_NUMBER: _builtins.int
+    COMMITMENT_FIELD_NUMBER: _builtins.int
+    SEED_FIELD_NUMBER: _builtins.int
+    CUTS_FIELD_NUMBER: _builtins.int
+    PACK_FIELD_NUMBER: _builtins.int
+    REFUSED_FIELD_NUMBER: _builtins.int
+    PEOPLE_FIELD_NUMBER: _builtins.int
+    commitment: _builtins.bytes
+    """The hash of the seed, published before any cut."""
+    seed: _builtins.bytes
+    """The seed."""
+    @_builtins.property
+    def summary(self) -> Global___RoundSummary:
+        """Who played, and their results."""
+
+    @_builtins.property
+    def opening(self) -> _record_pb2.StoredRecord:
+        """The record that published its commitment, from whose carried state it replays."""
+
+    @_builtins.property
+    def records(self) -> _containers.RepeatedCompositeFieldContainer[_record_pb2.StoredRecord]:
+        """The records after that one, up to the one that ended the round."""
+
+    @_builtins.property
+    def cuts(self) -> _containers.RepeatedCompositeFieldContainer[_event_pb2.CutGiven]:
+        """The cuts that went into the shuffle, by ascending seat."""
+
+    @_builtins.property
+    def pack(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The shuffled pack, top card first."""
+
+    @_builtins.property
+    def refused(self) -> _containers.RepeatedCompositeFieldContainer[_refused_pb2.RefusedAction]:
+        """The actions that the table refused, oldest first. A player gets only their own."""
+
+    @_builtins.property
+    def people(self) -> _containers.RepeatedCompositeFieldContainer[Global___Person]:
+        """Those who appear in it, as far as they are known. A player is not told who an operator is."""
+
     def __init__(
         self,
+        *,
+        summary: Global___RoundSummary | None = ...,
+        opening: _record_pb2.StoredRecord | None = ...,
+        records: _abc.Iterable[_record_pb2.StoredRecord] | None = ...,
+        commitment: _builtins.bytes = ...,
+        seed: _builtins.bytes = ...,
+        cuts: _abc.Iterable[_event_pb2.CutGiven] | None = ...,
+        pack: _abc.Iterable[_builtins.str] | None = ...,
+        refused: _abc.Iterable[_refused_pb2.RefusedAction] | None = ...,
+        people: _abc.Iterable[Global___Person] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["opening", b"opening", "summary", b"summary"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["commitment", b"commitment", "cuts", b"cuts", "opening", b"opening", "pack", b"pack", "people", b"people", "records", b"records", "refused", b"refused", "seed", b"seed", "summary", b"summary"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -86,16 +331,25 @@ Global___GetRoundResponse: _TypeAlias = GetRoundResponse  # noqa: Y015
 
 @_typing.final
 class ReplayRoundRequest(_message.Message):
-    """ReplayRound."""
+    """Names a finished round to replay."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    TABLE_ID_FIELD_NUMBER: _builtins.int
+    ROUND_FIELD_NUMBER: _builtins.int
+    table_id: _builtins.str
+    """The table."""
+    round: _builtins.int
+    """The round's number."""
     def __init__(
         self,
+        *,
+        table_id: _builtins.str = ...,
+        round: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["round", b"round", "table_id", b"table_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -103,33 +357,91 @@ Global___ReplayRoundRequest: _TypeAlias = ReplayRoundRequest  # noqa: Y015
 
 @_typing.final
 class ReplayRoundResponse(_message.Message):
-    """ReplayRound."""
+    """What the service found on replaying a round. To trust nobody, replay a receipt instead."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    OK_FIELD_NUMBER: _builtins.int
+    RECORDS_FIELD_NUMBER: _builtins.int
+    FAULT_FIELD_NUMBER: _builtins.int
+    ok: _builtins.bool
+    """Whether links, signatures, seed, cards and entries are all as recorded."""
+    records: _builtins.int
+    """How many records were replayed without fault."""
+    @_builtins.property
+    def fault(self) -> Global___ReplayFault:
+        """The first fault, unless `ok`."""
+
     def __init__(
         self,
+        *,
+        ok: _builtins.bool = ...,
+        records: _builtins.int = ...,
+        fault: Global___ReplayFault | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["fault", b"fault"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["fault", b"fault", "ok", b"ok", "records", b"records"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ReplayRoundResponse: _TypeAlias = ReplayRoundResponse  # noqa: Y015
 
 @_typing.final
-class GetReceiptRequest(_message.Message):
-    """GetReceipt."""
+class ReplayFault(_message.Message):
+    """Where a replay parted from the records."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    WHAT_FIELD_NUMBER: _builtins.int
+    EXPECTED_FIELD_NUMBER: _builtins.int
+    FOUND_FIELD_NUMBER: _builtins.int
+    SEQUENCE_FIELD_NUMBER: _builtins.int
+    what: _builtins.str
+    """What is wrong."""
+    expected: _builtins.str
+    """What should be there, if that can be said."""
+    found: _builtins.str
+    """What is there."""
+    sequence: _builtins.int
+    """The record's place in the book; zero if it cannot be told."""
     def __init__(
         self,
+        *,
+        what: _builtins.str = ...,
+        expected: _builtins.str = ...,
+        found: _builtins.str = ...,
+        sequence: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["expected", b"expected", "found", b"found", "sequence", b"sequence", "what", b"what"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ReplayFault: _TypeAlias = ReplayFault  # noqa: Y015
+
+@_typing.final
+class GetReceiptRequest(_message.Message):
+    """Names a finished round to give a receipt for."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TABLE_ID_FIELD_NUMBER: _builtins.int
+    ROUND_FIELD_NUMBER: _builtins.int
+    table_id: _builtins.str
+    """The table."""
+    round: _builtins.int
+    """The round's number."""
+    def __init__(
+        self,
+        *,
+        table_id: _builtins.str = ...,
+        round: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["round", b"round", "table_id", b"table_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -137,16 +449,21 @@ Global___GetReceiptRequest: _TypeAlias = GetReceiptRequest  # noqa: Y015
 
 @_typing.final
 class GetReceiptResponse(_message.Message):
-    """GetReceipt."""
+    """One round, signed."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    RECEIPT_FIELD_NUMBER: _builtins.int
+    receipt: _builtins.bytes
+    """A whole trail file that covers just this round."""
     def __init__(
         self,
+        *,
+        receipt: _builtins.bytes = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["receipt", b"receipt"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -154,16 +471,23 @@ Global___GetReceiptResponse: _TypeAlias = GetReceiptResponse  # noqa: Y015
 
 @_typing.final
 class GetPeopleRequest(_message.Message):
-    """GetPeople."""
+    """Opaque ids to look up."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    IDS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """At most 1,000."""
+
     def __init__(
         self,
+        *,
+        ids: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["ids", b"ids"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -171,16 +495,23 @@ Global___GetPeopleRequest: _TypeAlias = GetPeopleRequest  # noqa: Y015
 
 @_typing.final
 class GetPeopleResponse(_message.Message):
-    """GetPeople."""
+    """Who is behind some ids."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    PEOPLE_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def people(self) -> _containers.RepeatedCompositeFieldContainer[Global___Person]:
+        """In the order asked, once each, without those that are unknown."""
+
     def __init__(
         self,
+        *,
+        people: _abc.Iterable[Global___Person] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["people", b"people"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

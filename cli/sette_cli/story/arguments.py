@@ -1,0 +1,33 @@
+"""What the commands of recall share: how a round is named, and how its file is written."""
+
+from collections.abc import AsyncIterator
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from sette_book.names import check_id
+from sette_book.refusal import Refusal
+from sette_cli.commands.export import save
+from sette_cli.output import UnusableInput
+
+TableArgument = Annotated[str, typer.Argument(metavar="TABLE", help="The table's id.")]
+RoundArgument = Annotated[
+    int,
+    typer.Argument(metavar="ROUND", min=1, max=2**63 - 1, help="Its number in `sette rounds`."),
+]
+
+
+def typed_id(what: str, text: str) -> str:
+    """Without the spaces that pasting brings."""
+    try:
+        return check_id(what, text.strip().lstrip("\ufeff"))
+    except Refusal as refusal:
+        raise UnusableInput(refusal.detail) from None
+
+
+async def write(content: bytes, file: Path) -> int:
+    async def whole() -> AsyncIterator[bytes]:
+        yield content
+
+    return await save(whole(), file)

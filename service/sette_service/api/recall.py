@@ -1,0 +1,205 @@
+"""AuditService: finished rounds, for staff and for those who played them."""
+
+import asyncio
+import hashlib
+import re
+from collections.abc import Iterable
+
+from sette import v1 as pb
+from sette_audit import recall
+from sette_audit.export import export_part
+from sette_audit.replay import replay
+from sette_book import names
+from sette_book.refusal import Refusal
+from sette_service.api import paging
+from sette_service.api.routes import ANY_ROLE, STAFF, rpc
+from sette_service.api.tables import book_of
+from sette_service.archive.index import RoundRow
+from sette_service.core import Core
+from sette_service.tokens import Caller
+
+MAX_ROUNDS_PER_PAGE = 100
+MAX_PEOPLE = 1_000
+# A round takes a few kB. This leaves room under the 4 MiB that a gRPC client accepts by default.
+MAX_ROUND_BYTES = 3 * 2**20
+
+_PLACE = re.compile(r"([0-9]{1,18}):([^:]+):([0-9]{1,18})")
+
+
+@rpc(pb.ListRoundsRequest, *ANY_ROLE)
+async def list_rounds(
+    core: Core, caller: Caller, request: pb.ListRoundsRequest
+) -> pb.ListRoundsResponse:
+    if request.table_id:
+        names.check_id("table_id", request.table_id)
+    if request.from_ms < 0 or (request.to_ms and request.to_ms <= request.from_ms):
+        detail = "from_ms must not be negative, and to_ms must be zero or later than it"
+        raise Refusal(pb.REASON_MALFORMED_REQUEST, detail)
+    player_id = _player_asked_for(core, caller, request)
+    size = min(paging.size(request.page_size), MAX_ROUNDS_PER_PAGE)
+    filters = (request.table_id, player_id, request.from_ms, request.to_ms, request.newest_first)
+    listing = "rounds-" + hashlib.sha256(ascii(filters).encode()).hexdigest()[:8]
+    rows = await core.rounds.select(
+        table_id=request.table_id,
+        player_id=player_id,
+        from_ms=request.from_ms,
+        to_ms=request.to_ms,
+        after=_place_in(listing, request.page_token),
+        most=size + 1,
+        newest_first=request.newest_first,
+    )
+    response = pb.ListRoundsResponse(rounds=[await _summary(core, row) for row in rows[:size]])
+    if len(rows) > size:
+        last = rows[size - 1]
+        place = f"{last.ended_ms}:{last.table_id}:{last.round}"
+        response.next_page_token = paging.token(listing, place)
+    ids = (seat.player_id for summary in response.rounds for seat in summary.seats)
+    response.people.extend(await _people(core, caller, ids))
+    return response
+
+
+@rpc(pb.GetRoundRequest, *ANY_ROLE)
+async def get_round(core: Core, caller: Caller, request: pb.GetRoundRequest) -> pb.GetRoundResponse:
+    row = await _find(core, caller, request.table_id, request.round)
+    found = await _records(core, row)
+    opening, *records = recall.read([found.opening, *found.records])
+    reveal = recall.reveal_in(records[-1])
+    refused = await core.rounds.refusals(row.table_id, row.round)
+    summary = recall.summarise(row.table_id, row.round, records)
+    ids = [seat.player_id for seat in summary.seats]
+    if caller.role in STAFF:
+        ids += (seat.player_id for seat in opening.carried.table.seats)
+        ids += (record.actor.id for record in records)
+        ids += (record.command.receive.owner_id for record in records)
+    else:
+        refused = [action for action in refused if action.player_id == caller.id]
+    return pb.GetRoundResponse(
+        summary=summary,
+        opening=found.opening,
+        records=found.records,
+        commitment=opening.carried.table.commitment,
+        seed=reveal.seed,
+        cuts=reveal.cuts,
+        pack=recall.pack_of(row.table_id, reveal),
+        refused=refused,
+        people=await _people(core, caller, [*ids, *(action.player_id for action in refused)]),
+    )
+
+
+@rpc(pb.ReplayRoundRequest, *ANY_ROLE)
+async def replay_round(
+    core: Core, caller: Caller, request: pb.ReplayRoundRequest
+) -> pb.ReplayRoundResponse:
+    row = await _find(core, caller, request.table_id, request.round)
+    found = await _records(core, row)
+    keys = {public.key_id: public.key for public in core.keys.public_keys}
+    run = await asyncio.to_thread(replay, book_of(row.table_id), found.opening, found.records, keys)
+    response = pb.ReplayRoundResponse(ok=run.failure is None, records=run.records)
+    if fault := run.failure:
+        response.fault.CopyFrom(
+            pb.ReplayFault(
+                what=fault.what,
+                expected=fault.expected or "",
+                found=fault.found or "",
+                sequence=fault.record or 0,
+            )
+        )
+    return response
+
+
+@rpc(pb.GetReceiptRequest, *ANY_ROLE)
+async def get_receipt(
+    core: Core, caller: Caller, request: pb.GetReceiptRequest
+) -> pb.GetReceiptResponse:
+    row = await _find(core, caller, request.table_id, request.round)
+    spans = {book_of(row.table_id): (row.opening, row.last)}
+    covers = f"round {row.round} of table {row.table_id}"
+    receipt = bytearray()
+    async for chunk in export_part(core.history, core.keys, core.now_ms(), spans, covers):
+        receipt += chunk
+        _check_size(len(receipt))
+    return pb.GetReceiptResponse(receipt=bytes(receipt))
+
+
+@rpc(pb.GetPeopleRequest, *STAFF)
+async def get_people(
+    core: Core, caller: Caller, request: pb.GetPeopleRequest
+) -> pb.GetPeopleResponse:
+    if len(request.ids) > MAX_PEOPLE:
+        detail = f"a call may look up {MAX_PEOPLE} ids, not {len(request.ids)}"
+        raise Refusal(pb.REASON_MALFORMED_REQUEST, detail)
+    ids = [names.check_id("an id", each) for each in request.ids]
+    return pb.GetPeopleResponse(people=await _people(core, caller, ids))
+
+
+async def _find(core: Core, caller: Caller, table_id: str, round_: int) -> RoundRow:
+    """The one way to a round. The index holds only finished ones, so a live one is unknown."""
+    names.check_id("table_id", table_id)
+    row = await core.rounds.find(table_id, round_)
+    if row is None:
+        detail = f"table {table_id!a} has no finished round {round_}"
+        raise Refusal(pb.REASON_UNKNOWN_ROUND, detail)
+    if caller.role not in STAFF and caller.id not in row.players:
+        raise Refusal(pb.REASON_NOT_YOURS, "a player may recall only rounds that they were in")
+    return row
+
+
+async def _records(core: Core, row: RoundRow) -> recall.RoundRecords:
+    kept, size = [], 0
+    async for stored in core.history.records(book_of(row.table_id), row.opening - 1, row.last):
+        kept.append(stored)
+        _check_size(size := size + stored.ByteSize())
+    return recall.RoundRecords(kept[0], kept[1:])
+
+
+def _check_size(size_bytes: int) -> None:
+    if size_bytes > MAX_ROUND_BYTES:
+        detail = f"the round's records take over {MAX_ROUND_BYTES} bytes; export its table instead"
+        raise Refusal(pb.REASON_MESSAGE_TOO_LARGE, detail)
+
+
+async def _summary(core: Core, row: RoundRow) -> pb.RoundSummary:
+    summary = pb.RoundSummary(
+        table_id=row.table_id, round=row.round, ended_ms=row.ended_ms, void=row.void
+    )
+    async for stored in core.history.records(book_of(row.table_id), row.opening, row.last):
+        recall.add_to_summary(summary, recall.record_in(stored))
+    return summary
+
+
+async def _people(core: Core, caller: Caller, ids: Iterable[str]) -> list[pb.Person]:
+    """The one way to a subject. Names are no secret: everyone at the table saw them."""
+    wanted = list(dict.fromkeys(filter(None, ids)))
+    known = await core.directory.lookup(wanted)
+    return [
+        pb.Person(
+            id=each,
+            name=known[each].name,
+            subject=known[each].subject if caller.role in STAFF or each == caller.id else "",
+        )
+        for each in wanted
+        if each in known
+    ]
+
+
+def _player_asked_for(core: Core, caller: Caller, request: pb.ListRoundsRequest) -> str:
+    """An opaque id; empty for anyone."""
+    player_id = ""
+    if request.HasField("player"):
+        player_id = core.keys.opaque_id(names.check_id("player", request.player))
+    elif request.HasField("player_id"):
+        player_id = names.check_id("player_id", request.player_id)
+    if caller.role in STAFF:
+        return player_id
+    if player_id not in ("", caller.id):
+        raise Refusal(pb.REASON_NOT_YOURS, "a player may list only their own rounds")
+    return caller.id
+
+
+def _place_in(listing: str, page_token: str) -> tuple[int, str, int] | None:
+    if not page_token:
+        return None
+    place = _PLACE.fullmatch(paging.last_name(listing, page_token))
+    if place is None:
+        raise Refusal(pb.REASON_INVALID_PAGE_TOKEN, "the page token is not from this list")
+    return int(place[1]), names.check_id("the page token's table", place[2]), int(place[3])
