@@ -16,7 +16,8 @@ from sette_service import sealed
 from sette_service.books import Request
 from sette_service.store import layout
 from sette_service.tokens import SERVICE, Caller
-from tests.service.casino import inside, refused, until
+from tests.service.casino import inside, refused
+from tests.service.proxy import RedisProxy, record_in
 
 
 async def test_a_books_keys_share_a_slot_with_its_shards(bare):
@@ -107,26 +108,27 @@ async def test_nothing_is_answered_or_shown_until_the_replica_has_it(bare, tmp_p
     follow = ["--replicaof", "127.0.0.1", str(bare.redis.port), "--masterauth", bare.redis.password]
     redis.Redis.from_url(bare.redis.url).config_set("repl-diskless-sync-delay", 0)
     with LocalRedis(tmp_path / "replica", extra_args=follow) as replica:
-        async with inside(bare, replicas=1, redis_timeout_s=0.4) as (casino, core):
+
+        def stall_the_replica(command):
+            if (record := record_in(command)) and record.command.HasField("close_table"):
+                os.kill(replica.pid, signal.SIGSTOP)
+
+        async with (
+            RedisProxy(bare.redis, stall_the_replica) as proxy,
+            inside(bare, redis_url=proxy.url, replicas=1, redis_timeout_s=1) as (casino, core),
+        ):
             table, told = await casino.table(), []
             core.books.on_commit.append(told.append)
             hasty = casino.client("operator", "o", retry_for_s=0)
-            lobby = layout.key(core.store.shard_of(f"table/{table}"), layout.LOBBY)
-
-            async def committed_unanswered():
-                """False if the worker saw the stall first, and never sent the commit."""
-                await casino.view(table)
-                os.kill(replica.pid, signal.SIGSTOP)
-                try:
-                    for attempt in (hasty.close_table(table), hasty.get_table(table)):
-                        with refused("STORE_UNAVAILABLE"):
-                            await attempt
-                    assert not told
-                    return not casino.redis().zrange(lobby, 1, -1)
-                finally:
-                    os.kill(replica.pid, signal.SIGCONT)
-
-            await until(committed_unanswered)
+            try:
+                for attempt in (hasty.close_table(table), hasty.get_table(table)):
+                    with refused("STORE_UNAVAILABLE"):
+                        await attempt
+                lobby = layout.key(core.store.shard_of(f"table/{table}"), layout.LOBBY)
+                assert not casino.redis().zrange(lobby, 1, -1), "the primary has the commit"
+                assert not told
+            finally:
+                os.kill(replica.pid, signal.SIGCONT)
             assert (await casino.view(table)).phase == pb.PHASE_CLOSED
 
 
