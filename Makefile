@@ -5,13 +5,18 @@ BIN := $(VENV)/bin
 PINS := --quiet --disable-pip-version-check --constraint requirements.txt
 INSTALL := $(BIN)/python -m pip install $(PINS)
 
-.PHONY: demo test lint stubs lock wheel-check
+.PHONY: demo test agreement lint stubs lock wheel-check
 
 demo: $(VENV)/.runtime
 	$(BIN)/sette demo
 
 test: $(VENV)/.dev
 	$(BIN)/pytest
+
+# Simulated play against the exact odds, with this many bets for each game.
+AGREEMENT_BETS ?= 40000
+agreement: $(VENV)/.dev
+	AGREEMENT_BETS=$(AGREEMENT_BETS) $(BIN)/pytest tests/cli/test_simulate.py -k agrees -s --timeout 0
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

@@ -1,0 +1,1 @@
+"""Many rounds through the real table, to measure what `sette_game.odds` works out."""
