@@ -3,6 +3,8 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
+from msgspec.structs import replace
+
 from sette import v1 as pb
 from sette_audit import recall
 from sette_audit.recall import RoundRecords, Wait
@@ -15,6 +17,7 @@ from sette_cli.telling import Deed, Teller
 from sette_game import rules
 from sette_game.actions import ROUND_MOVES
 
+_CHOICES = ("draws", "stands", "passes")
 _SEATING = {
     pb.ACTION_KIND_SIT_OUT: "sits out",
     pb.ACTION_KIND_SIT_IN: "sits in",
@@ -117,6 +120,14 @@ class _Narrator:
             if event.HasField("seat_taken"):
                 self._seats[event.seat_taken.player_id] = event.seat_taken.seat
         moment.deeds += self._teller.tell(play)
+        # A stand that the table made for an absent seat must not read as that player's choice.
+        mover = seat if action.kind in ROUND_MOVES else None
+        moment.deeds = [
+            replace(deed, words=f"{deed.words} (automatically)")
+            if deed.words in _CHOICES and deed.seat != mover
+            else deed
+            for deed in moment.deeds
+        ]
         moment.entries = [self._movement(entry) for entry in record.entries]
         return moment
 

@@ -93,7 +93,10 @@ class Story(msgspec.Struct, kw_only=True):
         if not self.refusals_known:
             return "A file holds no refused requests. To see them, ask the service: omit --trail."
         if any(moment.kind == "refused" for moment in self.moments):
-            return "Refused requests changed nothing. They come from a log that is not signed."
+            return (
+                "Refused requests changed nothing. They come from a log that is not signed, "
+                "and that keeps only a seat's first few in a round."
+            )
         return "The service gave no refused request for this round."
 
     def outcome(self) -> str:

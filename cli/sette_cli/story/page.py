@@ -78,7 +78,7 @@ def _moment(story: Story, moment: Moment, zone: str | None) -> _Html:
     )
     told = [_deed(story, deed) for deed in moment.deeds]
     if moment.timing:
-        told.append(_tag("p", moment.timing, css="timing"))
+        told.insert(1, _tag("p", moment.timing, css="timing"))
     entries = (
         _tag(
             "tr",
@@ -109,12 +109,12 @@ def _shuffle(story: Story, zone: str | None) -> Iterable[_Html]:
         *((f"Cut by {story.name(cut.seat)}", cut.value) for cut in story.cuts),
         (f"Seed, revealed {format_time(story.ended_ms, zone)}", story.seed),
     ]
-    cuts = "and the cuts give" if story.cuts else "gives, as nobody cut,"
+    cuts = "The seed and the cuts give" if story.cuts else "Nobody cut, so the seed alone gives"
     yield _tag("h2", "The shuffle")
     yield _tag("dl", *(part for k, v in facts for part in (_tag("dt", k), _tag("dd", v))))
     yield _tag(
         "p",
-        f"The commitment fixed the seed before play. The seed {cuts} this pack, top card first. "
+        f"The commitment fixed the seed before play. {cuts} this pack, top card first. "
         f"{story.dealt} cards were dealt; the rest are faint.",
         css="quiet",
     )
