@@ -1,0 +1,140 @@
+"""A trail's records in order, each with what the ones before it established: who sits where."""
+
+from collections.abc import Iterable, Iterator
+from datetime import UTC, tzinfo
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+
+from sette import v1 as pb
+from sette_audit import frames
+from sette_book import names
+from sette_game.state import COVER, RAKE
+from sette_ledger.wallet import WALLET
+
+
+class Movement(NamedTuple):
+    """A change in what one owner holds in one book, as an event tells it."""
+
+    owner_id: str
+    what: str
+    amount: int
+    other_id: str | None = None
+    detail: str | None = None
+
+
+class Line(msgspec.Struct):
+    record: pb.Record
+    # The first of a book in a partial trail: it gives balances, and what it did is not covered.
+    is_opening: bool
+    currency: str = ""
+    wallet_owner_id: str = ""
+    table_id: str = ""
+    config: pb.TableConfig | None = None
+    # Whoever last sat at each seat, so that the entries of a player who leaves still have an owner.
+    seats: dict[int, str] = {}
+    # Of the latest round.
+    banker_id: str = ""
+    round: int = 0
+    movements: list[Movement] = []
+
+    def owner_of(self, account: str) -> str | None:
+        """Whose money an account holds; nobody's if it is in transit or outside the book."""
+        if account == WALLET:
+            return self.wallet_owner_id
+        if account == COVER:
+            return self.banker_id
+        if account == RAKE:
+            return names.OPERATOR
+        seat = account.partition("/")[2]
+        return self.seats[int(seat)] if seat else None
+
+    def postings(self) -> Iterator[tuple[str, int]]:
+        """Each account that the entries touch, with its gain."""
+        for entry in self.record.entries:
+            yield entry.source, -entry.amount
+            yield entry.destination, entry.amount
+
+
+class Scope(msgspec.Struct, frozen=True, kw_only=True):
+    """What a report is about. An empty field chooses everything."""
+
+    from_ms: int = 0
+    to_ms: int = 0
+    zone: tzinfo = UTC
+    currency: str = ""
+    table_id: str = ""
+    player_id: str = ""
+    # A payment, sale or win of this much is a significant event.
+    large: int = 0
+
+    def reaches(self, line: Line) -> bool:
+        """Lines from before the period are wanted too, for balances and rounds under way."""
+        return (
+            (not self.to_ms or line.record.time_ms < self.to_ms)
+            and (not self.currency or line.currency in ("", self.currency))
+            and self.table_id in ("", line.table_id)
+        )
+
+    def spans(self, line: Line) -> bool:
+        return line.record.time_ms >= self.from_ms and not line.is_opening
+
+    def concerns(self, *player_ids: str | None) -> bool:
+        return not self.player_id or self.player_id in player_ids
+
+
+def read_records(path: Path) -> Iterator[tuple[pb.Record, bool]]:
+    """Each record of a verified trail, and whether it is only the opening of a book's part."""
+    book = ""
+    with path.open("rb") as file:
+        for frame in frames.read_frames(file, len(frames.PREAMBLE), path.stat().st_size):
+            if frame.kind in (frames.Kind.SEGMENT, frames.Kind.CONTINUATION):
+                segment = frame.parse(pb.TrailSegment)
+                if segment.book != book and segment.HasField("opening"):
+                    yield pb.Record.FromString(segment.opening.body), True
+                book = segment.book
+                for stored in segment.records:
+                    yield pb.Record.FromString(stored.body), False
+
+
+def follow(records: Iterable[tuple[pb.Record, bool]]) -> Iterator[Line]:
+    line = Line(pb.Record(), False)
+    for record, is_opening in records:
+        if record.book == line.record.book:
+            line = msgspec.structs.replace(line, record=record, is_opening=False, movements=[])
+        else:
+            line = _first(record, is_opening)
+        for event in () if is_opening else record.events:
+            if event.HasField("seat_taken"):
+                line.seats = line.seats | {event.seat_taken.seat: event.seat_taken.player_id}
+            elif event.HasField("round_started"):
+                started = event.round_started
+                line.round, line.banker_id = started.round, line.seats[started.banker]
+        yield line
+
+
+def census(records: Iterable[tuple[pb.Record, bool]]) -> dict[str, set[str]]:
+    """Every player, table and currency in the trail, by which to tell a filter that is mistyped."""
+    players, tables, currencies = set(), set(), set()
+    for line in follow(records):
+        record = line.record
+        players.update([line.wallet_owner_id, record.command.adjust.player_id])
+        players.update(line.seats.values())
+        if names.is_player(record.book):
+            players.add(record.book.partition("/")[2])
+        tables.add(line.table_id)
+        currencies.add(line.currency)
+    return {"player": players - {""}, "table": tables - {""}, "currency": currencies - {""}}
+
+
+def _first(record: pb.Record, is_opening: bool) -> Line:
+    line = Line(record, is_opening)
+    if names.is_wallet(record.book):
+        line.wallet_owner_id, line.currency = names.owner_and_currency_of(record.book)
+    elif names.is_table(record.book):
+        table = record.carried.table
+        line.table_id, line.config = names.table_id_of(record.book), table.config
+        line.currency = table.config.currency
+        line.seats = {seat.seat: seat.player_id for seat in table.seats}
+    return line
