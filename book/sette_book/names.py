@@ -44,6 +44,16 @@ def check_text(field: str, value: str, max_characters: int = MAX_NAME_CHARACTERS
     return value
 
 
+def check_book(book: str) -> str:
+    kind, _, rest = book.partition("/")
+    if book != LOG:
+        if kind not in ("table", "wallet", "player"):
+            forms = "table/ID, wallet/OWNER/CURRENCY, player/ID or log"
+            raise Refusal(pb.REASON_INVALID_ID, f"a book is {forms}, not {book[:40]!a}")
+        check_id("the book's id", rest)
+    return book
+
+
 def table_book(table_id: str) -> str:
     return f"table/{table_id}"
 

@@ -1,4 +1,4 @@
-"""The folder of keys: what is in it, making it and reading it."""
+"""The folder of keys: what is in it, making it, rotating its keys and reading it."""
 
 import os
 import tempfile
@@ -39,6 +39,33 @@ def create(folder: Path) -> None:
             write_private(folder / name, content)
     except OSError as error:
         raise CannotStart(f"cannot write keys to {folder}: {error.strerror}") from None
+
+
+def add_keys(folder: Path, *, signing: bool, sealing: bool) -> KeyRing:
+    """Step one of a rotation. Every older key stays, and stays active."""
+    ring = read_ring(folder)
+    for purpose, wanted in (("signing", signing), ("sealing", sealing)):
+        ids, active = ring.key_ids()[purpose]
+        if wanted and ids[active] != ids[-1]:
+            raise CannotStart(f"{purpose} key {ids[-1]} still waits for `sette keys activate`")
+    return _replace_ring(folder, ring.with_new_keys(signing=signing, sealing=sealing))
+
+
+def activate_keys(folder: Path) -> KeyRing:
+    """Step two, once every worker runs with the ring of step one."""
+    ring = read_ring(folder)
+    rotated = ring.with_newest_active()
+    if rotated.file == ring.file:
+        raise CannotStart("no key waits to be activated; `sette keys add` makes one")
+    return _replace_ring(folder, rotated)
+
+
+def _replace_ring(folder: Path, ring: KeyRing) -> KeyRing:
+    try:
+        write_private(folder / RING, ring.to_json())
+    except OSError as error:
+        raise CannotStart(f"cannot write {folder / RING}: {error.strerror}") from None
+    return ring
 
 
 def write_private(path: Path, content: bytes) -> None:

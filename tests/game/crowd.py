@@ -1,4 +1,4 @@
-"""Seeded random play: any options, short stacks, and players who come, go and misbehave."""
+"""Seeded random play: any options, short stacks, an operator, and players who misbehave."""
 
 import contextlib
 import random
@@ -6,7 +6,7 @@ import random
 from sette import v1 as pb
 from sette_book.names import HOUSE
 from sette_book.refusal import Refusal
-from sette_cli.offline import OfflineTable
+from sette_cli.offline import OPERATOR, SERVICE, OfflineTable
 from sette_game import actions, rules
 from sette_game.legal import Move
 from tests.game import tables
@@ -76,8 +76,11 @@ class Crowd:
             rules=options,
             house_banked=rng.random() < 0.2,
         )
+        # Apart from the players' luck, so that each can be tuned alone.
+        self.office = office = random.Random(f"office {seed}")
+        config.min_round_ms = office.choice([0, 0, 4000])
         self.draw = tables.seeded_draw(random.Random(f"seeds {seed}"))
-        self.table = OfflineTable(config, self.draw, on_record=self._keep)
+        self.table = tables.InformedTable(config, self.draw, on_record=self._keep)
         self.moves = list(every_move(config.seats))
 
     def deeds(self, count):
@@ -85,7 +88,7 @@ class Crowd:
         for number in range(count):
             self.table.now_ms += self.rng.choice([0, 1, 300])
             closes = number == count * 9 // 10 and self.rng.random() < 0.5
-            deed = OfflineTable.close if closes else self._choose()
+            deed = OfflineTable.close if closes else self._control() or self._choose()
             yield deed
             with contextlib.suppress(Refusal):
                 deed(self.table)
@@ -101,6 +104,29 @@ class Crowd:
     def _keep(self, record):
         self.records.append(record)
         self.seeds.append(self.draw.seed)
+
+    def _control(self):
+        """Now and then, a deed of the operator's, or news that the table has yet to be told."""
+        rng, table, luck = self.office, self.table, self.office.random()
+        state = table.state
+        # A pause soon ends, or little would be played.
+        if luck < (0.15 if state.paused else 0.006):
+            order = pb.SetPause(paused=not state.paused, reason="test")
+            return lambda table: table.submit(OPERATOR, pb.Command(set_pause=order))
+        if rng.random() < (0.15 if table.facts.service_paused else 0.004):
+            table.pause_service(not table.facts.service_paused)
+        if rng.random() < (0.2 if table.facts.memory_full else 0.003):
+            table.facts.memory_full ^= True
+        if rng.random() < 0.01:
+            table.barred = set(rng.sample(self.players(), min(1, len(self.players()))))
+        luck = rng.random()
+        if luck < 0.012:
+            order = pb.VoidRound(round=state.draw - rng.choice([0, 0, 0, 1]), reason="test")
+            return lambda table: table.submit(OPERATOR, pb.Command(void_round=order))
+        if table.untold() and luck < 0.4:
+            notice = pb.Notice(player_id=next(iter(table.barred), ""))
+            return lambda table: table.submit(SERVICE, pb.Command(notice=notice))
+        return None
 
     def _choose(self):
         rng, state, luck = self.rng, self.table.state, self.rng.random()

@@ -2,17 +2,52 @@
 
 import contextlib
 import copy
+from unittest import mock
 
 import pytest
 
 from sette import v1 as pb
+from sette_audit import books
 from sette_book.refusal import Refusal
 from sette_cli.offline import OfflineTable
 from sette_cli.scenario.stacked import StackedDraw, lay_out
 from sette_cli.scenario.steps import Wait, read_step
-from sette_game import actions
+from sette_game import actions, controls, legal
 from sette_game.cards import BY_NAME
 from sette_game.draws import Draw
+
+
+class InformedTable(OfflineTable):
+    """Its records are stamped with facts, as the service stamps them."""
+
+    def __init__(self, *args, **options):
+        self.facts, self.barred = pb.Facts(), set()
+        super().__init__(*args, **options)
+
+    def pause_service(self, paused):
+        self.facts.service_paused = paused
+        self.facts.pause_changed_ms += 1
+
+    def untold(self):
+        """Whether a notice is owed, before which its views cannot be true."""
+        seats = [self.state.seat_of(player) for player in self.barred]
+        return controls.is_news(self.state, self.facts) or any(s and not s.barred for s in seats)
+
+    def _commit(self, actor, command):
+        facts, decide = self._facts_for(actor, command), books.decide
+
+        def stamped(state, record, draw):
+            record.facts.CopyFrom(facts)
+            return decide(state, record, draw)
+
+        with mock.patch.object(books, "decide", stamped):
+            return super()._commit(actor, command)
+
+    def _facts_for(self, actor, command):
+        asked = actor.id if command.act.kind in legal.NEW_RISKS else command.receive.owner_id
+        facts = pb.Facts(barred=(asked or command.notice.player_id) in self.barred)
+        facts.MergeFrom(self.facts)
+        return facts
 
 
 def config(**fields):
@@ -25,7 +60,7 @@ def seeded_draw(rng):
 
 def laid_out(stacks=(1000, 1000, 1000), pack="", **fields):
     """Seat 0 banks, and the pack is stacked."""
-    table = OfflineTable(config(**fields), StackedDraw([BY_NAME[name] for name in pack.split()]))
+    table = InformedTable(config(**fields), StackedDraw([BY_NAME[name] for name in pack.split()]))
     lay_out(table, stacks, banker=0)
     return table
 
@@ -52,6 +87,7 @@ def fork(table):
     twin.draw = Draw(table.draw.seed, lambda: bytes(32))
     twin.on_record = lambda _: None
     twin.brought, twin.taken = table.brought.copy(), table.taken.copy()
+    twin.facts, twin.barred = copy.copy(table.facts), table.barred.copy()
     return twin
 
 

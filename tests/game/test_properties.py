@@ -11,6 +11,7 @@ import pytest
 from sette import v1 as pb
 from sette_audit import books
 from sette_book.refusal import Refusal
+from sette_cli.offline import OPERATOR
 from sette_game import timeouts
 from sette_game.cards import NAMES, PACK
 from sette_game.draws import Draw
@@ -41,6 +42,12 @@ def test_the_runs_reach_the_rare_things():
     assert {event.offer_ended.end for event in happened} == set(pb.OfferEnd.values())
     assert {event.seat_left.cause for event in happened} == set(pb.LeaveCause.values())
     settled = [hand for record in records for hand in events(record, "hand_settled")]
+    assert {hand.result for hand in settled} == set(pb.Result.values()[1:])
+    controls = {"pause_table", "resume_table", "void_round"}
+    assert {event.controlled.what for event in happened} == {"", *controls}
+    for fact in ("service_paused", "memory_full", "barred"):
+        assert any(getattr(record.facts, fact) for record in records)
+    assert {record.carried.table.phase for record in records} > {pb.PHASE_PAUSED, pb.PHASE_RESTING}
     assert {hand.winnings // hand.stake for hand in settled} == {-1, 0, 1, 2, 3}
     configs = [played(seed).table.state.config for seed in SEEDS]
     assert {config.seats for config in configs} == set(range(2, 11))
@@ -91,6 +98,9 @@ def test_an_onlooker_can_work_out_every_payment_from_the_events(seed):
         elif kind == "four_exchanged":
             del cards[what.seat][what.hand][0]
         elif kind == "hand_settled":
+            if what.result == pb.RESULT_VOID:
+                assert what.winnings == what.rake == 0
+                continue
             against = [] if what.result == pb.RESULT_BUST else cards[banker][0]
             won = what.stake * literal.winnings(rules, cards[what.seat][what.hand], against)
             assert what.winnings == won
@@ -224,7 +234,7 @@ def test_listed_actions_are_accepted_and_all_others_refused(seed):
     crowd, rng = Crowd(seed), random.Random(seed)
     for number, _ in enumerate(crowd.deeds(DEEDS)):
         state = crowd.table.state
-        if number % 20 == 0 and (players := crowd.players()):
+        if number % 20 == 0 and not crowd.table.untold() and (players := crowd.players()):
             awaited = [state.seats[n].player_id for n in state.awaited()]
             for player in {rng.choice(players), *awaited[:1]} & set(players):
                 check_legal_actions(crowd.table, player, crowd.moves)
@@ -237,6 +247,11 @@ def check_empties(table):
         if table.state.round and table.state.draw == draw:
             table.time_out()
     assert not (table.state.round and table.state.draw == draw)
+    # Nobody tells the table that a pause from outside is over: it has to ask.
+    table.pause_service(False)
+    table.facts.memory_full = False
+    if table.state.paused and not table.state.closing:
+        table.submit(OPERATOR, pb.Command(set_pause=pb.SetPause(reason="test")))
     for _ in range(100):
         if timeouts.due_ms(table.state):
             table.time_out()
@@ -250,6 +265,44 @@ def check_empties(table):
 def test_every_round_ends_and_every_table_empties_on_time_outs_alone(seed):
     crowd = Crowd(seed)
     for number, _ in enumerate(crowd.deeds(DEEDS)):
-        assert books.wake_ms(crowd.table.state) or not crowd.players()
+        assert books.wake_ms(crowd.table.state) or not crowd.players() or crowd.table.state.paused
         if number % 25 == 0:
             check_empties(fork(crowd.table))
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_pause_begins_nothing_and_costs_nobody_anything(seed):
+    paused = playing = False
+    for record in played(seed).records:
+        kinds = {event.WhichOneof("kind") for event in record.events}
+        if record.command.HasField("set_pause"):
+            paused = record.command.set_pause.paused
+        if paused or record.facts.service_paused or record.facts.memory_full:
+            assert not kinds & {"round_started", "lots_drawn", "bank_offered"}
+            assert pb.LEAVE_CAUSE_AWAY not in [left.cause for left in events(record, "seat_left")]
+            if record.command.HasField("timeout") and not playing:
+                assert kinds <= {"pause_changed", "transfer_sent"}
+        playing = (playing or "round_started" in kinds) and "round_ended" not in kinds
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_barred_player_stakes_nothing_more(seed):
+    crowd, read = Crowd(seed), 0
+    before = crowd.table.state
+    for _ in crowd.deeds(DEEDS):
+        flagged = {seat.player_id for seat in before.seats.values() if seat.barred}
+        for record in crowd.records[read:]:
+            if record.facts.barred or record.actor.id in flagged:
+                risked = {pb.ENTRY_KIND_STAKE, pb.ENTRY_KIND_RECEIVE, pb.ENTRY_KIND_BANK_SALE}
+                assert not risked & {entry.kind for entry in record.entries}
+                assert not events(record, "round_started")
+        read, before = len(crowd.records), crowd.table.state
+        assert all(before.has_hand(n) for n, seat in before.seats.items() if seat.barred)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_rounds_start_no_closer_than_the_minimum_round_time(seed):
+    crowd = played(seed)
+    starts = [record.time_ms for record in crowd.records if events(record, "round_started")]
+    least_ms = crowd.table.state.config.min_round_ms
+    assert all(later - earlier >= least_ms for earlier, later in itertools.pairwise(starts))

@@ -1,16 +1,17 @@
-"""WalletService: payments, balances and statements."""
+"""WalletService: payments and their corrections, balances and statements."""
 
 import re
 
 from sette import v1 as pb
 from sette_book import names
+from sette_book.lasting import REVERSAL, adjustment_id, payment_id
 from sette_book.refusal import Refusal
 from sette_ledger import statement
 from sette_ledger.accounts import TRANSIT
 from sette_ledger.money import MAX_WALLET_AMOUNT, check_amount, check_currency
-from sette_ledger.wallet import WALLET
+from sette_ledger.wallet import WALLET, parties_to
 from sette_service.api import paging
-from sette_service.api.routes import ANY_ROLE, rpc
+from sette_service.api.routes import ANY_ROLE, STAFF, rpc
 from sette_service.books import Request
 from sette_service.core import Core
 from sette_service.sealed import Snapshot
@@ -55,21 +56,90 @@ async def get_statement(
     return response
 
 
+@rpc(pb.FindPaymentRequest, *STAFF)
+async def find_payment(
+    core: Core, caller: Caller, request: pb.FindPaymentRequest
+) -> pb.FindPaymentResponse:
+    book = book_of(core, caller, request.wallet)
+    payment, reversal = await _payment_under(core, book, request.reference)
+    return pb.FindPaymentResponse(
+        line=statement.line_of(payment), reversal=statement.line_of(reversal) if reversal else None
+    )
+
+
+@rpc(pb.ReverseDepositRequest, pb.ROLE_OPERATOR)
+async def reverse_deposit(
+    core: Core, caller: Caller, request: pb.ReverseDepositRequest
+) -> pb.ReverseDepositResponse:
+    book = book_of(core, caller, request.wallet)
+    paid, earlier = await _payment_under(core, book, request.reference)
+    if not paid.command.HasField("deposit"):
+        raise Refusal(pb.REASON_UNKNOWN_PAYMENT, "the reference names a withdrawal")
+    record = earlier
+    if record is None:
+        reversal = pb.Payment(
+            amount=paid.command.deposit.amount,
+            reference=REVERSAL + request.reference,
+            reason=request.reason,
+        )
+        command = pb.Command(withdraw=reversal)
+        record, _ = await core.books.submit(caller, Request(book, command, request.request_id))
+    if (record.actor.id, record.request_id) != (caller.id, request.request_id):
+        detail = f"the deposit was reversed by record {record.sequence} of the wallet"
+        raise Refusal(pb.REASON_ALREADY_REVERSED, detail)
+    wallet = view_of(book, await core.books.load(book))
+    return pb.ReverseDepositResponse(wallet=wallet, line=statement.line_of(record))
+
+
+@rpc(pb.AdjustWalletRequest, pb.ROLE_OPERATOR)
+async def adjust_wallet(
+    core: Core, caller: Caller, request: pb.AdjustWalletRequest
+) -> pb.AdjustWalletResponse:
+    book = book_of(core, caller, request.wallet)
+    player_id, currency = names.owner_and_currency_of(book)
+    order = pb.Adjustment(
+        player_id=player_id,
+        amount=request.amount,
+        reference=names.check_id("reference", request.reference),
+        reason=request.reason,
+    )
+    payer, payee = (names.wallet_book(owner, currency) for owner in parties_to(order))
+    # The wallet that pays remembers the reference, so one used the other way is in the other.
+    for either in (payer, payee):
+        earlier = await core.books.recall(either, adjustment_id(order))
+        if earlier and earlier.command.adjust != order:
+            raise Refusal(pb.REASON_REFERENCE_REUSED, "the reference names another adjustment")
+    command = pb.Command(adjust=order)
+    record, _ = await core.books.submit(caller, Request(payer, command, request.request_id))
+    await core.relay.await_payouts(record)
+    house = names.wallet_book(names.HOUSE, currency)
+    return pb.AdjustWalletResponse(
+        wallet=view_of(book, await core.books.load(book)),
+        house=view_of(house, await core.books.load(house)),
+    )
+
+
 def book_of(core: Core, caller: Caller, name: pb.WalletName) -> str:
     """The wallet named, if the caller may see it."""
-    if name.HasField("player"):
-        owner_id = core.keys.opaque_id(names.check_id("player", name.player))
-    elif name.HasField("owner_id"):
-        owner_id = name.owner_id
+    subject = name.player if name.HasField("player") else None
+    owner_id = owner_of(core, caller, subject, name.owner_id if name.HasField("owner_id") else None)
+    return names.wallet_book(owner_id, check_currency(name.currency))
+
+
+def owner_of(core: Core, caller: Caller, subject: str | None, owner_id: str | None) -> str:
+    """The id of whoever is named, if the caller may name them."""
+    if subject is not None:
+        owner_id = core.keys.opaque_id(names.check_id("player", subject))
+    elif owner_id is not None:
         if not _OWNER_ID.fullmatch(owner_id):
-            raise Refusal(pb.REASON_INVALID_ID, "owner_id must be an opaque id, house or operator")
+            raise Refusal(pb.REASON_INVALID_ID, "the id must be an opaque id, house or operator")
     elif caller.role == pb.ROLE_PLAYER:
         owner_id = caller.id
     else:
-        raise Refusal(pb.REASON_MALFORMED_REQUEST, "the wallet needs a player or an owner_id")
+        raise Refusal(pb.REASON_MALFORMED_REQUEST, "name a player, by subject or by opaque id")
     if caller.role == pb.ROLE_PLAYER and owner_id != caller.id:
-        raise Refusal(pb.REASON_NOT_YOURS, "a player may name only their own wallet")
-    return names.wallet_book(owner_id, check_currency(name.currency))
+        raise Refusal(pb.REASON_NOT_YOURS, "a player may name only themselves")
+    return owner_id
 
 
 def view_of(book: str, snapshot: Snapshot) -> pb.Wallet:
@@ -78,6 +148,16 @@ def view_of(book: str, snapshot: Snapshot) -> pb.Wallet:
     if state := snapshot.state:
         view.balance, view.in_transit = state.accounts[WALLET], state.accounts[TRANSIT]
     return view
+
+
+async def _payment_under(
+    core: Core, book: str, reference: str
+) -> tuple[pb.Record, pb.Record | None]:
+    """The record of a deposit or withdrawal, and that of its reversal."""
+    payment = await core.books.recall(book, payment_id(names.check_id("reference", reference)))
+    if payment is None:
+        raise Refusal(pb.REASON_UNKNOWN_PAYMENT, f"the wallet has no payment {reference!a}")
+    return payment, await core.books.recall(book, payment_id(REVERSAL + reference))
 
 
 def _payment(request: pb.DepositRequest | pb.WithdrawRequest) -> pb.Payment:

@@ -1,0 +1,134 @@
+"""`sette player`: suspensions, exclusions and limits."""
+
+import re
+from typing import Annotated
+
+import typer
+
+from sette import v1 as pb
+from sette_cli import dates
+from sette_cli.operating import ById, Reason, Who, answer, currency_code, group, text
+from sette_cli.output import JsonOption, UnusableInput
+from sette_cli.remote import connected
+from sette_client import Client, SetteError
+from sette_ledger.limits import KINDS, PERIODS
+from sette_ledger.money import MAX_WALLET_AMOUNT
+from sette_ledger.standing import describe_limit, describe_restriction
+
+app = group("Suspend, exclude or reinstate a player, and read or set their limits.")
+
+_LimitOption = Annotated[
+    list[str] | None,
+    typer.Option(metavar="PERIOD=N", help="Such as day=5000, or week=none. May be repeated."),
+]
+
+
+@app.command()
+@connected("operator")
+async def suspend(
+    client: Client,
+    player: Who,
+    reason: Reason,
+    until: dates.UntilOption = None,
+    zone: dates.ZoneOption = None,
+    by_id: ById = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Keep a player from new play until a time, or until reinstated."""
+    request = _restriction(pb.RESTRICTION_SUSPENDED, _name(player, by_id), reason, until, zone)
+    _show(player, await client.call(request), as_json)
+
+
+@app.command()
+@connected("operator")
+async def exclude(
+    client: Client,
+    player: Who,
+    reason: Reason,
+    until: dates.UntilOption = None,
+    zone: dates.ZoneOption = None,
+    by_id: ById = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Keep a player from new play until reinstated, which nobody can do before --until."""
+    request = _restriction(pb.RESTRICTION_EXCLUDED, _name(player, by_id), reason, until, zone)
+    _show(player, await client.call(request), as_json)
+
+
+@app.command()
+@connected("operator")
+async def reinstate(
+    client: Client, player: Who, reason: Reason, by_id: ById = False, as_json: JsonOption = False
+) -> None:
+    """Lift a suspension or an exclusion."""
+    request = pb.RestrictPlayerRequest(player=_name(player, by_id), reason=reason)
+    _show(player, await client.call(request), as_json)
+
+
+@app.command()
+@connected("operator")
+async def limits(
+    client: Client,
+    player: Who,
+    deposit: _LimitOption = None,
+    buy_in: _LimitOption = None,
+    currency: Annotated[str, typer.Option(callback=currency_code, help="Of a change.")] = "",
+    reason: Annotated[str, typer.Option(callback=text, help="For a change.")] = "",
+    by_id: ById = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Show a player's standing and limits, or change limits. An increase takes 24 hours."""
+    asked = {pb.LIMIT_KIND_DEPOSIT: deposit or [], pb.LIMIT_KIND_BUY_IN: buy_in or []}
+    changes = [_read_limit(kind, typed) for kind in asked for typed in asked[kind]]
+    if changes and not currency:
+        raise UnusableInput("a change of limits needs --currency")
+    name = _name(player, by_id)
+    for change in changes:
+        change.currency, change.reason = currency, reason
+        try:
+            await client.call(pb.SetPlayerLimitRequest(player=name, limit=change))
+        except SetteError as error:
+            # A limit that is so already must not keep the others from being set.
+            if error.reason != "NO_CHANGE":
+                raise
+    _show(player, await client.call(pb.GetPlayerRequest(player=name)), as_json)
+
+
+def _name(player: str, by_id: bool) -> pb.PlayerName:
+    return pb.PlayerName(player_id=player) if by_id else pb.PlayerName(player=player)
+
+
+def _restriction(
+    kind: pb.Restriction.ValueType,
+    name: pb.PlayerName,
+    reason: str,
+    until: str | None,
+    zone: str | None,
+) -> pb.RestrictPlayerRequest:
+    _, until_ms = dates.period(None, until, zone)
+    return pb.RestrictPlayerRequest(player=name, restriction=kind, until_ms=until_ms, reason=reason)
+
+
+def _read_limit(kind: pb.LimitKind.ValueType, typed: str) -> pb.SetLimit:
+    word, _, amount = (part.strip() for part in typed.lower().partition("="))
+    periods = {name: period for period, name in PERIODS.items()}
+    if word in periods and amount == "none":
+        return pb.SetLimit(kind=kind, period=periods[word])
+    if word in periods and re.fullmatch("[0-9]{1,16}", amount):
+        return pb.SetLimit(kind=kind, period=periods[word], amount=int(amount))
+    raise UnusableInput(
+        f"--{KINDS[kind]} takes day, week or month, then = and minor units up to "
+        f"{MAX_WALLET_AMOUNT} or none, such as day=5000; not {typed[:40]!a}"
+    )
+
+
+def _show(typed: str, response: pb.RestrictPlayerResponse, as_json: bool) -> None:
+    player = response.player
+    standing = describe_restriction(player.restriction, player.until_ms)
+    lines = [
+        f"  {describe_limit(held.limit)}; {held.used} used; "
+        f"set by the {'player' if held.limit.own else 'operator'}"
+        for held in player.limits
+    ]
+    heading = f"{typed} ({player.player_id}) is {standing}."
+    answer(response, heading, *(lines or ["  no limits"]), as_json=as_json)

@@ -1,0 +1,198 @@
+"""`sette wallet`: payments, balances and corrections."""
+
+from typing import Annotated
+
+import typer
+
+from sette import v1 as pb
+from sette_book.lasting import REVERSAL
+from sette_book.names import HOUSE, OPERATOR, table_id_of
+from sette_cli import dates, operating
+from sette_cli.operating import Amount, ById, Currency, Reason, Who, amount_option, answer
+from sette_cli.output import JsonOption, UnusableInput, print_json
+from sette_cli.remote import connected
+from sette_client import Client
+
+app = operating.group("Pay into and out of wallets, read them and correct them.")
+
+_Reference = Annotated[
+    str,
+    typer.Option(
+        "--reference", callback=operating.text, help="Your id for it. It has one effect for ever."
+    ),
+]
+
+
+@app.command()
+@connected("operator")
+async def deposit(
+    client: Client,
+    player: Who,
+    amount: Amount,
+    currency: Currency,
+    reference: _Reference,
+    by_id: ById = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Pay into a wallet."""
+    name = _name(player, currency, by_id)
+    response = await client.call(pb.DepositRequest(wallet=name, amount=amount, reference=reference))
+    answer(response, _told(response.line), _held(player, response.wallet), as_json=as_json)
+
+
+@app.command()
+@connected("operator")
+async def withdraw(
+    client: Client,
+    player: Who,
+    amount: Amount,
+    currency: Currency,
+    reference: _Reference,
+    by_id: ById = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Pay out of a wallet."""
+    name = _name(player, currency, by_id)
+    request = pb.WithdrawRequest(wallet=name, amount=amount, reference=reference)
+    response = await client.call(request)
+    answer(response, _told(response.line), _held(player, response.wallet), as_json=as_json)
+
+
+@app.command()
+@connected("auditor")
+async def balance(
+    client: Client,
+    player: Who,
+    currency: Currency,
+    by_id: ById = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Show what a wallet holds."""
+    response = await client.call(pb.GetWalletRequest(wallet=_name(player, currency, by_id)))
+    answer(response, _held(player, response.wallet), as_json=as_json)
+
+
+@app.command()
+@connected("auditor")
+async def statement(
+    client: Client,
+    player: Who,
+    currency: Currency,
+    zone: dates.ZoneOption = None,
+    by_id: ById = False,
+    as_json: JsonOption = False,
+) -> None:
+    """List all that changed a wallet's balance."""
+    name = _name(player, currency, by_id)
+    lines = await client.statement(name.player, currency, owner_id=name.owner_id)
+    if as_json:
+        print_json({"ok": True, "lines": [operating.as_object(line) for line in lines]})
+        return
+    operating.print_rows(
+        ("Record", "Time", "What", "Amount", "Balance"),
+        (
+            (n.sequence, dates.format_time(n.time_ms, zone), _what(n), f"{n.amount:+}", n.balance)
+            for n in lines
+        ),
+        empty="The wallet was never used.",
+    )
+
+
+@app.command()
+@connected("auditor")
+async def find(
+    client: Client,
+    player: Who,
+    currency: Currency,
+    reference: _Reference,
+    by_id: ById = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Look up a deposit or withdrawal by its reference."""
+    request = pb.FindPaymentRequest(wallet=_name(player, currency, by_id), reference=reference)
+    response = await client.call(request)
+    found = [line for line in (response.line, response.reversal) if line.sequence]
+    answer(response, *map(_told, found), as_json=as_json)
+
+
+@app.command()
+@connected("operator")
+async def adjust(
+    client: Client,
+    player: Who,
+    currency: Currency,
+    reference: _Reference,
+    reason: Reason,
+    credit: Annotated[int | None, amount_option("From the house to the player.")] = None,
+    debit: Annotated[int | None, amount_option("From the player to the house.")] = None,
+    by_id: ById = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Move money between a player's wallet and the house's, to settle a dispute."""
+    if bool(credit) == bool(debit):
+        raise UnusableInput("give either --credit or --debit")
+    response = await client.call(
+        pb.AdjustWalletRequest(
+            wallet=_name(player, currency, by_id),
+            amount=(credit or 0) - (debit or 0),
+            reference=reference,
+            reason=reason,
+        )
+    )
+    lines = _held(player, response.wallet), _held("The house", response.house)
+    answer(response, *lines, as_json=as_json)
+
+
+@app.command()
+@connected("operator")
+async def reverse(
+    client: Client,
+    player: Who,
+    currency: Currency,
+    reference: _Reference,
+    reason: Reason,
+    by_id: ById = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Take back the whole deposit that was made under a reference."""
+    name = _name(player, currency, by_id)
+    request = pb.ReverseDepositRequest(wallet=name, reference=reference, reason=reason)
+    response = await client.call(request)
+    answer(response, _told(response.line), _held(player, response.wallet), as_json=as_json)
+
+
+def _name(player: str, currency: str, by_id: bool) -> pb.WalletName:
+    if by_id:
+        return pb.WalletName(owner_id=player, currency=currency)
+    if player in (HOUSE, OPERATOR):
+        # Taken as a subject, it would quietly put the house's money in a player's wallet.
+        raise UnusableInput(f"add --id to name the {player}'s own wallet")
+    return pb.WalletName(player=player, currency=currency)
+
+
+def _held(typed: str, wallet: pb.Wallet) -> str:
+    moving = f", and {wallet.in_transit} in transit" if wallet.in_transit else ""
+    return f"{typed} holds {wallet.balance} {wallet.currency}{moving}."
+
+
+def _told(line: pb.StatementLine) -> str:
+    when = dates.format_time(line.time_ms)
+    return f"Record {line.sequence}, {when}: {_what(line)}, {line.amount:+}"
+
+
+def _what(line: pb.StatementLine) -> str:
+    event = line.event
+    if event.HasField("deposited"):
+        return f"deposit {event.deposited.reference}"
+    if event.HasField("withdrawn"):
+        reference = event.withdrawn.reference
+        what = "reversal of" if reference.startswith(REVERSAL) else "withdrawal"
+        return f"{what} {reference.removeprefix(REVERSAL)}"
+    if event.HasField("transfer_resolved"):
+        return f"refund from {table_id_of(event.transfer_resolved.transfer.destination)}"
+    sent = event.HasField("transfer_sent")
+    transfer = event.transfer_sent if sent else event.transfer_received.transfer
+    if transfer.kind == pb.TRANSFER_KIND_ADJUSTMENT:
+        return f"adjustment {transfer.reference}"
+    kind = pb.TransferKind.Name(transfer.kind).removeprefix("TRANSFER_KIND_").replace("_", "-")
+    return f"{kind.lower()} at {table_id_of(transfer.destination if sent else transfer.source)}"

@@ -1,0 +1,74 @@
+"""What the operator's commands share: their arguments, and how they print an answer."""
+
+from collections.abc import Iterable, Sequence
+from typing import Annotated, Any
+
+import typer
+from google.protobuf.json_format import MessageToDict
+from google.protobuf.message import Message
+from rich import box
+from rich.table import Table
+
+from sette_cli.output import UnusableInput, plain, print_json, stdout
+from sette_ledger.money import MAX_WALLET_AMOUNT
+
+
+def group(text: str) -> typer.Typer:
+    return typer.Typer(
+        help=text, no_args_is_help=True, add_completion=False, rich_markup_mode="markdown"
+    )
+
+
+def text(typed: str) -> str:
+    """Bytes that are no text reach Python as lone surrogates, which no request can carry."""
+    try:
+        typed.encode()
+    except UnicodeError:
+        raise UnusableInput(f"{typed[:40]!a} is not valid text") from None
+    return typed.strip()
+
+
+def currency_code(typed: str) -> str:
+    return text(typed).upper()
+
+
+def amount_option(about: str, least: int = 1) -> Any:
+    return typer.Option(metavar="N", min=least, max=MAX_WALLET_AMOUNT, help=about)
+
+
+Amount = Annotated[int, typer.Argument(min=1, max=MAX_WALLET_AMOUNT, help="In minor units.")]
+Currency = Annotated[str, typer.Argument(callback=currency_code, help="A code such as EUR.")]
+Who = Annotated[
+    str, typer.Argument(metavar="PLAYER", callback=text, help="The subject of the player's tokens.")
+]
+ById = Annotated[
+    bool, typer.Option("--id", help="PLAYER is an opaque id or, for a wallet, house or operator.")
+]
+Reason = Annotated[
+    str,
+    typer.Option("--reason", callback=text, help="Why. It is kept for ever: no personal data."),
+]
+
+
+def as_object(message: Message) -> dict[str, Any]:
+    """Protobuf's JSON, in which 64-bit numbers are strings and so lose no digit."""
+    return MessageToDict(
+        message, preserving_proto_field_name=True, always_print_fields_with_no_presence=True
+    )
+
+
+def answer(response: Message, *lines: str, as_json: bool) -> None:
+    if as_json:
+        print_json({"ok": True, **as_object(response)})
+    else:
+        for line in lines:
+            stdout.print(plain(line))
+
+
+def print_rows(headings: Sequence[str], rows: Iterable[Sequence[object]], empty: str) -> None:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for heading in headings:
+        table.add_column(heading, overflow="fold")
+    for row in rows:
+        table.add_row(*(plain(str(cell)) for cell in row))
+    stdout.print(table if table.rows else empty, soft_wrap=False)
