@@ -4,20 +4,18 @@ The limits are set in the player's book and arrive as facts. The counts are the 
 that checking one and moving the money are a single commit.
 """
 
-from datetime import date, timedelta
 from typing import TypeAlias
 
 from sette import v1 as pb
 from sette_book.refusal import Refusal
 from sette_book.step import Step
+from sette_ledger.days import DAY_MS, date_of
 
-DAY_MS = 86_400_000
 KINDS = {pb.LIMIT_KIND_DEPOSIT: "deposit", pb.LIMIT_KIND_BUY_IN: "buy-in"}
 PERIODS = {pb.PERIOD_DAY: "day", pb.PERIOD_WEEK: "week", pb.PERIOD_MONTH: "month"}
 
 # Far over any limit, and inside 64 bits however much is bought in and cashed out again.
 _MAX_COUNT = 10**18
-_EPOCH = date(1970, 1, 1)
 
 Kind: TypeAlias = pb.LimitKind.ValueType
 Period: TypeAlias = pb.Period.ValueType
@@ -30,9 +28,10 @@ def period_number(period: Period, time_ms: int) -> int:
     if period == pb.PERIOD_DAY:
         return days
     if period == pb.PERIOD_WEEK:
-        return (days + _EPOCH.weekday()) // 7
-    day = _EPOCH + timedelta(days)
-    return (day.year - _EPOCH.year) * 12 + day.month - 1
+        # 1970 began three days after a Monday.
+        return (days + 3) // 7
+    year, month, _ = date_of(time_ms)
+    return (year - 1970) * 12 + month - 1
 
 
 def used(counts: Counts, kind: Kind, period: Period, now_ms: int) -> int:

@@ -1,7 +1,5 @@
 """A player's book: their suspension or exclusion, and their limits, across all currencies."""
 
-from datetime import UTC, datetime, timedelta
-
 import msgspec
 
 from sette import v1 as pb
@@ -9,7 +7,8 @@ from sette_book import control, names
 from sette_book.refusal import Refusal
 from sette_book.step import Step
 from sette_ledger.accounts import Accounts
-from sette_ledger.limits import DAY_MS, KINDS, PERIODS
+from sette_ledger.days import DAY_MS, spell
+from sette_ledger.limits import KINDS, PERIODS
 from sette_ledger.money import MAX_WALLET_AMOUNT, check_amount, check_currency
 
 EASING_DELAY_MS = DAY_MS
@@ -67,9 +66,9 @@ def decide(player: Player | None, step: Step) -> Player:
 
 def describe_restriction(restriction: pb.Restriction.ValueType, until_ms: int) -> str:
     if restriction == pb.RESTRICTION_SUSPENDED:
-        return f"suspended until {_moment(until_ms) if until_ms else 'reinstated'}"
+        return f"suspended until {spell(until_ms) if until_ms else 'reinstated'}"
     if restriction == pb.RESTRICTION_EXCLUDED:
-        return f"excluded until at least {_moment(until_ms)}" if until_ms else "excluded"
+        return f"excluded until at least {spell(until_ms)}" if until_ms else "excluded"
     return "free to play"
 
 
@@ -77,7 +76,7 @@ def describe_limit(limit: pb.Limit) -> str:
     words = f"{KINDS[limit.kind]} limit {limit.amount} {limit.currency} a {PERIODS[limit.period]}"
     if limit.eases_ms:
         eased = limit.eases_to if limit.HasField("eases_to") else "none"
-        words += f", {eased} from {_moment(limit.eases_ms)}"
+        words += f", {eased} from {spell(limit.eases_ms)}"
     return words
 
 
@@ -149,11 +148,6 @@ def _change(limit: pb.Limit, amount: int | None, now_ms: int) -> None:
 def _set_now(limit: pb.Limit, amount: int) -> None:
     limit.amount, limit.eases_ms = amount, 0
     limit.ClearField("eases_to")
-
-
-def _moment(time_ms: int) -> str:
-    moment = datetime(1970, 1, 1, tzinfo=UTC) + timedelta(milliseconds=time_ms)
-    return f"{moment:%Y-%m-%d %H:%M:%S} UTC"
 
 
 def _malformed(detail: str) -> Refusal:

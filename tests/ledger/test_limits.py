@@ -9,7 +9,7 @@ from sette import v1 as pb
 from sette_audit import books
 from sette_game.draws import Draw
 from sette_ledger import standing
-from sette_ledger.limits import DAY_MS
+from sette_ledger.days import DAY_MS, spell
 from tests.game.tables import events, refused
 
 OPERATOR = pb.Actor(role=pb.ROLE_OPERATOR, id="o1")
@@ -173,3 +173,8 @@ def test_an_exclusion_cannot_be_cut_short_and_never_ends_by_itself():
         punter.restrict(pb.RESTRICTION_UNSPECIFIED, actor=OWNER)
     punter.restrict(pb.RESTRICTION_UNSPECIFIED)
     punter.deposit(1)
+
+
+def test_the_calendar_agrees_with_pythons_for_two_centuries():
+    for seconds in range(0, at("2170-01-01") // 1000, 86_399):
+        assert spell(seconds * 1000) == f"{datetime.fromtimestamp(seconds, UTC):%F %T} UTC"
