@@ -52,3 +52,10 @@ def bare_on_each_archive(request, tmp_path):
     url = request.getfixturevalue("postgres").new_database() if request.param == "postgres" else ""
     with Stack(tmp_path / "bare", workers=0, archive=url) as running:
         yield running
+
+
+@pytest.fixture(params=["play", "unary"])
+async def either_way(request, stack):
+    """As `casino`, once through `Play` and once through unary calls and `Watch`."""
+    async with aclosing(Casino(stack, batch=request.param == "play")) as shared:
+        yield shared

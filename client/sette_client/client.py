@@ -27,6 +27,9 @@ class Client:
     `token` is a JWT, or a function that gives one and is called again when it has expired. A call
     whose outcome is unknown is sent again, under the same request id, for `retry_for_s` seconds.
     Every failure is a `SetteError`. Amounts are minor units.
+
+    With `batch`, the table calls and watches of this client, and of all that `with_token` makes
+    from it, share one `Play` stream. Without it, each is an RPC of its own.
     """
 
     def __init__(
@@ -36,8 +39,11 @@ class Client:
         *,
         tls: Tls | None = None,
         retry_for_s: float = 30,
+        batch: bool = True,
     ) -> None:
-        self._transport = Transport([addresses] if isinstance(addresses, str) else addresses, tls)
+        self._transport = Transport(
+            [addresses] if isinstance(addresses, str) else addresses, tls, batch=batch
+        )
         self._clock = Clock()
         self._retry_for_s = retry_for_s
         self._owns_channels = True

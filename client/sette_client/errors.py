@@ -7,6 +7,9 @@ import grpc
 from google.protobuf.message import DecodeError, Message
 from google.rpc import error_details_pb2, status_pb2
 
+from sette import v1 as pb
+
+_CODES = {code.value[0]: code for code in grpc.StatusCode}
 _RETRYABLE = frozenset(
     {
         grpc.StatusCode.UNAVAILABLE,
@@ -41,11 +44,23 @@ class SetteError(Exception):
     def retryable(self) -> bool:
         return self.code in _RETRYABLE and self.reason != "MESSAGE_TOO_LARGE"
 
+    def copy(self) -> "SetteError":
+        other = SetteError(self.reason, self.code, self.detail)
+        other.retry_after_s = self.retry_after_s
+        return other
+
     def __str__(self) -> str:
         return f"{self.reason}: {self.detail}"
 
 
-def from_rpc(failure: grpc.aio.AioRpcError, request: Message) -> SetteError:
+def from_failure(failure: pb.Failure) -> SetteError:
+    code = _CODES.get(failure.code, grpc.StatusCode.UNKNOWN)
+    error = SetteError(failure.reason, code, failure.detail)
+    error.retry_after_s = failure.retry_after_ms / 1000
+    return error
+
+
+def from_rpc(failure: grpc.aio.AioRpcError, request: Message | None) -> SetteError:
     code, detail = failure.code(), failure.details() or ""
     info, retry = error_details_pb2.ErrorInfo(), error_details_pb2.RetryInfo()
     for packed in _details(failure):

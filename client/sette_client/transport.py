@@ -10,7 +10,9 @@ import grpc
 from google.protobuf import message_factory
 from google.protobuf.message import Message
 
+from sette import v1 as pb
 from sette_client.errors import SetteError, from_rpc
+from sette_client.play import CARRIED, PlayStream
 
 TRY_TIMEOUT_S = 10.0
 
@@ -42,13 +44,15 @@ class Tls:
 class Transport:
     """Stays with one worker, whose cache is then warm, until told that it failed."""
 
-    def __init__(self, addresses: Sequence[str], tls: Tls | None) -> None:
+    def __init__(self, addresses: Sequence[str], tls: Tls | None, *, batch: bool) -> None:
         self._addresses = [address.strip() for address in addresses]
         if not self._addresses or not all(self._addresses):
             raise ValueError("a client needs one or more addresses, each HOST:PORT")
         self._tls = tls
         self._channels: dict[str, grpc.aio.Channel] = {}
         self._methods: dict[tuple[str, _Rpc], Any] = {}
+        self._batch = batch
+        self._plays: dict[str, PlayStream] = {}
         self._turn = 0
         self._closed = False
 
@@ -62,13 +66,20 @@ class Transport:
             self._turn = (self._turn + 1) % len(self._addresses)
 
     async def call(self, address: str, request: Message, token: str) -> Any:
+        if self._batch and type(request) in CARRIED:
+            return await self._play(address).call(request, token, TRY_TIMEOUT_S)
         method = self._method(address, request, streams=False)
         try:
             return await method(request, metadata=_metadata(token), timeout=TRY_TIMEOUT_S)
         except grpc.aio.AioRpcError as failure:
             raise from_rpc(failure, request) from None
 
-    async def stream(self, address: str, request: Message, token: str) -> AsyncGenerator[Any]:
+    def stream(self, address: str, request: Message, token: str) -> AsyncGenerator[Any]:
+        if self._batch and isinstance(request, pb.WatchRequest):
+            return self._play(address).watch(request, token)
+        return self._stream(address, request, token)
+
+    async def _stream(self, address: str, request: Message, token: str) -> AsyncGenerator[Any]:
         call = self._method(address, request, streams=True)(request, metadata=_metadata(token))
         try:
             while (response := await call.read()) is not grpc.aio.EOF:
@@ -80,12 +91,23 @@ class Transport:
 
     async def close(self) -> None:
         self._closed = True
+        for play in self._plays.values():
+            play.close()
         for channel in self._channels.values():
             await channel.close(None)
 
-    def _method(self, address: str, request: Message, *, streams: bool) -> Any:
+    def _play(self, address: str) -> PlayStream:
+        self._check_open()
+        if address not in self._plays or self._plays[address].broken:
+            self._plays[address] = PlayStream(self._channel(address))
+        return self._plays[address]
+
+    def _check_open(self) -> None:
         if self._closed:
             raise SetteError("CLIENT_CLOSED", grpc.StatusCode.FAILED_PRECONDITION, "it was closed")
+
+    def _method(self, address: str, request: Message, *, streams: bool) -> Any:
+        self._check_open()
         rpc = _RPC_OF(type(request))
         if rpc.streams != streams:
             raise TypeError(f"{rpc.path} needs Client.{'stream' if rpc.streams else 'call'}")

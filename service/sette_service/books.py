@@ -3,7 +3,6 @@
 import asyncio
 import hashlib
 import secrets
-import weakref
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
@@ -20,7 +19,7 @@ from sette_book.refusal import Refusal
 from sette_book.step import NONCE_BYTES
 from sette_game.draws import Draw
 from sette_game.views import Label
-from sette_service import logs, notes, sealed
+from sette_service import logs, metrics, notes, sealed
 from sette_service.archive.index import round_ended_by
 from sette_service.history import History
 from sette_service.sealed import Outcome, Snapshot
@@ -29,6 +28,7 @@ from sette_service.store.store import Commit, Done, Known, Quarantined, Stale, S
 from sette_service.tokens import Caller
 
 MAX_ATTEMPTS = 32
+MAX_WAITING = 256
 CACHED_BOOKS = 32_768
 # Less than half the life of a request id, so that a copy is either remembered or too late.
 MAX_REQUEST_AGE_MS = 60_000
@@ -65,6 +65,14 @@ class Committed(NamedTuple):
     listeners: int
 
 
+class _Turns:
+    """The calls to one book, which this worker takes one at a time."""
+
+    def __init__(self) -> None:
+        self.lock = asyncio.Lock()
+        self.callers = 0
+
+
 class Books:
     def __init__(
         self,
@@ -80,7 +88,7 @@ class Books:
         self._keys = keys
         # Encoded snapshots. A stale one costs a retry, since even a refusal is committed.
         self._cache: dict[str, bytes] = {}
-        self._turns: weakref.WeakValueDictionary[str, asyncio.Lock] = weakref.WeakValueDictionary()
+        self._turns: dict[str, _Turns] = {}
 
     async def load(self, book: str) -> Snapshot:
         """The book as Redis has it now, never from the cache."""
@@ -96,15 +104,27 @@ class Books:
         """Decide a request once, however often and wherever it is sent. Raises `Refusal`."""
         facts = await self._gather(caller, request)
         # Taking turns here leaves only races with other workers to be lost.
-        async with self._turns.setdefault(request.book, asyncio.Lock()):
-            if not self._store.link.up:
-                # Or each in the queue would wait out a time-out of its own.
-                raise unavailable()
-            if request.book not in self._cache:
-                self._adopt(request.book, await self._store.snapshot(request.book))
-            for _ in range(MAX_ATTEMPTS):
-                if result := await self._attempt(caller, request, facts):
-                    return result
+        turns = self._turns.get(request.book) or self._turns.setdefault(request.book, _Turns())
+        if turns.callers >= MAX_WAITING and caller.role != pb.ROLE_SERVICE:
+            raise Refusal(pb.REASON_OVERLOADED, "too many calls are waiting for this book")
+        turns.callers += 1
+        try:
+            async with turns.lock:
+                return await self._settle(caller, request, facts)
+        finally:
+            turns.callers -= 1
+            if not turns.callers:
+                del self._turns[request.book]
+
+    async def _settle(self, caller: Caller, request: Request, facts: pb.Facts | None) -> Result:
+        if not self._store.link.up:
+            # Or each in the queue would wait out a time-out of its own.
+            raise unavailable()
+        if request.book not in self._cache:
+            self._adopt(request.book, await self._store.snapshot(request.book))
+        for _ in range(MAX_ATTEMPTS):
+            if result := await self._attempt(caller, request, facts):
+                return result
         raise Refusal(pb.REASON_CONTENDED, "the book is too busy; send the same request again")
 
     async def _attempt(
@@ -151,6 +171,7 @@ class Books:
             case Known() as known:
                 return await self._first_outcome(request, outcome.fingerprint, known)
             case Stale(current):
+                metrics.CONFLICTS.inc()
                 self._adopt(book, current)
             case Quarantined():
                 raise quarantined()

@@ -11,6 +11,7 @@ from sette_service.archive.archiver import Archiver
 from sette_service.archive.database import Archive
 from sette_service.books import Books, Request
 from sette_service.directory import Directory
+from sette_service.edge import Edges
 from sette_service.facts import Facts
 from sette_service.guard import Guard
 from sette_service.history import History
@@ -45,6 +46,7 @@ class Core:
 
         self.books = Books(store, self.history, keys, self._gather)
         self.facts = Facts(load=self.books.load, store=store)
+        self.edges = Edges()
         self.relay = Relay(self.books, self.tasks)
         self.timers = Timers(store, self.books, self.relay, self.tasks)
         self.watching = Watching(client, store, self.books, self.history, keys, self.tasks)

@@ -6,6 +6,7 @@ import contextlib
 from sette import v1 as pb
 from sette_book.refusal import Refusal
 from sette_game import timeouts
+from sette_service import metrics
 from sette_service.books import Books, Committed, Request
 from sette_service.relay import Relay
 from sette_service.store.store import Store
@@ -70,6 +71,8 @@ class Timers:
                 self._relay.carry(transfer)
             table = snapshot.table
             if table and 0 < timeouts.due_ms(table) <= self._store.clock.now_ms():
-                await self._books.submit(SERVICE, Request(book, pb.Command(timeout=pb.Timeout())))
+                timeout = Request(book, pb.Command(timeout=pb.Timeout()))
+                record, _ = await self._books.submit(SERVICE, timeout)
+                metrics.TIMER_LAG.observe((record.time_ms - timeouts.due_ms(table)) / 1000)
         finally:
             self._waking.discard(book)

@@ -18,6 +18,7 @@ from sette_service.settings import DEFAULT_AUDIENCE, CannotStart
 
 ROLES = {"player": pb.ROLE_PLAYER, "operator": pb.ROLE_OPERATOR, "auditor": pb.ROLE_AUDITOR}
 
+MAX_TOKEN_CHARACTERS = 8_000
 _CACHED_TOKENS = 65_536
 
 
@@ -71,12 +72,12 @@ class Authenticator:
         # Checking a signature costs more than deciding a command.
         self._verified = functools.lru_cache(_CACHED_TOKENS)(self._verify)
 
-    def caller(self, authorization: str) -> Caller:
-        """From the value of an `authorization` header."""
-        scheme, _, token = authorization.strip().partition(" ")
-        if scheme.lower() != "bearer" or not token:
-            raise Refusal(pb.REASON_TOKEN_MISSING, "send the header `authorization: Bearer TOKEN`")
-        caller = self._verified(token.strip())
+    async def caller(self, token: str) -> Caller:
+        if not token:
+            raise Refusal(pb.REASON_TOKEN_MISSING, "the call has no `Bearer` token")
+        if len(token) > MAX_TOKEN_CHARACTERS:
+            raise Refusal(pb.REASON_TOKEN_INVALID, "the token is too long")
+        caller = self._verified(token)
         caller.check_fresh()
         return caller
 

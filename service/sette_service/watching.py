@@ -5,9 +5,8 @@ short shared list or else from the chain, so a slow one costs no memory and hold
 """
 
 import asyncio
-import contextlib
 from collections import deque
-from collections.abc import AsyncGenerator, Iterator
+from collections.abc import AsyncGenerator, Callable
 
 import msgspec
 import redis.asyncio as redis
@@ -43,14 +42,14 @@ class Feed:
 
     def __init__(self, book: str) -> None:
         self.book = book
-        self.watchers = 0
+        # Called whenever there may be something new.
+        self.listeners: set[Callable[[], None]] = set()
         self.snapshot = Snapshot()
         # The changes that lead up to the snapshot, with no gap.
         self.recent: deque[pb.Change] = deque(maxlen=RECENT_CHANGES)
         self.public: pb.TableView | None = None
         self.polled_sequence = 0
         self.ended: Refusal | None = None
-        self.changed = asyncio.Event()
 
     def advance(self, snapshot: Snapshot, record: pb.Record | None = None) -> None:
         if snapshot.sequence <= self.snapshot.sequence:
@@ -63,8 +62,29 @@ class Feed:
         self.stir()
 
     def stir(self) -> None:
-        self.changed.set()
-        self.changed.clear()
+        for listener in self.listeners:
+            listener()
+
+    def has_all_after(self, cursor: int) -> bool:
+        return self.snapshot.sequence - cursor <= len(self.recent)
+
+    def update_after(self, cursor: int, now_ms: int, into: pb.Update) -> None:
+        """The public update for a cursor that `has_all_after`."""
+        if self.public is None:
+            self.public = updates.public_view(self.book, self.snapshot, now_ms)
+        into.sequence = self.snapshot.sequence
+        into.changes.extend(change for change in self.recent if change.sequence > cursor)
+        into.table.CopyFrom(self.public)
+        into.table.now_ms = now_ms
+
+    def is_over(self) -> bool:
+        """Whether a watcher who has seen everything is done. Raises if they must go elsewhere."""
+        table = self.snapshot.table
+        if table and table.phase == pb.PHASE_CLOSED and not table.accounts.outbox:
+            return True
+        if self.ended:
+            raise Refusal(self.ended.reason, self.ended.detail)
+        return False
 
 
 class Watching:
@@ -89,24 +109,59 @@ class Watching:
     async def watch(
         self, caller: Caller, book: str, after: int | None
     ) -> AsyncGenerator[pb.Update, None]:
-        with self._joined(book) as feed:
-            feed.advance(await self._books.load(book))
-            updates.table_in(book, feed.snapshot)
-            head = feed.snapshot.sequence
-            if after is not None and after > head:
-                raise Refusal(pb.REASON_SEQUENCE_AHEAD, f"the table is at {head}, not {after}")
-            cursor = head if after is None else after
+        stirred = asyncio.Event()
+        feed = self.join(book, stirred.set)
+        try:
+            cursor = await self.first_cursor(feed, after)
             while True:
-                update = await self._update(caller, feed, cursor)
+                update = await self.next_update(caller, feed, cursor)
                 cursor = update.sequence
                 yield update
                 while cursor == feed.snapshot.sequence:
-                    if _is_over(feed.snapshot):
+                    if feed.is_over():
                         return
-                    if feed.ended:
-                        raise Refusal(feed.ended.reason, feed.ended.detail)
-                    await feed.changed.wait()
+                    stirred.clear()
+                    await stirred.wait()
                     caller.check_fresh()
+                caller.check_fresh()
+        finally:
+            self.leave(feed, stirred.set)
+
+    def join(self, book: str, listener: Callable[[], None]) -> Feed:
+        channel = self._store.channel(book)
+        if channel not in self._feeds:
+            self._feeds[channel] = Feed(book)
+            self._subscriber.want(channel, True)
+        self._feeds[channel].listeners.add(listener)
+        return self._feeds[channel]
+
+    def leave(self, feed: Feed, listener: Callable[[], None]) -> None:
+        feed.listeners.remove(listener)
+        if not feed.listeners:
+            channel = self._store.channel(feed.book)
+            del self._feeds[channel]
+            self._subscriber.want(channel, False)
+
+    async def first_cursor(self, feed: Feed, after: int | None) -> int:
+        feed.advance(await self._books.load(feed.book))
+        updates.table_in(feed.book, feed.snapshot)
+        head = feed.snapshot.sequence
+        if after is not None and after > head:
+            raise Refusal(pb.REASON_SEQUENCE_AHEAD, f"the table is at {head}, not {after}")
+        return head if after is None else after
+
+    async def next_update(self, caller: Caller, feed: Feed, cursor: int) -> pb.Update:
+        snapshot, update = feed.snapshot, pb.Update()
+        behind = not feed.has_all_after(cursor)
+        feed.update_after(
+            snapshot.sequence if behind else cursor, self._store.clock.now_ms(), update
+        )
+        updates.add_seat(update, caller, snapshot)
+        if behind:
+            update.sequence = min(snapshot.sequence, cursor + MAX_CHANGES_PER_UPDATE)
+            records = await self._history.read(feed.book, cursor, update.sequence)
+            update.changes.extend(map(views.change_of, records))
+        return update
 
     def notice(self, committed: Committed) -> None:
         """Tell this worker's watchers, and other workers if any listen."""
@@ -129,34 +184,6 @@ class Watching:
             while True:
                 await asyncio.sleep(POLL_S)
                 await self._poll_quiet_feeds()
-
-    @contextlib.contextmanager
-    def _joined(self, book: str) -> Iterator[Feed]:
-        channel = self._store.channel(book)
-        if channel not in self._feeds:
-            self._feeds[channel] = Feed(book)
-            self._subscriber.want(channel, True)
-        feed = self._feeds[channel]
-        feed.watchers += 1
-        try:
-            yield feed
-        finally:
-            feed.watchers -= 1
-            if not feed.watchers:
-                del self._feeds[channel]
-                self._subscriber.want(channel, False)
-
-    async def _update(self, caller: Caller, feed: Feed, cursor: int) -> pb.Update:
-        snapshot, now_ms = feed.snapshot, self._store.clock.now_ms()
-        public = feed.public = feed.public or updates.public_view(feed.book, snapshot, now_ms)
-        upto = min(snapshot.sequence, cursor + MAX_CHANGES_PER_UPDATE)
-        if snapshot.sequence - cursor <= len(feed.recent):
-            changes = [change for change in feed.recent if change.sequence > cursor]
-        else:
-            changes = list(map(views.change_of, await self._history.read(feed.book, cursor, upto)))
-        update = updates.update_for(caller, snapshot, public, changes)
-        update.sequence, update.table.now_ms = upto, now_ms
-        return update
 
     def _hear(self, channel: str, message: bytes | None) -> None:
         feed = self._feeds.get(channel)
@@ -195,8 +222,3 @@ class Watching:
             if refusal.reason != pb.REASON_STORE_UNAVAILABLE:
                 feed.ended = refusal
                 feed.stir()
-
-
-def _is_over(snapshot: Snapshot) -> bool:
-    table = snapshot.table
-    return table is not None and table.phase == pb.PHASE_CLOSED and not table.accounts.outbox

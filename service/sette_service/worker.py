@@ -15,6 +15,7 @@ from sette_service.archive.database import Archive
 from sette_service.core import Core
 from sette_service.door import Door
 from sette_service.grpc_server import GrpcServer
+from sette_service.limits import Limits
 from sette_service.settings import CannotStart, Settings
 from sette_service.store import link, preflight
 from sette_service.tokens import Authenticator
@@ -28,6 +29,9 @@ log = structlog.get_logger()
 class Worker(NamedTuple):
     address: str
     core: Core
+    door: Door
+    # Empty unless browsers are served.
+    web_url: str = ""
 
 
 @contextlib.asynccontextmanager
@@ -40,10 +44,10 @@ async def running(settings: Settings) -> AsyncIterator[Worker]:
     with contextlib.closing(archive):
         client = await _prepared_redis(settings, keys, archive)
         core = Core(client, archive, settings, keys)
-        door = Door(core, authenticator)
+        door = Door(core, authenticator, Limits(settings.rate_limit))
         server = GrpcServer(door, settings)
         async with _serving(core, door, server, settings.grace_s):
-            yield Worker(server.address, core)
+            yield Worker(server.address, core, door)
     log.info("stopped")
 
 

@@ -5,9 +5,11 @@ import signal
 import subprocess
 import sys
 
+import psutil
 import pytest
 
 from sette_client import Client
+from tests.service.casino import until
 
 SETTE = [sys.executable, "-m", "sette_cli"]
 
@@ -66,3 +68,36 @@ def test_a_failed_export_leaves_the_old_file(stack, tmp_path):
     result = sette(tmp_path, "export", "--address", stack.addresses[0], "--token", token)
     assert (result.returncode, "WRONG_ROLE" in result.stderr) == (2, True)
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"old"]
+
+
+async def test_supervised_workers_share_a_port_and_one_that_dies_is_replaced(tmp_path):
+    serve = [*SETTE, "serve", "--listen", "127.0.0.1:0", "--workers", "2", "--json"]
+    with subprocess.Popen(serve, cwd=tmp_path, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            address = json.loads(server.stdout.readline())["address"]
+
+            async def both():
+                listening = [
+                    child
+                    for child in psutil.Process(server.pid).children()
+                    if "spawn_main" in " ".join(child.cmdline())
+                    and any(c.status == "LISTEN" for c in child.net_connections())
+                ]
+                return listening if len(listening) == 2 else None
+
+            first = await both()
+            for worker in first:
+                worker.kill()
+            token = sette(tmp_path, "token", "operator").stdout.strip()
+            async with Client(address, token) as operator:
+                assert (await operator.deposit("a", 5, "EUR", reference="r")).balance == 5
+            second = await until(both)
+            assert not set(first) & set(second)
+            rival = sette(
+                tmp_path, "serve", "--listen", address, "--workers", "2", "--data", "other"
+            )
+            assert (rival.returncode, "cannot listen" in rival.stderr) == (2, True)
+        finally:
+            server.terminate()
+        assert server.wait() == 0
+    assert not any(worker.is_running() for worker in second)

@@ -29,7 +29,9 @@ def failure(code, reason, retry_after_s=0):
 DOWN = failure(grpc.StatusCode.UNAVAILABLE, "STORE_UNAVAILABLE")
 
 
-class Scripted(table_service_pb2_grpc.TableServiceServicer):
+class Scripted(
+    table_service_pb2_grpc.TableServiceServicer, audit_service_pb2_grpc.AuditServiceServicer
+):
     def __init__(self):
         self.failures, self.requests, self.updates = [], [], []
         self.now_ms = 1_000_000
@@ -48,8 +50,6 @@ class Scripted(table_service_pb2_grpc.TableServiceServicer):
         yield pb.ExportResponse(chunk=b"half")
         await context.abort_with_status(DOWN)
 
-    ListKeys = Act
-
 
 @pytest.fixture
 async def worker():
@@ -64,7 +64,7 @@ async def worker():
 
 @pytest.fixture
 async def client(worker):
-    async with Client(worker.address, "token") as client:
+    async with Client(worker.address, "token", batch=False) as client:
         yield client
 
 
@@ -90,7 +90,7 @@ async def test_a_refusal_is_not_retried(worker, client):
 
 async def test_with_no_time_to_retry_the_error_holds_the_request_to_send_later(worker):
     worker.failures = [DOWN]
-    async with Client(worker.address, "token", retry_for_s=0) as client:
+    async with Client(worker.address, "token", batch=False, retry_for_s=0) as client:
         with pytest.raises(SetteError, match="STORE_UNAVAILABLE") as raised:
             await client.act("t", LEAVE)
         await client.call(raised.value.request)
@@ -100,7 +100,7 @@ async def test_with_no_time_to_retry_the_error_holds_the_request_to_send_later(w
 
 async def test_retries_end_when_the_time_is_up(worker):
     worker.failures = [DOWN] * 100
-    async with Client(worker.address, "token", retry_for_s=0.2) as client:
+    async with Client(worker.address, "token", batch=False, retry_for_s=0.2) as client:
         with pytest.raises(SetteError, match="STORE_UNAVAILABLE"):
             await client.act("t", LEAVE)
     assert len(worker.requests) > 1

@@ -21,6 +21,10 @@ def unique(prefix="id"):
     return f"{prefix}-{uuid.uuid4().hex[:12]}"
 
 
+def own_currency():
+    return uuid.uuid4().hex[:8].upper()
+
+
 def config(limits=None, **fields):
     """Nothing times out but the wait for lots, unless `limits` says so."""
     times = pb.TimeLimits(**{**PATIENT, "cut_ms": 50, **(limits or {})})
@@ -55,7 +59,8 @@ def events(updates, kind):
 
 
 class Casino:
-    def __init__(self, stack):
+    def __init__(self, stack, batch=True):
+        self.batch = batch
         self.stack = stack
         self.clients = []
         self.operator = self.client("operator", "back-office")
@@ -65,7 +70,7 @@ class Casino:
         addresses = self.stack.addresses
         addresses = addresses if at is None else addresses[at] if isinstance(at, int) else at
         token = self.stack.token(role, subject, **claims)
-        client = Client(addresses, token, retry_for_s=retry_for_s)
+        client = Client(addresses, token, retry_for_s=retry_for_s, batch=self.batch)
         client.subject = subject
         self.clients.append(client)
         return client

@@ -13,6 +13,11 @@ from sette_service import keyfiles
 from tests.service.casino import config, refused, unique
 
 
+@pytest.fixture
+def casino(either_way):
+    return either_way
+
+
 async def raw_refusal(stack, method, payload, authorization):
     """Reason and status of a call made with no help from the client."""
     metadata = [("authorization", authorization)] if authorization else []

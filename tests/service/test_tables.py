@@ -4,7 +4,12 @@ import time
 import pytest
 
 from sette import v1 as pb
-from tests.service.casino import config, do, events, legal, refused, unique, until
+from tests.service.casino import config, do, events, legal, own_currency, refused, unique, until
+
+
+@pytest.fixture
+def casino(either_way):
+    return either_way
 
 
 async def test_a_seat_sees_its_own_card_its_actions_and_the_deadline(casino):
@@ -213,17 +218,18 @@ async def test_a_move_at_its_deadline_and_the_time_out_make_one_transition(casin
 
 
 async def test_tables_are_listed_in_pages_and_by_filter(casino):
+    currency = own_currency()
     ids = [f"{unique('list')}/{n}" for n in range(5)]
     for table in ids:
-        await casino.operator.create_table(config(currency="LST", seats=2), table)
+        await casino.operator.create_table(config(currency=currency, seats=2), table)
     await casino.operator.close_table(ids[0])
     for _ in range(2):
         player = casino.client("player", unique())
-        await casino.operator.deposit(player.subject, 500, "LST", reference="r")
-        await player.sit(ids[1], 500, "LST")
+        await casino.operator.deposit(player.subject, 500, currency, reference="r")
+        await player.sit(ids[1], 500, currency)
 
     async def listed(**filters):
-        request, found = pb.ListTablesRequest(currency="LST", page_size=2, **filters), []
+        request, found = pb.ListTablesRequest(currency=currency, page_size=2, **filters), []
         while True:
             page = await player.call(request)
             assert len(page.tables) <= 2
@@ -248,16 +254,17 @@ async def test_a_repeated_creation_makes_one_table(casino):
 
 
 async def test_the_house_banks_from_its_wallet(casino):
-    table, player = await casino.table(house_banked=True, currency="HSE"), await casino.player()
-    await casino.operator.deposit(None, 9000, "HSE", reference="float", owner_id="house")
-    await casino.operator.deposit(player.subject, 500, "HSE", reference="r")
-    await casino.operator.fund_house(table, 2000, "HSE")
-    await player.sit(table, 500, "HSE")
+    currency = own_currency()
+    table, player = await casino.table(house_banked=True, currency=currency), await casino.player()
+    await casino.operator.deposit(None, 9000, currency, reference="float", owner_id="house")
+    await casino.operator.deposit(player.subject, 500, currency, reference="r")
+    await casino.operator.fund_house(table, 2000, currency)
+    await player.sit(table, 500, currency)
     await casino.reaches(table, pb.PHASE_BETTING)
     await do(player, table, "BET", 50)
     await casino.operator.close_table(table)
     [settled] = events([await do(player, table, "STAND")], "hand_settled")
     async for _ in player.watch(table):
         pass
-    house = await casino.operator.wallet(currency="HSE", owner_id="house")
+    house = await casino.operator.wallet(currency=currency, owner_id="house")
     assert house.balance == 9000 - settled.winnings

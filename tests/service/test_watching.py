@@ -2,11 +2,18 @@ import asyncio
 import contextlib
 import gc
 
+import pytest
+
 from sette import v1 as pb
 from sette_service import worker
 from sette_service.watching import Feed
 from tests.service.casino import do, refused, until
 from tests.service.proxy import RedisProxy, worker_behind
+
+
+@pytest.fixture
+def casino(either_way):
+    return either_way
 
 
 def sequences(updates):

@@ -1,23 +1,25 @@
 """`sette serve`: run a worker, with a private Redis or on a shared one."""
 
-import asyncio
 import contextlib
 import enum
-import os
 import shlex
-import signal
-from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from sette_cli import eventloop
+from sette_cli import serving
 from sette_cli.folders import DEFAULT_DATA, DataOption, KeysOption, default_archive, keys_folder
 from sette_cli.local_redis import LocalRedis
 from sette_cli.output import UnusableInput, plain, print_json, stdout
-from sette_service import keyfiles, logs, worker
-from sette_service.settings import DEFAULT_ADDRESS, DEFAULT_AUDIENCE, CannotStart, Settings
+from sette_service import keyfiles, logs
+from sette_service.settings import (
+    DEFAULT_ADDRESS,
+    DEFAULT_AUDIENCE,
+    DEFAULT_WEB_ADDRESS,
+    CannotStart,
+    Settings,
+)
 from sette_service.store.layout import DEFAULT_SHARDS
 
 
@@ -45,6 +47,18 @@ def command(
     plaintext: Annotated[
         bool, _setting("plaintext", "Network", "Serve without TLS although not on loopback.")
     ] = False,
+    rate_limit: Annotated[
+        int, _setting("rate-limit", "Network", "Calls a second from one player; 0 for any.", min=0)
+    ] = Settings.rate_limit,
+    web: Annotated[
+        bool, _setting("web", "Browsers", "Also serve Connect, gRPC-Web and the browser table.")
+    ] = False,
+    web_listen: Annotated[
+        str, _setting("web-listen", "Browsers", "Where to serve them.", metavar="HOST:PORT")
+    ] = DEFAULT_WEB_ADDRESS,
+    web_origin: Annotated[
+        list[str] | None, _setting("web-origin", "Browsers", "Another origin that may call.")
+    ] = None,
     redis: Annotated[
         str | None, _setting("redis", "Redis", "A shared Redis; else a private one.", metavar="URL")
     ] = None,
@@ -87,11 +101,20 @@ def command(
         Path | None,
         _setting("token-key", "Tokens", "The issuer's public key.", show_default="KEYS/token.pub"),
     ] = None,
+    token_jwks: Annotated[
+        str | None, _setting("token-jwks", "Tokens", "The issuer's key set.", metavar="URL")
+    ] = None,
     token_audience: Annotated[
         str, _setting("token-audience", "Tokens", "The `aud` claim to require.")
     ] = DEFAULT_AUDIENCE,
     token_issuer: Annotated[
         str | None, _setting("token-issuer", "Tokens", "The `iss` claim to require.")
+    ] = None,
+    workers: Annotated[
+        int, _setting("workers", "Process", "How many processes share the port.", min=1, max=256)
+    ] = 1,
+    metrics: Annotated[
+        str | None, _setting("metrics", "Process", "Serve Prometheus here.", metavar="HOST:PORT")
     ] = None,
     grace: Annotated[
         float, _setting("grace", "Process", "Seconds for calls to end at shutdown.", min=0)
@@ -110,11 +133,13 @@ def command(
     logs.configure(log_level)
     folder = keys_folder(data, keys)
 
-    def announce(address: str) -> None:
+    def announce(ready: serving.Ready) -> None:
         if as_json:
-            print_json({"ok": True, "address": address})
+            print_json({"ok": True, **ready._asdict()})
         elif redis is None:
-            _hint(address, data, keys, tls=tls_cert is not None)
+            _hint(ready.address, data, keys, tls=tls_cert is not None)
+        if ready.web_url and not as_json:
+            stdout.print(f"The browser table is at {ready.web_url}")
 
     try:
         with contextlib.ExitStack() as private:
@@ -137,9 +162,17 @@ def command(
                 tls_key=tls_key,
                 tls_client_ca=tls_client_ca,
                 plaintext=plaintext,
+                rate_limit=rate_limit,
+                metrics=metrics,
+                web=web_listen if web else None,
+                web_origins=tuple(web_origin or ()),
+                token_jwks=token_jwks,
                 grace_s=grace,
             )
-            eventloop.run(_serve(settings, announce, parent))
+            if workers == 1:
+                serving.serve(settings, announce, parent)
+            else:
+                serving.supervise(settings, workers, log_level, announce, parent)
     except CannotStart as error:
         raise UnusableInput(str(error)) from None
 
@@ -149,18 +182,6 @@ def _start_private(private: contextlib.ExitStack, data: Path, keys: Path) -> str
     if not (data / "redis").exists() and not (keys / keyfiles.RING).exists():
         keyfiles.create(keys)
     return private.enter_context(LocalRedis(data / "redis")).url
-
-
-async def _serve(settings: Settings, announce: Callable[[str], None], parent: int) -> None:
-    stop = asyncio.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        asyncio.get_running_loop().add_signal_handler(number, stop.set)
-    async with worker.running(settings) as running:
-        announce(running.address)
-        # A worker that another sette command started must not outlive it.
-        while not stop.is_set() and parent in (0, os.getppid()):
-            with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(stop.wait(), 1)
 
 
 def _hint(address: str, data: Path, keys: Path | None, *, tls: bool) -> None:

@@ -170,6 +170,14 @@ class _ReasonEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Reason.ValueTy
     """The worker is shutting down. Retry, or resume the stream, on another."""
     REASON_ARCHIVE_UNAVAILABLE: _Reason.ValueType  # 704
     """The call needs the archive, which did not answer. Send the same request again."""
+    REASON_RATE_LIMITED: _Reason.ValueType  # 800
+    """The caller sends faster than the limit. Wait for the retry delay, and send the same request."""
+    REASON_OVERLOADED: _Reason.ValueType  # 801
+    """The worker or the book has too many calls waiting. Wait for the retry delay, and send the same
+    request, best to another worker.
+    """
+    REASON_TOO_MANY_STREAMS: _Reason.ValueType  # 802
+    """The caller or the worker has too many streams open. Close some, or use another worker."""
     REASON_INTERNAL: _Reason.ValueType  # 900
     """The service met a fault of its own, and logged it. Tell the operator."""
     REASON_BOOK_QUARANTINED: _Reason.ValueType  # 901
@@ -330,6 +338,14 @@ REASON_SHUTTING_DOWN: Reason.ValueType  # 703
 """The worker is shutting down. Retry, or resume the stream, on another."""
 REASON_ARCHIVE_UNAVAILABLE: Reason.ValueType  # 704
 """The call needs the archive, which did not answer. Send the same request again."""
+REASON_RATE_LIMITED: Reason.ValueType  # 800
+"""The caller sends faster than the limit. Wait for the retry delay, and send the same request."""
+REASON_OVERLOADED: Reason.ValueType  # 801
+"""The worker or the book has too many calls waiting. Wait for the retry delay, and send the same
+request, best to another worker.
+"""
+REASON_TOO_MANY_STREAMS: Reason.ValueType  # 802
+"""The caller or the worker has too many streams open. Close some, or use another worker."""
 REASON_INTERNAL: Reason.ValueType  # 900
 """The service met a fault of its own, and logged it. Tell the operator."""
 REASON_BOOK_QUARANTINED: Reason.ValueType  # 901

@@ -65,6 +65,11 @@ class TableServiceStub:
                 request_serializer=sette_dot_v1_dot_table__service__pb2.WatchRequest.SerializeToString,
                 response_deserializer=sette_dot_v1_dot_table__service__pb2.WatchResponse.FromString,
                 _registered_method=True)
+        self.Play = channel.stream_stream(
+                '/sette.v1.TableService/Play',
+                request_serializer=sette_dot_v1_dot_table__service__pb2.PlayRequest.SerializeToString,
+                response_deserializer=sette_dot_v1_dot_table__service__pb2.PlayResponse.FromString,
+                _registered_method=True)
 
 
 class TableServiceServicer:
@@ -115,6 +120,14 @@ class TableServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Play(self, request_iterator, context):
+        """Carries the calls above for many callers, each under its own token, in batched frames. Each
+        call has the refusals, retries and resuming of its unary form. The stream itself needs no token.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_TableServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -147,6 +160,11 @@ def add_TableServiceServicer_to_server(servicer, server):
                     servicer.Watch,
                     request_deserializer=sette_dot_v1_dot_table__service__pb2.WatchRequest.FromString,
                     response_serializer=sette_dot_v1_dot_table__service__pb2.WatchResponse.SerializeToString,
+            ),
+            'Play': grpc.stream_stream_rpc_method_handler(
+                    servicer.Play,
+                    request_deserializer=sette_dot_v1_dot_table__service__pb2.PlayRequest.FromString,
+                    response_serializer=sette_dot_v1_dot_table__service__pb2.PlayResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -312,6 +330,33 @@ class TableService:
             '/sette.v1.TableService/Watch',
             sette_dot_v1_dot_table__service__pb2.WatchRequest.SerializeToString,
             sette_dot_v1_dot_table__service__pb2.WatchResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Play(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_stream(
+            request_iterator,
+            target,
+            '/sette.v1.TableService/Play',
+            sette_dot_v1_dot_table__service__pb2.PlayRequest.SerializeToString,
+            sette_dot_v1_dot_table__service__pb2.PlayResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -49,6 +49,10 @@ class TableServiceStub:
     """Streams the caller's view: a seat's if they have one, else a spectator's. It ends without an
     error once the table is closed and its transfers are resolved. Any role.
     """
+    Play: _grpc.StreamStreamMultiCallable[_table_service_pb2.PlayRequest, _table_service_pb2.PlayResponse]
+    """Carries the calls above for many callers, each under its own token, in batched frames. Each
+    call has the refusals, retries and resuming of its unary form. The stream itself needs no token.
+    """
 
 @_typing.type_check_only
 class TableServiceAsyncStub(TableServiceStub):
@@ -70,6 +74,10 @@ class TableServiceAsyncStub(TableServiceStub):
     Watch: _aio.UnaryStreamMultiCallable[_table_service_pb2.WatchRequest, _table_service_pb2.WatchResponse]  # type: ignore[assignment]
     """Streams the caller's view: a seat's if they have one, else a spectator's. It ends without an
     error once the table is closed and its transfers are resolved. Any role.
+    """
+    Play: _aio.StreamStreamMultiCallable[_table_service_pb2.PlayRequest, _table_service_pb2.PlayResponse]  # type: ignore[assignment]
+    """Carries the calls above for many callers, each under its own token, in batched frames. Each
+    call has the refusals, retries and resuming of its unary form. The stream itself needs no token.
     """
 
 class TableServiceServicer(metaclass=_abc_1.ABCMeta):
@@ -125,6 +133,16 @@ class TableServiceServicer(metaclass=_abc_1.ABCMeta):
     ) -> _typing.Union[_abc.Iterator[_table_service_pb2.WatchResponse], _abc.AsyncIterator[_table_service_pb2.WatchResponse]]:
         """Streams the caller's view: a seat's if they have one, else a spectator's. It ends without an
         error once the table is closed and its transfers are resolved. Any role.
+        """
+
+    @_abc_1.abstractmethod
+    def Play(
+        self,
+        request_iterator: _MaybeAsyncIterator[_table_service_pb2.PlayRequest],
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_table_service_pb2.PlayResponse], _abc.AsyncIterator[_table_service_pb2.PlayResponse]]:
+        """Carries the calls above for many callers, each under its own token, in batched frames. Each
+        call has the refusals, retries and resuming of its unary form. The stream itself needs no token.
         """
 
 def add_TableServiceServicer_to_server(servicer: TableServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -4,14 +4,12 @@ import hashlib
 
 from sette import v1 as pb
 from sette_book import names
-from sette_service import edge, updates
+from sette_service import updates
 from sette_service.api import tables
 from sette_service.api.routes import rpc
 from sette_service.books import Request, Result
 from sette_service.core import Core
 from sette_service.tokens import Caller
-
-_edges = edge.Edges()
 
 
 @rpc(pb.CreateTableRequest, pb.ROLE_OPERATOR)
@@ -22,7 +20,7 @@ async def create_table(
     made_id = hashlib.sha256(f"{caller.id}:{request.request_id}".encode()).hexdigest()[:16]
     book = tables.book_of(request.table_id or f"t{made_id}")
     command = pb.Command(create_table=request.config)
-    objection = await _edges.objection(request, core.tasks)
+    objection = await core.edges.objection(request, core.tasks)
     result = await core.books.submit(caller, Request(book, command, request.request_id, objection))
     return pb.CreateTableResponse(table=_view(core, result))
 

@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator
 from sette import v1 as pb
 from sette_book import names
 from sette_book.refusal import Refusal
-from sette_game import actions, seating, views
+from sette_game import actions, seating
 from sette_game.state import Table
 from sette_ledger import wallet
 from sette_ledger.money import check_currency
@@ -28,6 +28,11 @@ def book_of(table_id: str) -> str:
 
 @rpc(pb.ActRequest, pb.ROLE_PLAYER)
 async def act(core: Core, caller: Caller, request: pb.ActRequest) -> pb.ActResponse:
+    result = await submit_action(core, caller, request)
+    return pb.ActResponse(update=updates.answer(caller, result, core.now_ms()))
+
+
+async def submit_action(core: Core, caller: Caller, request: pb.ActRequest) -> Result:
     action = request.action
     if not request.issued_ms and action.kind and action.kind not in actions.SELF_DATING:
         raise Refusal(pb.REASON_MALFORMED_REQUEST, "this kind of action needs issued_ms")
@@ -43,7 +48,7 @@ async def act(core: Core, caller: Caller, request: pb.ActRequest) -> pb.ActRespo
     )
     if action.kind == pb.ACTION_KIND_LEAVE:
         await core.relay.await_payouts(result.record)
-    return pb.ActResponse(update=_answer(core, caller, result))
+    return result
 
 
 @rpc(pb.SitRequest, pb.ROLE_PLAYER)
@@ -51,14 +56,14 @@ async def sit(core: Core, caller: Caller, request: pb.SitRequest) -> pb.SitRespo
     seat = request.seat if request.HasField("seat") else None
     order = pb.BuyIn(table_id=request.table_id, amount=request.amount, seat=seat)
     result = await buy_in(core, caller, caller.id, order, request, request.issued_ms)
-    return pb.SitResponse(update=_answer(core, caller, result))
+    return pb.SitResponse(update=updates.answer(caller, result, core.now_ms()))
 
 
 @rpc(pb.TopUpRequest, pb.ROLE_PLAYER)
 async def top_up(core: Core, caller: Caller, request: pb.TopUpRequest) -> pb.TopUpResponse:
     order = pb.BuyIn(table_id=request.table_id, amount=request.amount, top_up=True)
     result = await buy_in(core, caller, caller.id, order, request, request.issued_ms)
-    return pb.TopUpResponse(update=_answer(core, caller, result))
+    return pb.TopUpResponse(update=updates.answer(caller, result, core.now_ms()))
 
 
 async def buy_in(
@@ -143,11 +148,3 @@ def _is_wanted(request: pb.ListTablesRequest, table: Table) -> bool:
     has_room = len(table.seats) < table.config.seats and not table.closing
     in_currency = request.currency in ("", table.config.currency)
     return in_currency and (has_room or not request.with_free_seat)
-
-
-def _answer(core: Core, caller: Caller, result: Result) -> pb.Update:
-    public = updates.public_view(result.record.book, result.snapshot, core.now_ms())
-    update = updates.update_for(caller, result.snapshot, public, [views.change_of(result.record)])
-    # A retry's view may be ahead of its change, and a stream resumed from here must miss nothing.
-    update.sequence = result.record.sequence
-    return update

@@ -1,0 +1,180 @@
+"""One `Play` stream to a worker, shared by the table calls and watches of many callers."""
+
+import asyncio
+import itertools
+from collections import deque
+from collections.abc import AsyncGenerator
+from typing import Any
+
+import grpc
+from google.protobuf.message import Message
+
+from sette import v1 as pb
+from sette_client.errors import SetteError, from_failure, from_rpc
+
+# By request: its field of `Call`, and the response that its unary form gives.
+CARRIED: dict[type[Message], tuple[str, Any]] = {
+    pb.ActRequest: ("act", pb.ActResponse),
+    pb.SitRequest: ("sit", pb.SitResponse),
+    pb.TopUpRequest: ("top_up", pb.TopUpResponse),
+    pb.GetTableRequest: ("get_table", pb.GetTableResponse),
+}
+
+# A watch that is read more slowly than this is ended, and resumed when its reader gets there.
+MAX_UNREAD_UPDATES = 256
+_MAX_CALL_BYTES = 80 * 1024
+_FRAME_BYTES = 512 * 1024
+
+
+class _Watch:
+    def __init__(self) -> None:
+        self.unread: deque[pb.WatchResponse | SetteError | None] = deque()
+        self.arrived = asyncio.Event()
+
+    def put(self, item: pb.WatchResponse | SetteError | None) -> None:
+        self.unread.append(item)
+        self.arrived.set()
+
+
+class PlayStream:
+    """It never reconnects. Once `broken`, everything on it has failed retryably."""
+
+    def __init__(self, channel: grpc.aio.Channel) -> None:
+        self.broken = False
+        self._numbers = itertools.count(1)
+        self._unsent: deque[bytes] = deque()
+        self._queued = asyncio.Event()
+        self._answers: dict[int, tuple[asyncio.Future[Any], Any]] = {}
+        self._watches: dict[int, _Watch] = {}
+        self._rpc: Any = channel.stream_stream("/sette.v1.TableService/Play")()
+        self._tasks = [asyncio.create_task(self._read()), asyncio.create_task(self._write())]
+
+    async def call(self, request: Message, token: str, timeout_s: float) -> Any:
+        field, response_type = CARRIED[type(request)]
+        number, loop = next(self._numbers), asyncio.get_running_loop()
+        self._send(call=number, token=token, **{field: request})
+        answer = loop.create_future()
+        self._answers[number] = answer, response_type
+        # A worker that is silent for so long is frozen, so its watches must move on as well.
+        deadline = loop.call_later(timeout_s, self.close, grpc.StatusCode.DEADLINE_EXCEEDED)
+        try:
+            return await answer
+        except SetteError as error:
+            error.request = request
+            raise
+        finally:
+            deadline.cancel()
+            del self._answers[number]
+
+    async def watch(self, request: pb.WatchRequest, token: str) -> AsyncGenerator[pb.WatchResponse]:
+        number, watch = next(self._numbers), _Watch()
+        self._send(call=number, token=token, watch=request)
+        self._watches[number] = watch
+        try:
+            while True:
+                if not watch.unread:
+                    watch.arrived.clear()
+                    await watch.arrived.wait()
+                item = watch.unread.popleft()
+                if item is None:
+                    return
+                if isinstance(item, SetteError):
+                    item.request = request
+                    raise item
+                yield item
+        finally:
+            self._unwatch(number)
+
+    def close(self, code: grpc.StatusCode = grpc.StatusCode.UNAVAILABLE) -> None:
+        self._fail(SetteError(code.name, code, "the stream to the worker has ended"))
+
+    def _send(self, **call: Any) -> None:
+        # Frames encoded one call at a time join into one frame.
+        encoded = pb.PlayRequest(calls=[pb.Call(**call)]).SerializeToString()
+        if len(encoded) > _MAX_CALL_BYTES:
+            detail = f"the request has {len(encoded)} bytes, which no worker takes"
+            raise SetteError("MESSAGE_TOO_LARGE", grpc.StatusCode.INVALID_ARGUMENT, detail)
+        self._unsent.append(encoded)
+        self._queued.set()
+
+    def _unwatch(self, number: int) -> None:
+        if self._watches.pop(number, None):
+            self._send(call=number, unwatch=pb.Unwatch())
+
+    async def _write(self) -> None:
+        try:
+            while True:
+                await self._queued.wait()
+                self._queued.clear()
+                while self._unsent:
+                    frame = bytearray()
+                    while self._unsent and len(frame) < _FRAME_BYTES:
+                        frame += self._unsent.popleft()
+                    await self._rpc.write(bytes(frame))
+        except (grpc.aio.AioRpcError, asyncio.InvalidStateError):
+            pass  # The reader meets the same end, and with its cause.
+
+    async def _read(self) -> None:
+        try:
+            while (frame := await self._rpc.read()) is not grpc.aio.EOF:
+                self._take(pb.PlayResponse.FromString(frame))
+        except grpc.aio.AioRpcError as failure:
+            error = from_rpc(failure, None)
+            # gRPC reports a write that met a dead connection as a fault of its own.
+            if error.reason != "INTERNAL":
+                self._fail(error)
+        finally:
+            self.close()
+
+    def _take(self, frame: pb.PlayResponse) -> None:
+        delivered: dict[int, pb.Update] = {}
+        for broadcast in frame.broadcasts:
+            for recipient in broadcast.recipients:
+                response = pb.WatchResponse(update=broadcast.update)
+                update = delivered[recipient.call] = response.update
+                if recipient.HasField("seat"):
+                    update.seat.CopyFrom(recipient.seat)
+                self._pass_on(recipient.call, response)
+        for answer in frame.answers:
+            error = from_failure(answer.failure) if answer.HasField("failure") else None
+            if watch := self._watches.pop(answer.call, None):
+                watch.put(error)
+            elif (waiting := self._answers.get(answer.call)) and not waiting[0].done():
+                future, response_type = waiting
+                if error:
+                    future.set_exception(error)
+                else:
+                    future.set_result(_response(response_type, answer, delivered))
+
+    def _pass_on(self, number: int, response: pb.WatchResponse) -> None:
+        if watch := self._watches.get(number):
+            watch.put(response)
+            if len(watch.unread) >= MAX_UNREAD_UPDATES:
+                self._unwatch(number)
+                code = grpc.StatusCode.RESOURCE_EXHAUSTED
+                watch.put(SetteError(code.name, code, "the updates were read too slowly"))
+
+    def _fail(self, why: SetteError) -> None:
+        if self.broken:
+            return
+        self.broken = True
+        for task in self._tasks:
+            task.cancel()
+        self._rpc.cancel()
+        for future, _ in self._answers.values():
+            if not future.done():
+                future.set_exception(why.copy())
+        for watch in self._watches.values():
+            watch.put(why.copy())
+        self._watches.clear()
+
+
+def _response(response_type: Any, answer: pb.Answer, delivered: dict[int, pb.Update]) -> Any:
+    if not answer.HasField("delivered"):
+        return response_type(update=answer.update)
+    response = response_type(update=delivered[answer.delivered.watch])
+    update, sequence = response.update, answer.delivered.sequence
+    own = sequence - update.changes[0].sequence
+    del update.changes[own + 1 :], update.changes[:own]
+    update.sequence = sequence
+    return response
