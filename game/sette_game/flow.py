@@ -97,7 +97,9 @@ def _take_turns(table: Table, step: TableStep, live: Round) -> None:
 
 def end_round(table: Table, step: TableStep, *, void: bool) -> None:
     live = table.live
-    step.emit(round_ended=pb.RoundEnded(round=table.draw, void=void, seats=_stacks(table)))
+    step.emit(
+        round_ended=pb.RoundEnded(round=table.draw, void=void, seats=_stacks(table), left=live.left)
+    )
     table.round, table.deadline_ms = None, 0
     table.shown = [hand for hand in (*live.hands, live.banker_hand) if hand.cards]
     draws.end_draw(table, step)

@@ -95,6 +95,7 @@ def cash_out(table: Table, step: Step, seat: Seat, cause: pb.LeaveCause.ValueTyp
     _skip_betting(table, step, seat)
     if table.round and number in table.round.players:
         table.round.players.remove(number)
+        table.round.left.append(seat.player_id)
     if table.offer and number in (table.offer.seller, table.offer.buyer):
         bank.end_offer(table, step, pb.OFFER_END_LAPSED)
     release_top_up(table, step, number)

@@ -80,6 +80,8 @@ class Round(msgspec.Struct, array_like=True):
     discards: list[Card] = []
     reshuffles: int = 0
     timed_out: list[int] = []
+    # The ids of players who passed and left.
+    left: list[str] = []
 
     @property
     def active_hand(self) -> Hand:

@@ -108,7 +108,6 @@ async def test_a_player_reaches_only_their_own_rounds_and_subject(casino):
         await casino.operator.call(pb.GetPeopleRequest(ids=["p"] * 1001))
 
 
-@pytest.mark.xfail(strict=True, reason="the index takes its players from RoundEnded")
 async def test_a_player_who_passed_and_left_can_still_recall_the_round(casino):
     table, (banker, leaver, player) = await casino.seated(3)
     number = (await do(banker, table, "START")).table.round

@@ -861,6 +861,7 @@ class RoundEnded(_message.Message):
     ROUND_FIELD_NUMBER: _builtins.int
     VOID_FIELD_NUMBER: _builtins.int
     SEATS_FIELD_NUMBER: _builtins.int
+    LEFT_FIELD_NUMBER: _builtins.int
     round: _builtins.int
     """The round's number."""
     void: _builtins.bool
@@ -869,16 +870,21 @@ class RoundEnded(_message.Message):
     def seats(self) -> _containers.RepeatedCompositeFieldContainer[Global___SeatFunded]:
         """The seats of `RoundStarted` with their stacks now, less any that passed and left."""
 
+    @_builtins.property
+    def left(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The opaque ids of those who passed and left."""
+
     def __init__(
         self,
         *,
         round: _builtins.int = ...,
         void: _builtins.bool = ...,
         seats: _abc.Iterable[Global___SeatFunded] | None = ...,
+        left: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["round", b"round", "seats", b"seats", "void", b"void"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["left", b"left", "round", b"round", "seats", b"seats", "void", b"void"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

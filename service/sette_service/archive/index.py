@@ -21,7 +21,7 @@ def round_ended_by(record: pb.Record, opening: int) -> RoundRow | None:
     for event in record.events:
         if event.HasField("round_ended"):
             ended = event.round_ended
-            players = tuple(seat.player_id for seat in ended.seats)
+            players = (*(seat.player_id for seat in ended.seats), *ended.left)
             table_id = names.table_id_of(record.book)
             return RoundRow(
                 record.time_ms, table_id, ended.round, opening, record.sequence, ended.void, players
