@@ -1,7 +1,5 @@
 """A player's action from end to end: its form, whether it is legal, and what it sets off."""
 
-from collections.abc import Iterator
-
 from sette import v1 as pb
 from sette_book.refusal import Refusal
 from sette_game import bank, draws, flow, legal, play, seating
@@ -41,10 +39,7 @@ OFFER_ANSWERS = frozenset(kind for kind, fields in _FIELDS.items() if "offer" in
 SELF_DATING = ROUND_MOVES | OFFER_ANSWERS | {pb.ACTION_KIND_CUT}
 
 _CUT = Move(pb.ACTION_KIND_CUT)
-_TURN_MOVES = (
-    Move(pb.ACTION_KIND_START),
-    Move(pb.ACTION_KIND_BET),
-    Move(pb.ACTION_KIND_PASS),
+_HAND_MOVES = (
     Move(pb.ACTION_KIND_DRAW),
     Move(pb.ACTION_KIND_DRAW, face_down=True),
     Move(pb.ACTION_KIND_DRAW, raises=True),
@@ -53,8 +48,16 @@ _TURN_MOVES = (
     Move(pb.ACTION_KIND_SPLIT),
     Move(pb.ACTION_KIND_EXCHANGE),
 )
+_TURN_MOVES = {
+    pb.PHASE_STARTING: (Move(pb.ACTION_KIND_START),),
+    pb.PHASE_BETTING: (Move(pb.ACTION_KIND_BET), Move(pb.ACTION_KIND_PASS)),
+    pb.PHASE_STAKING: (Move(pb.ACTION_KIND_BET),),
+    pb.PHASE_PLAYING: _HAND_MOVES,
+    pb.PHASE_BANKING: _HAND_MOVES,
+}
 _ANSWER_MOVES = tuple(Move(kind) for kind in sorted(OFFER_ANSWERS))
-_SEAT_MOVES = (_CUT, *(Move(kind) for kind, fields in _FIELDS.items() if fields == _BARE))
+BARE_MOVES = tuple(Move(kind) for kind, fields in _FIELDS.items() if fields == _BARE)
+_SEAT_MOVES = (_CUT, *BARE_MOVES)
 
 
 def act(table: Table, step: TableStep, action: pb.Action) -> None:
@@ -81,40 +84,59 @@ def act(table: Table, step: TableStep, action: pb.Action) -> None:
         _arrange(table, step, seat, move, amount)
 
 
-def allowed(table: Table, seat: Seat) -> Iterator[tuple[Move, Amounts | None]]:
+def allowed(table: Table, seat: Seat) -> list[tuple[Move, Amounts | None]]:
     """Every move that `act` would accept from this seat now, with its amounts."""
+    found = []
     for move in _candidates(table, seat):
         terms = legal.terms(table, seat, move)
         if terms is None or (isinstance(terms, Amounts) and terms.least <= terms.greatest):
-            yield move, terms
+            found.append((move, terms))
+    return found
 
 
 def action_for(table: Table, move: Move, amount: int | None = None) -> pb.Action:
     """The action that makes this move now. A cut still lacks its value."""
-    action = pb.Action(
-        kind=move.kind, amount=amount, face_down=move.face_down, seat=move.seat, hand=move.hand
-    )
-    if move.kind in ROUND_MOVES:
-        action.round, action.decision = table.draw, table.decision
-    elif move.kind in OFFER_ANSWERS and table.offer:
-        action.offer = table.offer.number
-    elif move == _CUT:
-        action.cut.commitment = table.commitment
+    action = pb.Action(amount=amount)
+    write_action(action, move, *moment(table, move))
     return action
 
 
-def _candidates(table: Table, seat: Seat) -> Iterator[Move]:
+def moment(table: Table, move: Move) -> tuple[int, int, int, bytes]:
+    """The round, decision, offer and commitment, as far as the move must name them."""
+    if move.kind in ROUND_MOVES:
+        return table.draw, table.decision, 0, b""
+    if move.kind in OFFER_ANSWERS and table.offer:
+        return 0, 0, table.offer.number, b""
+    return 0, 0, 0, table.commitment if move == _CUT else b""
+
+
+def write_action(
+    action: pb.Action, move: Move, round_: int, decision: int, offer: int, commitment: bytes
+) -> None:
+    action.kind, action.face_down, action.hand = move.kind, move.face_down, move.hand
+    action.round, action.decision, action.offer = round_, decision, offer
+    if move.seat is not None:
+        action.seat = move.seat
+    if commitment:
+        action.cut.commitment = commitment
+
+
+def _candidates(table: Table, seat: Seat) -> list[Move]:
+    """Only a short cut: what is left out here, `legal.terms` would bar."""
+    rules = table.config.rules
+    moves: list[Move] = []
     if seat.number in table.awaited():
-        yield from _TURN_MOVES
+        moves += _TURN_MOVES[table.phase]
     if seat.number == table.banker:
-        if table.phase == pb.PHASE_BANKING:
-            for hand in table.live.open_hands:
-                yield Move(pb.ACTION_KIND_CALL, seat=hand.seat, hand=hand.index)
-        elif not table.round:
-            yield from (Move(pb.ACTION_KIND_OFFER, seat=buyer) for buyer in sorted(table.seats))
+        if table.phase == pb.PHASE_BANKING and rules.banker_calls:
+            hands = table.live.open_hands
+            moves += [Move(pb.ACTION_KIND_CALL, seat=hand.seat, hand=hand.index) for hand in hands]
+        elif rules.bank_sale and not table.round:
+            moves += [Move(pb.ACTION_KIND_OFFER, seat=buyer) for buyer in sorted(table.seats)]
     if table.offer:
-        yield from _ANSWER_MOVES
-    yield from _SEAT_MOVES
+        moves += _ANSWER_MOVES
+    moves += _SEAT_MOVES
+    return moves
 
 
 def _read(action: pb.Action) -> Move:

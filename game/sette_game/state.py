@@ -1,5 +1,7 @@
 """A table's state. It is stored as arrays, so add fields at the end, each with a default."""
 
+import functools
+
 import msgspec
 
 from sette import v1 as pb
@@ -36,14 +38,17 @@ class Seat(msgspec.Struct, array_like=True):
         return self.away_until_ms != 0
 
 
+@functools.cache
 def stack_of(seat: int) -> str:
     return f"stack/{seat}"
 
 
+@functools.cache
 def escrow_of(seat: int) -> str:
     return f"escrow/{seat}"
 
 
+@functools.cache
 def pending_of(seat: int) -> str:
     """Where a top-up waits for the round to end."""
     return f"pending/{seat}"

@@ -1,15 +1,26 @@
 """The one gate between a table's state and what callers see. Views are built up from allowed
-fields, never by deleting secrets from a copy."""
+fields, never by deleting secrets from a copy.
 
+Most of a view is as it was a moment ago, so its pieces are encoded once and remembered. Encoded
+messages that are joined decode as one, with their repeated fields in order.
+"""
+
+import functools
 from collections.abc import Mapping
+from typing import Any
 
 import msgspec
 
 from sette import v1 as pb
+from sette_book.names import HOUSE
 from sette_game import actions, config, hands
-from sette_game.cards import NAMES
+from sette_game.cards import BY_NAME, HIDDEN, NAMES
+from sette_game.config import Config
+from sette_game.legal import Amounts, Move
 from sette_game.rules import Rules
-from sette_game.state import COVER, Hand, Table, pending_of
+from sette_game.state import COVER, Hand, Table, pending_of, stack_of
+
+_remembered = functools.lru_cache(maxsize=32_768)
 
 
 class Label(msgspec.Struct, frozen=True, array_like=True):
@@ -20,15 +31,36 @@ class Label(msgspec.Struct, frozen=True, array_like=True):
 
 
 _NO_LABEL = Label()
+_ALWAYS_THE_SAME = {
+    move: pb.SeatView(
+        legal_actions=[pb.LegalAction(action=pb.Action(kind=move.kind))]
+    ).SerializeToString()
+    for move in actions.BARE_MOVES
+}
 
 
 def table_view(
     table: Table, sequence: int, now_ms: int, labels: Mapping[str, Label]
 ) -> pb.TableView:
+    balances = table.accounts.balances
+    pieces = [_config(table.config)]
+    for number, seat in sorted(table.seats.items()):
+        pieces.append(
+            _seat(
+                number,
+                seat.player_id,
+                labels.get(seat.player_id, _NO_LABEL),
+                balances.get(stack_of(number), 0),
+                balances.get(pending_of(number), 0),
+                (seat.sitting_out, seat.refuses_bank, seat.leaving, number in table.cuts),
+            )
+        )
+    active = _active_hand(table)
+    for hand in _hands(table):
+        pieces.append(_hand(pb.TableView, table, hand, hand.public_cards(), hand is active))
     view = pb.TableView(
         table_id=table.table_id,
         sequence=sequence,
-        config=config.to_message(table.config),
         phase=table.phase,
         round=table.draw,
         commitment=table.commitment,
@@ -38,48 +70,35 @@ def table_view(
         now_ms=now_ms,
         offer=table.offer.message() if table.offer else None,
         closing=table.closing and table.round is not None,
-        cover=table.accounts[COVER],
+        cover=balances.get(COVER, 0),
         paused=table.held and not table.closing,
     )
-    for number, seat in sorted(table.seats.items()):
-        label = labels.get(seat.player_id, _NO_LABEL)
-        view.seats.add(
-            seat=number,
-            player_id=seat.player_id,
-            name=label.name,
-            bot=label.bot,
-            house=seat.is_house,
-            stack=table.stack(number),
-            pending=table.accounts[pending_of(number)],
-            sitting_out=seat.sitting_out,
-            refuses_bank=seat.refuses_bank,
-            leaving=seat.leaving,
-            has_cut=number in table.cuts,
-        )
-    active = _active_hand(table)
-    for hand in _hands(table):
-        _draw_hand(view.hands.add(), table.config.rules, hand, active, owner=False)
+    view.MergeFromString(b"".join(pieces))
     return view
 
 
 def seat_view(table: Table, player_id: str) -> pb.SeatView | None:
+    view = pb.SeatView()
+    return view if draw_seat(view, table, player_id) else None
+
+
+def draw_seat(view: pb.SeatView, table: Table, player_id: str) -> bool:
+    """Fill in an empty view, if the player has a seat."""
     seat = table.seat_of(player_id)
     if seat is None:
-        return None
-    view = pb.SeatView(seat=seat.number)
-    active = _active_hand(table)
-    for hand in _hands(table):
-        if hand.seat == seat.number:
-            _draw_hand(view.hands.add(), table.config.rules, hand, active, owner=True)
+        return False
+    view.seat = number = seat.number
+    pieces = [
+        _hand(pb.SeatView, table, hand, [NAMES[c] for c in hand.cards], hand is _active_hand(table))
+        for hand in _hands(table)
+        if hand.seat == number
+    ]
     for move, amounts in actions.allowed(table, seat):
-        if amounts is None:
-            view.legal_actions.add(action=actions.action_for(table, move))
-        else:
-            view.legal_actions.add(
-                action=actions.action_for(table, move, amounts.least),
-                range=pb.AmountRange(min=amounts.least, max=amounts.greatest),
-            )
-    return view
+        pieces.append(
+            _ALWAYS_THE_SAME.get(move) or _legal(move, amounts, *actions.moment(table, move))
+        )
+    view.MergeFromString(b"".join(pieces))
+    return True
 
 
 def change_of(record: pb.Record) -> pb.Change:
@@ -97,13 +116,58 @@ def _active_hand(table: Table) -> Hand | None:
     return table.live.active_hand if table.phase in (pb.PHASE_PLAYING, pb.PHASE_BANKING) else None
 
 
-def _draw_hand(
-    view: pb.Hand, rules: Rules, hand: Hand, active: Hand | None, *, owner: bool
-) -> None:
-    view.seat, view.hand, view.stake = hand.seat, hand.index, hand.stake
-    view.active, view.result, view.winnings = hand is active, hand.result, hand.winnings
-    view.cards.extend([NAMES[card] for card in hand.cards] if owner else hand.public_cards())
-    view.face_down.extend(hand.face_down)
-    if hand.cards and (owner or not any(hand.face_down)):
-        view.total_halves = hands.total(rules, hand.cards)
-        view.rank = hands.describe(hands.rank(rules, hand.cards))
+@_remembered
+def _config(settled: Config) -> bytes:
+    return pb.TableView(config=config.to_message(settled)).SerializeToString()
+
+
+@_remembered
+def _seat(
+    number: int, player_id: str, label: Label, stack: int, pending: int, flags: tuple[bool, ...]
+) -> bytes:
+    seat = pb.Seat(
+        seat=number,
+        player_id=player_id,
+        name=label.name,
+        bot=label.bot,
+        house=player_id == HOUSE,
+        stack=stack,
+        pending=pending,
+    )
+    seat.sitting_out, seat.refuses_bank, seat.leaving, seat.has_cut = flags
+    return pb.TableView(seats=[seat]).SerializeToString()
+
+
+def _hand(view_type: Any, table: Table, hand: Hand, cards: list[str], active: bool) -> bytes:
+    """`cards` are those that the viewer may see; the hand's own are not looked at."""
+    rest = (hand.seat, hand.index, hand.stake, active, hand.result, hand.winnings)
+    return _hand_as_seen(view_type, table.config.rules, tuple(cards), tuple(hand.face_down), rest)
+
+
+@_remembered
+def _hand_as_seen(
+    view_type: Any,
+    rules: Rules,
+    cards: tuple[str, ...],
+    face_down: tuple[bool, ...],
+    rest: tuple[Any, ...],
+) -> bytes:
+    hand = pb.Hand(cards=cards, face_down=face_down)
+    hand.seat, hand.hand, hand.stake, hand.active, hand.result, hand.winnings = rest
+    if cards and HIDDEN not in cards:
+        seen = [BY_NAME[card] for card in cards]
+        hand.total_halves = hands.total(rules, seen)
+        hand.rank = hands.describe(hands.rank(rules, seen))
+    encoded: bytes = view_type(hands=[hand]).SerializeToString()
+    return encoded
+
+
+@_remembered
+def _legal(move: Move, amounts: Amounts | None, *moment: Any) -> bytes:
+    view = pb.SeatView()
+    legal = view.legal_actions.add()
+    actions.write_action(legal.action, move, *moment)
+    if amounts is not None:
+        legal.action.amount = legal.range.min = amounts.least
+        legal.range.max = amounts.greatest
+    return view.SerializeToString()

@@ -40,6 +40,5 @@ def answer(caller: Caller, result: Result, now_ms: int) -> pb.Update:
 
 def add_seat(message: pb.Update | pb.Recipient, caller: Caller, snapshot: Snapshot) -> None:
     # An operator's or auditor's token opens no hand, even if its subject is a player's.
-    table = snapshot.table if caller.role == pb.ROLE_PLAYER else None
-    if table and (seat := views.seat_view(table, caller.id)):
-        message.seat.CopyFrom(seat)
+    if caller.role == pb.ROLE_PLAYER and (table := snapshot.table):
+        views.draw_seat(message.seat, table, caller.id)
