@@ -1,6 +1,7 @@
 """A private, durable `redis-server` on loopback, for commands that were given no `--redis`."""
 
 import contextlib
+import json
 import os
 import re
 import secrets
@@ -11,7 +12,8 @@ import subprocess
 import time
 from collections.abc import Sequence
 from pathlib import Path
-from typing import BinaryIO, Self
+from typing import BinaryIO, NamedTuple, Self
+from urllib.parse import urlencode
 
 import redis
 from redis.backoff import NoBackoff
@@ -39,6 +41,14 @@ def find_redis_server() -> Path:
     return conda.install("redis-server", f">={_OLDEST_MAJOR}") / "redis-server"
 
 
+class Certificates(NamedTuple):
+    """PEM files. Servers and their clients both show the certificate, which names 127.0.0.1."""
+
+    authority: Path
+    certificate: Path
+    key: Path
+
+
 class LocalRedis:
     """One Redis with its data in `folder`. It restarts on the same port, password and data.
 
@@ -46,10 +56,18 @@ class LocalRedis:
     raise `UnusableInput`.
     """
 
-    def __init__(self, folder: Path, *, extra_args: Sequence[str] = ()) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        *,
+        extra_args: Sequence[str] = (),
+        password: str = "",
+        tls: Certificates | None = None,
+    ) -> None:
         self.folder = folder.absolute()
-        self.port = _free_port()
-        self.password = secrets.token_hex(24)
+        self.port = free_port()
+        self.password = password or secrets.token_hex(24)
+        self._tls = tls
         self._extra_args = tuple(extra_args)
         self._has_served = False
         self._owner_lock: BinaryIO | None = None
@@ -59,7 +77,15 @@ class LocalRedis:
     @property
     def url(self) -> str:
         """The address with its password: keep it out of logs and command lines."""
-        return f"redis://:{self.password}@{_HOST}:{self.port}"
+        place = f":{self.password}@{_HOST}:{self.port}"
+        if self._tls is None:
+            return f"redis://{place}"
+        files = zip(("ssl_ca_certs", "ssl_certfile", "ssl_keyfile"), self._tls, strict=True)
+        return f"rediss://{place}?{urlencode(dict(files))}"
+
+    @property
+    def running(self) -> bool:
+        return self._server is not None and self._server.poll() is None
 
     @property
     def pid(self) -> int:
@@ -76,7 +102,7 @@ class LocalRedis:
 
     def start(self) -> None:
         """Return once Redis has loaded its data and answers. Does nothing if it is running."""
-        if self._server is not None and self._server.poll() is None:
+        if self.running:
             return
         try:
             self._claim_folder()
@@ -139,7 +165,7 @@ class LocalRedis:
             # Another process can take a free port first. Once clients know ours, it must stay.
             if self._has_served or "Address already in use" not in said:
                 break
-            self.port = _free_port()
+            self.port = free_port()
         last_words = " ".join(said.strip().splitlines()[-3:])
         raise UnusableInput(f"Redis did not start: {last_words} (see {log})")
 
@@ -183,13 +209,28 @@ class LocalRedis:
     def _settings(self) -> str:
         return f"""
             bind {_HOST}
-            port {self.port}
+            {self._listening()}
             requirepass {self.password}
+            masterauth {self.password}
             pidfile redis.pid
             appendonly yes
             appendfsync always
             save ""
             maxmemory-policy noeviction
+        """
+
+    def _listening(self) -> str:
+        if self._tls is None:
+            return f"port {self.port}"
+        authority, certificate, key = (json.dumps(str(p), ensure_ascii=False) for p in self._tls)
+        return f"""
+            port 0
+            tls-port {self.port}
+            tls-ca-cert-file {authority}
+            tls-cert-file {certificate}
+            tls-key-file {key}
+            tls-replication yes
+            tls-cluster yes
         """
 
     def _answers(self, server: subprocess.Popen[bytes]) -> bool:
@@ -213,7 +254,7 @@ def _major_version(program: str) -> int:
     return int(match[1]) if match else 0
 
 
-def _free_port() -> int:
+def free_port() -> int:
     with socket.socket() as probe:
         probe.bind((_HOST, 0))
         return int(probe.getsockname()[1])

@@ -7,6 +7,7 @@ import asyncio
 import contextlib
 import secrets
 import time
+from collections.abc import Iterable
 
 import sqlalchemy as sql
 import structlog
@@ -17,6 +18,7 @@ from sette_service import checkpoints, directory, notes
 from sette_service.archive import runs, schema
 from sette_service.archive.database import Archive, upsert
 from sette_service.store.backlog import Backlog, Waiting
+from sette_service.store.link import unavailable
 from sette_service.store.store import Store
 
 # Only to spare workers the same work: the archive's own lock is what keeps two from clashing.
@@ -46,7 +48,7 @@ class Archiver:
         checkpoint_due = 0.0
         while True:
             with contextlib.suppress(Refusal):
-                if await self._backlog.claim(self._name, LEASE_MS):
+                if await self._has_turn():
                     more = await self.archive_once(self._after_s)
                     if time.monotonic() >= checkpoint_due:
                         await checkpoints.advance(self._archive, self._keys)
@@ -66,8 +68,10 @@ class Archiver:
     async def archive_once(self, after_s: float) -> bool:
         """One pass. Says whether it left work that is already due."""
         share = -(-BOOKS_PER_PASS // self._store.shards)
-        connection = self._store.link.connections
-        shards = await self._backlog.survey(int(after_s * 1000), share)
+        connections = self._connections()
+        surveyed = await self._survey(range(self._store.shards), int(after_s * 1000), share)
+        if not (shards := surveyed.values()):
+            raise unavailable()
         books = [book for shard in shards for book in shard.due]
         waiting = [note for shard in shards for note in shard.notes]
         if not (books or waiting):
@@ -77,15 +81,39 @@ class Archiver:
         for book in await self._archive.write(lambda db: self._copy(db, chains, waiting)):
             await self._backlog.stop(book)
             log.error("book stopped: Redis and the archive differ", book=book)
-        await self._trim(shards, connection)
+        await self._trim(surveyed, connections)
         return any(share in (len(shard.due), len(shard.notes)) for shard in shards) or any(
             len(page) == RECORDS_PER_RUN for page in pages
         )
 
-    async def check(self) -> None:
-        """Stop every book of which Redis lacks what the archive has."""
-        connection = self._store.link.connections
-        await self._trim(await self._backlog.survey(0, 0), connection)
+    async def check(self, shards: list[int]) -> None:
+        """Stop every book of these shards of which Redis lacks what the archive has."""
+        connections = self._connections()
+        surveyed = await self._survey(shards, 0, 0)
+        if len(surveyed) < len(shards):
+            raise unavailable()
+        await self._trim(surveyed, connections)
+
+    async def _has_turn(self) -> bool:
+        try:
+            return await self._backlog.claim(self._name, LEASE_MS)
+        except Refusal:
+            # The primary that holds the lease is down, and the others still fill up.
+            return self._store.link.up
+
+    def _connections(self) -> list[object]:
+        return [self._store.link.connection_to(shard) for shard in range(self._store.shards)]
+
+    async def _survey(self, shards: Iterable[int], age_ms: int, most: int) -> dict[int, Waiting]:
+        """Of those that answer."""
+        found = {}
+
+        async def one(shard: int) -> None:
+            with contextlib.suppress(Refusal):
+                found[shard] = await self._backlog.survey_shard(shard, age_ms, most)
+
+        await asyncio.gather(*map(one, shards))
+        return found
 
     def _copy(
         self, db: sql.Connection, chains: dict[str, list[bytes]], waiting: list[bytes]
@@ -100,19 +128,18 @@ class Archiver:
         directory.save(db, [n for n in decoded if isinstance(n, notes.PersonNote)], self._keys)
         return runs.append(db, chains)
 
-    async def _trim(self, shards: list[Waiting], connection: int) -> None:
+    async def _trim(self, shards: dict[int, Waiting], connections: list[object]) -> None:
         """Trim by the archive's own account, which also finishes what a dead worker began."""
-        position = min(shard.checked for shard in shards)
+        position = min(shard.checked for shard in shards.values())
         while True:
-            done = await self._archive.read(lambda db: runs.since(db, position, RUNS_PER_TRIM))  # noqa: B023
+            page = await self._archive.read(lambda db: runs.since(db, position, RUNS_PER_TRIM))  # noqa: B023
+            done = [run for run in page if self._store.shard_of(run.book) in shards]
             matched = await asyncio.gather(*(self._backlog.trim(*run[1:]) for run in done))
             for book in {run.book for run, same in zip(done, matched, strict=True) if not same}:
                 log.error("book stopped: Redis and the archive differ", book=book)
-            position += len(done)
-            if len(done) < RUNS_PER_TRIM:
+            position += len(page)
+            if len(page) < RUNS_PER_TRIM:
                 break
         # After a reconnection this may be another Redis, of which nothing has been checked.
-        if connection == self._store.link.connections:
-            await asyncio.gather(
-                *(self._backlog.settle(n, position, shard.notes) for n, shard in enumerate(shards))
-            )
+        same = [n for n in shards if connections[n] == self._store.link.connection_to(n)]
+        await asyncio.gather(*(self._backlog.settle(n, position, shards[n].notes) for n in same))

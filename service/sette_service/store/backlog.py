@@ -27,13 +27,13 @@ class Backlog:
 
     async def survey(self, age_ms: int, most: int) -> list[Waiting]:
         """By shard."""
+        shards = range(self._store.shards)
+        return await asyncio.gather(*(self.survey_shard(n, age_ms, most) for n in shards))
 
-        async def one(shard: int) -> Waiting:
-            keys = _keys(shard, layout.REQUESTS, layout.BACKLOG, layout.NOTES)
-            due, *rest = await self._store.call("backlog", keys, age_ms, most)
-            return Waiting([book.decode() for book in due], *rest)
-
-        return await asyncio.gather(*map(one, range(self._store.shards)))
+    async def survey_shard(self, shard: int, age_ms: int, most: int) -> Waiting:
+        keys = _keys(shard, layout.REQUESTS, layout.BACKLOG, layout.NOTES)
+        due, *rest = await self._store.call("backlog", keys, age_ms, most)
+        return Waiting([book.decode() for book in due], *rest)
 
     def trim(self, book: str, last: int, head: bytes, last_ms: int) -> Awaitable[int]:
         """Drop records up to one that the archive has. If Redis's differs, stop the book: 0."""

@@ -206,6 +206,12 @@ local function note(keys, args)
   return 1
 end
 
+-- A write for WAIT to wait on. It leaves no key to be in the way when its slot moves.
+local function mark(keys)
+  redis.call('SET', keys[1], 1)
+  return redis.call('DEL', keys[1])
+end
+
 local function register(name, callback, ...)
   redis.register_function({ function_name = 'LIBRARY_' .. name, callback = callback, flags = { ... } })
 end
@@ -220,3 +226,4 @@ register('trim', trim, 'allow-oom')
 register('settle', settle, 'allow-oom')
 register('claim', claim, 'allow-oom')
 register('note', note, 'allow-oom')
+register('mark', mark, 'allow-oom')

@@ -5,9 +5,9 @@ import zlib
 STORE_VERSION = 1
 DEFAULT_SHARDS = 64
 
+PREFIX = "sette:"
 IDENTITY = "sette:identity"
 ARCHIVER = "sette:archiver"  # which worker archives, for now
-CHECKED_RUN = "sette:checked"  # the run of Redis that was last compared with the archive
 
 
 def shard_of(book: str, shards: int) -> int:
@@ -16,6 +16,12 @@ def shard_of(book: str, shards: int) -> int:
 
 def key(shard: int, name: str) -> str:
     return f"sette:{{{shard}}}:{name}"
+
+
+def beside(other: bytes, name: str) -> str:
+    """A key in the slot of another."""
+    tag = other.decode().partition("{")[2].partition("}")[0] or other.decode()
+    return f"sette:{{{tag}}}:{name}"
 
 
 def book_key(shard: int, book: str) -> str:
@@ -42,6 +48,7 @@ LOBBY = "lobby"  # sorted set: the open tables, by name
 BACKLOG = "backlog"  # sorted set: books, by the time of their oldest record not yet archived
 ROUNDS = "rounds"  # sorted set: finished rounds not yet archived, by time
 NOTES = "notes"  # sorted set: refused actions and people not yet archived, by time
-# These two are seldom or never named with others, and need not exist.
+# These are seldom or never named with others, and need not exist.
 QUARANTINE = "quarantine"  # hash: why each stopped book was stopped
-MARKER = "marker"  # a write for WAIT to wait on
+CHECKED_RUN = "run"  # the run of Redis in which the shard was last compared with the archive
+MARKER = "marker"  # written and deleted, for WAIT to wait on

@@ -1,34 +1,35 @@
-"""The one way to Redis, and the durability gate.
-
-Commands from all callers are gathered into one pipeline, so that they share a round trip and an
-fsync. With `appendfsync always` Redis answers nothing, not even a read, before the writes behind it
-are on disk. Where replicas must have them too, each pipeline ends with a write and a WAIT.
-"""
+"""The one way to Redis: each command goes through the gate of the primary that holds its key."""
 
 import asyncio
-from collections.abc import Sequence
-from typing import Any, TypeAlias
+import contextlib
+import itertools
+from collections.abc import AsyncIterator, Iterator
+from typing import Any
 
-import hiredis
 import redis.asyncio as redis
 import structlog
-from redis.asyncio.connection import AbstractConnection
 from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
+from redis.exceptions import AskError, MovedError
 
-from sette import v1 as pb
-from sette_book.refusal import Refusal
-from sette_service.store import layout, library
+from sette_service.store import layout
+from sette_service.store.primary import Errand, Primary, unavailable
+from sette_service.store.topology import FAILURES, URL, Address, Topology, key_in, own_connection
 
-Command: TypeAlias = tuple[str | bytes | int, ...]
+__all__ = ["Link", "connect", "running", "unavailable"]
 
-MAX_PIPELINE = 512
+# How often a cluster is asked for its slots: always, and while something is amiss.
+REFRESH_S = 1.0
+URGENT_REFRESH_S = 0.1
+# With pauses that grow by this much, a command waits about a second for its slot to move.
+MAX_REDIRECTS = 20
+_PAUSE_STEP_S = 0.005
+# Slots seldom move many at once, and one that is moving takes no marker.
+_MARKERS = 4
+# Enough hash tags to meet all but a few slots.
+_MARKER_TAGS = 65_536
 
 log = structlog.get_logger()
-
-
-class NotReplicated(Exception):
-    """Too few replicas confirmed a pipeline in time."""
 
 
 def connect(url: str, timeout_s: float) -> redis.Redis:
@@ -44,111 +45,184 @@ def connect(url: str, timeout_s: float) -> redis.Redis:
     return client
 
 
-def own_connection(client: redis.Redis) -> AbstractConnection:
-    """A connection outside the pool, for one who needs it for good."""
-    pool = client.connection_pool
-    return pool.connection_class(**pool.connection_kwargs)
-
-
-def unavailable() -> Refusal:
-    return Refusal(
-        pb.REASON_STORE_UNAVAILABLE, "the outcome is unknown; send the same request again"
-    )
-
-
 class Link:
     def __init__(self, client: redis.Redis, *, replicas: int, timeout_s: float) -> None:
-        self.up = True
-        # How many connections have been given up. The next may lead to another Redis.
-        self.connections = 0
-        # Whether Redis has been compared with the archive since; until then nothing is committed.
-        self.vouched = False
-        self._connection = own_connection(client)
+        self.primaries: dict[Address, Primary] = {}
+        self._client = client
         self._replicas = replicas
         self._timeout_s = timeout_s
-        self._queue: list[tuple[Command, asyncio.Future[Any]]] = []
-        self._queued = asyncio.Event()
-        self._needs_library = False
-        self._last_error = ""
+        self._topology = Topology(client, timeout_s)
+        # Set where there is no cluster, and so nothing to route.
+        self._only: Primary | None = None
+        # What was sent before Redis said which it is.
+        self._early: list[Errand] = []
+        self._amiss = asyncio.Event()
+        self._pipelines = asyncio.TaskGroup()
+        self._reached = True
 
-    def send(self, *command: str | bytes | int) -> asyncio.Future[Any]:
-        """The reply, once it is durable. Any failure is STORE_UNAVAILABLE: outcome unknown."""
-        reply = asyncio.get_running_loop().create_future()
-        self._queue.append((command, reply))
-        self._queued.set()
-        return reply
+    @property
+    def up(self) -> bool:
+        """Whether any primary answers. One that does not fails only its own books."""
+        if self._only:
+            return self._only.up
+        return any(p.up for p in self.primaries.values()) if self.primaries else self._reached
+
+    @property
+    def vouched(self) -> bool:
+        """Whether any primary takes commits."""
+        return any(primary.vouched for primary in self.primaries.values())
+
+    @property
+    def settled(self) -> bool:
+        """False from a MOVED, which tells of one slot, until the whole map has been read."""
+        return self._topology.whole
+
+    @property
+    def clustered(self) -> bool:
+        return self._only is None
+
+    def send(self, *command: str | bytes | int, guarded: bool = False) -> asyncio.Future[Any]:
+        """The reply, once it is durable. Any failure is STORE_UNAVAILABLE: outcome unknown.
+
+        The command's keys share a shard. If it has none, any primary may answer. A `guarded` one
+        fails on a primary that has not been compared with the archive.
+        """
+        errand = Errand(command, asyncio.get_running_loop().create_future(), guarded)
+        if self._only:
+            self._only.take(errand)
+        else:
+            self._route(errand)
+        return errand.reply
+
+    def primary_of(self, shard: int) -> Primary | None:
+        address = self._topology.owner(layout.key(shard, "").encode())
+        return self.primaries.get(address) if address else None
+
+    def connection_to(self, shard: int) -> object:
+        """Equal at two moments only if one and the same Redis held the shard in between."""
+        primary = self.primary_of(shard)
+        return (primary, primary.connections) if primary else object()
 
     async def run(self) -> None:
         try:
-            while True:
-                await self._queued.wait()
-                self._queued.clear()
-                while self._queue:
-                    await self._flush()
+            async with self._pipelines:
+                await self._discover()
+                while self.clustered:
+                    await self._follow_cluster()
         finally:
-            await self._connection.disconnect(nowait=True)
+            await self._topology.close()
 
-    async def _flush(self) -> None:
-        batch, self._queue = self._queue[:MAX_PIPELINE], self._queue[MAX_PIPELINE:]
-        try:
-            async with asyncio.timeout(self._timeout_s):
-                replies = await self._through_gate([command for command, _ in batch])
-        except (redis.RedisError, OSError, NotReplicated) as error:
-            if self.up:
-                log.error("store down", cause=repr(error))
-            self.up = False
-            # A late replica is no reason to doubt that this is the same Redis.
-            if not isinstance(error, NotReplicated):
-                self.vouched = False
-                await self._connection.disconnect(nowait=True)
-                self.connections += 1
-            # Those still queued fail too, rather than wait out a time-out of their own.
-            batch, self._queue = batch + self._queue, []
-            replies = [error] * len(batch)
-        else:
-            if not self.up:
-                log.info("store up")
-            self.up = True
-            self._note_errors(replies)
-        for (_, waiter), reply in zip(batch, replies, strict=True):
-            if waiter.done():
-                continue
-            if isinstance(reply, Exception):
-                waiter.set_exception(unavailable())
-                waiter.exception()  # A caller may have stopped listening, which is no fault.
-            else:
-                waiter.set_result(reply)
-
-    async def _through_gate(self, commands: list[Command]) -> list[Any]:
-        if self._needs_library:
-            await self._exchange([("FUNCTION", "LOAD", "REPLACE", library.SOURCE)])
-            self._needs_library = False
-        if not self._replicas:
-            return await self._exchange(commands)
-        # WAIT covers only this connection's writes, so after reads alone it would prove nothing.
-        marker: Command = ("FCALL", f"{library.NAME}_note", 1, layout.key(0, layout.MARKER), 1)
-        wait: Command = ("WAIT", self._replicas, int(self._timeout_s * 500))
-        *replies, marked, confirmed = await self._exchange([*commands, marker, wait])
-        if not (isinstance(marked, int) and isinstance(confirmed, int)):
-            raise NotReplicated(f"the marker gave {marked!r} and WAIT gave {confirmed!r}")
-        if confirmed < self._replicas:
-            raise NotReplicated(f"{confirmed} of {self._replicas} replicas confirmed")
-        return replies
-
-    async def _exchange(self, commands: Sequence[Command]) -> list[Any]:
-        packed = b"".join(map(hiredis.pack_command, commands))  # type: ignore[arg-type]
-        await self._connection.send_packed_command(packed, check_health=False)
-        replies: list[Any] = []
-        for _ in commands:
+    async def _discover(self) -> None:
+        while self._topology.clustered is None:
             try:
-                replies.append(await self._connection.read_response())
-            except redis.ResponseError as error:
-                replies.append(error)
-        return replies
+                await self._topology.refresh()
+            except FAILURES as error:
+                if self._reached:
+                    log.error("store down", cause=repr(error))
+                self._reached = False
+                while self._early:
+                    self._early.pop().fail()
+                await asyncio.sleep(URGENT_REFRESH_S)
+        if self._topology.clustered:
+            self._match_primaries()
+        else:
+            self._only = self._primary_at(URL)
+        for errand in self._early:
+            self._route(errand)
+        self._early.clear()
 
-    def _note_errors(self, replies: list[Any]) -> None:
-        for error in {str(reply) for reply in replies if isinstance(reply, Exception)}:
-            if error[:200] != self._last_error:
-                self._last_error = error[:200]
-                log.error("store error", cause=self._last_error)
-            self._needs_library |= "Function not found" in error
+    async def _follow_cluster(self) -> None:
+        await asyncio.sleep(URGENT_REFRESH_S)
+        if all(primary.up for primary in self.primaries.values()):
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(self._amiss.wait(), REFRESH_S)
+        self._amiss.clear()
+        with contextlib.suppress(*FAILURES):
+            await self._topology.refresh()
+            self._match_primaries()
+        for primary in self.primaries.values():
+            if not primary.up:
+                primary.send("PING")
+
+    def _match_primaries(self) -> None:
+        # One that comes back as a primary is then a stranger, and is checked again.
+        for address in self.primaries.keys() - self._topology.primaries:
+            self.primaries.pop(address).retire()
+        for address in self._topology.primaries:
+            self._place_markers(self._primary_at(address))
+
+    def _primary_at(self, address: Address) -> Primary:
+        if address not in self.primaries:
+            connection = own_connection(self._client, address)
+            self.primaries[address] = primary = Primary(
+                address,
+                connection,
+                self._redirect,
+                replicas=self._replicas,
+                timeout_s=self._timeout_s,
+            )
+            self._place_markers(primary)
+            self._pipelines.create_task(primary.run())
+        return self.primaries[address]
+
+    def _place_markers(self, primary: Primary) -> None:
+        def is_its_own(key: str) -> bool:
+            return self._topology.owner(key.encode()) == primary.address
+
+        if not (self._replicas and self._topology.clustered):
+            return
+        if primary.address not in self._topology.primaries:
+            primary.markers = []
+        elif not (primary.markers and all(map(is_its_own, primary.markers))):
+            primary.markers = list(itertools.islice(filter(is_its_own, _markers()), _MARKERS))
+
+    def _route(self, errand: Errand) -> None:
+        if self._topology.clustered is None:
+            self._early.append(errand)
+            return
+        if key := key_in(errand.command):
+            address = self._topology.owner(key)
+            primary = self.primaries.get(address) if address else None
+        else:
+            primary = next((each for each in self.primaries.values() if each.up), None)
+        if primary and primary.up:
+            primary.take(errand)
+        else:
+            # At once, so that work which spans shards is not held up by the one that is down.
+            self._amiss.set()
+            errand.fail()
+
+    def _redirect(self, source: Primary, errand: Errand, error: Exception) -> None:
+        errand.redirects += 1
+        errand.asking = False
+        if errand.redirects > MAX_REDIRECTS or self._only:
+            errand.fail()
+            return
+        if isinstance(error, AskError):
+            address = (error.host or source.address[0], error.port)
+            if isinstance(error, MovedError):
+                self._topology.moved(error.slot_id, address)
+                self._amiss.set()
+                self._primary_at(address)
+            else:
+                errand.asking = True
+                self._primary_at(address).take(errand)
+                return
+        pause_s = (errand.redirects - 1) * _PAUSE_STEP_S
+        asyncio.get_running_loop().call_later(pause_s, self._route, errand)
+
+
+@contextlib.asynccontextmanager
+async def running(client: redis.Redis, timeout_s: float) -> AsyncIterator[Link]:
+    """A link for a short job, which waits for no replica."""
+    link = Link(client, replicas=0, timeout_s=timeout_s)
+    pipelines = asyncio.create_task(link.run())
+    try:
+        yield link
+    finally:
+        pipelines.cancel()
+        await asyncio.wait([pipelines])
+
+
+def _markers() -> Iterator[str]:
+    return (layout.key(tag, layout.MARKER) for tag in range(_MARKER_TAGS))

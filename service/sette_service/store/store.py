@@ -10,6 +10,7 @@ from sette_service.store import layout, library
 from sette_service.store.clock import Clock
 from sette_service.store.link import Link, unavailable
 
+_COMMIT = f"{library.NAME}_commit"
 _COMMIT_KEYS = (
     layout.REQUESTS,
     layout.EXPIRIES,
@@ -75,6 +76,10 @@ class Quarantined(NamedTuple):
     """The book takes no command."""
 
 
+def parse_info(reply: bytes) -> dict[str, str]:
+    return dict(line.split(":", 1) for line in reply.decode().splitlines() if ":" in line)
+
+
 class Store:
     def __init__(self, link: Link, shards: int) -> None:
         self.link = link
@@ -95,12 +100,13 @@ class Store:
     async def commit(
         self, book: str, commit: Commit
     ) -> Done | Known | Stale | Skewed | Quarantined:
-        if not self.link.vouched:
-            raise unavailable()
         shard = self.shard_of(book)
         keys = [layout.book_key(shard, book), layout.chain_key(shard, book)]
         keys += self._commit_keys[shard]
-        match await self.call("commit", keys, book, layout.channel(shard, book), *commit):
+        channel = layout.channel(shard, book)
+        match await self.link.send(
+            "FCALL", _COMMIT, len(keys), *keys, book, channel, *commit, guarded=True
+        ):
             case [b"done", listeners]:
                 return Done(listeners)
             case [b"stale", snapshot]:
@@ -158,6 +164,8 @@ class Store:
     ) -> tuple[list[bytes], int]:
         """Encoded `StoredRecord`s, and the last that has been trimmed, which is read afterwards."""
         entries = self._range(book, after + 1, "+" if upto is None else upto, most)
+        if self.link.clustered:
+            await entries  # A redirect could put the two out of order.
         trimmed = self._field(book, "trimmed")
         return [fields[1] for _, fields in await entries], int(await trimmed or 0)
 
@@ -181,8 +189,8 @@ class Store:
         self.clock.observe(int(seconds) * 1000 + int(microseconds) // 1000)
 
     async def info(self, section: str) -> dict[str, str]:
-        lines = (await self.link.send("INFO", section)).decode().splitlines()
-        return dict(line.split(":", 1) for line in lines if ":" in line)
+        """Of any one primary."""
+        return parse_info(await self.link.send("INFO", section))
 
     def _quarantine_keys(self, book: str) -> list[str]:
         shard = self.shard_of(book)

@@ -1,0 +1,206 @@
+"""The pipeline to one primary, and the durability gate.
+
+Commands from all callers are gathered into one pipeline, so that they share a round trip and an
+fsync. With `appendfsync always` Redis answers nothing, not even a read, before the writes behind it
+are on disk. Where replicas must have them too, each pipeline ends with a write and a WAIT.
+"""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import hiredis
+import structlog
+from redis import exceptions
+from redis.asyncio.connection import AbstractConnection
+
+from sette import v1 as pb
+from sette_book.refusal import Refusal
+from sette_service.store import layout, library
+from sette_service.store.topology import FAILURES, Address, Command, key_in
+
+MAX_PIPELINE = 512
+# The command has not run, and may elsewhere or later. MOVED is a kind of ASK.
+REDIRECTS = (exceptions.AskError, exceptions.TryAgainError)
+
+log = structlog.get_logger()
+
+
+class NotReplicated(Exception):
+    """Too few replicas confirmed a pipeline in time."""
+
+
+def unavailable() -> Refusal:
+    return Refusal(
+        pb.REASON_STORE_UNAVAILABLE, "the outcome is unknown; send the same request again"
+    )
+
+
+@dataclass(slots=True)
+class Errand:
+    command: Command
+    reply: asyncio.Future[Any]
+    # Whether it may run only on a Redis that has been compared with the archive.
+    guarded: bool = False
+    # Whether it follows an ASK, to a primary that does not own the slot yet.
+    asking: bool = False
+    redirects: int = 0
+
+    def fail(self) -> None:
+        if not self.reply.done():
+            self.reply.set_exception(unavailable())
+            self.reply.exception()  # A caller may have stopped listening, which is no fault.
+
+
+class Primary:
+    def __init__(
+        self,
+        address: Address,
+        connection: AbstractConnection,
+        redirect: Callable[["Primary", Errand, Exception], None],
+        *,
+        replicas: int,
+        timeout_s: float,
+    ) -> None:
+        self.address = address
+        self.up = True
+        self.trouble = ""
+        # How many connections have been given up. The next may lead to another Redis.
+        self.connections = 0
+        # Whether Redis has been compared with the archive since; until then nothing is committed.
+        self.vouched = False
+        # Keys for the gate to write, in different slots of this primary's own.
+        self.markers = [layout.key(0, layout.MARKER)]
+        self._connection = connection
+        self._redirect = redirect
+        self._replicas = replicas
+        self._timeout_s = timeout_s
+        self._queue: list[Errand] = []
+        self._queued = asyncio.Event()
+        self._retired = False
+        self._log = log.bind(node="{}:{}".format(*address)) if address[1] else log
+
+    def send(self, *command: str | bytes | int) -> asyncio.Future[Any]:
+        errand = Errand(command, asyncio.get_running_loop().create_future())
+        self.take(errand)
+        return errand.reply
+
+    def take(self, errand: Errand) -> None:
+        if self._retired or (errand.guarded and not self.vouched):
+            errand.fail()
+        else:
+            self._queue.append(errand)
+            self._queued.set()
+
+    def retire(self) -> None:
+        """Finish what is queued, and end."""
+        self._retired = True
+        self._queued.set()
+
+    async def run(self) -> None:
+        try:
+            while not self._retired or self._queue:
+                await self._queued.wait()
+                self._queued.clear()
+                while self._queue:
+                    await self._flush()
+        finally:
+            await self._connection.disconnect(nowait=True)
+
+    async def _flush(self) -> None:
+        batch, self._queue = self._queue[:MAX_PIPELINE], self._queue[MAX_PIPELINE:]
+        try:
+            async with asyncio.timeout(self._timeout_s):
+                replies = await self._through_gate(batch)
+        except (*FAILURES, NotReplicated) as error:
+            await self._go_down(error)
+            # Those still queued fail too, rather than wait out a time-out of their own.
+            batch, self._queue = batch + self._queue, []
+            for errand in batch:
+                errand.fail()
+            return
+        if not self.up:
+            self._log.info("store up")
+        self.up = True
+        for errand, reply in zip(batch, replies, strict=True):
+            if not isinstance(reply, Exception):
+                if not errand.reply.done():
+                    errand.reply.set_result(reply)
+            elif isinstance(reply, REDIRECTS):
+                self._redirect(self, errand, reply)
+            else:
+                if str(reply)[:200] != self.trouble:
+                    self.trouble = str(reply)[:200]
+                    self._log.error("store error", cause=self.trouble)
+                errand.fail()
+
+    async def _go_down(self, error: Exception) -> None:
+        if self.up:
+            self._log.error("store down", cause=repr(error))
+        self.up, self.trouble = False, str(error)
+        # A late replica is no reason to doubt that this is the same Redis.
+        if not isinstance(error, NotReplicated):
+            self.vouched = False
+            self.connections += 1
+            await self._connection.disconnect(nowait=True)
+
+    async def _through_gate(self, batch: list[Errand]) -> list[Any]:
+        commands = [errand.command for errand in batch]
+        asking = [errand.asking for errand in batch]
+        if not self._replicas:
+            return await self._exchange(commands, asking)
+        # WAIT covers only this connection's writes, so after reads alone it would prove nothing.
+        wait: Command = ("WAIT", self._replicas, int(self._timeout_s * 500))
+        # A primary that is being given its first slot can write only there.
+        lent = [layout.beside(key_in(e.command) or b"", layout.MARKER) for e in batch if e.asking]
+        replies: list[Any] = []
+        for marker in self.markers + lent[:1]:
+            mark: Command = ("FCALL", f"{library.NAME}_mark", 1, marker)
+            *more, marked, confirmed = await self._exchange(
+                [*commands, mark, wait], [*asking, marker in lent, False]
+            )
+            replies += more
+            if marked == 1 and isinstance(confirmed, int) and confirmed >= self._replicas:
+                return replies
+            if not isinstance(marked, REDIRECTS):
+                raise NotReplicated(
+                    f"the marker gave {marked!r} and WAIT {confirmed!r} of {self._replicas}"
+                )
+            commands, asking = [], []
+        # It has lost its slots. Nothing that it said counts, but where to go instead.
+        unproven = NotReplicated("the node owns no slot to write a marker in")
+        return [r if isinstance(r, REDIRECTS) else unproven for r in replies or batch]
+
+    async def _exchange(self, commands: list[Command], asking: list[bool]) -> list[Any]:
+        replies = await self._round_trip(commands, asking)
+        errors = [n for n, reply in enumerate(replies) if isinstance(reply, Exception)]
+        if missed := [n for n in errors if "Function not found" in str(replies[n])]:
+            # A new primary. The marker and WAIT must come again too, after what now runs.
+            gate = range(len(commands))[-2:] if self._replicas else ()
+            again = sorted({*missed, *gate})
+            load: Command = ("FUNCTION", "LOAD", "REPLACE", library.SOURCE)
+            _, *second = await self._round_trip(
+                [load, *(commands[n] for n in again)], [False, *(asking[n] for n in again)]
+            )
+            for n, reply in zip(again, second, strict=True):
+                replies[n] = reply
+        return replies
+
+    async def _round_trip(self, commands: Sequence[Command], asking: list[bool]) -> list[Any]:
+        packed = list(map(hiredis.pack_command, commands))  # type: ignore[arg-type]
+        if any(asking):
+            packed = [b"ASKING\r\n" * asks + one for one, asks in zip(packed, asking, strict=True)]
+        await self._connection.send_packed_command(b"".join(packed), check_health=False)
+        replies: list[Any] = []
+        for asks in asking:
+            if asks:
+                await self._connection.read_response()
+            try:
+                replies.append(await self._connection.read_response())
+            except exceptions.ReadOnlyError:
+                # A replica now. A new connection may lead to its successor.
+                raise
+            except exceptions.ResponseError as error:
+                replies.append(error)
+        return replies
