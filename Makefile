@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 PINS := --quiet --disable-pip-version-check --constraint requirements.txt
 INSTALL := $(BIN)/python -m pip install $(PINS)
 
-.PHONY: demo test agreement lint stubs lock wheel-check
+.PHONY: demo bench-verify fuzz test agreement lint stubs lock wheel-check
 
 demo: $(VENV)/.runtime
 	$(BIN)/sette demo
@@ -25,6 +25,16 @@ lint: $(VENV)/.dev
 	$(BIN)/lint-imports
 	$(BIN)/buf lint proto
 	PATH="$(abspath $(BIN)):$$PATH" python proto/generate.py --check
+
+bench-verify: $(VENV)/.runtime
+	$(BIN)/python -m bench.verify_scaling $(BENCH_FLAGS)
+
+# An input that fails is saved in build/. Linux only.
+FUZZ_SECONDS ?= 60
+fuzz: $(VENV)/.runtime
+	$(INSTALL) --no-build-isolation --editable '.[fuzz]'
+	mkdir -p build
+	$(BIN)/python -m fuzz.trail_reader -max_total_time=$(FUZZ_SECONDS) -artifact_prefix=build/
 
 stubs: $(VENV)/.dev
 	PATH="$(abspath $(BIN)):$$PATH" python proto/generate.py

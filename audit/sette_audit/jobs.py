@@ -27,8 +27,10 @@ class Job(NamedTuple):
 
 
 def processes_for(size_bytes: int) -> int:
-    if size_bytes < _PARALLEL_BYTES:
-        return 1
+    return 1 if size_bytes < _PARALLEL_BYTES else cores()
+
+
+def cores() -> int:
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return min(os.cpu_count() or 1, 61)  # the most that Windows can wait for

@@ -1,7 +1,7 @@
 """Proving a trail file, offline and in one pass."""
 
 import hashlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import BinaryIO
@@ -17,7 +17,7 @@ from sette_audit.verdict import Fault, Verdict
 from sette_audit.witnessed import Witnessed
 from sette_book.keys import is_chain, key_id, verifies
 
-__all__ = ["NotATrail", "Verdict", "verify"]
+__all__ = ["NotATrail", "Verdict", "trusted_keys", "verify"]
 
 # Small books share a job, so that handing it to a process costs little beside its replay.
 JOB_BYTES = 2**17
@@ -28,6 +28,7 @@ def verify(
     key: bytes | None = None,
     *,
     checkpoint: Checkpoint | None = None,
+    whole: bool = False,
     progress: Callable[[int], None] | None = None,
     jobs: int | None = None,
 ) -> Verdict:
@@ -35,6 +36,7 @@ def verify(
 
     `key` is the operator's raw Ed25519 public key; without it, anyone may have signed the file.
     `checkpoint` is one saved earlier: all that it covered must be in the trail, unchanged.
+    `whole` fails a partial trail, which otherwise passes with `partial` set.
     `progress` is told how many more bytes are done. `jobs` is the number of processes that replay:
     by default one a core, or just this one for a small file. They are spawned, so a calling script
     needs the usual `__main__` guard. Raises `NotATrail` or `OSError` if there is nothing to check.
@@ -48,9 +50,11 @@ def verify(
         try:
             reader = _Reader(file)
             header = reader.take(Kind.HEADER).parse(pb.TrailHeader)
-            keys, signers = _read_keys(header, key)
+            keys, signers = trusted_keys(header.keys, key, "trail")
             verdict.exported_ms = header.exported_ms
             verdict.partial, verdict.covers = bool(header.covers), header.covers or None
+            if verdict.partial and (whole or checkpoint):
+                raise Fault("the trail is partial", "a whole trail", header.covers)
             witnessed = checkpoint and Witnessed(database, checkpoint, header, reader.leaves())
             reader.skip(Kind.LEAVES)
             results = replay_jobs(path.resolve(), reader.jobs(), keys, jobs or processes_for(size))
@@ -135,20 +139,22 @@ class _Reader:
         return self._next
 
 
-def _read_keys(
-    header: pb.TrailHeader, trusted: bytes | None
+def trusted_keys(
+    chain: Sequence[pb.PublicKey], trusted: bytes | None, owner: str
 ) -> tuple[dict[str, bytes], dict[str, bytes]]:
-    """By id: the keys that may sign records, and those that may seal the file."""
-    if not header.keys or not is_chain(header.keys):
-        raise Fault("the header's keys do not form a chain")
-    keys = {public.key_id: public.key for public in header.keys}
+    """By id: the keys that may sign records, and those that may sign anything new."""
+    if not chain or not is_chain(chain):
+        raise Fault(f"the {owner}'s keys do not form a chain")
+    keys = {public.key_id: public.key for public in chain}
     if trusted is None:
         return keys, keys
     if trusted not in keys.values():
-        raise Fault("the trail is not signed with the given key", key_id(trusted), ", ".join(keys))
+        raise Fault(
+            f"the {owner} is not signed with the given key", key_id(trusted), ", ".join(keys)
+        )
     # Anyone can endorse a key, so those before the trusted one prove nothing by themselves.
-    first = [public.key for public in header.keys].index(trusted)
-    return keys, {public.key_id: public.key for public in header.keys[first:]}
+    first = [public.key for public in chain].index(trusted)
+    return keys, {public.key_id: public.key for public in chain[first:]}
 
 
 def _check_seal(reader: _Reader, signers: dict[str, bytes], purpose: str, size: int) -> str:

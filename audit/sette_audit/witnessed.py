@@ -22,8 +22,6 @@ class Witnessed:
         leaves: Iterable[pb.BookHead],
     ) -> None:
         """Takes as many leaves as the checkpoint covers, and checks that they give its root."""
-        if header.covers:
-            raise Fault("a partial trail cannot show that a checkpoint's history is intact")
         if checkpoint.signer(public.key for public in header.keys) is None:
             raise Fault("the checkpoint is not signed by any of the trail's keys")
         if header.origin != checkpoint.origin:

@@ -12,6 +12,10 @@ from sette_audit.verdict import Failure, TrialBalance, Verdict
 from sette_cli.output import plain, stdout
 
 _MAX_LISTED = 20
+_PART_CANNOT_SHOW = (
+    "It cannot show how its opening balances came about, what any other book or record holds, "
+    "or that nothing was left out."
+)
 
 
 def verdict_json(verdict: Verdict) -> dict[str, Any]:
@@ -20,13 +24,20 @@ def verdict_json(verdict: Verdict) -> dict[str, Any]:
 
 def print_verdict(verdict: Verdict) -> None:
     if verdict.failure:
-        _print_failure(verdict.failure)
+        print_failure(verdict.failure)
         return
     rounds = _count(verdict.rounds, "round")
     if verdict.void_rounds:
         rounds += f" (and {verdict.void_rounds:,} void)"
     extent = f"{_count(verdict.records, 'record')} in {_count(verdict.books, 'book')}"
-    stdout.print(Text.assemble(("Verified", "bold green"), f" {rounds}, {extent}."))
+    if verdict.partial:
+        stdout.print(
+            Text.assemble(("Partial trail", "bold yellow"), f": {rounds}, {extent}, verified.")
+        )
+        stdout.print(f"It covers {plain(verdict.covers or '')}.")
+        stdout.print(_PART_CANNOT_SHOW)
+    else:
+        stdout.print(Text.assemble(("Verified", "bold green"), f" {rounds}, {extent}."))
     if verdict.signer_checked:
         stdout.print(f"Signed by the operator's key {verdict.signer}.")
     else:
@@ -35,7 +46,19 @@ def print_verdict(verdict: Verdict) -> None:
             "Pass --key with the operator's public key.",
             style="bold yellow",
         )
-    print_trial_balance(verdict.trial_balance)
+    if verdict.checkpoint_size is not None:
+        stdout.print(
+            f"All that the checkpoint of size {verdict.checkpoint_size:,} covers is intact."
+        )
+    print_trial_balance(verdict.trial_balance, partial=verdict.partial)
+    _print_list("Records", [f"{e.book}, {e.first:,} to {e.last:,}" for e in verdict.extents])
+    _print_list(
+        "Transfers whose other side is outside this file",
+        [
+            f"{t.amount:,} {t.currency} from {t.source} to {t.destination}"
+            for t in verdict.crossings
+        ],
+    )
     _print_list(
         "In transit",
         [
@@ -53,15 +76,18 @@ def print_verdict(verdict: Verdict) -> None:
     )
 
 
-def print_trial_balance(balances: Sequence[TrialBalance]) -> None:
+def print_trial_balance(balances: Sequence[TrialBalance], *, partial: bool = False) -> None:
     """A table for each currency, since side by side a narrow terminal would cut digits off."""
     for balance in balances:
         table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
         table.add_column(Text(f"Trial balance, {plain(balance.currency)}"))
         table.add_column("Minor units", justify="right", overflow="fold")
+        if partial:
+            table.add_row("Opening balances", f"{balance.opening:,}")
+            table.add_row("Transfers, net", f"{balance.transferred:,}")
         table.add_row("Deposited", f"{balance.deposited:,}")
         table.add_row("Withdrawn", f"{balance.withdrawn:,}")
-        table.add_row("To account for", f"{balance.deposited - balance.withdrawn:,}", style="bold")
+        table.add_row("To account for", f"{balance.due:,}", style="bold")
         table.add_row("In wallets", f"{balance.wallets:,}")
         table.add_row("In stacks", f"{balance.stacks:,}")
         table.add_row("In play", f"{balance.in_play:,}")
@@ -72,7 +98,7 @@ def print_trial_balance(balances: Sequence[TrialBalance]) -> None:
         stdout.print(table)
 
 
-def _print_failure(failure: Failure) -> None:
+def print_failure(failure: Failure) -> None:
     places = {"book": failure.book, "round": failure.round, "record": failure.record}
     place = ", ".join(f"{name} {value}" for name, value in places.items() if value is not None)
     line = f" at {place}: {failure.what}" if place else f": {failure.what}"

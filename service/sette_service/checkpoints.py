@@ -17,7 +17,7 @@ from sette_book.refusal import Refusal
 from sette_service.archive.schema import checkpoints, runs, tree
 
 if TYPE_CHECKING:
-    from sette_service.archive.archive import Archive
+    from sette_service.archive.database import Archive
 
 # Bounds how long archiving waits for the writer's lock.
 LEAVES_PER_COMMIT = 4096
@@ -39,7 +39,13 @@ async def advance(archive: Archive, keys: KeyRing) -> None:
 async def latest(archive: Archive, keys: KeyRing) -> str:
     newest = sa.select(checkpoints.c.note).order_by(checkpoints.c.size.desc()).limit(1)
     note: str | None = await archive.read(lambda connection: connection.scalar(newest))
-    return note or checkpoint.sign(origin(archive), 0, merkle.EMPTY_ROOT, keys)
+    if note is None:
+        return checkpoint.sign(origin(archive), 0, merkle.EMPTY_ROOT, keys)
+    stored = checkpoint.parse(note)
+    if stored.signer(public.key for public in keys.public_keys[: keys.file.active_signing]):
+        # The log has not grown since a rotation, and auditors may know only the new key.
+        return checkpoint.sign(stored.origin, stored.size, stored.root, keys)
+    return note
 
 
 async def leaves(archive: Archive) -> AsyncIterator[list[pb.BookHead]]:

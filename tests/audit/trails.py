@@ -43,7 +43,7 @@ class Casino:
         self.now_ms = 1_800_000_000_000
         self.stored, self.states, self.seeds, self.answers = {}, {}, {}, {}
         self.rounds = self.void_rounds = 0
-        self.log = []
+        self.log, self.logged = [], {}
 
     async def heads(self):
         return {book: len(records) for book, records in self.stored.items()}
@@ -196,12 +196,10 @@ class Casino:
 
     def archive(self):
         """Add the head of each book that has grown to the log."""
-        logged = {head.book: head.sequence for head in self.log}
-        self.log = self.log + [
-            pb.BookHead(book=book, sequence=len(kept), hash=chain.hash_of(kept[-1].body))
-            for book, kept in self.stored.items()
-            if len(kept) != logged.get(book)
-        ]
+        for book, kept in self.stored.items():
+            if len(kept) != self.logged.get(book):
+                self.logged[book], digest = len(kept), chain.hash_of(kept[-1].body)
+                self.log.append(pb.BookHead(book=book, sequence=len(kept), hash=digest))
         return self
 
     def note(self):
@@ -246,7 +244,7 @@ def join(parts):
     return frames.PREAMBLE + b"".join(frame.encode() for frame in parts)
 
 
-def reseal(parts, keys=KEYS):
+def reseal(parts, keys=KEYS, purpose=frames.SEAL_PURPOSE):
     """The frames under a new and true seal, in place of their last."""
     body = join(parts[:-1])
-    return body + seal(hashlib.sha256(body).digest(), keys).encode()
+    return body + seal(hashlib.sha256(body).digest(), keys, purpose).encode()

@@ -155,3 +155,30 @@ def test_a_key_reads_however_it_was_saved(verify, key):
 )
 def test_a_file_that_is_not_the_public_key_is_named(verify, key, cause):
     assert_unusable(verify(key=key), cause)
+
+
+def test_a_partial_trail_says_so_first(verify, casino):
+    part = casino.part({"table/t": (0, 9)}, "table \x1b[2Jt")
+    done = verify(trail=part)
+    assert (done.exit_code, done.stdout.startswith("Partial trail")) == (0, True)
+    for words in (r"It covers table \x1b[2Jt.", "It cannot show", "from wallet/pa/EUR to table/t"):
+        assert words in done.stdout
+    assert json.loads(verify("--json", trail=part).stdout)["partial"]
+    assert verify("--whole", trail=part).exit_code == 1
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        str.encode,
+        lambda note: note.replace("\n", " \r\n").encode("utf-16"),
+        lambda note: note.encode("cp1252"),
+        lambda note: note.replace("\n\n", "\n").replace("\u2014", "--").strip().encode(),
+    ],
+    ids=["clean", "windows", "cp1252", "mailed"],
+)
+def test_a_checkpoint_reads_however_it_was_saved(verify, casino, tmp_path, saved):
+    (old := tmp_path / "old.txt").write_bytes(saved(casino.archive().note()))
+    assert "checkpoint of size 4 covers is intact" in verify("--checkpoint", str(old)).stdout
+    old.write_bytes(PEM)
+    assert_unusable(verify("--checkpoint", str(old)), "is not a checkpoint")

@@ -3,7 +3,8 @@
 from collections.abc import AsyncIterator
 
 from sette import v1 as pb
-from sette_audit.export import export
+from sette_audit.export import export, export_part
+from sette_service import checkpoints, parts
 from sette_service.api.routes import ANY_ROLE, STAFF, rpc
 from sette_service.core import Core
 from sette_service.tokens import Caller
@@ -11,9 +12,16 @@ from sette_service.tokens import Caller
 
 @rpc(pb.ExportRequest, *STAFF)
 async def export_trail(
-    core: Core, _caller: Caller, _request: pb.ExportRequest
+    core: Core, _caller: Caller, request: pb.ExportRequest
 ) -> AsyncIterator[pb.ExportResponse]:
-    async for chunk in export(core.history, core.keys, core.now_ms()):
+    history, keys, now_ms = core.history, core.keys, core.now_ms()
+    if request.ListFields():
+        spans = await parts.spans(history, request)
+        chunks = export_part(history, keys, now_ms, spans, parts.covers(request))
+    else:
+        origin, leaves = checkpoints.origin(core.archive), checkpoints.leaves(core.archive)
+        chunks = export(history, keys, now_ms, origin, leaves)
+    async for chunk in chunks:
         yield pb.ExportResponse(chunk=chunk)
 
 

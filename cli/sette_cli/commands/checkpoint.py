@@ -1,0 +1,116 @@
+"""`sette checkpoint`: save the latest checkpoint, and check that it extends an older one."""
+
+from collections.abc import AsyncIterator, Sequence
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from rich.text import Text
+
+from sette import v1 as pb
+from sette_audit import checkpoint
+from sette_audit.checkpoint import Checkpoint
+from sette_audit.merkle import proves_consistency
+from sette_audit.verdict import Fault
+from sette_audit.verify import trusted_keys
+from sette_cli.commands.export import save
+from sette_cli.evidence import UNCHECKED_SIGNER, KeyOption, read_checkpoint, read_key
+from sette_cli.output import JsonOption, plain, print_json, stderr, stdout
+from sette_cli.remote import connected
+from sette_cli.verdicts import print_failure
+from sette_client import Client, SetteError
+
+
+@connected("auditor")
+async def command(
+    client: Client,
+    file: Annotated[
+        Path, typer.Argument(help="Where to save it. One already there is checked as `--old` is.")
+    ] = Path("checkpoint.txt"),
+    old: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="An older checkpoint that it must extend.")
+    ] = None,
+    key: KeyOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Save the latest signed checkpoint, to which `sette verify --checkpoint` holds later trails.
+
+    Exits with 1, and keeps the older file, if the log has done anything but grow since.
+    """
+    trusted = read_key(key) if key else None
+    olders = _read_olders(old, file)
+    note = (await client.call(pb.GetCheckpointRequest())).note
+    chain = (await client.call(pb.ListKeysRequest())).keys
+    try:
+        new, signer = await _check(client, note, chain, trusted, olders)
+    except Fault as fault:
+        # Two signed checkpoints that disagree are the evidence, so both are kept.
+        rejected = file.with_name(f"{file.name}.rejected")
+        await save(_chunks(note), rejected)
+        if as_json:
+            print_json({"ok": False, "failure": fault.failure.what, "file": str(rejected)})
+        else:
+            print_failure(fault.failure)
+            stdout.print(f"The service's checkpoint is kept as {plain(str(rejected))}.")
+        raise typer.Exit(1) from None
+    await save(_chunks(note), file)
+    verifier_key = checkpoint.verifier_key(new.origin, signer)
+    if trusted is None:
+        stderr.print(UNCHECKED_SIGNER)
+    if as_json:
+        found = {"origin": new.origin, "size": new.size, "root": new.root.hex()}
+        checked = {"extends": [older.size for older in olders], "signer_checked": bool(trusted)}
+        print_json({"ok": True, "file": str(file), **found, "verifier_key": verifier_key} | checked)
+        return
+    stdout.print(f"Wrote {plain(str(file))}, a checkpoint of size {new.size:,}.")
+    for older in olders:
+        since = f" with the checkpoint of size {older.size:,}: the log has only grown."
+        stdout.print(Text.assemble(("Consistent", "bold green"), since))
+    stdout.print(f"Verifier key: {plain(verifier_key)}")
+
+
+def _read_olders(old: Path | None, file: Path) -> list[Checkpoint]:
+    paths = dict.fromkeys([old, file if file.exists() else None])
+    return [read_checkpoint(path) for path in paths if path]
+
+
+async def _check(
+    client: Client,
+    note: str,
+    chain: Sequence[pb.PublicKey],
+    trusted: bytes | None,
+    olders: Sequence[Checkpoint],
+) -> tuple[Checkpoint, bytes]:
+    try:
+        new = checkpoint.parse(note)
+    except ValueError as error:
+        raise Fault(f"the service sent no checkpoint: {error}") from None
+    keys, signers = trusted_keys(chain, trusted, "log")
+    signer = new.signer(signers.values())
+    if signer is None:
+        raise Fault("the checkpoint is not signed by the given key or a later one of the service's")
+    for older in olders:
+        if older.origin != new.origin:
+            raise Fault("the service keeps another log", older.origin, new.origin)
+        if older.signer(keys.values()) is None:
+            raise Fault("the older checkpoint is not signed by any of the service's keys")
+        if older.size > new.size:
+            raise Fault("the log has shrunk", f"{older.size} leaves or more", new.size)
+        proof = await _proof(client, older.size, new.size)
+        if not proves_consistency(older.size, older.root, new.size, new.root, proof):
+            raise Fault(f"the log was rewritten after the checkpoint of size {older.size}")
+    return new, signer
+
+
+async def _proof(client: Client, old_size: int, size: int) -> Sequence[bytes]:
+    try:
+        answer = await client.call(pb.GetConsistencyProofRequest(old_size=old_size, size=size))
+    except SetteError as error:
+        if error.reason == "UNKNOWN_LEAF":
+            raise Fault("the service disowns the checkpoint that it has just given") from None
+        raise
+    return list(answer.hashes) if size else []
+
+
+async def _chunks(note: str) -> AsyncIterator[bytes]:
+    yield note.encode()
