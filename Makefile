@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 PINS := --quiet --disable-pip-version-check --constraint requirements.txt
 INSTALL := $(BIN)/python -m pip install $(PINS)
 
-.PHONY: demo bench-verify fuzz test agreement lint stubs lock wheel-check
+.PHONY: demo bench-verify fuzz test agreement lint stubs lock wheel-check chaos
 
 demo: $(VENV)/.runtime
 	$(BIN)/sette demo
@@ -17,6 +17,12 @@ test: $(VENV)/.dev
 AGREEMENT_BETS ?= 40000
 agreement: $(VENV)/.dev
 	AGREEMENT_BETS=$(AGREEMENT_BETS) $(BIN)/pytest tests/cli/test_simulate.py -k agrees -s --timeout 0
+
+# Play on a local Redis Cluster under this many faults, then check every command and every cent.
+CHAOS_SEED ?= 1
+CHAOS_FAULTS ?= 220
+chaos: $(VENV)/.dev
+	$(BIN)/python -m tests.chaos --seed $(CHAOS_SEED) --faults $(CHAOS_FAULTS)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

@@ -10,6 +10,7 @@ import time
 import pytest
 from redis.asyncio.connection import AbstractConnection
 
+from sette import v1 as pb
 from sette_cli.local_cluster import LocalCluster, ask
 from sette_cli.stack import Stack
 from sette_service import keyfiles, worker
@@ -235,13 +236,13 @@ async def test_any_primary_can_pass_the_memory_mark(casino):
 
 async def test_without_waiting_a_failover_stops_the_books_that_it_would_fork(tmp_path):
     stack = Stack(tmp_path, workers=0)
-    stack.redis = cluster = LocalCluster(tmp_path / "redis", primaries=1)
+    stack.redis = cluster = LocalCluster(tmp_path / "redis", primaries=2)
     with stack:
-        old, heir = cluster.nodes
         async with inside(stack) as (casino, core):
             moved, still = await casino.player(100), await casino.player(100)
             book = f"wallet/{core.keys.opaque_id(moved.subject)}/EUR"
-            offset = ask(old, "ROLE")[1]
+            old = cluster.primary_of(key_of(book))
+            [heir], offset = cluster.replicas_of(old), ask(old, "ROLE")[1]
             await holds(lambda: ask(heir, "ROLE")[4] >= offset)
             with cut_off(heir, old):
                 await casino.operator.withdraw(moved.subject, 100, "EUR", reference="once")
