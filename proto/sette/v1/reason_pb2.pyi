@@ -170,6 +170,10 @@ class _ReasonEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Reason.ValueTy
     """The worker is shutting down. Retry, or resume the stream, on another."""
     REASON_ARCHIVE_UNAVAILABLE: _Reason.ValueType  # 704
     """The call needs the archive, which did not answer. Send the same request again."""
+    REASON_ISSUER_UNAVAILABLE: _Reason.ValueType  # 705
+    """The token names a key that the worker does not know, and the identity provider cannot be asked
+    now. Send the same request again.
+    """
     REASON_RATE_LIMITED: _Reason.ValueType  # 800
     """The caller sends faster than the limit. Wait for the retry delay, and send the same request."""
     REASON_OVERLOADED: _Reason.ValueType  # 801
@@ -338,6 +342,10 @@ REASON_SHUTTING_DOWN: Reason.ValueType  # 703
 """The worker is shutting down. Retry, or resume the stream, on another."""
 REASON_ARCHIVE_UNAVAILABLE: Reason.ValueType  # 704
 """The call needs the archive, which did not answer. Send the same request again."""
+REASON_ISSUER_UNAVAILABLE: Reason.ValueType  # 705
+"""The token names a key that the worker does not know, and the identity provider cannot be asked
+now. Send the same request again.
+"""
 REASON_RATE_LIMITED: Reason.ValueType  # 800
 """The caller sends faster than the limit. Wait for the retry delay, and send the same request."""
 REASON_OVERLOADED: Reason.ValueType  # 801
