@@ -2,11 +2,11 @@
 
 import functools
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import jwt
-from cryptography.hazmat.primitives.asymmetric import ec, ed25519, rsa
+from cryptography.hazmat.primitives.asymmetric import ed25519
 from cryptography.hazmat.primitives.asymmetric.types import PublicKeyTypes
 
 from sette import v1 as pb
@@ -14,7 +14,9 @@ from sette_book.keys import KeyRing
 from sette_book.names import check_id, check_text
 from sette_book.refusal import Refusal
 from sette_game.views import Label
-from sette_service.settings import DEFAULT_AUDIENCE, CannotStart
+from sette_service import keyfiles
+from sette_service.jwks import KeySet, TokenKey, algorithms_for
+from sette_service.settings import DEFAULT_AUDIENCE, CannotStart, Settings
 
 ROLES = {"player": pb.ROLE_PLAYER, "operator": pb.ROLE_OPERATOR, "auditor": pb.ROLE_AUDITOR}
 
@@ -30,10 +32,13 @@ class Caller:
     subject: str = ""
     label: Label = Label()  # noqa: RUF009 (frozen)
     expires_s: float = float("inf")
+    key: TokenKey | None = field(default=None, compare=False, repr=False)
 
     def check_fresh(self) -> None:
         if time.time() >= self.expires_s:
             raise _expired()
+        if self.key and self.key.withdrawn:
+            raise Refusal(pb.REASON_TOKEN_INVALID, "the issuer has withdrawn the token's key")
 
 
 SERVICE = Caller(pb.ROLE_SERVICE)
@@ -55,15 +60,35 @@ def mint(
     return jwt.encode(claims | {k: v for k, v in optional.items() if v}, key, algorithm="EdDSA")
 
 
+def authenticator(settings: Settings, keys: KeyRing) -> "Authenticator":
+    """Call it in the worker's loop. Beside a provider's key set, a local key is optional."""
+    path = settings.token_key or settings.keys / keyfiles.TOKEN_PUBLIC
+    needed = settings.token_key or not settings.token_jwks
+    local = keyfiles.read_public(path) if needed or path.exists() else None
+    return Authenticator(
+        local, keys, settings.token_audience, settings.token_issuer, settings.token_jwks
+    )
+
+
+class _UnknownKey(Exception):
+    """Its argument is the `kid`."""
+
+
 class Authenticator:
     def __init__(
-        self, key: PublicKeyTypes, ring: KeyRing, audience: str, issuer: str | None
+        self,
+        local: PublicKeyTypes | None,
+        ring: KeyRing,
+        audience: str,
+        issuer: str | None,
+        jwks_url: str | None = None,
     ) -> None:
         self._ring = ring
+        self._local = TokenKey(local, algorithms_for(local)) if local else None
+        if self._local and not self._local.algorithms:
+            raise CannotStart("the token key must be an Ed25519, RSA or elliptic-curve key")
         self._decode = functools.partial(
             jwt.decode,
-            key=key,  # type: ignore[arg-type]
-            algorithms=_algorithms(key),
             audience=audience,
             issuer=issuer,
             # An issuer's clock that runs a little fast must not lock its players out.
@@ -71,19 +96,45 @@ class Authenticator:
         )
         # Checking a signature costs more than deciding a command.
         self._verified = functools.lru_cache(_CACHED_TOKENS)(self._verify)
+        self.provider = KeySet(jwks_url, self._verified.cache_clear) if jwks_url else None
 
     async def caller(self, token: str) -> Caller:
         if not token:
             raise Refusal(pb.REASON_TOKEN_MISSING, "the call has no `Bearer` token")
         if len(token) > MAX_TOKEN_CHARACTERS:
             raise Refusal(pb.REASON_TOKEN_INVALID, "the token is too long")
-        caller = self._verified(token)
+        try:
+            caller = self._verified(token)
+        except _UnknownKey as unknown:
+            caller = await self._under_new_key(token, *unknown.args)
         caller.check_fresh()
         return caller
 
+    async def _under_new_key(self, token: str, kid: str) -> Caller:
+        if self.provider:
+            await self.provider.look_for(kid)
+        try:
+            return self._verified(token)
+        except _UnknownKey:
+            detail = f"the issuer has no usable key with the `kid` {kid[:100]!a}"
+            raise Refusal(pb.REASON_TOKEN_INVALID, detail) from None
+
+    def _key_of(self, token: str) -> TokenKey:
+        """A token that names a key is the provider's, if there is a provider."""
+        kid = jwt.get_unverified_header(token).get("kid", "") if self.provider else ""
+        key = (
+            self.provider.keys.get(kid)
+            if self.provider and (kid or not self._local)
+            else self._local
+        )
+        if key is None:
+            raise _UnknownKey(kid)
+        return key
+
     def _verify(self, token: str) -> Caller:
         try:
-            return self._caller_from(self._decode(token))
+            key = self._key_of(token)
+            return self._caller_from(self._decode(token, key.public, key.algorithms), key)
         except jwt.ExpiredSignatureError:
             raise _expired() from None
         except jwt.InvalidAudienceError:
@@ -91,7 +142,7 @@ class Authenticator:
         except jwt.PyJWTError as error:
             raise Refusal(pb.REASON_TOKEN_INVALID, f"bad token: {str(error)[:100]!a}") from None
 
-    def _caller_from(self, claims: dict[str, Any]) -> Caller:
+    def _caller_from(self, claims: dict[str, Any], key: TokenKey) -> Caller:
         role, name = claims.get("role"), claims.get("name") or ""
         if not isinstance(role, str) or role not in ROLES:
             raise Refusal(pb.REASON_TOKEN_INVALID, f"`role` must be one of {', '.join(ROLES)}")
@@ -100,18 +151,7 @@ class Authenticator:
         subject = check_id("the token's subject", claims["sub"])
         label = Label(check_text("the token's name", name), claims.get("bot") is True)
         opaque_id = self._ring.opaque_id(subject)
-        return Caller(ROLES[role], opaque_id, subject, label, float(claims["exp"]))
-
-
-def _algorithms(key: PublicKeyTypes) -> list[str]:
-    """The key decides the algorithm. A token's own word for it is never trusted."""
-    if isinstance(key, ed25519.Ed25519PublicKey):
-        return ["EdDSA"]
-    if isinstance(key, rsa.RSAPublicKey):
-        return ["RS256", "RS384", "RS512", "PS256", "PS384", "PS512"]
-    if isinstance(key, ec.EllipticCurvePublicKey):
-        return ["ES256", "ES384", "ES512"]
-    raise CannotStart("the token key must be an Ed25519, RSA or elliptic-curve key")
+        return Caller(ROLES[role], opaque_id, subject, label, float(claims["exp"]), key)
 
 
 def _expired() -> Refusal:
