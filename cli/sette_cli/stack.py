@@ -108,6 +108,10 @@ class Stack:
     def addresses(self) -> list[str]:
         return [worker.address for worker in self.workers]
 
+    @property
+    def worker_pids(self) -> list[int]:
+        return [worker.process.pid for worker in self.workers if worker.process]
+
     def token(
         self, role: str, subject: str, *, name: str = "", bot: bool = False, ttl_s: int = 3600
     ) -> str:

@@ -1,0 +1,69 @@
+"""Reading CPU and memory from the processes of a stack, and sizes from its Redis."""
+
+import contextlib
+import statistics
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import psutil
+import redis
+
+from sette_book import names
+from sette_service.store import layout
+
+# Records, rounds and notes that wait for the archive, and request ids.
+_PASSING = {"chain", layout.ROUNDS, layout.NOTES, layout.REQUESTS, layout.EXPIRIES}
+_SAMPLED_TABLES = 200
+_SAMPLED_RECORDS = 50
+
+
+class Sizes(NamedTuple):
+    """The means of what one command stores, in bytes."""
+
+    record: int
+    snapshot: int
+    outcome: int
+
+
+def cpu_s(pids: Iterable[int]) -> float:
+    """User and system time of all threads and children, such as Redis's rewrite of its log."""
+    total_s = 0.0
+    for parent in map(psutil.Process, pids):
+        for process in (parent, *parent.children(recursive=True)):
+            with contextlib.suppress(psutil.NoSuchProcess):
+                spent = process.cpu_times()
+                total_s += spent.user + spent.system + spent.children_user + spent.children_system
+    return total_s
+
+
+def resident_bytes(pids: Iterable[int]) -> int:
+    return sum(psutil.Process(pid).memory_info().rss for pid in pids)
+
+
+def used_bytes(store: Any) -> int:
+    return int(store.info("memory")["used_memory"])
+
+
+def lasting_bytes(store: Any) -> int:
+    """Of every key but the trail and the request ids. Wallets are included."""
+    pipeline = store.pipeline(transaction=False)
+    for key in store.scan_iter(f"{layout.PREFIX}{{*", count=5000):
+        if key.decode().split(":")[2] not in _PASSING:
+            pipeline.memory_usage(key, samples=0)
+    return sum(size or 0 for size in pipeline.execute())
+
+
+def commit_sizes(store: Any, table_ids: list[str]) -> Sizes:
+    records, snapshots, outcomes = [], [], []
+    for book in map(names.table_book, table_ids[:_SAMPLED_TABLES]):
+        shard = layout.shard_of(book, layout.DEFAULT_SHARDS)
+        latest = store.xrevrange(layout.chain_key(shard, book), count=_SAMPLED_RECORDS)
+        records += [len(fields[b"r"]) for _, fields in latest]
+        snapshots.append(store.hstrlen(layout.book_key(shard, book), "snapshot"))
+        _, some = store.hscan(layout.key(shard, layout.REQUESTS))
+        outcomes += [len(outcome) for name, outcome in some.items() if name != b"checked"]
+    return Sizes(*(round(statistics.fmean(each or [0])) for each in (records, snapshots, outcomes)))
+
+
+def connect(url: str) -> Any:
+    return redis.Redis.from_url(url, protocol=2)
