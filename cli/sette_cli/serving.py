@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import dataclasses
+import gc
 import multiprocessing
 import os
 import signal
@@ -21,6 +22,7 @@ from sette_service.settings import CannotStart, Settings, host_and_port
 
 # So that a worker which cannot start does not spin.
 _RESTART_PAUSE_S = 1.0
+_OBJECTS_PER_COLLECTION = 50_000
 
 log = structlog.get_logger()
 
@@ -100,6 +102,10 @@ async def _serve(settings: Settings, announce: Callable[[Ready], None], parent: 
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
     async with worker.running(settings) as running:
+        # Commands make many short-lived objects and next to no cycles, so looking for cycles as
+        # often as Python would, and among all that start-up left, is a waste.
+        gc.freeze()
+        gc.set_threshold(_OBJECTS_PER_COLLECTION)
         announce(Ready(running.address, running.web_url))
         while not stop.is_set() and parent in (0, os.getppid()):
             with contextlib.suppress(TimeoutError):

@@ -1,26 +1,37 @@
 """JSON logs on standard error, one object a line."""
 
+import asyncio
+import atexit
+import contextlib
 import logging
 import sys
 import traceback
+from collections.abc import MutableMapping
+from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
 import msgspec
 import structlog
 
 
 def configure(level: str) -> None:
+    lines = _Lines()
+    atexit.register(lines.flush)
     structlog.configure(
         processors=[
-            structlog.processors.add_log_level,
-            structlog.processors.TimeStamper(fmt="iso", key="time"),
-            lambda _logger, _method, line: msgspec.json.encode(line),
+            _render,
         ],
         wrapper_class=structlog.make_filtering_bound_logger(level),
-        logger_factory=structlog.BytesLoggerFactory(sys.stderr.buffer),
+        logger_factory=lambda *_: lines,
         cache_logger_on_first_use=True,
     )
     logging.basicConfig(level=logging.WARNING, handlers=[_ToStructlog()])
+
+
+def _render(_logger: object, level: str, line: MutableMapping[str, Any]) -> bytes:
+    line["level"], line["time"] = level, datetime.now(UTC)
+    return msgspec.json.encode(line)
 
 
 def fault(error: BaseException) -> str:
@@ -28,6 +39,35 @@ def fault(error: BaseException) -> str:
     frames = traceback.extract_tb(error.__traceback__)
     places = " < ".join(f"{Path(f.filename).name}:{f.lineno}" for f in reversed(frames))
     return f"{type(error).__name__} at {places}"
+
+
+class _Lines:
+    """Writes all the lines of one turn of the event loop together."""
+
+    def __init__(self) -> None:
+        self._unwritten: list[bytes] = []
+
+    def info(self, line: bytes) -> None:
+        try:
+            loop = asyncio.get_running_loop()
+        except RuntimeError:
+            self._write([line])
+            return
+        if not self._unwritten:
+            loop.call_soon(self.flush)
+        self._unwritten.append(line)
+
+    debug = warning = error = critical = info
+
+    def flush(self) -> None:
+        lines, self._unwritten = self._unwritten, []
+        self._write(lines)
+
+    def _write(self, lines: list[bytes]) -> None:
+        # A log that cannot be written must not stop play.
+        with contextlib.suppress(OSError, ValueError):
+            sys.stderr.buffer.write(b"".join(line + b"\n" for line in lines))
+            sys.stderr.buffer.flush()
 
 
 class _ToStructlog(logging.Handler):
