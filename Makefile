@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 PINS := --quiet --disable-pip-version-check --constraint requirements.txt
 INSTALL := $(BIN)/python -m pip install $(PINS)
 
-.PHONY: demo bench-verify fuzz test agreement lint stubs lock wheel-check chaos
+.PHONY: demo bench-verify fuzz test agreement lint stubs lock wheel-check chaos deploy-check
 
 demo: $(VENV)/.runtime
 	$(BIN)/sette demo
@@ -58,6 +58,10 @@ wheel-check: $(VENV)/.dev
 	$(BIN)/python -m venv "$$scratch/venv"; \
 	"$$scratch/venv/bin/python" -m pip install $(PINS) "$$scratch"/*.whl; \
 	cd "$$scratch"; venv/bin/sette demo --tables 1 --rounds 3 --json
+
+# The files in deploy/, short of a container engine. Needs haproxy and promtool on PATH.
+deploy-check: $(VENV)/.dev
+	$(BIN)/pytest tests/deploy/check_*.py
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null || { \

@@ -13,7 +13,7 @@ from prometheus_client.registry import Collector
 
 from sette import v1 as pb
 from sette_book.refusal import Refusal
-from sette_service import status
+from sette_service import logs, status
 from sette_service.core import Core
 from sette_service.settings import CannotStart, Settings, host_and_port
 from sette_service.store import layout
@@ -76,7 +76,7 @@ class _Figures(Collector):
             async with asyncio.timeout(_TIMEOUT_S), self._turn:
                 found += _families(await _survey(core))
         except Exception as fault:  # the other figures matter most when something is wrong
-            log.error("no survey", fault=type(fault).__name__)
+            log.error("no survey", fault=logs.fault(fault))
         redis_up = core.store.link.up and core.store.link.vouched
         return [
             *found,

@@ -1,0 +1,95 @@
+# Every worker reports the same figures for the deployment, so those take max, and never sum.
+# docs/operations.md says what to do about each alert.
+groups:
+  - name: sette-money
+    rules:
+      - alert: SetteVerificationFailed
+        expr: max(sette_verification_alarms) > 0
+        labels: {severity: page}
+        annotations: {summary: Archived records do not replay}
+      - alert: SetteBooksQuarantined
+        expr: max(sette_quarantined_books) > 0
+        labels: {severity: page}
+        annotations: {summary: A table or wallet takes no command}
+      - alert: SetteMoneyStuck
+        expr: max by (currency) (sette_money_in_transit) > 0
+        for: 1m
+        labels: {severity: page}
+        annotations: {summary: Transfers between books do not finish}
+      - alert: SetteWalletsFrozen
+        expr: max(sette_frozen_wallets) > 0
+        labels: {severity: ticket}
+        annotations: {summary: Wallets wait to be reconciled after a recovery}
+      - alert: SetteMonitorStalled
+        expr: >
+          max(sette_unverified_runs) > 0
+          and max(changes(sette_last_verified_timestamp_seconds[5m])) == 0
+        for: 5m
+        labels: {severity: ticket}
+        annotations: {summary: Archived records are not being verified}
+
+  - name: sette-stores
+    rules:
+      - alert: SetteRedisDown
+        expr: min(sette_redis_up) == 0 or min(sette_store_whole) == 0
+        for: 30s
+        labels: {severity: page}
+        annotations: {summary: Some or all books cannot be reached}
+      - alert: SetteMemoryMarkPassed
+        expr: max(sette_memory_mark_passed) == 1
+        labels: {severity: page}
+        annotations: {summary: "Redis is nearly full, so no round starts"}
+      - alert: SetteArchiveDown
+        # A worker that has not used the archive since it came back still takes it for down.
+        expr: min(sette_archive_up) == 0 and absent(sette_verification_alarms)
+        for: 2m
+        labels: {severity: page}
+        annotations: {summary: The archive cannot be reached}
+      - alert: SetteArchiveLags
+        expr: max(sette_archive_lag_seconds) > 60
+        for: 5m
+        labels: {severity: ticket}
+        annotations: {summary: Records pile up in Redis}
+
+  - name: sette-workers
+    rules:
+      - alert: SetteUnobserved
+        expr: absent(sette_store_whole)
+        for: 1m
+        labels: {severity: page}
+        annotations: {summary: No worker reports on the deployment}
+      - alert: SetteWorkerDown
+        expr: up{job="sette"} == 0
+        for: 2m
+        labels: {severity: ticket}
+        annotations: {summary: A worker does not answer}
+      - alert: SetteTablesOverdue
+        expr: max(sette_overdue_tables) > 0
+        for: 1m
+        labels: {severity: page}
+        annotations: {summary: Tables wait past their deadlines}
+      - alert: SetteCallsFailing
+        expr: >
+          sum(rate(sette_call_seconds_count{outcome=~"shed|unavailable|fault"}[5m]))
+          / sum(rate(sette_call_seconds_count[5m])) > 0.01
+        for: 5m
+        labels: {severity: page}
+        annotations: {summary: Over 1% of calls are shed or fail}
+      - alert: SetteActionsSlow
+        expr: >
+          histogram_quantile(0.99, sum by (le) (rate(sette_call_seconds_bucket{rpc="Act"}[5m])))
+          > 0.25
+        for: 10m
+        labels: {severity: ticket}
+        annotations: {summary: Over 1% of actions take more than 250 ms}
+      - alert: SetteTimersLate
+        expr: >
+          histogram_quantile(0.99, sum by (le) (rate(sette_timer_lag_seconds_bucket[5m]))) > 1
+        for: 10m
+        labels: {severity: ticket}
+        annotations: {summary: Over 1% of time-outs fall more than a second late}
+      - alert: SetteBooksContended
+        expr: sum(rate(sette_conflicts_total[5m])) > sum(rate(sette_call_seconds_count[5m])) + 1
+        for: 15m
+        labels: {severity: ticket}
+        annotations: {summary: The average call is decided more than twice}

@@ -1,0 +1,121 @@
+# For `promtool test rules`. Each case lists all the alerts that fire, so no other may.
+rule_files: [../../deploy/prometheus/alerts.yaml]
+evaluation_interval: 1m
+
+tests:
+  - name: a busy, healthy deployment is quiet
+    interval: 1m
+    input_series:
+      - {series: 'up{job="sette"}', values: 1x30}
+      - {series: sette_redis_up, values: 1x30}
+      - {series: sette_store_whole, values: 1x30}
+      - {series: sette_archive_up, values: 1x30}
+      - {series: sette_memory_mark_passed, values: 0x30}
+      - {series: sette_verification_alarms, values: 0x30}
+      - {series: sette_quarantined_books, values: 0x30}
+      - {series: sette_frozen_wallets, values: 0x30}
+      - {series: sette_overdue_tables, values: 0x30}
+      - {series: 'sette_archive_lag_seconds{instance="a"}', values: 40x30}
+      - {series: 'sette_archive_lag_seconds{instance="b"}', values: 40x30}
+      - {series: sette_unverified_runs, values: 7x30}
+      - {series: sette_last_verified_timestamp_seconds, values: 0+60x30}
+      - {series: 'sette_call_seconds_count{outcome="ok"}', values: 0+6000x30}
+      - {series: 'sette_call_seconds_count{outcome="refused"}', values: 0+3000x30}
+      - {series: 'sette_call_seconds_count{outcome="shed"}', values: 0+30x30}
+      - {series: sette_conflicts_total, values: 0+600x30}
+      - {series: 'sette_call_seconds_bucket{rpc="Act",le="0.25"}', values: 0+5990x30}
+      - {series: 'sette_call_seconds_bucket{rpc="Act",le="+Inf"}', values: 0+6000x30}
+      - {series: 'sette_timer_lag_seconds_bucket{le="1.0"}', values: 0+60x30}
+      - {series: 'sette_timer_lag_seconds_bucket{le="+Inf"}', values: 0+60x30}
+    promql_expr_test:
+      - expr: &firing count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 30m
+        exp_samples: []
+
+  - name: trouble with money fires once, however many workers report it
+    interval: 1m
+    input_series:
+      - {series: sette_store_whole, values: 1x30}
+      - {series: 'sette_verification_alarms{instance="a"}', values: 1x30}
+      - {series: 'sette_verification_alarms{instance="b"}', values: 1x30}
+      - {series: 'sette_money_in_transit{instance="a",currency="EUR"}', values: 500x30}
+      - {series: 'sette_money_in_transit{instance="b",currency="EUR"}', values: 500x30}
+      - {series: 'sette_money_in_transit{instance="a",currency="CHF"}', values: 20x30}
+      - {series: sette_quarantined_books, values: 1x30}
+      - {series: sette_frozen_wallets, values: 3x30}
+      - {series: sette_unverified_runs, values: 1+5x30}
+      - {series: sette_last_verified_timestamp_seconds, values: 0x30}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 30m
+        exp_samples:
+          - {labels: '{alertname="SetteVerificationFailed"}', value: 1}
+          - {labels: '{alertname="SetteMoneyStuck"}', value: 2}
+          - {labels: '{alertname="SetteBooksQuarantined"}', value: 1}
+          - {labels: '{alertname="SetteWalletsFrozen"}', value: 1}
+          - {labels: '{alertname="SetteMonitorStalled"}', value: 1}
+
+  - name: a lost archive lags and then fills Redis
+    interval: 1m
+    input_series:
+      - {series: sette_store_whole, values: 1x30}
+      - {series: sette_archive_up, values: 0x30}
+      - {series: sette_archive_lag_seconds, values: 0+60x30}
+      - {series: sette_memory_mark_passed, values: 0x20 1x10}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 3m
+        exp_samples:
+          - {labels: '{alertname="SetteArchiveDown"}', value: 1}
+      - expr: *firing
+        eval_time: 30m
+        exp_samples:
+          - {labels: '{alertname="SetteArchiveDown"}', value: 1}
+          - {labels: '{alertname="SetteArchiveLags"}', value: 1}
+          - {labels: '{alertname="SetteMemoryMarkPassed"}', value: 1}
+
+  - name: one lost primary of a cluster pages, although workers still commit
+    interval: 1m
+    input_series:
+      - {series: sette_redis_up, values: 1x5}
+      - {series: sette_store_whole, values: 0x5}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 2m
+        exp_samples:
+          - {labels: '{alertname="SetteRedisDown"}', value: 1}
+
+  - name: silence is not taken for health
+    interval: 1m
+    input_series:
+      - {series: 'up{job="sette"}', values: 0x5}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 5m
+        exp_samples:
+          - {labels: '{alertname="SetteUnobserved"}', value: 1}
+          - {labels: '{alertname="SetteWorkerDown"}', value: 1}
+
+  - name: overload
+    interval: 1m
+    input_series:
+      - {series: sette_store_whole, values: 1x30}
+      - {series: sette_overdue_tables, values: 4x30}
+      - {series: 'sette_call_seconds_count{outcome="ok"}', values: 0+6000x30}
+      - {series: 'sette_call_seconds_count{outcome="shed"}', values: 0+120x30}
+      - {series: sette_conflicts_total, values: 0+9000x30}
+      - {series: 'sette_call_seconds_bucket{rpc="Act",le="0.25"}', values: 0+5000x30}
+      - {series: 'sette_call_seconds_bucket{rpc="Act",le="0.5"}', values: 0+6000x30}
+      - {series: 'sette_call_seconds_bucket{rpc="Act",le="+Inf"}', values: 0+6000x30}
+      - {series: 'sette_timer_lag_seconds_bucket{le="1.0"}', values: 0+50x30}
+      - {series: 'sette_timer_lag_seconds_bucket{le="2.5"}', values: 0+60x30}
+      - {series: 'sette_timer_lag_seconds_bucket{le="+Inf"}', values: 0+60x30}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 30m
+        exp_samples:
+          - {labels: '{alertname="SetteTablesOverdue"}', value: 1}
+          - {labels: '{alertname="SetteCallsFailing"}', value: 1}
+          - {labels: '{alertname="SetteActionsSlow"}', value: 1}
+          - {labels: '{alertname="SetteTimersLate"}', value: 1}
+          - {labels: '{alertname="SetteBooksContended"}', value: 1}
