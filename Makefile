@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 PINS := --quiet --disable-pip-version-check --constraint requirements.txt
 INSTALL := $(BIN)/python -m pip install $(PINS)
 
-.PHONY: demo bench-verify fuzz test agreement lint stubs lock wheel-check chaos deploy-check
+.PHONY: demo bench bench-page bench-verify fuzz test agreement lint stubs lock wheel-check chaos deploy-check
 
 demo: $(VENV)/.runtime
 	$(BIN)/sette demo
@@ -31,6 +31,18 @@ lint: $(VENV)/.dev
 	$(BIN)/lint-imports
 	$(BIN)/buf lint proto
 	PATH="$(abspath $(BIN)):$$PATH" python proto/generate.py --check
+
+# `make bench ONLY=play_vs_peer` runs one measure. docs/performance.md lists them.
+PEER := bench/peer/node_modules/.package-lock.json
+bench: $(VENV)/.runtime $(if $(ONLY),$(if $(findstring peer,$(ONLY)),$(PEER)),$(PEER))
+	@$(BIN)/python -m bench.suite --only "$(ONLY)" --out build/bench$(if $(ONLY),-part).json $(BENCH_FLAGS)
+
+bench-page: $(VENV)/.runtime
+	$(BIN)/python -m bench.page build/bench.json docs/performance.md
+
+$(PEER): bench/peer/package-lock.json
+	@command -v npm >/dev/null || { echo "The peer needs Node.js 18 or newer, with npm" >&2; exit 1; }
+	cd bench/peer && npm ci --loglevel=error
 
 bench-verify: $(VENV)/.runtime
 	$(BIN)/python -m bench.verify_scaling $(BENCH_FLAGS)
