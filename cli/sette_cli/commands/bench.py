@@ -1,7 +1,6 @@
 """`sette bench`: bots play under measurement, and the trail is proved."""
 
 import importlib.util
-import math
 import os
 import signal
 from pathlib import Path
@@ -97,21 +96,19 @@ def command(
     With `--address` it mints tokens from the keys, and its play stays in those books for good, in
     the currency BENCH. Exits with 1 if a command fails or the trail does not verify.
     """
-    if math.isnan(seconds + (warm_up or 0)):
-        raise UnusableInput("--seconds and --warm-up take a number")
     if len(rate or ()) > MAX_STEPS:
         raise UnusableInput(f"--rate may be given {MAX_STEPS} times")
     if address and (workers != 1 or not archive):
         raise UnusableInput("--workers and --no-archive set up a stack, so not with --address")
     if plot:
         _check_plot(plot)
+    if warm_up is None:
+        warm_up = Plan.warm_up_s + (Settings.archive_after_s if archive else 0)
     plan = Plan(
         way=way,
         tables=tables,
         seconds=seconds,
-        warm_up_s=Plan.warm_up_s + archive * Settings.archive_after_s
-        if warm_up is None
-        else warm_up,
+        warm_up_s=warm_up,
         rates=rate or Plan.rates,
         shares=_PLOTTED_SHARES if plot and not rate else (),
         scatter=scatter,

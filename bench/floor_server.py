@@ -1,0 +1,72 @@
+"""The floor's server: a unary call and a worker's own gathered commit, with nothing between.
+
+No token is checked and nothing is decided, sealed, drawn or logged. Settings come as a line of
+JSON on standard input; it prints its address, and ends when its input does.
+"""
+
+import asyncio
+import itertools
+import json
+import os
+import sys
+from typing import Any
+
+import grpc
+
+from sette import v1 as pb
+from sette_cli import eventloop
+from sette_service.store import layout, link
+from sette_service.store.store import Commit, Done, Store
+
+_TIMEOUT_S = 10
+_WAKE_AFTER_MS = 3_600_000
+
+
+async def serve(redis_url: str, sizes: dict[str, int]) -> None:
+    record, snapshot, outcome = (os.urandom(sizes[n]) for n in ("record", "snapshot", "outcome"))
+    padded = pb.Update(table=pb.TableView(commitment=bytes(sizes["answer"])))
+    answer = pb.ActResponse(update=padded).SerializeToString()
+    heads: dict[str, tuple[int, bytes]] = {}
+    ids = (number.to_bytes(16, "little") for number in itertools.count())
+
+    async def act(payload: bytes, _: Any) -> bytes:
+        book = pb.ActRequest.FromString(payload).table_id
+        sequence, head = heads.get(book, (0, b""))
+        now_ms, request_id = store.clock.now_ms(), next(ids)
+        commit = Commit(
+            expected_head=head,
+            stamp_ms=now_ms,
+            not_before_ms=0,
+            request_id=request_id,
+            lasting_id=b"",
+            lasts=0,
+            outcome=outcome,
+            record=record,
+            head=request_id * 2,
+            sequence=sequence + 1,
+            snapshot=snapshot,
+            wake_ms=now_ms + _WAKE_AFTER_MS,
+        )
+        if not isinstance(reply := await store.commit(book, commit), Done):
+            raise RuntimeError(f"the commit gave {reply!r}")
+        heads[book] = commit.sequence, commit.head
+        return answer
+
+    async with link.running(link.connect(redis_url, _TIMEOUT_S), _TIMEOUT_S) as way_in:
+        store = Store(way_in, layout.DEFAULT_SHARDS)
+        await store.read_clock()
+        for primary in way_in.primaries.values():
+            primary.vouched = True  # There is no archive to compare it with.
+        server = grpc.aio.server(options=[("grpc.so_reuseport", 0)])
+        handlers: Any = {"Act": grpc.unary_unary_rpc_method_handler(act)}
+        service = grpc.method_handlers_generic_handler("sette.v1.TableService", handlers)
+        server.add_generic_rpc_handlers([service])
+        port = server.add_insecure_port("127.0.0.1:0")
+        await server.start()
+        print(f"127.0.0.1:{port}", flush=True)
+        await asyncio.to_thread(sys.stdin.read)
+        await server.stop(None)
+
+
+if __name__ == "__main__":
+    eventloop.run(serve(**json.loads(sys.stdin.readline())))
