@@ -1,5 +1,6 @@
 """One caller's way to the service."""
 
+import asyncio
 import copy
 import secrets
 import time
@@ -19,6 +20,7 @@ from sette_client.transport import TRY_TIMEOUT_S, Tls, Transport
 _CARRY_A_CUT = (pb.ACTION_KIND_START, pb.ACTION_KIND_BET)
 _CUT_BYTES = 16
 _PAGE_SIZE = 500
+_FEED_POLL_S = 0.5
 
 
 class Client:
@@ -190,6 +192,28 @@ class Client:
         async with aclosing(self.stream(pb.ExportRequest())) as responses:
             async for response in responses:
                 yield response.chunk
+
+    async def feed(
+        self, cursor: str = "", *, follow: bool = True
+    ) -> AsyncGenerator[pb.ReadFeedResponse]:
+        """Pages of settled rounds, sales and wallet movements after `cursor`, or from the first.
+
+        Save a page's `cursor` with its `items`. Without `follow`, it ends once it has caught up.
+        """
+        while True:
+            page = await self.call(pb.ReadFeedRequest(cursor=cursor, page_size=_PAGE_SIZE))
+            if page.cursor != cursor:
+                cursor = page.cursor
+                yield page
+            if page.caught_up:
+                if not follow:
+                    return
+                await asyncio.sleep(_FEED_POLL_S)
+
+    async def receipt(self, table_id: str, round_: int) -> bytes:
+        """One finished round, as a signed trail file for `sette verify`."""
+        response = await self.call(pb.GetReceiptRequest(table_id=table_id, round=round_))
+        return bytes(response.receipt)
 
     async def call(self, request: Message) -> Any:
         """Make the RPC that takes this request, filling in a missing id and issue time."""

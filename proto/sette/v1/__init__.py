@@ -129,6 +129,13 @@ from sette.v1.export_pb2 import (
     ExportRequest as ExportRequest,
     ExportResponse as ExportResponse,
 )
+from sette.v1.feed_pb2 import (
+    BankSale as BankSale,
+    FeedItem as FeedItem,
+    ReadFeedRequest as ReadFeedRequest,
+    ReadFeedResponse as ReadFeedResponse,
+    WalletMovement as WalletMovement,
+)
 from sette.v1.key_pb2 import (
     PublicKey as PublicKey,
 )

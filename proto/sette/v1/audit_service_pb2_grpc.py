@@ -6,6 +6,7 @@ import warnings
 from sette.v1 import audit_service_pb2 as sette_dot_v1_dot_audit__service__pb2
 from sette.v1 import checkpoint_pb2 as sette_dot_v1_dot_checkpoint__pb2
 from sette.v1 import export_pb2 as sette_dot_v1_dot_export__pb2
+from sette.v1 import feed_pb2 as sette_dot_v1_dot_feed__pb2
 from sette.v1 import recall_pb2 as sette_dot_v1_dot_recall__pb2
 
 GRPC_GENERATED_VERSION = '1.86.0'
@@ -67,6 +68,11 @@ class AuditServiceStub:
                 '/sette.v1.AuditService/GetReceipt',
                 request_serializer=sette_dot_v1_dot_recall__pb2.GetReceiptRequest.SerializeToString,
                 response_deserializer=sette_dot_v1_dot_recall__pb2.GetReceiptResponse.FromString,
+                _registered_method=True)
+        self.ReadFeed = channel.unary_unary(
+                '/sette.v1.AuditService/ReadFeed',
+                request_serializer=sette_dot_v1_dot_feed__pb2.ReadFeedRequest.SerializeToString,
+                response_deserializer=sette_dot_v1_dot_feed__pb2.ReadFeedResponse.FromString,
                 _registered_method=True)
         self.GetPeople = channel.unary_unary(
                 '/sette.v1.AuditService/GetPeople',
@@ -136,6 +142,13 @@ class AuditServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ReadFeed(self, request, context):
+        """Reads on in the feed of settled rounds, bank sales and wallet movements. Auditors and operators.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def GetPeople(self, request, context):
         """Says who is behind opaque ids. Auditors and operators.
         """
@@ -196,6 +209,11 @@ def add_AuditServiceServicer_to_server(servicer, server):
                     servicer.GetReceipt,
                     request_deserializer=sette_dot_v1_dot_recall__pb2.GetReceiptRequest.FromString,
                     response_serializer=sette_dot_v1_dot_recall__pb2.GetReceiptResponse.SerializeToString,
+            ),
+            'ReadFeed': grpc.unary_unary_rpc_method_handler(
+                    servicer.ReadFeed,
+                    request_deserializer=sette_dot_v1_dot_feed__pb2.ReadFeedRequest.FromString,
+                    response_serializer=sette_dot_v1_dot_feed__pb2.ReadFeedResponse.SerializeToString,
             ),
             'GetPeople': grpc.unary_unary_rpc_method_handler(
                     servicer.GetPeople,
@@ -381,6 +399,33 @@ class AuditService:
             '/sette.v1.AuditService/GetReceipt',
             sette_dot_v1_dot_recall__pb2.GetReceiptRequest.SerializeToString,
             sette_dot_v1_dot_recall__pb2.GetReceiptResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ReadFeed(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/sette.v1.AuditService/ReadFeed',
+            sette_dot_v1_dot_feed__pb2.ReadFeedRequest.SerializeToString,
+            sette_dot_v1_dot_feed__pb2.ReadFeedResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -8,6 +8,7 @@ from grpc import aio as _aio
 from sette.v1 import audit_service_pb2 as _audit_service_pb2
 from sette.v1 import checkpoint_pb2 as _checkpoint_pb2
 from sette.v1 import export_pb2 as _export_pb2
+from sette.v1 import feed_pb2 as _feed_pb2
 from sette.v1 import recall_pb2 as _recall_pb2
 import abc as _abc_1
 import grpc as _grpc
@@ -48,6 +49,8 @@ class AuditServiceStub:
     """Replays one finished round through the rules. Any role; a player only their own."""
     GetReceipt: _grpc.UnaryUnaryMultiCallable[_recall_pb2.GetReceiptRequest, _recall_pb2.GetReceiptResponse]
     """Gives one finished round as a trail file that verifies offline. Any role; a player only their own."""
+    ReadFeed: _grpc.UnaryUnaryMultiCallable[_feed_pb2.ReadFeedRequest, _feed_pb2.ReadFeedResponse]
+    """Reads on in the feed of settled rounds, bank sales and wallet movements. Auditors and operators."""
     GetPeople: _grpc.UnaryUnaryMultiCallable[_recall_pb2.GetPeopleRequest, _recall_pb2.GetPeopleResponse]
     """Says who is behind opaque ids. Auditors and operators."""
     GetCheckpoint: _grpc.UnaryUnaryMultiCallable[_checkpoint_pb2.GetCheckpointRequest, _checkpoint_pb2.GetCheckpointResponse]
@@ -74,6 +77,8 @@ class AuditServiceAsyncStub(AuditServiceStub):
     """Replays one finished round through the rules. Any role; a player only their own."""
     GetReceipt: _aio.UnaryUnaryMultiCallable[_recall_pb2.GetReceiptRequest, _recall_pb2.GetReceiptResponse]  # type: ignore[assignment]
     """Gives one finished round as a trail file that verifies offline. Any role; a player only their own."""
+    ReadFeed: _aio.UnaryUnaryMultiCallable[_feed_pb2.ReadFeedRequest, _feed_pb2.ReadFeedResponse]  # type: ignore[assignment]
+    """Reads on in the feed of settled rounds, bank sales and wallet movements. Auditors and operators."""
     GetPeople: _aio.UnaryUnaryMultiCallable[_recall_pb2.GetPeopleRequest, _recall_pb2.GetPeopleResponse]  # type: ignore[assignment]
     """Says who is behind opaque ids. Auditors and operators."""
     GetCheckpoint: _aio.UnaryUnaryMultiCallable[_checkpoint_pb2.GetCheckpointRequest, _checkpoint_pb2.GetCheckpointResponse]  # type: ignore[assignment]
@@ -133,6 +138,14 @@ class AuditServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_recall_pb2.GetReceiptResponse, _abc.Awaitable[_recall_pb2.GetReceiptResponse]]:
         """Gives one finished round as a trail file that verifies offline. Any role; a player only their own."""
+
+    @_abc_1.abstractmethod
+    def ReadFeed(
+        self,
+        request: _feed_pb2.ReadFeedRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_feed_pb2.ReadFeedResponse, _abc.Awaitable[_feed_pb2.ReadFeedResponse]]:
+        """Reads on in the feed of settled rounds, bank sales and wallet movements. Auditors and operators."""
 
     @_abc_1.abstractmethod
     def GetPeople(

@@ -1,0 +1,149 @@
+"""AuditService: the archive, read in order as rounds, sales and wallet movements."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import sqlalchemy as sql
+
+from sette import v1 as pb
+from sette_audit import recall
+from sette_book import names
+from sette_book.refusal import Refusal
+from sette_ledger import statement
+from sette_service.api import paging
+from sette_service.api.routes import STAFF, rpc
+from sette_service.archive import runs, schema
+from sette_service.core import Core
+from sette_service.tokens import Caller
+
+# These bound the work for a page whose records yield few items.
+_RUNS_PER_PAGE = 128
+_RECORDS_PER_PAGE = 8_192
+
+_LISTING = "feed1"
+_CURSOR = re.compile(r"([0-9]{1,18}):([0-9]{1,18}):([0-9a-f]{16})")
+
+
+class Cursor(NamedTuple):
+    """The last record read. Its run's mark tells another archive, or a restored one, from ours."""
+
+    position: int
+    sequence: int
+    mark: str
+
+
+@rpc(pb.ReadFeedRequest, *STAFF)
+async def read_feed(
+    core: Core, _caller: Caller, request: pb.ReadFeedRequest
+) -> pb.ReadFeedResponse:
+    after, size = _cursor_in(request.cursor), paging.size(request.page_size)
+    page = await core.archive.read(lambda db: _page(db, after, size))
+    people = await core.directory.lookup({each for item in page.items for each in _ids_in(item)})
+    for item in page.items:
+        item.subjects.update({id_: people[id_].subject for id_ in _ids_in(item) if id_ in people})
+    return page
+
+
+def _cursor_in(text: str) -> Cursor | None:
+    if not text:
+        return None
+    found = _CURSOR.fullmatch(paging.last_name(_LISTING, text))
+    if found is None:
+        raise _foreign()
+    return Cursor(int(found[1]), int(found[2]), found[3])
+
+
+def _page(db: sql.Connection, after: Cursor | None, size: int) -> pb.ReadFeedResponse:
+    found = runs.since(db, after.position if after else 0, _RUNS_PER_PAGE)
+    if after and not (found and _mark(found[0]) == after.mark and after.sequence <= found[0].last):
+        raise _foreign()
+    page = pb.ReadFeedResponse(caught_up=len(found) < _RUNS_PER_PAGE)
+    for count, (cursor, item) in enumerate(_read_on(db, found, after)):
+        if len(page.items) == size or count == _RECORDS_PER_PAGE:
+            page.caught_up = False
+            break
+        after = cursor
+        if item:
+            page.items.append(item)
+    if after:
+        page.cursor = paging.token(_LISTING, ":".join(map(str, after)))
+    return page
+
+
+def _read_on(
+    db: sql.Connection, found: list[runs.Archived], after: Cursor | None
+) -> Iterator[tuple[Cursor, pb.FeedItem | None]]:
+    for run in found:
+        seen = after.sequence if after and after.position == run.position else 0
+        records = _run_ending(db, run.book, run.last) if seen < run.last else []
+        for index, record in enumerate(records):
+            if record.sequence > seen:
+                item = _item_of(record, _backwards(db, records, index))
+                yield Cursor(run.position, record.sequence, _mark(run)), item
+
+
+def _item_of(record: pb.Record, back: Iterator[pb.Record]) -> pb.FeedItem | None:
+    """`back` is the record's book, from it backwards. No record makes more than one item."""
+    if names.is_wallet(record.book):
+        if line := statement.line_of(record):
+            owner_id, currency = names.owner_and_currency_of(record.book)
+            moved = pb.WalletMovement(owner_id=owner_id, currency=currency, line=line)
+            return pb.FeedItem(id=_id_of(record), time_ms=record.time_ms, movement=moved)
+        return None
+    for event in record.events:
+        if event.HasField("round_ended"):
+            table_id, number = names.table_id_of(record.book), event.round_ended.round
+            summary = recall.summarise(table_id, number, _round_in(back))
+            return pb.FeedItem(id=_id_of(record), time_ms=record.time_ms, round=summary)
+        if event.offer_ended.end == pb.OFFER_END_ACCEPTED:
+            opening = next(earlier for earlier in back if earlier.HasField("carried"))
+            sale = pb.BankSale(
+                table_id=names.table_id_of(record.book),
+                seller_id=event.offer_ended.seller_id,
+                buyer_id=event.offer_ended.buyer_id,
+                price=event.offer_ended.offer.price,
+                currency=opening.carried.table.config.currency,
+            )
+            return pb.FeedItem(id=_id_of(record), time_ms=record.time_ms, bank_sale=sale)
+    return None
+
+
+def _round_in(back: Iterator[pb.Record]) -> list[pb.Record]:
+    records = []
+    for record in back:
+        records.append(record)
+        if any(event.HasField("round_started") for event in record.events):
+            break
+    return records[::-1]
+
+
+def _backwards(db: sql.Connection, run: list[pb.Record], index: int) -> Iterator[pb.Record]:
+    yield from run[index::-1]
+    while run[0].sequence > 1:
+        run = _run_ending(db, run[0].book, run[0].sequence - 1)
+        yield from reversed(run)
+
+
+def _run_ending(db: sql.Connection, book: str, last: int) -> list[pb.Record]:
+    columns = schema.runs.c
+    query = sql.select(columns.records).where(columns.book == book, columns.last == last)
+    stored = map(pb.StoredRecord.FromString, runs.unpack(db.execute(query).scalar_one()))
+    return [pb.Record.FromString(each.body) for each in stored]
+
+
+def _ids_in(item: pb.FeedItem) -> list[str]:
+    ids = [item.movement.owner_id, item.bank_sale.seller_id, item.bank_sale.buyer_id]
+    return [*filter(None, ids), *(seat.player_id for seat in item.round.seats)]
+
+
+def _id_of(record: pb.Record) -> str:
+    return f"{record.book}#{record.sequence}"
+
+
+def _mark(run: runs.Archived) -> str:
+    return run.head[:8].hex()
+
+
+def _foreign() -> Refusal:
+    return Refusal(pb.REASON_INVALID_PAGE_TOKEN, "the cursor is not from this archive's feed")
