@@ -6,20 +6,28 @@ from typing import Annotated
 import typer
 
 from sette_cli.output import JsonOption, plain, print_json, progress, stdout
+from sette_cli.scenario import fixtures
 from sette_cli.scenario.cases import Case, read_cases
 from sette_cli.scenario.trial import Failure, play
 
 
 def command(
     files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Scenario files (TOML).")],
+    updates: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Save what each seat and a spectator are sent, as JSON."),
+    ] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Play rounds from stacked packs through the real table logic and ledger, offline."""
     cases = [case for path in files for case in read_cases(path)]
     results = []
     with progress("Playing", len(cases)) as advance:
-        for case in cases:
-            results.append((case, play(case)))
+        for case, name in zip(cases, fixtures.folder_names(cases), strict=True):
+            watchers = fixtures.Watchers()
+            results.append((case, play(case, watchers if updates else None)))
+            if updates:
+                fixtures.save(updates / name, case, watchers)
             advance(1)
     failed = sum(failure is not None for _, failure in results)
     passed = len(results) - failed

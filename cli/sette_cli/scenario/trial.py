@@ -7,6 +7,7 @@ from sette_book.refusal import Refusal
 from sette_cli.offline import OfflineTable
 from sette_cli.output import UnusableInput
 from sette_cli.scenario.cases import NOBODY, Case
+from sette_cli.scenario.fixtures import Watchers
 from sette_cli.scenario.stacked import StackedDraw, lay_out
 from sette_cli.scenario.steps import Act, Sees, Step, Wait, spell_hands
 from sette_game import actions
@@ -18,12 +19,19 @@ class Failure(NamedTuple):
     found: str
 
 
-def play(case: Case) -> Failure | None:
+def play(case: Case, watchers: Watchers | None = None) -> Failure | None:
     events: list[pb.Event] = []
-    table = OfflineTable(
-        case.config, StackedDraw(case.top_cards), on_record=lambda r: events.extend(r.events)
-    )
+
+    def note(record: pb.Record) -> None:
+        events.extend(record.events)
+        if watchers:
+            watchers.hear(table, record)
+
+    table = OfflineTable(case.config, StackedDraw(case.top_cards))
     players = lay_out(table, case.stacks, case.banker)
+    table.on_record = note
+    if watchers:
+        watchers.join(table, players)
     rounds = 0
     for number, step in enumerate(case.steps, 1):
         place = f"step {number} ({step.text})"
