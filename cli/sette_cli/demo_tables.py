@@ -13,11 +13,11 @@ from sette_cli.stack import Stack
 from sette_client import Client, runner
 
 BOT_NAMES = {seat: f"Bot {seat + 1}" for seat in range(4)}
+CURRENCY = "CHIPS"
+MIN_BET = 10
+MAX_BET = 100
+BUY_IN = 1_000
 
-_CURRENCY = "CHIPS"
-_MIN_BET = 10
-_MAX_BET = 100
-_BUY_IN = 1_000
 _CUT_MS = 250
 _KEPT_ROUNDS = 10
 
@@ -71,10 +71,10 @@ async def _play(
     advance: Callable[[int], None],
 ) -> None:
     config = pb.TableConfig(
-        currency=_CURRENCY,
+        currency=CURRENCY,
         seats=len(BOT_NAMES),
-        min_bet=_MIN_BET,
-        max_bet=_MAX_BET,
+        min_bet=MIN_BET,
+        max_bet=MAX_BET,
         time_limits=pb.TimeLimits(cut_ms=_CUT_MS),
         rules=table.rules,
     )
@@ -96,11 +96,11 @@ async def _seat_bot(
 ) -> Client:
     subject = f"{table_id}-bot-{seat + 1}"
     # Far more than a run of bad luck takes, so that no bot leaves early.
-    await operator.deposit(subject, 5 * _BUY_IN + rounds * _MAX_BET, _CURRENCY, reference="demo")
+    await operator.deposit(subject, 5 * BUY_IN + rounds * MAX_BET, CURRENCY, reference="demo")
     bot = operator.with_token(
         lambda: stack.token("player", subject, name=BOT_NAMES[seat], bot=True)
     )
-    await bot.sit(table_id, _BUY_IN, _CURRENCY, seat=seat)
+    await bot.sit(table_id, BUY_IN, CURRENCY, seat=seat)
     return bot
 
 

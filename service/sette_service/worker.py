@@ -3,14 +3,14 @@
 import asyncio
 import contextlib
 from collections.abc import AsyncIterator
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import redis.asyncio as redis
 import structlog
 
 from sette_book.keys import KeyRing
 from sette_book.refusal import Refusal
-from sette_service import keyfiles, notices
+from sette_service import keyfiles, notices, telemetry
 from sette_service.archive.database import Archive
 from sette_service.core import Core
 from sette_service.door import Door
@@ -19,6 +19,9 @@ from sette_service.limits import Limits
 from sette_service.settings import CannotStart, Settings
 from sette_service.store import link, preflight
 from sette_service.tokens import Authenticator
+
+if TYPE_CHECKING:
+    from sette_service.web.server import WebServer
 
 _START_TIMEOUT_S = 30
 _HEALTH_INTERVAL_S = 0.25
@@ -45,22 +48,38 @@ async def running(settings: Settings) -> AsyncIterator[Worker]:
         client = await _prepared_redis(settings, keys, archive)
         core = Core(client, archive, settings, keys)
         door = Door(core, authenticator, Limits(settings.rate_limit))
-        server = GrpcServer(door, settings)
-        async with _serving(core, door, server, settings.grace_s):
-            yield Worker(server.address, core, door)
+        async with telemetry.serving(core, settings):
+            with _web_server(door, settings) as web:
+                server = GrpcServer(door, settings)
+                async with _serving(core, door, server, web, settings.grace_s):
+                    yield Worker(server.address, core, door, web.url if web else "")
     log.info("stopped")
+
+
+def _web_server(
+    door: Door, settings: Settings
+) -> "contextlib.AbstractContextManager[WebServer | None]":
+    if not settings.web:
+        return contextlib.nullcontext()
+    # Imported here, as most workers serve no browser.
+    from sette_service.web.server import WebServer
+    from sette_service.web.site import site
+
+    return contextlib.closing(WebServer(site(door, settings.web_origins), settings.web, settings))
 
 
 @contextlib.asynccontextmanager
 async def _serving(
-    core: Core, door: Door, server: GrpcServer, grace_s: float
+    core: Core, door: Door, server: GrpcServer, web: "WebServer | None", grace_s: float
 ) -> AsyncIterator[None]:
     async with asyncio.TaskGroup() as group:
         pipeline = group.create_task(core.store.link.run())
         with contextlib.suppress(Refusal):
             await core.store.read_clock()
             await core.guard.vouch()
-        await server.start()
+        fronts: list[GrpcServer | WebServer] = [server, web] if web else [server]
+        for front in fronts:
+            await front.start()
         loops = [
             group.create_task(loop)
             for loop in (*core.loops(), notices.run(core), _report_health(core, server))
@@ -73,7 +92,7 @@ async def _serving(
             for loop in loops:
                 loop.cancel()
             door.close()
-            await server.stop(grace_s)
+            await asyncio.gather(*(front.stop(grace_s) for front in fronts))
             await core.tasks.drain(grace_s)
             # So that the archive of a service that was stopped is whole.
             with contextlib.suppress(Refusal, TimeoutError):

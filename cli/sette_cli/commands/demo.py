@@ -1,5 +1,6 @@
 """`sette demo`: bots play on real workers and a real Redis, and the trail is proved."""
 
+import asyncio
 import itertools
 import shlex
 import shutil
@@ -24,10 +25,13 @@ from sette_cli.telling import tell_round
 from sette_cli.verdicts import print_verdict, verdict_json
 from sette_client import SetteError
 from sette_game import rules as game_rules
+from sette_service import logs
+from sette_service.settings import CannotStart
 
 MAX_TABLES = 100
 MAX_ROUNDS = 100_000
 
+_ROUNDS = 10
 _TRAIL = "trail.sette"
 _KEY = "operator.pub"
 
@@ -43,8 +47,11 @@ def command(
         ),
     ] = None,
     rounds: Annotated[
-        int, typer.Option(metavar="N", min=1, max=MAX_ROUNDS, help="Rounds at each table.")
-    ] = 10,
+        int | None,
+        typer.Option(
+            metavar="N", min=1, max=MAX_ROUNDS, help=f"Rounds at each table: {_ROUNDS} by default."
+        ),
+    ] = None,
     rules: Annotated[
         str | None,
         typer.Option(
@@ -55,20 +62,42 @@ def command(
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help=f"Keep `{_TRAIL}` and `{_KEY}` here.")
     ] = None,
+    web: Annotated[
+        bool, typer.Option("--web", help="Instead, open a play-money lobby for your browser.")
+    ] = False,
+    port: Annotated[
+        int,
+        typer.Option(
+            metavar="N",
+            min=0,
+            max=65535,
+            show_default=False,
+            help="The lobby's port, on loopback. By default, a free one.",
+        ),
+    ] = 0,
     as_json: JsonOption = False,
 ) -> None:
     """Let bots play on a private Redis and two workers, then prove every card and chip."""
     choices = list(game_rules.PRESETS) if rules is None else [_read_preset(rules)]
     presets = list(itertools.islice(itertools.cycle(choices), tables or len(choices)))
+    if web and (rounds or out):
+        raise UnusableInput("--web plays until it is stopped, so it takes no --rounds or --out")
+    if port and not web:
+        raise UnusableInput("--port needs --web")
     if out:
         _check_folder(out)
     _stop_alike_on_signals()
     try:
-        played, verdict = _run(presets, rounds, out)
+        if web:
+            _host(presets, port, as_json)
+            return
+        played, verdict = _run(presets, rounds or _ROUNDS, out)
     except OSError as error:
         raise UnusableInput(f"the demo cannot go on: {error}") from None
-    except (SetteError, ExceptionGroup) as errors:
-        if not isinstance(cause := _first(errors), SetteError):
+    except (SetteError, CannotStart, ExceptionGroup) as errors:
+        if isinstance(cause := _first(errors), CannotStart):
+            raise UnusableInput(str(cause)) from None
+        if not isinstance(cause, SetteError):
             raise
         _fail(cause, as_json)
 
@@ -99,6 +128,30 @@ def _run(
             _keep(stack.public_key_path, out / _KEY)
         with progress("Verifying bytes", trail.stat().st_size) as advance:
             return played, verify(trail, stack.public_key, progress=advance)
+
+
+def _host(presets: Sequence[str], port: int, as_json: bool) -> None:
+    from sette_cli.demo_lobby import open_lobby  # only this demo needs a web server
+
+    async def until_stopped(stack: Stack) -> None:
+        stop = asyncio.Event()
+        async with open_lobby(stack, presets, port) as url:
+            for number in (signal.SIGINT, signal.SIGTERM):
+                asyncio.get_running_loop().add_signal_handler(number, stop.set)
+            if as_json:
+                print_json({"ok": True, "url": url})
+            else:
+                stdout.print(Text.assemble("The lobby is open at ", (url, "bold")))
+                stderr.print("Play money only, and nothing is kept. Ctrl-C stops it.", style="dim")
+            await stop.wait()
+
+    logs.configure("error")
+    stderr.print("Starting Redis and a worker", style="dim")
+    with (
+        tempfile.TemporaryDirectory(prefix="sette-demo-") as scratch,
+        Stack(Path(scratch), workers=0) as stack,
+    ):
+        eventloop.run(until_stopped(stack))
 
 
 def _read_preset(typed: str) -> str:

@@ -1,0 +1,1 @@
+"""The contract and the reference table for browsers. Imported only when they are served."""

@@ -1,0 +1,90 @@
+"""What the web port answers: calls, the reference table's files, and who may ask for them."""
+
+import mimetypes
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.exceptions import HTTPException
+from starlette.middleware.cors import CORSMiddleware
+from starlette.responses import PlainTextResponse
+from starlette.staticfiles import StaticFiles
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from sette_service.door import Door
+from sette_service.settings import CannotStart
+from sette_service.web.gateway import Gateway
+
+STATIC = Path(__file__).with_name("static")
+
+_CALLS = "/sette.v1."
+_POLICY = (
+    "default-src 'self'; object-src 'none'; base-uri 'none'; form-action 'none'; "
+    "frame-src 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
+)
+_GUARDS = {
+    "content-security-policy": _POLICY,
+    "x-content-type-options": "nosniff",
+    "referrer-policy": "no-referrer",
+    "cross-origin-opener-policy": "same-origin",
+}
+_REQUEST_HEADERS = (
+    "authorization",
+    "content-type",
+    "connect-protocol-version",
+    "connect-timeout-ms",
+    "grpc-timeout",
+    "x-grpc-web",
+    "x-user-agent",
+)
+_RESPONSE_HEADERS = ("grpc-status", "grpc-message", "grpc-status-details-bin")
+_ORIGIN = re.compile(r"https?://([a-z0-9_.-]+|\[[0-9a-f:]+\])(:[0-9]{1,5})?")
+_DEFAULT_PORT = re.compile(r"^(http://.*):80$|^(https://.*):443$")
+# Native gRPC needs HTTP/2, and the library speaks no base64 gRPC-Web.
+_UNSPOKEN = re.compile(r"application/grpc(?!-web(\+|;|$))")
+
+# Some systems' own tables call a module plain text, which a browser will not run.
+mimetypes.add_type("text/javascript", ".js")
+
+
+def site(door: Door, origins: Sequence[str] = ()) -> ASGIApp:
+    gateway: ASGIApp = Gateway(door)  # type: ignore[assignment]
+    files = StaticFiles(directory=STATIC, html=True)
+
+    async def answer(scope: Scope, receive: Receive, send: Send) -> None:
+        is_call = scope["path"].startswith(_CALLS)
+
+        async def send_guarded(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                caching = {"cache-control": "no-store" if is_call else "no-cache"}
+                MutableHeaders(scope=message).update(_GUARDS | caching)
+            await send(message)
+
+        try:
+            if _UNSPOKEN.match(Headers(scope=scope).get("content-type", "").lower()):
+                raise HTTPException(415, "This port speaks Connect and binary gRPC-Web.")
+            await (gateway if is_call else files)(scope, receive, send_guarded)
+        except HTTPException as error:
+            await PlainTextResponse(error.detail, error.status_code)(scope, receive, send_guarded)
+
+    if not origins:
+        return answer
+    return CORSMiddleware(
+        answer,
+        allow_origins=[_read_origin(origin) for origin in origins],
+        allow_methods=["POST"],
+        allow_headers=_REQUEST_HEADERS,
+        expose_headers=_RESPONSE_HEADERS,
+        max_age=7200,
+    )
+
+
+def _read_origin(typed: str) -> str:
+    """As a browser would send it."""
+    origin = _DEFAULT_PORT.sub(r"\1\2", typed.strip().lower().removesuffix("/"))
+    if not _ORIGIN.fullmatch(origin):
+        raise CannotStart(
+            f"--web-origin takes one origin, such as https://casino.example, not {typed!a}"
+        )
+    return origin

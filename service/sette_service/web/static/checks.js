@@ -1,0 +1,63 @@
+// Judges a finished round. Each check passes (true), fails (false) or cannot be made here (null).
+
+import { fromBase64, toBase64 } from "./bytes.js";
+import { Mismatch, fits, redeal } from "./redeal.js";
+import { commitmentOf, packOf } from "./shuffle.js";
+
+/** `recalled` is the service's account of the round, and `seen` is this browser's own. */
+export async function checkRound(tableId, number, recalled, seen) {
+  const cuts = (recalled.cuts ?? []).map((c) => ({ seat: c.seat ?? 0, value: fromBase64(c.value) }));
+  const draw = { tableId, number, seed: fromBase64(recalled.seed), cuts };
+  const [commitment, pack] = [toBase64(await commitmentOf(draw)), await packOf(draw)];
+  const deal = await redeal(draw, recalled.records ?? []).catch((error) => {
+    if (error instanceof Mismatch) return { fault: error.message };
+    throw error;
+  });
+  const checks = [
+    commitment === recalled.commitment
+      ? [true, "The seed matches the commitment in the table's record."]
+      : [false, "The seed does not match the commitment in the table's record."],
+    checkCommitment(commitment, seen),
+    checkCut(recalled.cuts ?? [], seen?.cut),
+    String(pack) === String(recalled.pack)
+      ? [true, "The seed and the cuts give the pack that the service reports."]
+      : [false, "The seed and the cuts give another pack than the service reports."],
+    checkDeal(deal, recalled.summary),
+    checkHands(deal, seen),
+  ];
+  return { draw, pack, deal, checks, ok: checks.every(([passed]) => passed !== false) };
+}
+
+function checkCommitment(commitment, seen) {
+  if (!seen?.commitments.length) return [null, "This browser did not see the commitment."];
+  return seen.commitments.every((each) => each === commitment)
+    ? [true, "It is the commitment that this browser saw during play."]
+    : [false, "This browser saw another commitment during play."];
+}
+
+function checkCut(cuts, own) {
+  if (own?.value && cuts.some((cut) => cut.value === own.value)) {
+    return [true, "Your own random cut went into the shuffle."];
+  }
+  return own?.binding
+    ? [false, "Your cut was accepted, but left out of the shuffle."]
+    : [null, "This browser has no cut in this round."];
+}
+
+function checkDeal({ fault, dealt }, summary) {
+  if (fault) return [false, fault];
+  if (dealt) return [true, `All ${dealt} cards dealt came from the top of that pack, in order.`];
+  return summary?.void ? [null, "No cards were dealt."] : [false, "The record shows no deal."];
+}
+
+function checkHands({ everHeld }, seen) {
+  if (!seen?.hands.length) return [null, "This browser saw none of the cards."];
+  if (!everHeld) return [null, "The cards that this browser showed could not be compared."];
+  const dealtSo = seen.hands.every((hand) => {
+    const [seat, ...cards] = hand.split(" ");
+    return everHeld.some((held) => held.seat === Number(seat) && fits(held.cards, cards));
+  });
+  return dealtSo
+    ? [true, "They are the cards that this browser showed you."]
+    : [false, "This browser showed you cards that the pack does not give."];
+}

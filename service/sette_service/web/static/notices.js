@@ -1,0 +1,55 @@
+// Telling the player what went wrong, and what they can do about it.
+
+import { Refusal } from "./connect.js";
+
+const SHOWN_MS = 8000;
+const TOO_LATE = "The table had already moved on, so that did not count.";
+const WORDS = {
+  WALLET_SHORT: "Your wallet does not hold that much.",
+  STACK_SHORT: "Your stack is too short for that. Stake less, or top up.",
+  BANK_SHORT: "The bank cannot cover that much. Try a smaller stake.",
+  BANK_UNFUNDED: "That stack is too short to fund the bank.",
+  BELOW_MINIMUM: "That is less than this table allows.",
+  ABOVE_MAXIMUM: "That is more than this table allows.",
+  SEAT_TAKEN: "Someone has just taken that seat. Try another.",
+  TABLE_FULL: "The table has just filled up. You can watch, or try another.",
+  TABLE_CLOSED: "This table has closed. Stacks go back to their wallets.",
+  UNKNOWN_TABLE: "There is no such table. The lobby lists those that are open.",
+  PAUSED: "Play is paused for now. Your stack is safe.",
+  PLAYER_BARRED: "Your account is closed to new play. You can finish a hand and leave.",
+  LIMIT_REACHED: "That would pass one of your limits. Your wallet shows what is left.",
+  NO_SUCH_OFFER: "That offer is no longer open.",
+  WRONG_ROUND: TOO_LATE,
+  WRONG_PHASE: TOO_LATE,
+  WRONG_COMMITMENT: TOO_LATE,
+  DECISION_OVER: TOO_LATE,
+  NOT_YOUR_TURN: TOO_LATE,
+  REQUEST_EXPIRED: "That took too long to arrive. Look at the table before you try again.",
+  TOKEN_EXPIRED: "Your sign-in has expired. Sign in again to carry on where you were.",
+  TOKEN_MISSING: "That is not a token. Paste the whole of it.",
+  TOKEN_INVALID: "That token is not valid here. Check that you pasted the whole of it.",
+  WRONG_AUDIENCE: "That token was made for another service.",
+  WRONG_ROLE: "This token may watch, but only a player's can do that.",
+  BOOK_QUARANTINED: "This has been stopped for a check. Your money is kept as it was.",
+  INTERNAL: "Something went wrong on our side. Please try again.",
+};
+
+export function explain(error) {
+  if (!(error instanceof Refusal)) {
+    reportError(error);
+    return "Something went wrong in this page. Reloading it is safe.";
+  }
+  if (error.code === "unavailable") {
+    return "The service is out of reach. When it is back, look before you try again.";
+  }
+  return WORDS[error.reason] ?? `That was refused: ${error.message}.`;
+}
+
+let timer;
+
+export function notify(error) {
+  const notice = document.getElementById("notice");
+  notice.textContent = explain(error);
+  clearTimeout(timer);
+  timer = setTimeout(() => (notice.textContent = ""), SHOWN_MS);
+}

@@ -1,0 +1,133 @@
+// A table's page: follows its stream, and keeps the felt, the buttons and the log in step.
+
+import { Actions } from "./actions.js";
+import { fromBase64, toHex } from "./bytes.js";
+import { cardName } from "./cards.js";
+import { setClock } from "./clock.js";
+import { watch } from "./connect.js";
+import { el, refill } from "./dom.js";
+import { Felt } from "./felt.js";
+import { explain, notify } from "./notices.js";
+import { gameName, openRules, stakes } from "./rules.js";
+import { act, cutIn, openBuyIn, openSale } from "./seat.js";
+import { situation, tell } from "./story.js";
+import { timer } from "./timer.js";
+import { openVerify } from "./verify.js";
+import { readUpdate, seatAt } from "./view.js";
+import { currencies } from "./wallet.js";
+import { see } from "./witness.js";
+
+const LOG_LINES = 200;
+
+export async function showTable(main, tableId, signal) {
+  let [view, sending, cutFor] = [null, false, ""];
+  const sitAt = (seat) => openBuyIn(view, seat, answered);
+  const felt = new Felt(sitAt);
+  const actions = new Actions({
+    act: send,
+    sit: sitAt,
+    topUp: sitAt,
+    sell: (offers) => openSale(view, offers, send),
+  });
+  const [title, subtitle, seal, proof] = [el("h1"), el("p.faint"), el("p.seal"), el("div")];
+  const log = el("div.log", { role: "log", "aria-label": "What happened", tabindex: 0 });
+  const prompt = el("p.unseen", { role: "status" });
+  const rules = el("button", { onclick: () => openRules(view.config) }, "Rules");
+  const page = el(
+    "div.room",
+    el("div.heading", el("div", title, subtitle), rules),
+    felt.node,
+    el("div.bar", timer(() => view, signal), actions.moves, prompt),
+    el(
+      "aside",
+      actions.choices,
+      el("section", el("h2", "Fair shuffle"), seal, proof),
+      el("section.story", el("h2", "At the table"), log),
+    ),
+  );
+
+  async function send(action) {
+    if (sending) return;
+    sending = true;
+    actions.moves.setAttribute("aria-busy", "true");
+    await act(view, action).then(answered, notify);
+    actions.moves.removeAttribute("aria-busy");
+    sending = false;
+  }
+
+  function answered(update) {
+    setClock(update.table, { fresh: true });
+    draw(update);
+  }
+
+  // An answer and the stream race, so either may bring the older view.
+  function draw(update) {
+    see(update);
+    if (signal.aborted || BigInt(update.table.sequence) < BigInt(view?.sequence ?? 0)) return;
+    const first = !view;
+    view = readUpdate(update);
+    if (first) open();
+    felt.draw(view);
+    actions.draw(view);
+    refill(seal, sealWords(view));
+    const asked = view.awaited.includes(view.me) ? turnWords(view) : "";
+    if (prompt.textContent !== asked) prompt.textContent = asked;
+    if (view.phase === "PHASE_LOTS" && cutIn(view) && cutFor !== view.commitment) {
+      cutFor = view.commitment;
+      // Lots may be drawn before the cut arrives, which is no news to the player.
+      act(view, cutIn(view)).then(answered, () => {});
+    }
+  }
+
+  function open() {
+    const { config } = view;
+    currencies.add(config.currency);
+    document.title = `${config.name} · Seven and a Half`;
+    title.textContent = config.name;
+    subtitle.textContent = `${gameName(config)} · ${stakes(config)}`;
+    main.replaceChildren(page);
+  }
+
+  function hear(update) {
+    setClock(update.table, { fresh: false });
+    draw(update);
+    const following = log.scrollHeight - log.scrollTop - log.clientHeight < 40;
+    for (const event of (update.changes ?? []).flatMap((change) => change.events ?? [])) {
+      const words = tell(event, view);
+      if (words) log.append(el(event.roundStarted ? "p.opening" : "p", words));
+      const { round, seats = [] } = event.roundEnded ?? {};
+      if (seats.some(({ playerId }) => playerId === seatAt(view, view.me)?.playerId)) {
+        const onclick = () => openVerify(tableId, round);
+        refill(proof, el("button", { "data-key": "verify", onclick }, `Verify round ${round}`));
+      }
+    }
+    while (log.childElementCount > LOG_LINES) log.firstChild.remove();
+    if (following) log.scrollTop = log.scrollHeight;
+  }
+
+  main.replaceChildren(el("p.lobby.faint", "Finding the table…"));
+  try {
+    await watch(tableId, hear, signal);
+  } catch (error) {
+    if (signal.aborted) return;
+    const back = el("a", { href: "#" }, "Back to the lobby");
+    main.replaceChildren(el("div.lobby", el("p", { role: "alert" }, explain(error)), back));
+  }
+}
+
+function sealWords(view) {
+  if (!view.commitment) return "No round is to come.";
+  const cut = seatAt(view, view.me)?.hasCut;
+  return [
+    `The seed for round ${view.round} is sealed as `,
+    el("code", `${toHex(fromBase64(view.commitment)).slice(0, 12)}…`),
+    cut ? " Your own random cut is mixed in." : " Your browser adds a random cut when you play.",
+  ];
+}
+
+function turnWords(view) {
+  const own = view.hands.filter((hand) => hand.seat === view.me && hand.cards.length);
+  const hand = own.find((each) => each.active) ?? (view.phase === "PHASE_STAKING" && own[0]);
+  const held = hand ? ` You hold ${hand.cards.map(cardName).join(", ")}: ${hand.rank}.` : "";
+  return `${situation(view)}.${held}`;
+}

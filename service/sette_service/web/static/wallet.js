@@ -1,0 +1,62 @@
+// The player's wallets, limits and statements.
+
+import { call } from "./connect.js";
+import { dialog, el, grid, refill } from "./dom.js";
+import { figure, money, signed } from "./money.js";
+import { explain } from "./notices.js";
+import { paged, when } from "./pages.js";
+
+const KINDS = {
+  ENTRY_KIND_DEPOSIT: "Deposit",
+  ENTRY_KIND_WITHDRAWAL: "Withdrawal",
+  ENTRY_KIND_REFUND: "Buy-in returned",
+  TRANSFER_KIND_BUY_IN: "Buy-in",
+  TRANSFER_KIND_TOP_UP: "Top-up",
+  TRANSFER_KIND_CASH_OUT: "Cash-out",
+  TRANSFER_KIND_ADJUSTMENT: "Adjustment",
+};
+
+/** Those of the tables seen so far: a wallet is asked for by its currency. */
+export const currencies = new Set();
+
+export async function balanceIn(currency) {
+  const { wallet } = await call("WalletService/GetWallet", { wallet: { currency } });
+  return BigInt(wallet?.balance ?? 0);
+}
+
+export async function openWallet() {
+  const body = el("div", el("p.faint", "Loading…"));
+  dialog("Wallet", body);
+  try {
+    const { player } = await call("WalletService/GetPlayer");
+    const wallets = await Promise.all([...currencies].map((each) => walletIn(each, player)));
+    refill(body, wallets, el("p.faint", "A stack comes back here when you leave its table."));
+  } catch (error) {
+    refill(body, el("p", { role: "alert" }, explain(error)));
+  }
+}
+
+async function walletIn(currency, { limits = [] }) {
+  const list = el("tbody");
+  const rowsOf = ({ lines = [] }) => lines.map((line) => statementRow(line, currency));
+  return el(
+    "section",
+    el("p.balance", money(await balanceIn(currency), currency)),
+    limits.filter(({ limit }) => limit.currency === currency).map(limitLine),
+    grid(["When", "What", "Amount", "Balance"], list),
+    paged(list, "WalletService/GetStatement", { wallet: { currency } }, rowsOf, "Nothing yet."),
+  );
+}
+
+function limitLine({ limit: { kind, period, amount, currency }, used }) {
+  const [what, span] = [kind, period].map((name) => name.split("_").at(-1).toLowerCase());
+  const gone = `${figure(used, currency)} of ${figure(amount, currency)} used`;
+  return el("p", `Your ${what} limit for the ${span}: ${gone}.`);
+}
+
+function statementRow({ timeMs, kind, amount, balance, event = {} }, currency) {
+  const transfer = event.transferSent ?? event.transferReceived?.transfer;
+  const what = KINDS[kind] ?? KINDS[transfer?.kind] ?? "Transfer";
+  const cells = [when(timeMs), what, signed(amount, currency), figure(balance, currency)];
+  return el("tr", cells.map((cell) => el("td", cell)));
+}
