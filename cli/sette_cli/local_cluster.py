@@ -18,6 +18,7 @@ from sette_cli.output import UnusableInput
 
 _HOST = "127.0.0.1"
 _SETTLE_TIMEOUT_S = 60
+_HAND_OVER_S = 6  # Redis gives up after five
 
 
 def ask(node: LocalRedis, *command: str | bytes | int) -> Any:
@@ -116,9 +117,19 @@ class LocalCluster:
 
     def hand_over(self, primary: LocalRedis) -> None:
         """A planned failover to one of its replicas."""
-        heir = self.replicas_of(primary)[0]
-        ask(heir, "CLUSTER", "FAILOVER")
-        _wait(lambda: ask(primary, "ROLE")[0] == b"slave", "fail over")
+        heir, ask_at = self.replicas_of(primary)[0], 0.0
+
+        def handed_over() -> bool:
+            nonlocal ask_at
+            if ask(primary, "ROLE")[0] == b"slave":
+                return True
+            # Redis undoes a failover that comes too soon after the same node's last one.
+            if time.monotonic() >= ask_at and ask(heir, "ROLE")[0] == b"slave":
+                ask(heir, "CLUSTER", "FAILOVER")
+                ask_at = time.monotonic() + _HAND_OVER_S
+            return False
+
+        _wait(handed_over, "fail over")
         self.settle()
 
     def settle(self) -> None:

@@ -95,7 +95,7 @@ async def stop_archive(site, rng):
     try:
         await asyncio.sleep(rng.uniform(0.5, 3))
     finally:
-        await to_thread(site.postgres.start)
+        await _supervise(site.postgres)
 
 
 # Faults of one lane follow each other, and those of different lanes overlap. So no primary is lost
@@ -115,12 +115,14 @@ async def _any_shard(site, rng):
     return key, await to_thread(site.stack.redis.primary_of, key)
 
 
-async def _supervise(worker):
-    """A worker cannot start while the Redis in its URL is down."""
+async def _supervise(server):
+    """Start it until it stays up. A worker does not while the Redis in its URL is down, and gRPC's
+    fork handlers can abort a child that changes user, as PostgreSQL's does under root."""
     for _ in range(_START_ATTEMPTS):
-        with contextlib.suppress(UnusableInput):
-            return await to_thread(worker.start)
-    return await to_thread(worker.start)
+        with contextlib.suppress(UnusableInput, RuntimeError):
+            return await to_thread(server.start)
+        await asyncio.sleep(0.1)
+    return await to_thread(server.start)
 
 
 async def _lose(proxies, rng):

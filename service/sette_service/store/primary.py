@@ -24,6 +24,9 @@ MAX_PIPELINE = 512
 # The command has not run, and may elsewhere or later. MOVED is a kind of ASK.
 REDIRECTS = (exceptions.AskError, exceptions.TryAgainError)
 
+_ASKING: Command = ("ASKING",)
+_LOAD: Command = ("FUNCTION", "LOAD", "REPLACE", library.SOURCE)
+
 log = structlog.get_logger()
 
 
@@ -46,6 +49,8 @@ class Errand:
     # Whether it follows an ASK, to a primary that does not own the slot yet.
     asking: bool = False
     redirects: int = 0
+    # Whether the functions have been loaded for it, which is tried once.
+    reloaded: bool = False
 
     def fail(self) -> None:
         if not self.reply.done():
@@ -89,9 +94,12 @@ class Primary:
     def take(self, errand: Errand) -> None:
         if self._retired or (errand.guarded and not self.vouched):
             errand.fail()
-        else:
-            self._queue.append(errand)
+            return
+        if errand.asking:
+            self.send(*_ASKING)
+        if not self._queue:
             self._queued.set()
+        self._queue.append(errand)
 
     def retire(self) -> None:
         """Finish what is queued, and end."""
@@ -112,7 +120,10 @@ class Primary:
         batch, self._queue = self._queue[:MAX_PIPELINE], self._queue[MAX_PIPELINE:]
         try:
             async with asyncio.timeout(self._timeout_s):
-                replies = await self._through_gate(batch)
+                if self._replicas:
+                    replies = await self._through_gate(batch)
+                else:
+                    replies = await self._exchange([errand.command for errand in batch])
         except (*FAILURES, NotReplicated) as error:
             await self._go_down(error)
             # Those still queued fail too, rather than wait out a time-out of their own.
@@ -123,17 +134,25 @@ class Primary:
         if not self.up:
             self._log.info("store up")
         self.up = True
+        again = []
         for errand, reply in zip(batch, replies, strict=True):
             if not isinstance(reply, Exception):
                 if not errand.reply.done():
                     errand.reply.set_result(reply)
             elif isinstance(reply, REDIRECTS):
                 self._redirect(self, errand, reply)
+            elif _lacks_functions(reply) and not errand.reloaded:
+                again.append(errand)
             else:
                 if str(reply)[:200] != self.trouble:
                     self.trouble = str(reply)[:200]
                     self._log.error("store error", cause=self.trouble)
                 errand.fail()
+        if again:
+            self.send(*_LOAD)
+            for errand in again:
+                errand.reloaded = True
+                self.take(errand)
 
     async def _go_down(self, error: Exception) -> None:
         if self.up:
@@ -147,9 +166,6 @@ class Primary:
 
     async def _through_gate(self, batch: list[Errand]) -> list[Any]:
         commands = [errand.command for errand in batch]
-        asking = [errand.asking for errand in batch]
-        if not self._replicas:
-            return await self._exchange(commands, asking)
         # WAIT covers only this connection's writes, so after reads alone it would prove nothing.
         wait: Command = ("WAIT", self._replicas, int(self._timeout_s * 500))
         # A primary that is being given its first slot can write only there.
@@ -157,45 +173,27 @@ class Primary:
         replies: list[Any] = []
         for marker in self.markers + lent[:1]:
             mark: Command = ("FCALL", f"{library.NAME}_mark", 1, marker)
-            *more, marked, confirmed = await self._exchange(
-                [*commands, mark, wait], [*asking, marker in lent, False]
-            )
-            replies += more
+            gate = [_ASKING, mark, wait] if marker in lent else [mark, wait]
+            *more, marked, confirmed = await self._exchange([*commands, *gate])
+            replies += more[: len(commands)]
+            if _lacks_functions(marked):
+                *_, marked, confirmed = await self._exchange([_LOAD, *gate])
             if marked == 1 and isinstance(confirmed, int) and confirmed >= self._replicas:
                 return replies
             if not isinstance(marked, REDIRECTS):
                 raise NotReplicated(
                     f"the marker gave {marked!r} and WAIT {confirmed!r} of {self._replicas}"
                 )
-            commands, asking = [], []
+            commands = []
         # It has lost its slots. Nothing that it said counts, but where to go instead.
         unproven = NotReplicated("the node owns no slot to write a marker in")
         return [r if isinstance(r, REDIRECTS) else unproven for r in replies or batch]
 
-    async def _exchange(self, commands: list[Command], asking: list[bool]) -> list[Any]:
-        replies = await self._round_trip(commands, asking)
-        errors = [n for n, reply in enumerate(replies) if isinstance(reply, Exception)]
-        if missed := [n for n in errors if "Function not found" in str(replies[n])]:
-            # A new primary. The marker and WAIT must come again too, after what now runs.
-            gate = range(len(commands))[-2:] if self._replicas else ()
-            again = sorted({*missed, *gate})
-            load: Command = ("FUNCTION", "LOAD", "REPLACE", library.SOURCE)
-            _, *second = await self._round_trip(
-                [load, *(commands[n] for n in again)], [False, *(asking[n] for n in again)]
-            )
-            for n, reply in zip(again, second, strict=True):
-                replies[n] = reply
-        return replies
-
-    async def _round_trip(self, commands: Sequence[Command], asking: list[bool]) -> list[Any]:
-        packed = list(map(hiredis.pack_command, commands))  # type: ignore[arg-type]
-        if any(asking):
-            packed = [b"ASKING\r\n" * asks + one for one, asks in zip(packed, asking, strict=True)]
-        await self._connection.send_packed_command(b"".join(packed), check_health=False)
+    async def _exchange(self, commands: Sequence[Command]) -> list[Any]:
+        packed = b"".join(map(hiredis.pack_command, commands))  # type: ignore[arg-type]
+        await self._connection.send_packed_command(packed, check_health=False)
         replies: list[Any] = []
-        for asks in asking:
-            if asks:
-                await self._connection.read_response()
+        for _ in commands:
             try:
                 replies.append(await self._connection.read_response())
             except exceptions.ReadOnlyError:
@@ -204,3 +202,8 @@ class Primary:
             except exceptions.ResponseError as error:
                 replies.append(error)
         return replies
+
+
+def _lacks_functions(reply: object) -> bool:
+    """As a new primary does. The command has not run."""
+    return "Function not found" in str(reply)
