@@ -22,6 +22,10 @@ _NOT_IN_TEXT = re.compile(f"[{_CONTROLS}]")
 _NOT_IN_ID = re.compile(f"[{_CONTROLS}{{}}:]")
 
 
+def is_opaque_id(text: str) -> bool:
+    return re.fullmatch("p[0-9a-f]{24}", text) is not None
+
+
 def check_id(field: str, value: str) -> str:
     if not 0 < len(value) <= MAX_ID_CHARACTERS:
         raise Refusal(

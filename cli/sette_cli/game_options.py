@@ -7,6 +7,7 @@ import msgspec
 import typer
 
 from sette_book.refusal import Refusal
+from sette_cli.amounts import minor_units
 from sette_cli.output import UnusableInput
 from sette_cli.user_files import known_keys, read_toml
 from sette_game import rules
@@ -32,12 +33,14 @@ SetOption = Annotated[
     typer.Option("--set", metavar="OPTION=VALUE", help="Change an option. May be repeated."),
 ]
 MinBetOption = Annotated[
-    int, typer.Option(metavar="N", min=1, max=MAX_TABLE_AMOUNT, help="In minor units.")
+    int, typer.Option(metavar="N", parser=minor_units(1, MAX_TABLE_AMOUNT), help="In minor units.")
 ]
 MaxBetOption = Annotated[
     int | None,
     typer.Option(
-        metavar="N", min=1, max=MAX_TABLE_AMOUNT, help=f"By default, {DEFAULT_SPREAD} minimum bets."
+        metavar="N",
+        parser=minor_units(1, MAX_TABLE_AMOUNT),
+        help=f"By default, {DEFAULT_SPREAD} minimum bets.",
     ),
 ]
 StandsOnOption = Annotated[

@@ -9,8 +9,10 @@ from google.protobuf.message import Message
 from rich import box
 from rich.table import Table
 
+from sette import v1 as pb
+from sette_cli.amounts import minor_units
 from sette_cli.output import UnusableInput, plain, print_json, stdout
-from sette_ledger.money import MAX_WALLET_AMOUNT
+from sette_client import Client
 
 
 def group(text: str) -> typer.Typer:
@@ -33,17 +35,28 @@ def currency_code(typed: str) -> str:
 
 
 def amount_option(about: str, least: int = 1) -> Any:
-    return typer.Option(metavar="N", min=least, max=MAX_WALLET_AMOUNT, help=about)
+    return typer.Option(metavar="N", parser=minor_units(least), help=about)
 
 
-Amount = Annotated[int, typer.Argument(min=1, max=MAX_WALLET_AMOUNT, help="In minor units.")]
+async def check_known(client: Client, subject: str) -> None:
+    """A slip in a name would otherwise act on nobody, and report success."""
+    player = (await client.call(pb.GetPlayerRequest(player=pb.PlayerName(player=subject)))).player
+    if not (await client.call(pb.GetPeopleRequest(ids=[player.player_id]))).people:
+        raise UnusableInput(
+            f"no player {subject!a} has paid in or played; check the spelling and the letter "
+            "case, or add --unseen if that is meant"
+        )
+
+
+Amount = Annotated[int, typer.Argument(parser=minor_units(), help="In minor units.")]
+Unseen = Annotated[
+    bool, typer.Option("--unseen", help="Even if this player has never paid in or played.")
+]
 Currency = Annotated[str, typer.Argument(callback=currency_code, help="A code such as EUR.")]
 Who = Annotated[
-    str, typer.Argument(metavar="PLAYER", callback=text, help="The subject of the player's tokens.")
+    str, typer.Argument(metavar="PLAYER", callback=text, help="A token's subject, or an opaque id.")
 ]
-ById = Annotated[
-    bool, typer.Option("--id", help="PLAYER is an opaque id or, for a wallet, house or operator.")
-]
+ById = Annotated[bool, typer.Option("--id", help="PLAYER is the wallet `house` or `operator`.")]
 Reason = Annotated[
     str,
     typer.Option("--reason", callback=text, help="Why. It is kept for ever: no personal data."),

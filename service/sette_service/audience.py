@@ -2,6 +2,7 @@
 
 import asyncio
 import functools
+from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
@@ -48,7 +49,8 @@ class Audience:
         # What the next frames must bring. A dict, as a set that keeps its order.
         self._stirred: dict[str, None] = {}
         self._ready: dict[_Watch, tuple[pb.Update, asyncio.Event]] = {}
-        self._ended: list[pb.Answer] = []
+        self._ended: deque[pb.Answer] = deque()
+        self._opening: set[int] = set()
         # For the last frame: by book and caller, the watch served and the changes that it got.
         self.delivered: dict[tuple[str, str], tuple[int, range]] = {}
 
@@ -61,8 +63,8 @@ class Audience:
 
     @property
     def backlog(self) -> int:
-        """Updates and answers that are built, and wait for a frame."""
-        return len(self._ready) + len(self._ended)
+        """Watches that have had no update yet, and ended ones that wait for their answer."""
+        return len(self._opening) + len(self._ended)
 
     @property
     def has_news(self) -> bool:
@@ -70,6 +72,7 @@ class Audience:
 
     def open(self, call: int, token: str, request: pb.WatchRequest) -> None:
         watch = self._watches[call] = _Watch(call, request)
+        self._opening.add(call)
         watch.task = asyncio.create_task(self._catch_up(watch, token))
 
     async def renew(self, call: int, token: str) -> None:
@@ -89,6 +92,7 @@ class Audience:
         failure = statuses.failure_of(refusal_for(_WATCH, watch.request, why)) if why else None
         self._ended.append(pb.Answer(call=call, failure=failure))
         self._ready.pop(watch, None)
+        self._opening.discard(call)
         self._wake()
         if watch.task:
             watch.task.cancel()
@@ -114,14 +118,15 @@ class Audience:
             update.ClearField("seat")
             broadcast.update.CopyFrom(update)
             room -= len(update.changes) + 1
+            self._opening.discard(watch.call)
             taken.set()
         while self._stirred and room > 0:
             book = next(iter(self._stirred))
             del self._stirred[book]
             if table := self._tables.get(book):
                 room -= self._tell(table, frame)
-        frame.answers.extend(self._ended)
-        self._ended.clear()
+        for _ in range(min(len(self._ended), MAX_CHANGES_PER_FRAME)):
+            frame.answers.append(self._ended.popleft())
 
     def _tell(self, table: _Table, frame: pb.PlayResponse) -> int:
         """Give each watch what is new to it. Says how many changes that added to the frame."""

@@ -91,8 +91,11 @@ class Books:
         self._turns: dict[str, _Turns] = {}
 
     async def load(self, book: str) -> Snapshot:
-        """The book as Redis has it now, never from the cache."""
-        return sealed.decode(self._unseal(book, await self._store.snapshot(book)))
+        """The book as Redis has it now, never from the cache, and never if that is known false."""
+        snapshot, has_diverged = await self._store.standing(book)
+        if has_diverged:
+            raise diverged(book)
+        return sealed.decode(self._unseal(book, snapshot))
 
     async def recall(self, book: str, lasting: bytes) -> pb.Record | None:
         """The record that was made under a lasting id."""
@@ -303,3 +306,8 @@ def _listing(snapshot: Snapshot) -> Literal["", "list", "unlist"]:
 
 def quarantined() -> Refusal:
     return Refusal(pb.REASON_BOOK_QUARANTINED, "the book is stopped after a fault")
+
+
+def diverged(book: str) -> Refusal:
+    detail = f"Redis and the archive differ on {book}; the operator must run `sette recover`"
+    return Refusal(pb.REASON_BOOK_QUARANTINED, detail)

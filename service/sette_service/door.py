@@ -122,9 +122,13 @@ class Door:
 
     def _note_people(self, caller: Caller, request: Message) -> None:
         self.core.directory.note(caller.id, caller.subject, caller.label.name)
-        if isinstance(request, pb.DepositRequest) and request.wallet.player:
-            subject = check_id("player", request.wallet.player)
-            self.core.directory.note(self.core.keys.opaque_id(subject), subject)
+        subject = ""
+        if isinstance(request, pb.DepositRequest):
+            subject = request.wallet.player
+        elif isinstance(request, pb.RestrictPlayerRequest | pb.SetPlayerLimitRequest):
+            subject = request.player.player
+        if subject:
+            self.core.directory.note(self.core.keys.opaque_id(check_id("player", subject)), subject)
 
 
 def token_in(authorization: str) -> str:

@@ -76,10 +76,16 @@ class Facts:
 
     async def _for_table(self, caller: Caller, book: str, command: pb.Command) -> pb.Facts | None:
         now_s, facts = time.monotonic(), None
-        if now_s - self._log_read_s > MAX_AGE_S:
-            await self.read_log()
         kind = command.WhichOneof("kind")
-        if kind == "act" and command.act.kind in NEW_RISKS:
+        is_risk = kind == "act" and command.act.kind in NEW_RISKS
+        if now_s - self._log_read_s > MAX_AGE_S:
+            try:
+                await self.read_log()
+            except Refusal as refusal:
+                # A lost log may have held a pause, but live rounds must still end.
+                if is_risk or refusal.reason != pb.REASON_BOOK_QUARANTINED:
+                    raise
+        if is_risk:
             if now_s - self._cleared_s.get(caller.id, -math.inf) > MAX_AGE_S:
                 facts = await self._of_player(caller.id)
             if facts and facts.barred and len(self.untold) < CACHED_PLAYERS:

@@ -47,6 +47,8 @@ async def tell_all(core: Core, barred_id: str = "") -> None:
 
 
 async def _tell(core: Core, book: str, barred_id: str) -> None:
+    if await core.store.is_quarantined(book):
+        return
     table = (await core.books.load(book)).table
     if table and (table.seat_of(barred_id) or controls.is_news(table, core.facts.of_service())):
         # Only a table where the player sits has their id put in its chain.

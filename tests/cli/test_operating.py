@@ -59,7 +59,8 @@ def test_a_wallet_is_paid_corrected_and_read(sette):
 def test_a_player_is_limited_suspended_and_reinstated(sette):
     who = unique()
     shown = sette(
-        f"player limits {who} --currency eur --deposit ' Day = 50' --buy-in week=9 --reason risk"
+        f"player limits {who} --currency eur --deposit ' Day = 50' --buy-in week=9 --reason risk",
+        "--unseen",
     )
     assert "deposit limit 50 EUR a day; 0 used; set by the operator" in shown
     assert "leaves 50 EUR" in sette(f"wallet deposit {who} 51 EUR --reference a", code=2)
@@ -82,8 +83,8 @@ def test_a_player_is_limited_suspended_and_reinstated(sette):
         ("wallet adjust ann EUR --reference r --reason r", "either --credit or --debit"),
         ("player limits ann --deposit year=5", "day, week or month"),
         ("player limits ann --deposit day=5", "needs --currency"),
-        ("player limits ann --deposit day=5 --currency EUR", "needs a reason"),
-        ("player suspend ann --until 2001-01-01 --reason r", "in the future"),
+        ("player limits ann --deposit day=5 --currency EUR --unseen", "needs a reason"),
+        ("player suspend ann --until 2001-01-01 --reason r --unseen", "in the future"),
         ("service resume --reason r", "already running"),
         ("service release lobby --reason r", "a book is table/ID"),
         ("service release table/none --reason r", "not quarantined"),
@@ -107,3 +108,18 @@ def test_keys_rotate_in_two_steps_and_the_auditors_key_stays(tmp_path):
     assert json.loads(keys("activate").stdout)["signing"]["active"] == added["signing"]["waiting"]
     assert (tmp_path / keyfiles.OPERATOR_PUBLIC).read_bytes() == public
     assert (tmp_path / keyfiles.RING).stat().st_mode & 0o777 == 0o600
+
+
+@pytest.mark.parametrize("amount", ["50.00", "1.000", "1,000", "5e3", "0"])
+def test_an_amount_is_minor_units_in_digits_alone(sette, amount):
+    assert "digits" in sette(f"wallet deposit a {amount} EUR --reference r", code=2)
+
+
+def test_a_slip_in_a_players_name_is_not_taken_for_success(sette):
+    who = unique("ann")
+    opaque = sette(f"wallet deposit {who} 5 EUR --reference r --json")["wallet"]
+    assert "--unseen" in sette(f"player exclude {who.title()} --reason asked", code=2)
+    adjust = f"wallet adjust {who}e EUR --credit 5 --reference a --reason b"
+    assert "--unseen" in sette(adjust, code=2)
+    sette(f"player exclude {opaque['owner_id']} --reason asked")
+    assert "excluded" in sette(f"player limits {who}")

@@ -172,6 +172,12 @@ async def test_a_redis_that_comes_back_older_stops_the_books_that_it_would_fork(
         shutil.copytree(data, backup)
         await casino.operator.withdraw(moved.subject, 100, "EUR", reference="once")
         newcomer = await casino.player(100)
+        excluded = unique()
+        await casino.operator.call(
+            pb.RestrictPlayerRequest(
+                player={"player": excluded}, restriction=pb.RESTRICTION_EXCLUDED, reason="asked"
+            )
+        )
         await casino.archived()
 
         bare.redis.kill()
@@ -183,8 +189,27 @@ async def test_a_redis_that_comes_back_older_stops_the_books_that_it_would_fork(
             with refused("BOOK_QUARANTINED"):
                 await casino.operator.withdraw(player.subject, 100, "EUR", reference="twice")
         await casino.operator.withdraw(still.subject, 100, "EUR", reference="fine")
+        for attempt in (
+            casino.operator.deposit(excluded, 100, "EUR", reference="barred"),
+            casino.balance(moved),
+            casino.trail(),
+        ):
+            with refused("BOOK_QUARANTINED"):
+                await attempt
         stopped = await core.store.quarantined()
-        assert [await core.store.release(book) for book in stopped] == [False, False]
+        assert [await core.store.release(book) for book in stopped] == [False] * 3
+
+
+async def test_an_archive_that_comes_back_older_is_not_added_to(bare):
+    async with inside(bare, **BY_HAND) as (casino, core):
+        await casino.player()
+        await core.archiver.flush()
+        await core.archive.write(lambda db: db.execute(sql.delete(schema.runs)))
+        await casino.player()
+        with pytest.raises(Refusal, match="ARCHIVE_UNAVAILABLE"):
+            await core.archiver.flush()
+        assert "older than Redis" in core.archive.trouble
+        assert records_in_redis(casino) == 1
 
 
 async def test_a_redis_that_is_lost_takes_no_command(bare):

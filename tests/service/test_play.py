@@ -9,7 +9,7 @@ import pytest
 from sette import v1 as pb
 from sette.v1.table_service_pb2_grpc import TableServiceStub
 from sette_client import play as client_play
-from sette_service import books, limits
+from sette_service import books, limits, play
 from tests.service.casino import do, inside, legal, refused, unique, until
 
 
@@ -206,3 +206,10 @@ async def test_a_player_holds_a_bounded_number_of_streams(either_way):
             return await anext(player.watch(table))
 
     await until(admitted)
+
+
+async def test_a_flood_of_watches_is_taken_a_few_at_a_time(casino):
+    async with wire(casino.stack.addresses[0]) as stream:
+        await stream.send(*(pb.Call(call=n, watch={}) for n in range(3 * play.MAX_OPEN_CALLS)))
+        await stream.answer(3 * play.MAX_OPEN_CALLS - 1)
+    assert max(len(frame.answers) for frame in stream.frames) <= play.MAX_OPEN_CALLS

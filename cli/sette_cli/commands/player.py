@@ -6,8 +6,9 @@ from typing import Annotated
 import typer
 
 from sette import v1 as pb
+from sette_book.names import is_opaque_id
 from sette_cli import dates
-from sette_cli.operating import ById, Reason, Who, answer, currency_code, group, text
+from sette_cli.operating import Reason, Unseen, Who, answer, check_known, currency_code, group, text
 from sette_cli.output import JsonOption, UnusableInput
 from sette_cli.remote import connected
 from sette_client import Client, SetteError
@@ -31,11 +32,13 @@ async def suspend(
     reason: Reason,
     until: dates.UntilOption = None,
     zone: dates.ZoneOption = None,
-    by_id: ById = False,
+    unseen: Unseen = False,
     as_json: JsonOption = False,
 ) -> None:
     """Keep a player from new play until a time, or until reinstated."""
-    request = _restriction(pb.RESTRICTION_SUSPENDED, _name(player, by_id), reason, until, zone)
+    request = _restriction(
+        pb.RESTRICTION_SUSPENDED, await _name(client, player, unseen), reason, until, zone
+    )
     _show(player, await client.call(request), as_json)
 
 
@@ -47,21 +50,25 @@ async def exclude(
     reason: Reason,
     until: dates.UntilOption = None,
     zone: dates.ZoneOption = None,
-    by_id: ById = False,
+    unseen: Unseen = False,
     as_json: JsonOption = False,
 ) -> None:
     """Keep a player from new play until reinstated, which nobody can do before --until."""
-    request = _restriction(pb.RESTRICTION_EXCLUDED, _name(player, by_id), reason, until, zone)
+    request = _restriction(
+        pb.RESTRICTION_EXCLUDED, await _name(client, player, unseen), reason, until, zone
+    )
     _show(player, await client.call(request), as_json)
 
 
 @app.command()
 @connected("operator")
 async def reinstate(
-    client: Client, player: Who, reason: Reason, by_id: ById = False, as_json: JsonOption = False
+    client: Client, player: Who, reason: Reason, as_json: JsonOption = False
 ) -> None:
     """Lift a suspension or an exclusion."""
-    request = pb.RestrictPlayerRequest(player=_name(player, by_id), reason=reason)
+    request = pb.RestrictPlayerRequest(
+        player=await _name(client, player, unseen=True), reason=reason
+    )
     _show(player, await client.call(request), as_json)
 
 
@@ -74,7 +81,7 @@ async def limits(
     buy_in: _LimitOption = None,
     currency: Annotated[str, typer.Option(callback=currency_code, help="Of a change.")] = "",
     reason: Annotated[str, typer.Option(callback=text, help="For a change.")] = "",
-    by_id: ById = False,
+    unseen: Unseen = False,
     as_json: JsonOption = False,
 ) -> None:
     """Show a player's standing and limits, or change limits. An increase takes 24 hours."""
@@ -82,7 +89,7 @@ async def limits(
     changes = [_read_limit(kind, typed) for kind in asked for typed in asked[kind]]
     if changes and not currency:
         raise UnusableInput("a change of limits needs --currency")
-    name = _name(player, by_id)
+    name = await _name(client, player, unseen)
     for change in changes:
         change.currency, change.reason = currency, reason
         try:
@@ -94,8 +101,12 @@ async def limits(
     _show(player, await client.call(pb.GetPlayerRequest(player=name)), as_json)
 
 
-def _name(player: str, by_id: bool) -> pb.PlayerName:
-    return pb.PlayerName(player_id=player) if by_id else pb.PlayerName(player=player)
+async def _name(client: Client, player: str, unseen: bool) -> pb.PlayerName:
+    if is_opaque_id(player):
+        return pb.PlayerName(player_id=player)
+    if not unseen:
+        await check_known(client, player)
+    return pb.PlayerName(player=player)
 
 
 def _restriction(
@@ -131,4 +142,5 @@ def _show(typed: str, response: pb.RestrictPlayerResponse, as_json: bool) -> Non
         for held in player.limits
     ]
     heading = f"{typed} ({player.player_id}) is {standing}."
+    heading += " Limits are in minor units." if lines else ""
     answer(response, heading, *(lines or ["  no limits"]), as_json=as_json)

@@ -1,20 +1,18 @@
 """`sette rounds`: find finished rounds."""
 
-import re
 from typing import Annotated, Any
 
 import typer
 from rich.text import Text
 
 from sette import v1 as pb
+from sette_book.names import HOUSE, is_opaque_id
 from sette_cli.dates import SinceOption, UntilOption, ZoneOption, format_time, period
 from sette_cli.output import JsonOption, plain, print_json, stderr, stdout
 from sette_cli.remote import connected
 from sette_cli.story import words
 from sette_cli.story.arguments import typed_id
 from sette_client import Client
-
-_OPAQUE_ID = re.compile("p[0-9a-f]{24}|house")
 
 
 @connected("auditor")
@@ -39,7 +37,7 @@ async def command(
         request.table_id = typed_id("--table", table)
     if player is not None:
         who = typed_id("--player", player)
-        setattr(request, "player_id" if _OPAQUE_ID.fullmatch(who) else "player", who)
+        setattr(request, "player_id" if is_opaque_id(who) or who == HOUSE else "player", who)
 
     listed: list[dict[str, Any]] = []
     count, more = 0, True

@@ -74,7 +74,14 @@ async def create(
         house_banked=house_banked,
         min_round_ms=min_round_ms,
     )
-    _show(await client.create_table(config, table_id, allow_player_edge=allow_player_edge), as_json)
+    try:
+        table = await client.create_table(config, table_id, allow_player_edge=allow_player_edge)
+    except SetteError as error:
+        if error.reason != "PLAYER_EDGE":
+            raise
+        advice = str(error).replace("set allow_player_edge", "pass --allow-player-edge")
+        raise UnusableInput(advice) from None
+    _show(table, as_json)
 
 
 @app.command("list")
@@ -179,6 +186,7 @@ def _show(table: pb.TableView, as_json: bool) -> None:
     config = table.config
     name = "" if config.name == table.table_id else f" ({config.name})"
     heading = f"Table {table.table_id}{name}: {config.rules.preset}, bets {_bets(table)}"
+    heading += ", in minor units"
     answer(table, heading, f"Round {table.round}: {_state(table)}", as_json=False)
     operating.print_rows(
         ("Seat", "Player", "Name", "Stack", "Notes"),

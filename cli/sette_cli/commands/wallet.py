@@ -6,7 +6,7 @@ import typer
 
 from sette import v1 as pb
 from sette_book.lasting import REVERSAL
-from sette_book.names import HOUSE, OPERATOR, table_id_of
+from sette_book.names import HOUSE, OPERATOR, is_opaque_id, table_id_of
 from sette_cli import dates, operating
 from sette_cli.operating import Amount, ById, Currency, Reason, Who, amount_option, answer
 from sette_cli.output import JsonOption, UnusableInput, print_json
@@ -125,15 +125,19 @@ async def adjust(
     reason: Reason,
     credit: Annotated[int | None, amount_option("From the house to the player.")] = None,
     debit: Annotated[int | None, amount_option("From the player to the house.")] = None,
+    unseen: operating.Unseen = False,
     by_id: ById = False,
     as_json: JsonOption = False,
 ) -> None:
     """Move money between a player's wallet and the house's, to settle a dispute."""
     if bool(credit) == bool(debit):
         raise UnusableInput("give either --credit or --debit")
+    name = _name(player, currency, by_id)
+    if name.player and not unseen:
+        await operating.check_known(client, name.player)
     response = await client.call(
         pb.AdjustWalletRequest(
-            wallet=_name(player, currency, by_id),
+            wallet=name,
             amount=(credit or 0) - (debit or 0),
             reference=reference,
             reason=reason,
@@ -162,7 +166,7 @@ async def reverse(
 
 
 def _name(player: str, currency: str, by_id: bool) -> pb.WalletName:
-    if by_id:
+    if by_id or is_opaque_id(player):
         return pb.WalletName(owner_id=player, currency=currency)
     if player in (HOUSE, OPERATOR):
         # Taken as a subject, it would quietly put the house's money in a player's wallet.
@@ -172,7 +176,7 @@ def _name(player: str, currency: str, by_id: bool) -> pb.WalletName:
 
 def _held(typed: str, wallet: pb.Wallet) -> str:
     moving = f", and {wallet.in_transit} in transit" if wallet.in_transit else ""
-    return f"{typed} holds {wallet.balance} {wallet.currency}{moving}."
+    return f"{typed} holds {wallet.balance} {wallet.currency}{moving}, in minor units."
 
 
 def _told(line: pb.StatementLine) -> str:

@@ -171,7 +171,8 @@ class _Narrator:
     def _operator(self, record: pb.Record) -> str:
         if record.actor.role != pb.ROLE_OPERATOR:
             return "The service"
-        return f"Operator {words.person(record.actor.id, self._people)}"
+        who = words.person(record.actor.id, self._people)
+        return "The operator" if who == "operator" else f"Operator {who}"
 
     def _measure(self, moment: Moment, deadline_ms: int) -> None:
         if deadline_ms:

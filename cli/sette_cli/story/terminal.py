@@ -16,7 +16,7 @@ _CARDS_PER_LINE = 20
 
 
 def lines(story: Story, zone: str | None) -> Iterator[Text]:
-    name = f" ({story.table_name})" if story.table_name else ""
+    name = f" ({story.table_name})" if story.table_name not in ("", story.table_id) else ""
     yield Text(f"Round {story.round} at table {plain(story.table_id)}{name}", "bold")
     if story.ok:
         yield Text(

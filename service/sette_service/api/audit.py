@@ -6,7 +6,9 @@ from sette import v1 as pb
 from sette_audit.export import export, export_part
 from sette_service import checkpoints, parts
 from sette_service.api.routes import ANY_ROLE, STAFF, rpc
+from sette_service.books import diverged
 from sette_service.core import Core
+from sette_service.store import layout
 from sette_service.tokens import Caller
 
 
@@ -14,6 +16,10 @@ from sette_service.tokens import Caller
 async def export_trail(
     core: Core, _caller: Caller, request: pb.ExportRequest
 ) -> AsyncIterator[pb.ExportResponse]:
+    # A signed trail of what Redis has left would pass for the truth.
+    for book, why in (await core.store.quarantined()).items():
+        if why == layout.DIVERGED:
+            raise diverged(book)
     history, keys, now_ms = core.history, core.keys, core.now_ms()
     if request.ListFields():
         spans = await parts.spans(history, request)

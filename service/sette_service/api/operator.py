@@ -20,6 +20,17 @@ async def create_table(
     made_id = hashlib.sha256(f"{caller.id}:{request.request_id}".encode()).hexdigest()[:16]
     book = tables.book_of(request.table_id or f"t{made_id}")
     command = pb.Command(create_table=request.config)
+    if request.allow_player_edge and request.config.house_banked:
+        # First, so that no crash leaves such a table without its record.
+        override = pb.Controlled(
+            what="allow_player_edge",
+            reason="asked for in CreateTable",
+            before=f"{book} may open only if the house has the edge",
+            after=f"{book} may open whoever has the edge",
+        )
+        await core.books.submit(
+            caller, Request(names.LOG, pb.Command(note=override), request.request_id)
+        )
     objection = await core.edges.objection(request, core.tasks)
     result = await core.books.submit(caller, Request(book, command, request.request_id, objection))
     return pb.CreateTableResponse(table=_view(core, result))

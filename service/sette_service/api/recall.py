@@ -11,6 +11,7 @@ from sette_audit.export import export_part
 from sette_audit.replay import replay
 from sette_book import names
 from sette_book.refusal import Refusal
+from sette_game.table import unknown_table
 from sette_service.api import paging
 from sette_service.api.routes import ANY_ROLE, STAFF, rpc
 from sette_service.api.tables import book_of
@@ -30,8 +31,8 @@ _PLACE = re.compile(r"([0-9]{1,18}):([^:]+):([0-9]{1,18})")
 async def list_rounds(
     core: Core, caller: Caller, request: pb.ListRoundsRequest
 ) -> pb.ListRoundsResponse:
-    if request.table_id:
-        names.check_id("table_id", request.table_id)
+    if request.table_id and not await core.store.sequence(book := book_of(request.table_id)):
+        raise unknown_table(book)
     if request.from_ms < 0 or (request.to_ms and request.to_ms <= request.from_ms):
         detail = "from_ms must not be negative, and to_ms must be zero or later than it"
         raise Refusal(pb.REASON_MALFORMED_REQUEST, detail)
@@ -138,6 +139,7 @@ async def _find(core: Core, caller: Caller, table_id: str, round_: int) -> Round
     row = await core.rounds.find(table_id, round_)
     if row is None:
         detail = f"table {table_id!a} has no finished round {round_}"
+        detail += " (a drawing of lots for the bank takes a number too, and is no round)"
         raise Refusal(pb.REASON_UNKNOWN_ROUND, detail)
     if caller.role not in STAFF and caller.id not in row.players:
         raise Refusal(pb.REASON_NOT_YOURS, "a player may recall only rounds that they were in")

@@ -8,7 +8,6 @@ from sette import v1 as pb
 from sette_book import names
 from sette_book.refusal import Refusal
 from sette_game import actions, seating
-from sette_game.state import Table
 from sette_ledger import wallet
 from sette_ledger.money import check_currency
 from sette_service import relay, updates
@@ -128,23 +127,23 @@ async def list_tables(
     index = layout.BOOKS if request.include_closed else layout.LOBBY
     last, scanned = names.table_book(paging.last_name("tables", request.page_token)), 0
     while books := list(filter(names.is_table, await core.store.books(index, last, size + 1))):
-        snapshots = await asyncio.gather(*map(core.books.load, books))
-        stopped = await asyncio.gather(*map(core.store.is_quarantined, books))
-        for book, snapshot, is_stopped in zip(books, snapshots, stopped, strict=True):
+        views = await asyncio.gather(*(_listed(core, request, book) for book in books))
+        for book, view in zip(books, views, strict=True):
             if len(response.tables) == size or scanned == MAX_TABLES_SCANNED:
                 response.next_page_token = paging.token("tables", names.table_id_of(last))
                 return response
             last, scanned = book, scanned + 1
-            if (
-                snapshot.table
-                and (request.include_closed or not is_stopped)
-                and _is_wanted(request, snapshot.table)
-            ):
-                response.tables.append(updates.public_view(book, snapshot, core.now_ms()))
+            if view:
+                response.tables.append(view)
     return response
 
 
-def _is_wanted(request: pb.ListTablesRequest, table: Table) -> bool:
+async def _listed(core: Core, request: pb.ListTablesRequest, book: str) -> pb.TableView | None:
+    if await core.store.is_quarantined(book):
+        return None
+    snapshot = await core.books.load(book)
+    table = updates.table_in(book, snapshot)
     has_room = len(table.seats) < table.config.seats and not table.closing
-    in_currency = request.currency in ("", table.config.currency)
-    return in_currency and (has_room or not request.with_free_seat)
+    if request.currency in ("", table.config.currency) and (has_room or not request.with_free_seat):
+        return updates.public_view(book, snapshot, core.now_ms())
+    return None

@@ -17,6 +17,7 @@ from sette_book.refusal import Refusal
 from sette_service import checkpoints, directory, notes
 from sette_service.archive import runs, schema
 from sette_service.archive.database import Archive, upsert
+from sette_service.settings import CannotStart
 from sette_service.store.backlog import Backlog, Waiting
 from sette_service.store.link import unavailable
 from sette_service.store.store import Store
@@ -78,7 +79,8 @@ class Archiver:
             return False
         pages = await asyncio.gather(*(self._store.untrimmed(b, RECORDS_PER_RUN) for b in books))
         chains = dict(zip(books, pages, strict=True))
-        for book in await self._archive.write(lambda db: self._copy(db, chains, waiting)):
+        checked = max(shard.checked for shard in shards)
+        for book in await self._archive.write(lambda db: self._copy(db, checked, chains, waiting)):
             await self._backlog.stop(book)
             log.error("book stopped: Redis and the archive differ", book=book)
         await self._trim(surveyed, connections)
@@ -116,8 +118,11 @@ class Archiver:
         return found
 
     def _copy(
-        self, db: sql.Connection, chains: dict[str, list[bytes]], waiting: list[bytes]
+        self, db: sql.Connection, checked: int, chains: dict[str, list[bytes]], waiting: list[bytes]
     ) -> list[str]:
+        if (size := runs.size(db)) < checked:
+            # Appending would fork the log of heads, and bury the gap.
+            raise CannotStart(f"the archive is older than Redis: it has {size} of {checked} runs")
         decoded = [notes.decode(note) for note in waiting]
         refused = [
             {"book": note.book, "round": note.round, "sealed": note.sealed}

@@ -6,6 +6,9 @@ STORE_VERSION = 1
 DEFAULT_SHARDS = 64
 
 PREFIX = "sette:"
+# Why a book is stopped if Redis went back in time. The functions use the same words.
+DIVERGED = "Redis and the archive differ"
+
 IDENTITY = "sette:identity"
 ARCHIVER = "sette:archiver"  # which worker archives, for now
 

@@ -151,6 +151,12 @@ class Store:
         snapshot: bytes | None = await self._field(book, "snapshot")
         return snapshot
 
+    async def standing(self, book: str) -> tuple[bytes | None, bool]:
+        """The snapshot, and whether it is known to differ from the archive's book."""
+        key = layout.book_key(self.shard_of(book), book)
+        snapshot, why = await self.link.send("HMGET", key, "snapshot", "quarantined")
+        return snapshot, why == layout.DIVERGED.encode()
+
     async def sequence(self, book: str) -> int:
         return int(await self._field(book, "sequence") or 0)
 
