@@ -118,4 +118,5 @@ async def test_the_command_keeps_its_place_in_a_file(bare, tmp_path):
         place.write_text("my notes")
         assert "holds no cursor" in await feed(code=2)
         assert place.read_text() == "my notes"
+        assert "regular file" in await feed(tmp_path, code=2)
         assert "cannot write" in await feed(tmp_path / "nowhere" / "cursor", code=2)

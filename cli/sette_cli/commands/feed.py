@@ -58,6 +58,9 @@ async def command(
 
 def _read(path: Path) -> str:
     if os.path.lexists(path):
+        # Saving replaces the file, which must not happen to a device or a link.
+        if not stat.S_ISREG(path.lstat().st_mode):
+            raise UnusableInput(f"--cursor takes a regular file, which {path} is not")
         return read_text(path).strip()
     _save(path, "")  # so that a place which cannot be kept is found before anything is printed
     return ""
