@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 PINS := --quiet --disable-pip-version-check --constraint requirements.txt
 INSTALL := $(BIN)/python -m pip install $(PINS)
 
-.PHONY: demo bench bench-page bench-verify fuzz test agreement lint stubs lock wheel-check chaos deploy-check
+.PHONY: demo bench bench-page bench-verify fuzz test agreement lint stubs lock wheel-check examples chaos deploy-check
 
 demo: $(VENV)/.runtime
 	$(BIN)/sette demo
@@ -62,6 +62,10 @@ lock: | $(BIN)/pip
 	test -x $(BIN)/uv || $(INSTALL) uv
 	$(BIN)/uv pip compile pyproject.toml --quiet --extra dev --universal --python-version 3.11 \
 		--no-annotate --custom-compile-command "make lock" --output-file requirements.txt $(LOCK_FLAGS)
+
+# Fetches whichever of Node, grpcurl and jq is missing from conda-forge.
+examples: $(VENV)/.runtime
+	$(BIN)/python examples/check.py
 
 # The wheel alone, with no extra and away from this tree, must play and prove a game.
 wheel-check: $(VENV)/.dev
