@@ -1,4 +1,4 @@
-"""Rewrite the committed Python stubs from the .proto files, or --check that they are current."""
+"""Rewrite the stubs and the API reference from the .proto files, or --check them."""
 
 import subprocess
 import sys
@@ -8,8 +8,11 @@ from pathlib import Path
 
 from google.protobuf.descriptor_pb2 import FileDescriptorSet
 
+import api_reference
+
 ROOT = Path(__file__).parent
 PACKAGE = Path("sette/v1")
+REFERENCE = ROOT.parent / "docs/api.md"
 GENERATED = ("*_pb2.py*", "*_pb2_grpc.py*", "__init__.py")
 
 
@@ -21,7 +24,8 @@ def compile_into(out: Path) -> FileDescriptorSet:
     protoc += [f"--plugin={scripts / f'protoc-gen-{name}'}" for name in ("mypy", "mypy_grpc")]
     descriptors = out / "descriptors"
     for arguments in (
-        [f"--python_out={out}", f"--mypy_out=quiet:{out}", f"-o{descriptors}", *sources],
+        [f"--python_out={out}", f"--mypy_out=quiet:{out}", *sources],
+        [f"-o{descriptors}", "--include_source_info", *sources],
         [f"--grpc_python_out={out}", f"--mypy_grpc_out=quiet:{out}", *services],
     ):
         subprocess.run(protoc + arguments, cwd=ROOT, check=True)
@@ -54,17 +58,21 @@ def stubs_in(folder: Path) -> dict[str, str]:
 def main() -> int:
     with tempfile.TemporaryDirectory() as scratch:
         descriptors = compile_into(Path(scratch))
-        fresh = stubs_in(Path(scratch) / PACKAGE) | {"__init__.py": facade(descriptors)}
-    committed = stubs_in(ROOT / PACKAGE)
-    stale = sorted(name for name in fresh | committed if fresh.get(name) != committed.get(name))
+        stubs = stubs_in(Path(scratch) / PACKAGE) | {"__init__.py": facade(descriptors)}
+    fresh = {ROOT / PACKAGE / name: text for name, text in stubs.items()}
+    fresh[REFERENCE] = api_reference.markdown(descriptors)
+    committed = {ROOT / PACKAGE / name: text for name, text in stubs_in(ROOT / PACKAGE).items()}
+    if REFERENCE.exists():
+        committed[REFERENCE] = REFERENCE.read_text("utf-8")
+    stale = sorted(path for path in fresh | committed if fresh.get(path) != committed.get(path))
     if stale and "--check" in sys.argv:
-        sys.stderr.write(f"Stale stubs; run `make stubs`: {', '.join(stale)}\n")
+        sys.stderr.write(f"Stale; run `make stubs`: {', '.join(path.name for path in stale)}\n")
         return 1
-    for name in stale:
-        if name in fresh:
-            (ROOT / PACKAGE / name).write_text(fresh[name], "utf-8")
+    for path in stale:
+        if path in fresh:
+            path.write_text(fresh[path], "utf-8")
         else:
-            (ROOT / PACKAGE / name).unlink()
+            path.unlink()
     return 0
 
 
