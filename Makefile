@@ -5,13 +5,18 @@ BIN := $(VENV)/bin
 PINS := --quiet --disable-pip-version-check --constraint requirements.txt
 INSTALL := $(BIN)/python -m pip install $(PINS)
 
+# The tests start hundreds of processes, and each would compile the source anew.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo bench bench-page bench-verify fuzz test agreement lint stubs lock wheel-check examples chaos deploy-check
 
 demo: $(VENV)/.runtime
 	$(BIN)/sette demo
 
+# Many tests wait for processes that they start, so more run at once than there are cores.
+TEST_FLAGS ?= --numprocesses 3 --dist worksteal
 test: $(VENV)/.dev
-	$(BIN)/pytest
+	$(BIN)/pytest $(TEST_FLAGS)
 
 # Simulated play against the exact odds, with this many bets for each game.
 AGREEMENT_BETS ?= 40000

@@ -53,11 +53,16 @@ def _connect(
 ) -> Client:
     try:
         pems = [keyfiles.read(path) if path else None for path in (ca, client_cert, client_key)]
+        source: str | Callable[[], str]
         if token is None:
             minter = keyfiles.read_minter(keys_folder(data, keys))
-            token = tokens.mint(minter, role, role, ttl_s=3600, audience=audience, issuer=issuer)
+            source = functools.partial(
+                tokens.mint, minter, role, role, ttl_s=3600, audience=audience, issuer=issuer
+            )
+        else:
+            source = token
         security = Tls(*pems) if tls or any(pems) else None
-        return Client(address, token.strip(), tls=security, retry_for_s=_RETRY_FOR_S)
+        return Client(address, source, tls=security, retry_for_s=_RETRY_FOR_S)
     except (CannotStart, ValueError) as error:
         raise UnusableInput(str(error)) from None
 
