@@ -10,7 +10,7 @@ import structlog
 
 from sette_book.keys import KeyRing
 from sette_book.refusal import Refusal
-from sette_service import keyfiles, notices, telemetry
+from sette_service import keyfiles, notices, telemetry, tokens
 from sette_service.archive.database import Archive
 from sette_service.core import Core
 from sette_service.door import Door
@@ -18,7 +18,6 @@ from sette_service.grpc_server import GrpcServer
 from sette_service.limits import Limits
 from sette_service.settings import CannotStart, Settings
 from sette_service.store import link, preflight
-from sette_service.tokens import Authenticator
 
 if TYPE_CHECKING:
     from sette_service.web.server import WebServer
@@ -41,8 +40,7 @@ class Worker(NamedTuple):
 async def running(settings: Settings) -> AsyncIterator[Worker]:
     """Serve until the block ends. A fault in a background loop ends it too, as a crash would."""
     keys = keyfiles.read_ring(settings.keys)
-    token_key = keyfiles.read_public(settings.token_key or settings.keys / keyfiles.TOKEN_PUBLIC)
-    authenticator = Authenticator(token_key, keys, settings.token_audience, settings.token_issuer)
+    authenticator = tokens.authenticator(settings, keys)
     archive = Archive(settings.archive)
     with contextlib.closing(archive):
         client = await _prepared_redis(settings, keys, archive)

@@ -38,6 +38,11 @@ export class Actions {
   /** `does` has `act(action)`, `sit()`, `topUp()` and `sell(offers)`. */
   constructor(does) {
     this.does = does;
+    // The second half of a double click, or a held key, would answer the next decision.
+    const ignore = (event) => (event.preventDefault(), event.stopPropagation());
+    const onMove = ({ target }) => !target.closest(".stepper");
+    this.moves.addEventListener("click", (e) => e.detail > 1 && onMove(e) && ignore(e), true);
+    this.moves.addEventListener("keydown", (e) => e.repeat && e.key === "Enter" && ignore(e));
   }
 
   draw(view) {
@@ -50,7 +55,10 @@ export class Actions {
     this.#lastBet = this.moves.querySelector("[data-key='Bet/amount']")?.value ?? this.#lastBet;
     const among = (words) => view.legal.filter(({ action }) => kindOf(action) in words);
     const offers = among({ OFFER: true });
-    const moves = among(MOVES).map((legal) => this.#move(view, legal));
+    const raises = ({ action, range }) => Boolean(range) && kindOf(action) === "DRAW";
+    const moves = among(MOVES)
+      .sort((a, b) => raises(a) - raises(b))
+      .map((legal) => this.#move(view, legal));
     refill(
       this.moves,
       moves,
@@ -77,7 +85,8 @@ export class Actions {
     const { currency, minBet } = view.config;
     const [least, most] = [BigInt(range.min ?? 0), BigInt(range.max ?? 0)];
     const send = (amount) => this.does.act({ ...action, amount: String(amount) });
-    const typed = kind === "BET" ? this.#lastBet : "";
+    const roundRaise = figure(least - 1n + BigInt(minBet), currency);
+    const typed = { BET: this.#lastBet, DRAW: roundRaise }[kind];
     return amountForm({ label, least, most, step: BigInt(minBet), typed, currency, primary, send });
   }
 }

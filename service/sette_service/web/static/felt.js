@@ -14,6 +14,8 @@ const RESULTS = {
   RESULT_VOID: "Void",
 };
 
+const IN_PLAY = ["PHASE_BETTING", "PHASE_STAKING", "PHASE_PLAYING", "PHASE_BANKING"];
+
 export class Felt {
   node = el("section.felt", { "aria-label": "Table" });
   #onTable = new Set();
@@ -37,7 +39,7 @@ export class Felt {
       el("div.right", right),
       el("div.far", others),
       el("div.left", left),
-      el("div.middle", el("p.motto", { "aria-hidden": "true" }, "7½"), el("p", situation(view))),
+      el("div.middle", headline(view), el("p", situation(view))),
     );
     this.#onTable = new Set(view.hands.flatMap((hand) => hand.cards.map((c) => hand.seat + c)));
   }
@@ -87,6 +89,17 @@ export class Felt {
       ),
     );
   }
+}
+
+/** Between rounds, what the viewer's seat made of the last one, before any rake. */
+function headline({ hands, me, phase, config }) {
+  const settled = hands.filter((hand) => hand.result);
+  const banked = hands.at(-1)?.seat === me;
+  const own = banked ? settled : settled.filter((hand) => hand.seat === me);
+  if (!own.length || IN_PLAY.includes(phase)) return el("p.motto", { "aria-hidden": "true" }, "7½");
+  const won = own.reduce((sum, hand) => sum + BigInt(hand.winnings ?? 0), 0n);
+  const net = banked ? -won : won;
+  return el("p.outcome", { class: [net > 0n && "passed"] }, net ? signed(net, config.currency) : "Even");
 }
 
 function plate(view, seat) {

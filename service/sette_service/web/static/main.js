@@ -57,6 +57,7 @@ line.addEventListener("lost", () => {
 });
 line.addEventListener("found", () => (part("connection").textContent = ""));
 line.addEventListener("rejected", ({ detail }) => {
+  if (!currentToken()) return;
   keepToken("");
   route(explain(detail));
 });

@@ -33,11 +33,12 @@ export async function showTable(main, tableId, signal) {
   const log = el("div.log", { role: "log", "aria-label": "What happened", tabindex: 0 });
   const prompt = el("p.unseen", { role: "status" });
   const rules = el("button", { onclick: () => openRules(view.config) }, "Rules");
+  const bar = el("div.bar", timer(() => view, signal), actions.moves, prompt);
   const page = el(
     "div.room",
     el("div.heading", el("div", title, subtitle), rules),
     felt.node,
-    el("div.bar", timer(() => view, signal), actions.moves, prompt),
+    bar,
     el(
       "aside",
       actions.choices,
@@ -71,12 +72,21 @@ export async function showTable(main, tableId, signal) {
     actions.draw(view);
     refill(seal, sealWords(view));
     const asked = view.awaited.includes(view.me) ? turnWords(view) : "";
-    if (prompt.textContent !== asked) prompt.textContent = asked;
+    if (prompt.textContent !== asked) {
+      prompt.textContent = asked;
+      if (asked) showOwnSeat();
+    }
     if (view.phase === "PHASE_LOTS" && cutIn(view) && cutFor !== view.commitment) {
       cutFor = view.commitment;
       // Lots may be drawn before the cut arrives, which is no news to the player.
       act(view, cutIn(view)).then(answered, () => {});
     }
+  }
+
+  // On a small screen, a full table would leave the player's cards behind their buttons.
+  function showOwnSeat() {
+    const { bottom } = felt.node.querySelector(".mine").getBoundingClientRect();
+    scrollBy(0, Math.max(bottom + bar.offsetHeight - innerHeight, 0));
   }
 
   function open() {

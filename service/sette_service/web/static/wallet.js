@@ -49,9 +49,9 @@ async function walletIn(currency, { limits = [] }) {
 }
 
 function limitLine({ limit: { kind, period, amount, currency }, used }) {
-  const [what, span] = [kind, period].map((name) => name.split("_").at(-1).toLowerCase());
+  const word = (name) => name.replace(/LIMIT_KIND_|PERIOD_/, "").replace("_", "-").toLowerCase();
   const gone = `${figure(used, currency)} of ${figure(amount, currency)} used`;
-  return el("p", `Your ${what} limit for the ${span}: ${gone}.`);
+  return el("p", `Your ${word(kind)} limit for the ${word(period)}: ${gone}.`);
 }
 
 function statementRow({ timeMs, kind, amount, balance, event = {} }, currency) {
