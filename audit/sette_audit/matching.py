@@ -8,15 +8,21 @@ from typing import NamedTuple
 from sette import v1 as pb
 from sette_audit.difference import require_equal
 from sette_audit.verdict import Crossing, Fault, InTransit
+from sette_book.lasting import REVERSAL
 
 
 class Stage(enum.IntEnum):
-    """The three commits of a transfer, in order, and the one of a deposit or withdrawal."""
+    """The three commits of a transfer, in order, then other uses of an id that lasts for ever."""
 
     SENT = 0
     RECEIVED = 1
     RESOLVED = 2
     PAID = 3
+    # A buy-in's request id, or an adjustment's reference.
+    ASKED = 4
+
+
+_USES = {Stage.PAID: "reference is used", Stage.ASKED: "buy-in or adjustment is made"}
 
 
 class Mark(NamedTuple):
@@ -26,7 +32,7 @@ class Mark(NamedTuple):
     name: str
     draw: int | None
     record: int
-    # A `TransferOutcome`; empty for a payment.
+    # A `TransferOutcome`, or for a payment its `Command`.
     outcome: bytes = b""
 
 
@@ -50,8 +56,10 @@ class Matcher:
             " UNIQUE (scope, name, stage))"
         )
 
-    def add(self, book: str, mark: Mark) -> None:
-        scope = book if mark.stage == Stage.PAID else ""
+    def add(self, book: str, mark: Mark, *, whole_book: bool) -> None:
+        scope = book if mark.stage >= Stage.PAID else ""
+        if mark.stage == Stage.PAID and mark.name.startswith(REVERSAL):
+            self._check_reversal(book, mark, whole_book=whole_book)
         try:
             self._run("INSERT INTO marks VALUES (?, ?, ?, ?, ?, ?, ?)", (*mark, book, scope))
         except sqlite3.IntegrityError:
@@ -59,7 +67,7 @@ class Matcher:
                 "SELECT book, record FROM marks WHERE (scope, name, stage) = (?, ?, ?)",
                 (scope, mark.name, mark.stage),
             ).fetchone()
-            used = "reference is used" if scope else f"transfer is {mark.stage.name.lower()}"
+            used = _USES.get(mark.stage, f"transfer is {mark.stage.name.lower()}")
             found = f"{mark.name}, as in record {first_record} of {first_book}"
             fault = Fault(f"a {used} twice", "a new id", found)
             raise fault.at(book, mark.draw, mark.record) from None
@@ -102,6 +110,20 @@ class Matcher:
             outcome = pb.TransferOutcome.FromString(received or sent)
             answer = "refused" if outcome.refusal else "accepted"
             yield InTransit(*_terms(outcome.transfer), answer if received else "sent")
+
+    def _check_reversal(self, book: str, mark: Mark, *, whole_book: bool) -> None:
+        """That it is the only one follows from its own reference being used once."""
+        reference = mark.name.removeprefix(REVERSAL)
+        earlier = self._run(
+            "SELECT outcome FROM marks WHERE (scope, name, stage) = (?, ?, ?)",
+            (book, reference, Stage.PAID),
+        ).fetchone()
+        deposited = pb.Command.FromString(earlier[0]).deposit.amount if earlier else 0
+        taken = pb.Command.FromString(mark.outcome).withdraw.amount
+        if (earlier or whole_book) and deposited != taken:
+            found = f"a deposit of {deposited}" if deposited else "none"
+            fault = Fault("a reversal matches no deposit", f"{taken} under {reference}", found)
+            raise fault.at(book, record=mark.record)
 
 
 def _transfer_in(outcome: bytes) -> pb.Transfer:

@@ -47,7 +47,7 @@ class Frontier:
 
     def __init__(self, size: int = 0, hashes: Sequence[bytes] = ()) -> None:
         self.size = size
-        self._hashes = list(hashes)
+        self.hashes = list(hashes)
 
     def append(self, leaf: bytes) -> list[tuple[Node, bytes]]:
         """Returns the nodes that this leaf completes."""
@@ -55,14 +55,14 @@ class Frontier:
         completed = [(Node(level, position), digest)]
         while position & 1:
             level, position = level + 1, position >> 1
-            digest = _hash_pair(self._hashes.pop(), digest)
+            digest = _hash_pair(self.hashes.pop(), digest)
             completed.append((Node(level, position), digest))
-        self._hashes.append(digest)
+        self.hashes.append(digest)
         self.size += 1
         return completed
 
     def root(self) -> bytes:
-        return _fold(self._hashes)
+        return _fold(self.hashes)
 
 
 def hash_leaf(leaf: bytes) -> bytes:

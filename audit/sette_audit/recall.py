@@ -11,7 +11,7 @@ import sette_rng
 from sette import v1 as pb
 from sette_audit import books, frames
 from sette_audit.frames import Kind, NotATrail
-from sette_audit.revealed import RevealedDraw
+from sette_audit.revealed import RevealedDraw, SeedUnknown
 from sette_audit.verdict import Fault
 from sette_book import chain, names
 from sette_game import table as tables
@@ -74,7 +74,10 @@ def add_to_summary(summary: pb.RoundSummary, record: pb.Record) -> None:
 
 
 def reveal_in(record: pb.Record) -> pb.SeedRevealed:
-    """An empty one if there is none."""
+    """With no seed if the draw was abandoned, and empty if the record ends none."""
+    for event in record.events:
+        if event.HasField("draw_abandoned"):
+            return pb.SeedRevealed(draw=event.draw_abandoned.draw)
     reveals = (event.seed_revealed for event in record.events if event.HasField("seed_revealed"))
     return next(reveals, pb.SeedRevealed())
 
@@ -96,12 +99,17 @@ def waits(book: str, found: RoundRecords) -> Iterator[Wait]:
     draw = RevealedDraw(found.records)
     table = tables.restore(book, record_in(found.opening).carried)
     draw.look_ahead(table, table.commitment)
-    for stored in found.records:
+    for number, stored in enumerate(found.records, 1):
         yield Wait(table.decision, table.deadline_ms, tuple(table.awaited()))
         draw.record, inputs = record_in(stored), record_in(stored)
         for output in ("events", "entries", "carried"):
             inputs.ClearField(output)
-        books.decide(table, inputs, draw)
+        try:
+            books.decide(table, inputs, draw)
+        except SeedUnknown:
+            # Turns in an abandoned round depend on cards that nobody has.
+            yield from (Wait(0, 0, ()) for _ in found.records[number:])
+            return
 
 
 def find_in_trail(path: Path, table_id: str, round_: int) -> tuple[RoundRecords, pb.TrailHeader]:

@@ -1,7 +1,7 @@
 """Replaying one run of a book's records from its opening. It needs no file and no other book."""
 
-import copy
-from collections.abc import Iterable, Mapping
+import contextlib
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import msgspec
 from google.protobuf.message import DecodeError
@@ -11,12 +11,14 @@ from sette_audit import books, unrevealed
 from sette_audit.difference import require_equal
 from sette_audit.matching import Mark, Stage, stages_in
 from sette_audit.revealed import RevealedDraw, SeedUnknown, refuse_reveal
-from sette_audit.verdict import Failure, Fault, InPlay
+from sette_audit.verdict import Failure, Fault, InPlay, Recovery
 from sette_book import chain
 from sette_book.keys import verifies
+from sette_book.lasting import lasting_id
 from sette_book.refusal import Refusal
+from sette_game.draws import TableStep
 from sette_game.state import COVER, Table
-from sette_ledger.accounts import CASHIER, OUTSIDE, Accounts
+from sette_ledger.accounts import CASHIER, OUTSIDE, SHORTFALL, Accounts
 
 # Leaves room for the records after it within SQLite's integers.
 _MAX_OPENING = 2**62
@@ -42,9 +44,13 @@ class Run(msgspec.Struct):
     currency: str = ""
     deposited: int = 0
     withdrawn: int = 0
+    shortfall: int = 0
     # After the last record.
     balances: dict[str, int] = {}
     in_play: InPlay | None = None
+    abandoned: list[InPlay] = []
+    # One for each record of a recovery.
+    recoveries: list[Recovery] = []
     marks: list[Mark] = []
     failure: Failure | None = None
 
@@ -74,6 +80,22 @@ def replay(
     return replayer.run
 
 
+def state_after(
+    book: str, records: Sequence[pb.StoredRecord], keys: Mapping[str, bytes]
+) -> books.State:
+    """The state in which a verifier finds a book, given its last record that carries one and all
+    after it. Cards that were never shown are stand-ins. Raises `Fault`."""
+    replayer = _Replayer(book, RevealedDraw(records[1:]), keys)
+    try:
+        replayer.open(records[0])
+        for stored in records[1:]:
+            replayer.follow(stored)
+    except Fault as fault:
+        raise fault.at(book, replayer.draw_number, replayer.sequence) from None
+    assert replayer.state is not None
+    return replayer.state
+
+
 def is_at_stake(account: str) -> bool:
     return account == COVER or account.startswith("escrow/")
 
@@ -86,7 +108,7 @@ class _Replayer:
         self.draw_number: int | None = None
         self._draw = draw
         self._keys = keys
-        self._state: books.State | None = None
+        self.state: books.State | None = None
         self._unreplayed = 0
 
     def open(self, stored: pb.StoredRecord) -> None:
@@ -100,12 +122,12 @@ class _Replayer:
         if record.sequence not in range(1, _MAX_OPENING):
             raise Fault("the opening record has no possible sequence", "1 or more", record.sequence)
         try:
-            self._state = books.restore(run.book, record.carried)
-            if isinstance(self._state, Table):
-                self._draw.look_ahead(self._state, self._state.commitment)
+            self.state = books.restore(run.book, record.carried)
+            if isinstance(self.state, Table):
+                self._draw.look_ahead(self.state, self.state.commitment)
         except Exception as error:
             raise Fault("the opening state makes no sense", "a book's state", error) from None
-        if accounts := _accounts_of(self._state):
+        if accounts := _accounts_of(self.state):
             run.opening_balances = dict(accounts.balances)
             _check_opening(accounts)
         run.opening_ms = run.head_ms = record.time_ms
@@ -122,8 +144,8 @@ class _Replayer:
         if record.time_ms < run.head_ms:
             raise Fault("time goes back", f"{run.head_ms} or later", record.time_ms)
         self._check_signature(stored, record, digest)
-        if isinstance(self._state, Table) and not self._draw.seed:
-            self._follow_without_seed(self._state, stored, record)
+        if isinstance(self.state, Table) and not self._draw.seed:
+            self._follow_without_seed(self.state, stored, record)
         else:
             self._decide(_inputs_of(stored), stored, record)
         self._count(record)
@@ -132,19 +154,18 @@ class _Replayer:
         self._move_on()
 
     def close(self) -> None:
-        run, state = self.run, self._state
+        run, state = self.run, self.state
         if state is None or not run.records:
             raise Fault("a segment has no records")
         if accounts := _accounts_of(state):
             run.currency, run.balances = accounts.currency, accounts.balances
         if isinstance(state, Table) and state.round:
-            amount = sum(held for account, held in run.balances.items() if is_at_stake(account))
-            run.in_play = InPlay(run.book, state.draw, amount, run.currency, self._unreplayed)
+            run.in_play = self._in_play(state)
 
     def _move_on(self) -> None:
         self.sequence = self.run.head_sequence + 1
-        if isinstance(self._state, Table):
-            self.draw_number = self._state.draw
+        if isinstance(self.state, Table):
+            self.draw_number = self.state.draw
 
     def _read(self, stored: pb.StoredRecord) -> pb.Record:
         try:
@@ -177,15 +198,8 @@ class _Replayer:
 
     def _decide(self, inputs: pb.Record, stored: pb.StoredRecord, record: pb.Record) -> None:
         self._draw.record = record
-        try:
-            self._state = books.decide(self._state, inputs, self._draw)
-        except (Fault, SeedUnknown):
-            raise
-        except Refusal as refusal:
-            raise Fault("the rules refuse this command", "a legal command", refusal) from None
-        except Exception as error:  # a signed record can still hold what no worker would write
-            found = f"{type(error).__name__}: {error}"
-            raise Fault("the rules cannot decide this command", "a legal command", found) from None
+        with _faults_of_rules():
+            self.state = books.decide(self.state, inputs, self._draw)
         # Equal bytes are the quick proof, but protobuf does not promise them.
         if inputs.SerializeToString() != stored.body:
             require_equal("the replay", inputs, record)
@@ -194,26 +208,29 @@ class _Replayer:
         self, table: Table, stored: pb.StoredRecord, record: pb.Record
     ) -> None:
         refuse_reveal(table, record)
-        if not self._unreplayed:
-            inputs, accounts = _inputs_of(stored), copy.deepcopy(table.accounts)
-            try:
+        inputs = _inputs_of(stored)
+        if record.command.HasField("recover"):
+            if table.commitment:
+                self.run.abandoned.append(self._in_play(table))
+            self._unreplayed = 0
+            self._decide(inputs, stored, record)
+            return
+        dealt = bool(self._unreplayed)
+        if not dealt:
+            with contextlib.suppress(SeedUnknown):
                 self._decide(inputs, stored, record)
                 return
-            except SeedUnknown:
-                table.accounts = accounts
-                # What the rules had decided by the time they needed the pack still has to agree.
-                decided = pb.Record(events=inputs.events, entries=inputs.entries)
-                claimed = pb.Record(
-                    events=record.events[: len(inputs.events)],
-                    entries=record.entries[: len(inputs.entries)],
-                )
-                require_equal("the replay", decided, claimed)
-        unrevealed.post(table.accounts, record)
+        with _faults_of_rules():
+            unrevealed.follow(table, TableStep(inputs, self._draw), record, dealt=dealt)
         self._unreplayed += 1
+
+    def _in_play(self, table: Table) -> InPlay:
+        amount, currency = unrevealed.at_risk(table), table.config.currency
+        return InPlay(self.run.book, table.draw, amount, currency, self._unreplayed)
 
     def _count(self, record: pb.Record) -> None:
         run = self.run
-        if isinstance(self._state, Table):
+        if isinstance(self.state, Table):
             if record.HasField("carried"):
                 for event in record.events:
                     if event.HasField("round_ended"):
@@ -223,8 +240,17 @@ class _Replayer:
             run.deposited += sum(e.amount for e in record.entries if e.source == CASHIER)
             run.withdrawn += sum(e.amount for e in record.entries if e.destination == CASHIER)
             if (kind := record.command.WhichOneof("kind")) in ("deposit", "withdraw"):
-                reference = getattr(record.command, kind).reference
-                run.marks.append(Mark(Stage.PAID, reference, None, record.sequence))
+                reference, paid = getattr(record.command, kind).reference, record.command
+                encoded = paid.SerializeToString()
+                run.marks.append(Mark(Stage.PAID, reference, None, record.sequence, encoded))
+            elif kind == "adjust" or (kind == "buy_in" and record.request_id):
+                run.marks.append(Mark(Stage.ASKED, lasting_id(record).hex(), None, record.sequence))
+        if record.command.HasField("recover"):
+            order = record.command.recover
+            run.shortfall += sum(e.amount for e in record.entries if e.source == SHORTFALL)
+            run.recoveries.append(
+                Recovery(order.began_ms, 1, len(order.debits), len(order.receipts))
+            )
         for stage, outcome in stages_in(record):
             if stage == Stage.RECEIVED:
                 self._check_receipt(outcome)
@@ -234,7 +260,7 @@ class _Replayer:
 
     def _check_receipt(self, outcome: pb.TransferOutcome) -> None:
         """The rules take a transfer on the relay's word, so replaying them does not show this."""
-        accounts = _accounts_of(self._state)
+        accounts = _accounts_of(self.state)
         transfer, currency = outcome.transfer, accounts.currency if accounts else ""
         if transfer.destination != self.run.book:
             raise Fault(
@@ -242,6 +268,19 @@ class _Replayer:
             )
         if transfer.currency != currency and not outcome.refusal:
             raise Fault("a transfer is accepted in another currency", currency, transfer.currency)
+
+
+@contextlib.contextmanager
+def _faults_of_rules() -> Iterator[None]:
+    try:
+        yield
+    except (Fault, SeedUnknown):
+        raise
+    except Refusal as refusal:
+        raise Fault("the rules refuse this command", "a legal command", refusal) from None
+    except Exception as error:  # a signed record can still hold what no worker would write
+        found = f"{type(error).__name__}: {error}"
+        raise Fault("the rules cannot decide this command", "a legal command", found) from None
 
 
 def _accounts_of(state: books.State | None) -> Accounts | None:

@@ -83,3 +83,5 @@ def _seeds_in(records: Iterable[pb.StoredRecord]) -> Iterator[bytes]:
                 for event in record.events:
                     if event.HasField("seed_revealed"):
                         yield event.seed_revealed.seed
+                    elif event.HasField("draw_abandoned"):
+                        yield b""

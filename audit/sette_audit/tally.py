@@ -8,7 +8,7 @@ from sette import v1 as pb
 from sette_audit.difference import require_equal
 from sette_audit.matching import Matcher, Stage
 from sette_audit.replay import Run, is_at_stake
-from sette_audit.verdict import Extent, Fault, InPlay, TrialBalance, Verdict
+from sette_audit.verdict import Extent, Fault, InPlay, Recovery, TrialBalance, Verdict
 from sette_game.state import RAKE
 from sette_ledger.accounts import CLEARING, OUTSIDE, TRANSIT
 from sette_ledger.wallet import WALLET
@@ -25,13 +25,15 @@ class Tally:
         self._last: Run | None = None
         self._balances: dict[str, TrialBalance] = {}
         self._in_play: list[InPlay] = []
+        self._abandoned: list[InPlay] = []
+        self._recoveries: dict[int, Recovery] = {}
 
     def add(self, run: Run) -> None:
         """Take the next run in file order."""
         if run.book:
             self._link(run)
         for mark in run.marks:
-            self._matcher.add(run.book, mark)
+            self._matcher.add(run.book, mark, whole_book=not self._first.opening_hash)
         self._verdict.records += run.records
         self._verdict.rounds += run.rounds
         self._verdict.void_rounds += run.void_rounds
@@ -41,6 +43,13 @@ class Tally:
             balance = self._balances.setdefault(run.currency, TrialBalance(run.currency))
             balance.deposited += run.deposited
             balance.withdrawn += run.withdrawn
+            balance.shortfall += run.shortfall
+        self._abandoned += run.abandoned
+        for part in run.recoveries:
+            recovery = self._recoveries.setdefault(part.began_ms, Recovery(part.began_ms))
+            recovery.records += part.records
+            recovery.debits += part.debits
+            recovery.receipts += part.receipts
         self._last = run
 
     def close_books(self) -> None:
@@ -73,7 +82,8 @@ class Tally:
                 if transfer.state != "accepted":
                     self._balances[transfer.currency].in_transit += transfer.amount
         verdict.trial_balance = [balance for _, balance in sorted(self._balances.items())]
-        verdict.in_play = self._in_play
+        verdict.in_play, verdict.abandoned = self._in_play, self._abandoned
+        verdict.recoveries = [recovery for _, recovery in sorted(self._recoveries.items())]
 
     def _may_lack(self, stage: Stage, transfer: pb.Transfer) -> bool:
         """A transfer bears the time of its sending, so a part that spans it must hold that."""

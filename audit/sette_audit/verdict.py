@@ -54,10 +54,12 @@ class TrialBalance(msgspec.Struct):
     # In a partial trail only: what its books held at first, and their net gain by transfers.
     opening: int = 0
     transferred: int = 0
+    # What recoveries had to debit and did not find, which the operator bore.
+    shortfall: int = 0
 
     @property
     def due(self) -> int:
-        return self.opening + self.deposited - self.withdrawn + self.transferred
+        return self.opening + self.deposited - self.withdrawn + self.transferred + self.shortfall
 
     @property
     def held(self) -> int:
@@ -97,15 +99,25 @@ class Extent(msgspec.Struct, frozen=True):
 
 
 class InPlay(msgspec.Struct, frozen=True):
-    """A round that has begun, and whose seed is still secret."""
+    """A draw whose seed is not revealed: a live round, or any that a recovery abandoned."""
 
     book: str
     round: int
-    # Escrow and cover.
+    # Every stake of the round with its cover, settled or not: all that rests on unchecked cards.
     amount: int
     currency: str
-    # Records from the deal on, of which only the chain and the entries could be checked.
+    # Records from the deal on, of which all but the cards and the turns could be checked.
     unreplayed_records: int
+
+
+class Recovery(msgspec.Struct):
+    """One run of `sette recover`, before which records may have been lost."""
+
+    began_ms: int
+    records: int = 0
+    # The lost halves of transfers that it supplied.
+    debits: int = 0
+    receipts: int = 0
 
 
 class Verdict(msgspec.Struct):
@@ -131,6 +143,8 @@ class Verdict(msgspec.Struct):
     trial_balance: list[TrialBalance] = []
     in_transit: list[InTransit] = []
     in_play: list[InPlay] = []
+    abandoned: list[InPlay] = []
+    recoveries: list[Recovery] = []
     # In a partial trail only.
     extents: list[Extent] = []
     crossings: list[Crossing] = []

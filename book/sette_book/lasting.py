@@ -20,6 +20,12 @@ def lasting_id(record: pb.Record) -> bytes:
             return digest("transfer", command.receive.transfer_id)
         case "buy_in" | "create_table":
             return digest("request", record.actor.id, record.request_id)
+        case "recover":
+            # A supplied debit stands for its adjustment, whose reference is then used.
+            for debit in command.recover.debits:
+                if reference := debit.transfer.reference:
+                    owner_id = debit.transfer.owner_id
+                    return adjustment_id(pb.Adjustment(player_id=owner_id, reference=reference))
     return b""
 
 

@@ -33,4 +33,5 @@ class Step:
     def new_transfer_id(self) -> str:
         """Random, because a sequence number can recur after a failover."""
         self.transfers += 1
-        return hashlib.sha256(self.record.nonce + bytes([self.transfers])).hexdigest()[:32]
+        number = self.transfers.to_bytes((self.transfers.bit_length() + 7) // 8)
+        return hashlib.sha256(self.record.nonce + number).hexdigest()[:32]

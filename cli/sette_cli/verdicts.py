@@ -8,7 +8,8 @@ from rich import box
 from rich.table import Table
 from rich.text import Text
 
-from sette_audit.verdict import Failure, TrialBalance, Verdict
+from sette_audit.verdict import Failure, InPlay, TrialBalance, Verdict
+from sette_cli.dates import format_time
 from sette_cli.output import plain, stdout
 
 _MAX_LISTED = 20
@@ -51,28 +52,37 @@ def print_verdict(verdict: Verdict) -> None:
             f"All that the checkpoint of size {verdict.checkpoint_size:,} covers is intact."
         )
     print_trial_balance(verdict.trial_balance, partial=verdict.partial)
-    _print_list("Records", [f"{e.book}, {e.first:,} to {e.last:,}" for e in verdict.extents])
-    _print_list(
+    print_list("Records", [f"{e.book}, {e.first:,} to {e.last:,}" for e in verdict.extents])
+    print_list(
         "Transfers whose other side is outside this file",
         [
             f"{t.amount:,} {t.currency} from {t.source} to {t.destination}"
             for t in verdict.crossings
         ],
     )
-    _print_list(
+    print_list(
         "In transit",
         [
             f"{t.amount:,} {t.currency} from {t.source} to {t.destination}, {t.state}"
             for t in verdict.in_transit
         ],
     )
-    _print_list(
-        "In play, with the seed still secret",
+    print_list("In play, with the seed still secret", [*map(_unrevealed, verdict.in_play)])
+    print_list(
+        "Recoveries, before which records may have been lost",
         [
-            f"{r.book} round {r.round}: {r.amount:,} {r.currency} at stake, "
-            f"{_count(r.unreplayed_records, 'record')} not replayed"
-            for r in verdict.in_play
+            f"{format_time(r.began_ms)}: {_count(r.records, 'record')}, with "
+            f"{_count(r.debits, 'debit')} and {_count(r.receipts, 'receipt')} supplied"
+            for r in verdict.recoveries
         ],
+    )
+    print_list("Abandoned, with the seed lost", [*map(_unrevealed, verdict.abandoned)])
+
+
+def _unrevealed(draw: InPlay) -> str:
+    return (
+        f"{draw.book} round {draw.round}: {draw.amount:,} {draw.currency} at stake, "
+        f"{_count(draw.unreplayed_records, 'record')} not replayed"
     )
 
 
@@ -87,6 +97,8 @@ def print_trial_balance(balances: Sequence[TrialBalance], *, partial: bool = Fal
             table.add_row("Transfers, net", f"{balance.transferred:,}")
         table.add_row("Deposited", f"{balance.deposited:,}")
         table.add_row("Withdrawn", f"{balance.withdrawn:,}")
+        if balance.shortfall:
+            table.add_row("Shortfall in recoveries", f"{balance.shortfall:,}")
         table.add_row("To account for", f"{balance.due:,}", style="bold")
         table.add_row("In wallets", f"{balance.wallets:,}")
         table.add_row("In stacks", f"{balance.stacks:,}")
@@ -111,7 +123,7 @@ def print_failure(failure: Failure) -> None:
         stdout.print(f"  {plain(detail)}")
 
 
-def _print_list(title: str, lines: Sequence[str]) -> None:
+def print_list(title: str, lines: Sequence[str]) -> None:
     if lines:
         stdout.print(f"\n{title}", style="bold")
     for line in lines[:_MAX_LISTED]:

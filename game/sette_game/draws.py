@@ -48,10 +48,13 @@ def take_cut(table: Table, step: TableStep, seat: int, value: bytes) -> None:
     step.emit(cut_given=pb.CutGiven(seat=seat, value=value))
 
 
-def end_draw(table: Table, step: TableStep) -> None:
+def end_draw(table: Table, step: TableStep, *, abandon: bool = False) -> None:
     """Reveal the seed and, unless the table is closing, publish the next commitment."""
     cuts = [pb.CutGiven(seat=seat, value=value) for seat, value in sorted(table.cuts.items())]
-    step.emit(seed_revealed=pb.SeedRevealed(draw=table.draw, seed=step.draw.seed, cuts=cuts))
+    if abandon:
+        step.emit(draw_abandoned=pb.DrawAbandoned(draw=table.draw))
+    else:
+        step.emit(seed_revealed=pb.SeedRevealed(draw=table.draw, seed=step.draw.seed, cuts=cuts))
     step.draw_changed = True
     table.cuts, table.commitment = {}, b""
     if not table.closing:

@@ -95,11 +95,14 @@ def _take_turns(table: Table, step: TableStep, live: Round) -> None:
     end_round(table, step, void=False)
 
 
+def announce_end(table: Table, step: Step, *, void: bool) -> None:
+    ended = pb.RoundEnded(round=table.draw, void=void, seats=_stacks(table), left=table.live.left)
+    step.emit(round_ended=ended)
+
+
 def end_round(table: Table, step: TableStep, *, void: bool) -> None:
     live = table.live
-    step.emit(
-        round_ended=pb.RoundEnded(round=table.draw, void=void, seats=_stacks(table), left=live.left)
-    )
+    announce_end(table, step, void=void)
     table.round, table.deadline_ms = None, 0
     table.shown = [hand for hand in (*live.hands, live.banker_hand) if hand.cards]
     draws.end_draw(table, step)

@@ -105,14 +105,18 @@ def cash_out(table: Table, step: Step, seat: Seat, cause: pb.LeaveCause.ValueTyp
     step.emit(
         seat_left=pb.SeatLeft(seat=number, player_id=seat.player_id, stack=stack, cause=cause)
     )
-    if stack:
+    send_home(table, step, stack_of(number), seat.player_id)
+
+
+def send_home(table: Table, step: Step, account: str, owner_id: str) -> None:
+    if amount := table.accounts[account]:
         transfer = pb.Transfer(
             kind=pb.TRANSFER_KIND_CASH_OUT,
-            destination=wallet_book(seat.player_id, table.config.currency),
-            amount=stack,
-            owner_id=seat.player_id,
+            destination=wallet_book(owner_id, table.config.currency),
+            amount=amount,
+            owner_id=owner_id,
         )
-        transfers.send(table.accounts, step, stack_of(number), transfer)
+        transfers.send(table.accounts, step, account, transfer)
 
 
 def release_top_up(table: Table, step: Step, seat: int) -> None:

@@ -3,7 +3,7 @@
 from sette import v1 as pb
 from sette_book import names
 from sette_book.refusal import Refusal
-from sette_game import actions, config, controls, draws, flow, seating, timeouts
+from sette_game import actions, config, controls, draws, flow, recovery, seating, timeouts
 from sette_game.draws import TableStep
 from sette_game.state import HOUSE_SEAT, Seat, Table
 from sette_ledger import transfers
@@ -13,6 +13,8 @@ from sette_ledger.accounts import TRANSIT, Accounts
 def decide(table: Table | None, step: TableStep) -> Table:
     """Apply the step's command. A refusal may leave `table` half changed: drop it."""
     command = step.record.command
+    if table is None and (command.recover.debits or command.recover.receipts):
+        table = recovery.stand_in(step, command.recover)
     if table is None:
         if not command.HasField("create_table"):
             raise unknown_table(step.record.book)
@@ -20,7 +22,7 @@ def decide(table: Table | None, step: TableStep) -> Table:
         controls.hear(table, step)
     else:
         was_held = table.held
-        _obey(table, step, command, heard=controls.hear(table, step))
+        obey(table, step, command, heard=controls.hear(table, step))
     if table.held != was_held:
         step.emit(pause_changed=pb.PauseChanged(paused=table.held))
     flow.advance(table, step)
@@ -62,7 +64,7 @@ def restore(book: str, carried: pb.Carried) -> Table:
     )
 
 
-def _obey(table: Table, step: TableStep, command: pb.Command, *, heard: bool) -> None:
+def obey(table: Table, step: TableStep, command: pb.Command, *, heard: bool) -> None:
     match command.WhichOneof("kind"):
         case "act":
             actions.act(table, step, command.act)
@@ -83,6 +85,8 @@ def _obey(table: Table, step: TableStep, command: pb.Command, *, heard: bool) ->
             controls.void_round(table, step, command.void_round)
         case "notice":
             controls.take_notice(table, step, command.notice, heard=heard)
+        case "recover":
+            recovery.recover(table, step, command.recover)
         case "create_table":
             raise Refusal(pb.REASON_TABLE_EXISTS, f"table {table.table_id!a} exists")
         case _:

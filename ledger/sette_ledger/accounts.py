@@ -13,9 +13,11 @@ CASHIER = "cashier"
 CLEARING = "clearing"
 # Money sent to another book that has not yet answered.
 TRANSIT = "transit"
+# The operator: minus what recoveries had to debit and did not find.
+SHORTFALL = "shortfall"
 
 # Only these stand for the world outside the book, so only these may go below zero.
-OUTSIDE = frozenset({CASHIER, CLEARING})
+OUTSIDE = frozenset({CASHIER, CLEARING, SHORTFALL})
 
 
 class Overdrawn(Exception):

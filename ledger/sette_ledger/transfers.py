@@ -7,10 +7,12 @@ and for good. The sender then clears or refunds it. Any worker can do any step.
 from sette import v1 as pb
 from sette_book.refusal import Refusal
 from sette_book.step import Step
-from sette_ledger.accounts import CLEARING, TRANSIT, Accounts
+from sette_ledger.accounts import CLEARING, SHORTFALL, TRANSIT, Accounts
 
 # The worker that sent a transfer has this long to finish it before others join in.
 RELAY_GRACE_MS = 2_000
+
+RECOVERY_REASON = "the store was lost, or went back in time"
 
 
 def send(accounts: Accounts, step: Step, account: str, transfer: pb.Transfer) -> None:
@@ -47,6 +49,29 @@ def resolve(accounts: Accounts, step: Step, outcome: pb.TransferOutcome, refund_
     if outcome.refusal:
         accounts.move(step, pb.ENTRY_KIND_REFUND, TRANSIT, refund_to, transfer.amount)
     else:
+        accounts.move(step, pb.ENTRY_KIND_CLEAR, TRANSIT, CLEARING, transfer.amount)
+    step.emit(transfer_resolved=outcome)
+
+
+def supply(accounts: Accounts, step: Step, account: str, outcome: pb.TransferOutcome) -> None:
+    """Send and resolve at once a transfer that was answered, but whose sending is lost.
+
+    What `account` lacks is the operator's loss, since no owner's account goes below zero.
+    """
+    transfer = outcome.transfer
+    ours = (transfer.source, transfer.currency) == (step.record.book, accounts.currency)
+    if not ours or transfer.amount <= 0:
+        raise Refusal(pb.REASON_UNKNOWN_TRANSFER, "the transfer is not of this book's money")
+    step.emit(transfer_sent=transfer)
+    if not outcome.refusal:
+        held = min(accounts[account], transfer.amount)
+        accounts.move(step, pb.ENTRY_KIND_SEND, account, TRANSIT, held)
+        if lacking := transfer.amount - held:
+            accounts.move(step, pb.ENTRY_KIND_SHORTFALL, SHORTFALL, TRANSIT, lacking)
+            borne = pb.Shortfall(
+                transfer_id=transfer.transfer_id, owner_id=transfer.owner_id, amount=lacking
+            )
+            step.emit(shortfall=borne)
         accounts.move(step, pb.ENTRY_KIND_CLEAR, TRANSIT, CLEARING, transfer.amount)
     step.emit(transfer_resolved=outcome)
 

@@ -21,11 +21,14 @@ class Wallet(msgspec.Struct, array_like=True, tag="wallet"):
     owner_id: str
     accounts: Accounts
     counts: limits.Counts = {}
+    # After a recovery, until the operator has compared it with the cashier's own records.
+    frozen: bool = False
 
 
 def restore(book: str, carried: pb.Carried) -> Wallet:
     owner_id, currency = names.owner_and_currency_of(book)
-    return Wallet(owner_id, Accounts.restore(currency, carried), limits.restore(carried))
+    accounts = Accounts.restore(currency, carried)
+    return Wallet(owner_id, accounts, limits.restore(carried), carried.frozen)
 
 
 def decide(wallet: Wallet | None, step: Step) -> Wallet:
@@ -36,8 +39,11 @@ def decide(wallet: Wallet | None, step: Step) -> Wallet:
             _deposit(wallet.accounts, step, command.deposit)
             limits.take(wallet.counts, step, pb.LIMIT_KIND_DEPOSIT, command.deposit.amount)
         case "withdraw":
+            if not command.withdraw.reference.startswith(REVERSAL):
+                _check_not_frozen(wallet)
             _withdraw(wallet.accounts, step, command.withdraw)
         case "buy_in":
+            _check_not_frozen(wallet)
             _buy_in(wallet, step, command.buy_in)
         case "adjust":
             _adjust(wallet, step, command.adjust)
@@ -48,10 +54,16 @@ def decide(wallet: Wallet | None, step: Step) -> Wallet:
             transfers.resolve(wallet.accounts, step, command.resolve, refund_to=WALLET)
             if command.resolve.refusal:
                 limits.give_back(wallet.counts, command.resolve.transfer)
+        case "recover":
+            _recover(wallet, step, command.recover)
+        case "unfreeze":
+            step.require(pb.ROLE_OPERATOR)
+            _set_frozen(wallet, step, command.unfreeze.reason, frozen=False)
         case _:
             raise Refusal(pb.REASON_MALFORMED_REQUEST, "a wallet takes no such command")
     wallet.accounts.carry(step.record.carried)
     limits.carry(wallet.counts, step.record.carried)
+    step.record.carried.frozen = wallet.frozen
     return wallet
 
 
@@ -129,6 +141,30 @@ def _buy_in(wallet: Wallet, step: Step, buy_in: pb.BuyIn) -> None:
     limits.take(wallet.counts, step, pb.LIMIT_KIND_BUY_IN, transfer.amount)
     _check_funds(wallet.accounts, transfer.amount)
     transfers.send(wallet.accounts, step, WALLET, transfer)
+
+
+def _recover(wallet: Wallet, step: Step, order: pb.Recover) -> None:
+    step.require(pb.ROLE_SERVICE)
+    # A statement has one line for a record.
+    if order.receipts or len(order.debits) > 1:
+        raise Refusal(pb.REASON_MALFORMED_REQUEST, "a wallet is recovered one debit at a time")
+    for outcome in order.debits:
+        transfers.supply(wallet.accounts, step, WALLET, outcome)
+        if names.is_table(outcome.transfer.destination) and not outcome.refusal:
+            limits.take(wallet.counts, step, pb.LIMIT_KIND_BUY_IN, outcome.transfer.amount)
+    if not (wallet.frozen and order.debits):
+        _set_frozen(wallet, step, transfers.RECOVERY_REASON, frozen=True)
+
+
+def _set_frozen(wallet: Wallet, step: Step, reason: str, *, frozen: bool) -> None:
+    before, after = ("frozen" if state else "free" for state in (wallet.frozen, frozen))
+    control.record(step, "freeze_wallet" if frozen else "release_wallet", reason, before, after)
+    wallet.frozen = frozen
+
+
+def _check_not_frozen(wallet: Wallet) -> None:
+    if wallet.frozen:
+        raise Refusal(pb.REASON_WALLET_FROZEN, "the wallet is frozen after a recovery")
 
 
 def _check_payment(step: Step, reference: str, amount: int) -> int:

@@ -10,13 +10,14 @@ from sette_audit.reports.lines import Line, Scope
 from sette_audit.reports.sheet import Holds, Sheet, Unreconciled
 from sette_book.names import HOUSE, OPERATOR
 from sette_game.state import RAKE
-from sette_ledger.accounts import CASHIER, CLEARING, TRANSIT
+from sette_ledger.accounts import CASHIER, CLEARING, SHORTFALL, TRANSIT
 from sette_ledger.wallet import WALLET
 
 _CASHIER, _BETWEEN = "cashier", "between books"
 _WALLETS = {HOUSE: "house wallet", OPERATOR: "operator wallet"}
 _HEADINGS = (
     _CASHIER,
+    SHORTFALL,
     "player wallets",
     *_WALLETS.values(),
     "stacks",
@@ -126,4 +127,4 @@ def _heading(line: Line, account: str) -> str:
         return _BETWEEN
     if is_at_stake(account):
         return "in play"
-    return {CASHIER: _CASHIER, RAKE: "rake at tables"}.get(account, "stacks")
+    return {CASHIER: _CASHIER, SHORTFALL: SHORTFALL, RAKE: "rake at tables"}.get(account, "stacks")

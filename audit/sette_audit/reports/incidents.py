@@ -100,6 +100,8 @@ def _add_void(live: _Round, line: Line, sheet: Sheet) -> None:
     if line.record.command.HasField("void_round"):
         reason = line.record.command.void_round.reason
         cells |= {"what": "voided", "actor": line.record.actor.id or None, "detail": reason}
+    elif line.record.command.HasField("recover"):
+        cells |= {"what": "voided", "detail": "by a recovery"}
     _add(sheet, line, cells)
     sheet.book(line.currency, "refunded", -_into_escrow(line))
 
@@ -155,6 +157,11 @@ def _significant(line: Line, scope: Scope) -> Iterator[Row]:
                 }
             case "pause_changed":
                 yield {"what": "play_paused" if event.pause_changed.paused else "play_resumed"}
+            case "draw_abandoned":
+                yield {"what": "draw_abandoned", "detail": f"draw {event.draw_abandoned.draw}"}
+            case "shortfall":
+                borne = event.shortfall
+                yield {"what": "shortfall", "player": borne.owner_id, "amount": borne.amount}
             case "deadline_renewed":
                 yield {"what": "outage", "detail": _lateness(event.deadline_renewed)}
             case "seat_left" if event.seat_left.cause == pb.LEAVE_CAUSE_REMOVED:

@@ -10,6 +10,7 @@ import msgspec
 from sette import v1 as pb
 from sette_audit import frames
 from sette_book import names
+from sette_game.recovery import UNSEATED
 from sette_game.state import COVER, RAKE
 from sette_ledger.wallet import WALLET
 
@@ -47,6 +48,8 @@ class Line(msgspec.Struct):
             return self.banker_id
         if account == RAKE:
             return names.OPERATOR
+        if account.startswith(UNSEATED):
+            return account.removeprefix(UNSEATED)
         seat = account.partition("/")[2]
         return self.seats[int(seat)] if seat else None
 

@@ -61,6 +61,9 @@ def _movements(line: Line, event: pb.Event) -> Iterator[Movement]:
         case "transfer_resolved" if event.transfer_resolved.refusal:
             refused = event.transfer_resolved.transfer
             yield _transfer(line, refused, "refunded", refused.amount, refused.destination)
+        case "shortfall":
+            borne = event.shortfall
+            yield Movement(owner_id or borne.owner_id, "shortfall", borne.amount, OPERATOR)
         case "hand_settled":
             yield from _hand(line, event.hand_settled)
         case "offer_ended" if event.offer_ended.end == pb.OFFER_END_ACCEPTED:

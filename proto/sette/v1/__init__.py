@@ -150,6 +150,7 @@ from sette.v1.ledger_pb2 import (
     ENTRY_KIND_REFUND as ENTRY_KIND_REFUND,
     ENTRY_KIND_RETURN as ENTRY_KIND_RETURN,
     ENTRY_KIND_SEND as ENTRY_KIND_SEND,
+    ENTRY_KIND_SHORTFALL as ENTRY_KIND_SHORTFALL,
     ENTRY_KIND_STAKE as ENTRY_KIND_STAKE,
     ENTRY_KIND_TOP_UP as ENTRY_KIND_TOP_UP,
     ENTRY_KIND_UNSPECIFIED as ENTRY_KIND_UNSPECIFIED,
@@ -177,6 +178,8 @@ from sette.v1.operator_service_pb2 import (
     FundHouseResponse as FundHouseResponse,
     ReleaseBookRequest as ReleaseBookRequest,
     ReleaseBookResponse as ReleaseBookResponse,
+    ReleaseWalletsRequest as ReleaseWalletsRequest,
+    ReleaseWalletsResponse as ReleaseWalletsResponse,
     RestrictPlayerRequest as RestrictPlayerRequest,
     RestrictPlayerResponse as RestrictPlayerResponse,
     SetServicePauseRequest as SetServicePauseRequest,
@@ -255,6 +258,7 @@ from sette.v1.reason_pb2 import (
     REASON_UNKNOWN_TABLE as REASON_UNKNOWN_TABLE,
     REASON_UNKNOWN_TRANSFER as REASON_UNKNOWN_TRANSFER,
     REASON_UNSPECIFIED as REASON_UNSPECIFIED,
+    REASON_WALLET_FROZEN as REASON_WALLET_FROZEN,
     REASON_WALLET_SHORT as REASON_WALLET_SHORT,
     REASON_WORKER_OUTDATED as REASON_WORKER_OUTDATED,
     REASON_WRONG_AUDIENCE as REASON_WRONG_AUDIENCE,
@@ -299,6 +303,12 @@ from sette.v1.record_pb2 import (
     Role as Role,
     StoredRecord as StoredRecord,
     Timeout as Timeout,
+)
+from sette.v1.recovery_pb2 import (
+    DrawAbandoned as DrawAbandoned,
+    Recover as Recover,
+    Shortfall as Shortfall,
+    Unfreeze as Unfreeze,
 )
 from sette.v1.refused_pb2 import (
     RefusedAction as RefusedAction,

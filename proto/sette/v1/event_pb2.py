@@ -25,69 +25,70 @@ _sym_db = _symbol_database.Default()
 from sette.v1 import config_pb2 as sette_dot_v1_dot_config__pb2
 from sette.v1 import control_pb2 as sette_dot_v1_dot_control__pb2
 from sette.v1 import ledger_pb2 as sette_dot_v1_dot_ledger__pb2
+from sette.v1 import recovery_pb2 as sette_dot_v1_dot_recovery__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x14sette/v1/event.proto\x12\x08sette.v1\x1a\x15sette/v1/config.proto\x1a\x16sette/v1/control.proto\x1a\x15sette/v1/ledger.proto\"\x87\x0c\n\x05\x45vent\x12&\n\tdeposited\x18\x01 \x01(\x0b\x32\x11.sette.v1.PaymentH\x00\x12&\n\twithdrawn\x18\x02 \x01(\x0b\x32\x11.sette.v1.PaymentH\x00\x12+\n\rtransfer_sent\x18\x03 \x01(\x0b\x32\x12.sette.v1.TransferH\x00\x12\x36\n\x11transfer_received\x18\x04 \x01(\x0b\x32\x19.sette.v1.TransferOutcomeH\x00\x12\x36\n\x11transfer_resolved\x18\x05 \x01(\x0b\x32\x19.sette.v1.TransferOutcomeH\x00\x12.\n\rtable_created\x18\x06 \x01(\x0b\x32\x15.sette.v1.TableConfigH\x00\x12-\n\x0ctable_closed\x18\x07 \x01(\x0b\x32\x15.sette.v1.TableClosedH\x00\x12\x31\n\x0e\x64raw_committed\x18\x08 \x01(\x0b\x32\x17.sette.v1.DrawCommittedH\x00\x12\'\n\tcut_given\x18\t \x01(\x0b\x32\x12.sette.v1.CutGivenH\x00\x12/\n\rseed_revealed\x18\n \x01(\x0b\x32\x16.sette.v1.SeedRevealedH\x00\x12)\n\nlots_drawn\x18\x0b \x01(\x0b\x32\x13.sette.v1.LotsDrawnH\x00\x12*\n\nseat_taken\x18\x0c \x01(\x0b\x32\x14.sette.v1.SeatFundedH\x00\x12)\n\ttopped_up\x18\r \x01(\x0b\x32\x14.sette.v1.SeatFundedH\x00\x12-\n\x0cseat_changed\x18\x0e \x01(\x0b\x32\x15.sette.v1.SeatChangedH\x00\x12\'\n\tseat_left\x18\x0f \x01(\x0b\x32\x12.sette.v1.SeatLeftH\x00\x12/\n\rround_started\x18\x10 \x01(\x0b\x32\x16.sette.v1.RoundStartedH\x00\x12&\n\nbet_placed\x18\x11 \x01(\x0b\x32\x10.sette.v1.StakedH\x00\x12\"\n\x06passed\x18\x12 \x01(\x0b\x32\x10.sette.v1.PassedH\x00\x12)\n\ncard_dealt\x18\x13 \x01(\x0b\x32\x13.sette.v1.CardDealtH\x00\x12)\n\nhand_shown\x18\x14 \x01(\x0b\x32\x13.sette.v1.HandShownH\x00\x12(\n\x0cstake_raised\x18\x15 \x01(\x0b\x32\x10.sette.v1.StakedH\x00\x12&\n\nhand_split\x18\x16 \x01(\x0b\x32\x10.sette.v1.StakedH\x00\x12-\n\x0e\x66our_exchanged\x18\x17 \x01(\x0b\x32\x13.sette.v1.CardDealtH\x00\x12 \n\x05stood\x18\x18 \x01(\x0b\x32\x0f.sette.v1.StoodH\x00\x12\x33\n\x0fpack_reshuffled\x18\x19 \x01(\x0b\x32\x18.sette.v1.PackReshuffledH\x00\x12-\n\x0chand_settled\x18\x1a \x01(\x0b\x32\x15.sette.v1.HandSettledH\x00\x12+\n\x0bround_ended\x18\x1b \x01(\x0b\x32\x14.sette.v1.RoundEndedH\x00\x12)\n\nbank_moved\x18\x1c \x01(\x0b\x32\x13.sette.v1.BankMovedH\x00\x12\'\n\x0c\x62\x61nk_offered\x18\x1d \x01(\x0b\x32\x0f.sette.v1.OfferH\x00\x12+\n\x0boffer_ended\x18\x1e \x01(\x0b\x32\x14.sette.v1.OfferEndedH\x00\x12\'\n\ttimed_out\x18\x1f \x01(\x0b\x32\x12.sette.v1.TimedOutH\x00\x12\x35\n\x10\x64\x65\x61\x64line_renewed\x18  \x01(\x0b\x32\x19.sette.v1.DeadlineRenewedH\x00\x12*\n\ncontrolled\x18! \x01(\x0b\x32\x14.sette.v1.ControlledH\x00\x12/\n\rpause_changed\x18\" \x01(\x0b\x32\x16.sette.v1.PauseChangedH\x00\x42\x06\n\x04kind\"\"\n\x0bTableClosed\x12\x13\n\x0b\x61\x66ter_round\x18\x01 \x01(\x08\"1\n\rDrawCommitted\x12\x0c\n\x04\x64raw\x18\x01 \x01(\x04\x12\x12\n\ncommitment\x18\x02 \x01(\x0c\"\'\n\x08\x43utGiven\x12\x0c\n\x04seat\x18\x01 \x01(\x05\x12\r\n\x05value\x18\x02 \x01(\x0c\"L\n\x0cSeedRevealed\x12\x0c\n\x04\x64raw\x18\x01 \x01(\x04\x12\x0c\n\x04seed\x18\x02 \x01(\x0c\x12 \n\x04\x63uts\x18\x03 \x03(\x0b\x32\x12.sette.v1.CutGiven\"+\n\tLotsDrawn\x12\x10\n\x08\x65ligible\x18\x01 \x03(\x05\x12\x0c\n\x04seat\x18\x02 \x01(\x05\"=\n\nSeatFunded\x12\x0c\n\x04seat\x18\x01 \x01(\x05\x12\x11\n\tplayer_id\x18\x02 \x01(\t\x12\x0e\n\x06\x61mount\x18\x03 \x01(\x03\"W\n\x0bSeatChanged\x12\x0c\n\x04seat\x18\x01 \x01(\x05\x12\x13\n\x0bsitting_out\x18\x02 \x01(\x08\x12\x14\n\x0crefuses_bank\x18\x03 \x01(\x08\x12\x0f\n\x07leaving\x18\x04 \x01(\x08\"_\n\x08SeatLeft\x12\x0c\n\x04seat\x18\x01 \x01(\x05\x12\x11\n\tplayer_id\x18\x02 \x01(\t\x12\r\n\x05stack\x18\x03 \x01(\x03\x12#\n\x05\x63\x61use\x18\x04 \x01(\x0e\x32\x14.sette.v1.LeaveCause\"R\n\x0cRoundStarted\x12\r\n\x05round\x18\x01 \x01(\x04\x12\x0e\n\x06\x62\x61nker\x18\x02 \x01(\x05\x12#\n\x05seats\x18\x03 \x03(\x0b\x32\x14.sette.v1.SeatFunded\"3\n\x06Staked\x12\x0c\n\x04seat\x18\x01 \x01(\x05\x12\x0c\n\x04hand\x18\x02 \x01(\x05\x12\r\n\x05stake\x18\x03 \x01(\x03\"\x16\n\x06Passed\x12\x0c\n\x04seat\x18\x01 \x01(\x05\"5\n\tCardDealt\x12\x0c\n\x04seat\x18\x01 \x01(\x05\x12\x0c\n\x04hand\x18\x02 \x01(\x05\x12\x0c\n\x04\x63\x61rd\x18\x03 \x01(\t\"6\n\tHandShown\x12\x0c\n\x04seat\x18\x01 \x01(\x05\x12\x0c\n\x04hand\x18\x02 \x01(\x05\x12\r\n\x05\x63\x61rds\x18\x03 \x03(\t\"#\n\x05Stood\x12\x0c\n\x04seat\x18\x01 \x01(\x05\x12\x0c\n\x04hand\x18\x02 \x01(\x05\"/\n\x0ePackReshuffled\x12\x0e\n\x06number\x18\x01 \x01(\x05\x12\r\n\x05\x63\x61rds\x18\x02 \x01(\x05\"z\n\x0bHandSettled\x12\x0c\n\x04seat\x18\x01 \x01(\x05\x12\x0c\n\x04hand\x18\x02 \x01(\x05\x12 \n\x06result\x18\x03 \x01(\x0e\x32\x10.sette.v1.Result\x12\r\n\x05stake\x18\x04 \x01(\x03\x12\x10\n\x08winnings\x18\x05 \x01(\x03\x12\x0c\n\x04rake\x18\x06 \x01(\x03\"\\\n\nRoundEnded\x12\r\n\x05round\x18\x01 \x01(\x04\x12\x0c\n\x04void\x18\x02 \x01(\x08\x12#\n\x05seats\x18\x03 \x03(\x0b\x32\x14.sette.v1.SeatFunded\x12\x0c\n\x04left\x18\x04 \x03(\t\"K\n\tBankMoved\x12\x11\n\x04seat\x18\x01 \x01(\x05H\x00\x88\x01\x01\x12\"\n\x05\x63\x61use\x18\x02 \x01(\x0e\x32\x13.sette.v1.BankCauseB\x07\n\x05_seat\"D\n\x05Offer\x12\r\n\x05offer\x18\x01 \x01(\x04\x12\x0e\n\x06seller\x18\x02 \x01(\x05\x12\r\n\x05\x62uyer\x18\x03 \x01(\x05\x12\r\n\x05price\x18\x04 \x01(\x03\"r\n\nOfferEnded\x12\x1e\n\x05offer\x18\x01 \x01(\x0b\x32\x0f.sette.v1.Offer\x12\x1f\n\x03\x65nd\x18\x02 \x01(\x0e\x32\x12.sette.v1.OfferEnd\x12\x11\n\tseller_id\x18\x03 \x01(\t\x12\x10\n\x08\x62uyer_id\x18\x04 \x01(\t\"\x19\n\x08TimedOut\x12\r\n\x05seats\x18\x01 \x03(\x05\"\"\n\x0f\x44\x65\x61\x64lineRenewed\x12\x0f\n\x07late_ms\x18\x01 \x01(\x03\"\x1e\n\x0cPauseChanged\x12\x0e\n\x06paused\x18\x01 \x01(\x08*\x8d\x01\n\nLeaveCause\x12\x1b\n\x17LEAVE_CAUSE_UNSPECIFIED\x10\x00\x12\x15\n\x11LEAVE_CAUSE_ASKED\x10\x01\x12\x14\n\x10LEAVE_CAUSE_AWAY\x10\x02\x12\x1c\n\x18LEAVE_CAUSE_TABLE_CLOSED\x10\x03\x12\x17\n\x13LEAVE_CAUSE_REMOVED\x10\x04*y\n\x06Result\x12\x16\n\x12RESULT_UNSPECIFIED\x10\x00\x12\x0e\n\nRESULT_WON\x10\x01\x12\x0f\n\x0bRESULT_LOST\x10\x02\x12\x0f\n\x0bRESULT_BUST\x10\x03\x12\x14\n\x10RESULT_STAND_OFF\x10\x04\x12\x0f\n\x0bRESULT_VOID\x10\x05*|\n\tBankCause\x12\x1a\n\x16\x42\x41NK_CAUSE_UNSPECIFIED\x10\x00\x12\x13\n\x0f\x42\x41NK_CAUSE_LOTS\x10\x01\x12\x12\n\x0e\x42\x41NK_CAUSE_WON\x10\x02\x12\x13\n\x0f\x42\x41NK_CAUSE_SOLD\x10\x03\x12\x15\n\x11\x42\x41NK_CAUSE_PASSED\x10\x04*\x84\x01\n\x08OfferEnd\x12\x19\n\x15OFFER_END_UNSPECIFIED\x10\x00\x12\x16\n\x12OFFER_END_ACCEPTED\x10\x01\x12\x16\n\x12OFFER_END_DECLINED\x10\x02\x12\x17\n\x13OFFER_END_WITHDRAWN\x10\x03\x12\x14\n\x10OFFER_END_LAPSED\x10\x04\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x14sette/v1/event.proto\x12\x08sette.v1\x1a\x15sette/v1/config.proto\x1a\x16sette/v1/control.proto\x1a\x15sette/v1/ledger.proto\x1a\x17sette/v1/recovery.proto\"\xe4\x0c\n\x05\x45vent\x12&\n\tdeposited\x18\x01 \x01(\x0b\x32\x11.sette.v1.PaymentH\x00\x12&\n\twithdrawn\x18\x02 \x01(\x0b\x32\x11.sette.v1.PaymentH\x00\x12+\n\rtransfer_sent\x18\x03 \x01(\x0b\x32\x12.sette.v1.TransferH\x00\x12\x36\n\x11transfer_received\x18\x04 \x01(\x0b\x32\x19.sette.v1.TransferOutcomeH\x00\x12\x36\n\x11transfer_resolved\x18\x05 \x01(\x0b\x32\x19.sette.v1.TransferOutcomeH\x00\x12.\n\rtable_created\x18\x06 \x01(\x0b\x32\x15.sette.v1.TableConfigH\x00\x12-\n\x0ctable_closed\x18\x07 \x01(\x0b\x32\x15.sette.v1.TableClosedH\x00\x12\x31\n\x0e\x64raw_committed\x18\x08 \x01(\x0b\x32\x17.sette.v1.DrawCommittedH\x00\x12\'\n\tcut_given\x18\t \x01(\x0b\x32\x12.sette.v1.CutGivenH\x00\x12/\n\rseed_revealed\x18\n \x01(\x0b\x32\x16.sette.v1.SeedRevealedH\x00\x12)\n\nlots_drawn\x18\x0b \x01(\x0b\x32\x13.sette.v1.LotsDrawnH\x00\x12*\n\nseat_taken\x18\x0c \x01(\x0b\x32\x14.sette.v1.SeatFundedH\x00\x12)\n\ttopped_up\x18\r \x01(\x0b\x32\x14.sette.v1.SeatFundedH\x00\x12-\n\x0cseat_changed\x18\x0e \x01(\x0b\x32\x15.sette.v1.SeatChangedH\x00\x12\'\n\tseat_left\x18\x0f \x01(\x0b\x32\x12.sette.v1.SeatLeftH\x00\x12/\n\rround_started\x18\x10 \x01(\x0b\x32\x16.sette.v1.RoundStartedH\x00\x12&\n\nbet_placed\x18\x11 \x01(\x0b\x32\x10.sette.v1.StakedH\x00\x12\"\n\x06passed\x18\x12 \x01(\x0b\x32\x10.sette.v1.PassedH\x00\x12)\n\ncard_dealt\x18\x13 \x01(\x0b\x32\x13.sette.v1.CardDealtH\x00\x12)\n\nhand_shown\x18\x14 \x01(\x0b\x32\x13.sette.v1.HandShownH\x00\x12(\n\x0cstake_raised\x18\x15 \x01(\x0b\x32\x10.sette.v1.StakedH\x00\x12&\n\nhand_split\x18\x16 \x01(\x0b\x32\x10.sette.v1.StakedH\x00\x12-\n\x0e\x66our_exchanged\x18\x17 \x01(\x0b\x32\x13.sette.v1.CardDealtH\x00\x12 \n\x05stood\x18\x18 \x01(\x0b\x32\x0f.sette.v1.StoodH\x00\x12\x33\n\x0fpack_reshuffled\x18\x19 \x01(\x0b\x32\x18.sette.v1.PackReshuffledH\x00\x12-\n\x0chand_settled\x18\x1a \x01(\x0b\x32\x15.sette.v1.HandSettledH\x00\x12+\n\x0bround_ended\x18\x1b \x01(\x0b\x32\x14.sette.v1.RoundEndedH\x00\x12)\n\nbank_moved\x18\x1c \x01(\x0b\x32\x13.sette.v1.BankMovedH\x00\x12\'\n\x0c\x62\x61nk_offered\x18\x1d \x01(\x0b\x32\x0f.sette.v1.OfferH\x00\x12+\n\x0boffer_ended\x18\x1e \x01(\x0b\x32\x14.sette.v1.OfferEndedH\x00\x12\'\n\ttimed_out\x18\x1f \x01(\x0b\x32\x12.sette.v1.TimedOutH\x00\x12\x35\n\x10\x64\x65\x61\x64line_renewed\x18  \x01(\x0b\x32\x19.sette.v1.DeadlineRenewedH\x00\x12*\n\ncontrolled\x18! \x01(\x0b\x32\x14.sette.v1.ControlledH\x00\x12/\n\rpause_changed\x18\" \x01(\x0b\x32\x16.sette.v1.PauseChangedH\x00\x12\x31\n\x0e\x64raw_abandoned\x18# \x01(\x0b\x32\x17.sette.v1.DrawAbandonedH\x00\x12(\n\tshortfall\x18$ \x01(\x0b\x32\x13.sette.v1.ShortfallH\x00\x42\x06\n\x04kind\"\"\n\x0bTableClosed\x12\x13\n\x0b\x61\x66ter_round\x18\x01 \x01(\x08\"1\n\rDrawCommitted\x12\x0c\n\x04\x64raw\x18\x01 \x01(\x04\x12\x12\n\ncommitment\x18\x02 \x01(\x0c\"\'\n\x08\x43utGiven\x12\x0c\n\x04seat\x18\x01 \x01(\x05\x12\r\n\x05value\x18\x02 \x01(\x0c\"L\n\x0cSeedRevealed\x12\x0c\n\x04\x64raw\x18\x01 \x01(\x04\x12\x0c\n\x04seed\x18\x02 \x01(\x0c\x12 \n\x04\x63uts\x18\x03 \x03(\x0b\x32\x12.sette.v1.CutGiven\"+\n\tLotsDrawn\x12\x10\n\x08\x65ligible\x18\x01 \x03(\x05\x12\x0c\n\x04seat\x18\x02 \x01(\x05\"=\n\nSeatFunded\x12\x0c\n\x04seat\x18\x01 \x01(\x05\x12\x11\n\tplayer_id\x18\x02 \x01(\t\x12\x0e\n\x06\x61mount\x18\x03 \x01(\x03\"W\n\x0bSeatChanged\x12\x0c\n\x04seat\x18\x01 \x01(\x05\x12\x13\n\x0bsitting_out\x18\x02 \x01(\x08\x12\x14\n\x0crefuses_bank\x18\x03 \x01(\x08\x12\x0f\n\x07leaving\x18\x04 \x01(\x08\"_\n\x08SeatLeft\x12\x0c\n\x04seat\x18\x01 \x01(\x05\x12\x11\n\tplayer_id\x18\x02 \x01(\t\x12\r\n\x05stack\x18\x03 \x01(\x03\x12#\n\x05\x63\x61use\x18\x04 \x01(\x0e\x32\x14.sette.v1.LeaveCause\"R\n\x0cRoundStarted\x12\r\n\x05round\x18\x01 \x01(\x04\x12\x0e\n\x06\x62\x61nker\x18\x02 \x01(\x05\x12#\n\x05seats\x18\x03 \x03(\x0b\x32\x14.sette.v1.SeatFunded\"3\n\x06Staked\x12\x0c\n\x04seat\x18\x01 \x01(\x05\x12\x0c\n\x04hand\x18\x02 \x01(\x05\x12\r\n\x05stake\x18\x03 \x01(\x03\"\x16\n\x06Passed\x12\x0c\n\x04seat\x18\x01 \x01(\x05\"5\n\tCardDealt\x12\x0c\n\x04seat\x18\x01 \x01(\x05\x12\x0c\n\x04hand\x18\x02 \x01(\x05\x12\x0c\n\x04\x63\x61rd\x18\x03 \x01(\t\"6\n\tHandShown\x12\x0c\n\x04seat\x18\x01 \x01(\x05\x12\x0c\n\x04hand\x18\x02 \x01(\x05\x12\r\n\x05\x63\x61rds\x18\x03 \x03(\t\"#\n\x05Stood\x12\x0c\n\x04seat\x18\x01 \x01(\x05\x12\x0c\n\x04hand\x18\x02 \x01(\x05\"/\n\x0ePackReshuffled\x12\x0e\n\x06number\x18\x01 \x01(\x05\x12\r\n\x05\x63\x61rds\x18\x02 \x01(\x05\"z\n\x0bHandSettled\x12\x0c\n\x04seat\x18\x01 \x01(\x05\x12\x0c\n\x04hand\x18\x02 \x01(\x05\x12 \n\x06result\x18\x03 \x01(\x0e\x32\x10.sette.v1.Result\x12\r\n\x05stake\x18\x04 \x01(\x03\x12\x10\n\x08winnings\x18\x05 \x01(\x03\x12\x0c\n\x04rake\x18\x06 \x01(\x03\"\\\n\nRoundEnded\x12\r\n\x05round\x18\x01 \x01(\x04\x12\x0c\n\x04void\x18\x02 \x01(\x08\x12#\n\x05seats\x18\x03 \x03(\x0b\x32\x14.sette.v1.SeatFunded\x12\x0c\n\x04left\x18\x04 \x03(\t\"K\n\tBankMoved\x12\x11\n\x04seat\x18\x01 \x01(\x05H\x00\x88\x01\x01\x12\"\n\x05\x63\x61use\x18\x02 \x01(\x0e\x32\x13.sette.v1.BankCauseB\x07\n\x05_seat\"D\n\x05Offer\x12\r\n\x05offer\x18\x01 \x01(\x04\x12\x0e\n\x06seller\x18\x02 \x01(\x05\x12\r\n\x05\x62uyer\x18\x03 \x01(\x05\x12\r\n\x05price\x18\x04 \x01(\x03\"r\n\nOfferEnded\x12\x1e\n\x05offer\x18\x01 \x01(\x0b\x32\x0f.sette.v1.Offer\x12\x1f\n\x03\x65nd\x18\x02 \x01(\x0e\x32\x12.sette.v1.OfferEnd\x12\x11\n\tseller_id\x18\x03 \x01(\t\x12\x10\n\x08\x62uyer_id\x18\x04 \x01(\t\"\x19\n\x08TimedOut\x12\r\n\x05seats\x18\x01 \x03(\x05\"\"\n\x0f\x44\x65\x61\x64lineRenewed\x12\x0f\n\x07late_ms\x18\x01 \x01(\x03\"\x1e\n\x0cPauseChanged\x12\x0e\n\x06paused\x18\x01 \x01(\x08*\x8d\x01\n\nLeaveCause\x12\x1b\n\x17LEAVE_CAUSE_UNSPECIFIED\x10\x00\x12\x15\n\x11LEAVE_CAUSE_ASKED\x10\x01\x12\x14\n\x10LEAVE_CAUSE_AWAY\x10\x02\x12\x1c\n\x18LEAVE_CAUSE_TABLE_CLOSED\x10\x03\x12\x17\n\x13LEAVE_CAUSE_REMOVED\x10\x04*y\n\x06Result\x12\x16\n\x12RESULT_UNSPECIFIED\x10\x00\x12\x0e\n\nRESULT_WON\x10\x01\x12\x0f\n\x0bRESULT_LOST\x10\x02\x12\x0f\n\x0bRESULT_BUST\x10\x03\x12\x14\n\x10RESULT_STAND_OFF\x10\x04\x12\x0f\n\x0bRESULT_VOID\x10\x05*|\n\tBankCause\x12\x1a\n\x16\x42\x41NK_CAUSE_UNSPECIFIED\x10\x00\x12\x13\n\x0f\x42\x41NK_CAUSE_LOTS\x10\x01\x12\x12\n\x0e\x42\x41NK_CAUSE_WON\x10\x02\x12\x13\n\x0f\x42\x41NK_CAUSE_SOLD\x10\x03\x12\x15\n\x11\x42\x41NK_CAUSE_PASSED\x10\x04*\x84\x01\n\x08OfferEnd\x12\x19\n\x15OFFER_END_UNSPECIFIED\x10\x00\x12\x16\n\x12OFFER_END_ACCEPTED\x10\x01\x12\x16\n\x12OFFER_END_DECLINED\x10\x02\x12\x17\n\x13OFFER_END_WITHDRAWN\x10\x03\x12\x14\n\x10OFFER_END_LAPSED\x10\x04\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'sette.v1.event_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_LEAVECAUSE']._serialized_start=3085
-  _globals['_LEAVECAUSE']._serialized_end=3226
-  _globals['_RESULT']._serialized_start=3228
-  _globals['_RESULT']._serialized_end=3349
-  _globals['_BANKCAUSE']._serialized_start=3351
-  _globals['_BANKCAUSE']._serialized_end=3475
-  _globals['_OFFEREND']._serialized_start=3478
-  _globals['_OFFEREND']._serialized_end=3610
-  _globals['_EVENT']._serialized_start=105
-  _globals['_EVENT']._serialized_end=1648
-  _globals['_TABLECLOSED']._serialized_start=1650
-  _globals['_TABLECLOSED']._serialized_end=1684
-  _globals['_DRAWCOMMITTED']._serialized_start=1686
-  _globals['_DRAWCOMMITTED']._serialized_end=1735
-  _globals['_CUTGIVEN']._serialized_start=1737
-  _globals['_CUTGIVEN']._serialized_end=1776
-  _globals['_SEEDREVEALED']._serialized_start=1778
-  _globals['_SEEDREVEALED']._serialized_end=1854
-  _globals['_LOTSDRAWN']._serialized_start=1856
-  _globals['_LOTSDRAWN']._serialized_end=1899
-  _globals['_SEATFUNDED']._serialized_start=1901
-  _globals['_SEATFUNDED']._serialized_end=1962
-  _globals['_SEATCHANGED']._serialized_start=1964
-  _globals['_SEATCHANGED']._serialized_end=2051
-  _globals['_SEATLEFT']._serialized_start=2053
-  _globals['_SEATLEFT']._serialized_end=2148
-  _globals['_ROUNDSTARTED']._serialized_start=2150
-  _globals['_ROUNDSTARTED']._serialized_end=2232
-  _globals['_STAKED']._serialized_start=2234
-  _globals['_STAKED']._serialized_end=2285
-  _globals['_PASSED']._serialized_start=2287
-  _globals['_PASSED']._serialized_end=2309
-  _globals['_CARDDEALT']._serialized_start=2311
-  _globals['_CARDDEALT']._serialized_end=2364
-  _globals['_HANDSHOWN']._serialized_start=2366
-  _globals['_HANDSHOWN']._serialized_end=2420
-  _globals['_STOOD']._serialized_start=2422
-  _globals['_STOOD']._serialized_end=2457
-  _globals['_PACKRESHUFFLED']._serialized_start=2459
-  _globals['_PACKRESHUFFLED']._serialized_end=2506
-  _globals['_HANDSETTLED']._serialized_start=2508
-  _globals['_HANDSETTLED']._serialized_end=2630
-  _globals['_ROUNDENDED']._serialized_start=2632
-  _globals['_ROUNDENDED']._serialized_end=2724
-  _globals['_BANKMOVED']._serialized_start=2726
-  _globals['_BANKMOVED']._serialized_end=2801
-  _globals['_OFFER']._serialized_start=2803
-  _globals['_OFFER']._serialized_end=2871
-  _globals['_OFFERENDED']._serialized_start=2873
-  _globals['_OFFERENDED']._serialized_end=2987
-  _globals['_TIMEDOUT']._serialized_start=2989
-  _globals['_TIMEDOUT']._serialized_end=3014
-  _globals['_DEADLINERENEWED']._serialized_start=3016
-  _globals['_DEADLINERENEWED']._serialized_end=3050
-  _globals['_PAUSECHANGED']._serialized_start=3052
-  _globals['_PAUSECHANGED']._serialized_end=3082
+  _globals['_LEAVECAUSE']._serialized_start=3203
+  _globals['_LEAVECAUSE']._serialized_end=3344
+  _globals['_RESULT']._serialized_start=3346
+  _globals['_RESULT']._serialized_end=3467
+  _globals['_BANKCAUSE']._serialized_start=3469
+  _globals['_BANKCAUSE']._serialized_end=3593
+  _globals['_OFFEREND']._serialized_start=3596
+  _globals['_OFFEREND']._serialized_end=3728
+  _globals['_EVENT']._serialized_start=130
+  _globals['_EVENT']._serialized_end=1766
+  _globals['_TABLECLOSED']._serialized_start=1768
+  _globals['_TABLECLOSED']._serialized_end=1802
+  _globals['_DRAWCOMMITTED']._serialized_start=1804
+  _globals['_DRAWCOMMITTED']._serialized_end=1853
+  _globals['_CUTGIVEN']._serialized_start=1855
+  _globals['_CUTGIVEN']._serialized_end=1894
+  _globals['_SEEDREVEALED']._serialized_start=1896
+  _globals['_SEEDREVEALED']._serialized_end=1972
+  _globals['_LOTSDRAWN']._serialized_start=1974
+  _globals['_LOTSDRAWN']._serialized_end=2017
+  _globals['_SEATFUNDED']._serialized_start=2019
+  _globals['_SEATFUNDED']._serialized_end=2080
+  _globals['_SEATCHANGED']._serialized_start=2082
+  _globals['_SEATCHANGED']._serialized_end=2169
+  _globals['_SEATLEFT']._serialized_start=2171
+  _globals['_SEATLEFT']._serialized_end=2266
+  _globals['_ROUNDSTARTED']._serialized_start=2268
+  _globals['_ROUNDSTARTED']._serialized_end=2350
+  _globals['_STAKED']._serialized_start=2352
+  _globals['_STAKED']._serialized_end=2403
+  _globals['_PASSED']._serialized_start=2405
+  _globals['_PASSED']._serialized_end=2427
+  _globals['_CARDDEALT']._serialized_start=2429
+  _globals['_CARDDEALT']._serialized_end=2482
+  _globals['_HANDSHOWN']._serialized_start=2484
+  _globals['_HANDSHOWN']._serialized_end=2538
+  _globals['_STOOD']._serialized_start=2540
+  _globals['_STOOD']._serialized_end=2575
+  _globals['_PACKRESHUFFLED']._serialized_start=2577
+  _globals['_PACKRESHUFFLED']._serialized_end=2624
+  _globals['_HANDSETTLED']._serialized_start=2626
+  _globals['_HANDSETTLED']._serialized_end=2748
+  _globals['_ROUNDENDED']._serialized_start=2750
+  _globals['_ROUNDENDED']._serialized_end=2842
+  _globals['_BANKMOVED']._serialized_start=2844
+  _globals['_BANKMOVED']._serialized_end=2919
+  _globals['_OFFER']._serialized_start=2921
+  _globals['_OFFER']._serialized_end=2989
+  _globals['_OFFERENDED']._serialized_start=2991
+  _globals['_OFFERENDED']._serialized_end=3105
+  _globals['_TIMEDOUT']._serialized_start=3107
+  _globals['_TIMEDOUT']._serialized_end=3132
+  _globals['_DEADLINERENEWED']._serialized_start=3134
+  _globals['_DEADLINERENEWED']._serialized_end=3168
+  _globals['_PAUSECHANGED']._serialized_start=3170
+  _globals['_PAUSECHANGED']._serialized_end=3200
 # @@protoc_insertion_point(module_scope)

@@ -52,6 +52,8 @@ class _EntryKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_EntryKind.V
     """The price of the bank, from buyer to seller."""
     ENTRY_KIND_TOP_UP: _EntryKind.ValueType  # 13
     """A top-up that waited for the round to end, into the stack."""
+    ENTRY_KIND_SHORTFALL: _EntryKind.ValueType  # 14
+    """From the operator, for the part of a supplied debit that its owner did not hold."""
 
 class EntryKind(_EntryKind, metaclass=_EntryKindEnumTypeWrapper):
     """Why money moved."""
@@ -84,6 +86,8 @@ ENTRY_KIND_BANK_SALE: EntryKind.ValueType  # 12
 """The price of the bank, from buyer to seller."""
 ENTRY_KIND_TOP_UP: EntryKind.ValueType  # 13
 """A top-up that waited for the round to end, into the stack."""
+ENTRY_KIND_SHORTFALL: EntryKind.ValueType  # 14
+"""From the operator, for the part of a supplied debit that its owner did not hold."""
 Global___EntryKind: _TypeAlias = EntryKind  # noqa: Y015
 
 class _TransferKind:

@@ -24,49 +24,54 @@ _sym_db = _symbol_database.Default()
 
 from sette.v1 import config_pb2 as sette_dot_v1_dot_config__pb2
 from sette.v1 import control_pb2 as sette_dot_v1_dot_control__pb2
+from sette.v1 import status_pb2 as sette_dot_v1_dot_status__pb2
 from sette.v1 import view_pb2 as sette_dot_v1_dot_view__pb2
 from sette.v1 import wallet_service_pb2 as sette_dot_v1_dot_wallet__service__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1fsette/v1/operator_service.proto\x12\x08sette.v1\x1a\x15sette/v1/config.proto\x1a\x16sette/v1/control.proto\x1a\x13sette/v1/view.proto\x1a\x1dsette/v1/wallet_service.proto\"|\n\x12\x43reateTableRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12\x10\n\x08table_id\x18\x02 \x01(\t\x12%\n\x06\x63onfig\x18\x03 \x01(\x0b\x32\x15.sette.v1.TableConfig\x12\x19\n\x11\x61llow_player_edge\x18\x04 \x01(\x08\"9\n\x13\x43reateTableResponse\x12\"\n\x05table\x18\x01 \x01(\x0b\x32\x13.sette.v1.TableView\"9\n\x11\x43loseTableRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12\x10\n\x08table_id\x18\x02 \x01(\t\"8\n\x12\x43loseTableResponse\x12\"\n\x05table\x18\x01 \x01(\x0b\x32\x13.sette.v1.TableView\"Z\n\x10\x46undHouseRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12\x10\n\x08table_id\x18\x02 \x01(\t\x12\x0e\n\x06\x61mount\x18\x03 \x01(\x03\x12\x10\n\x08\x63urrency\x18\x04 \x01(\t\"7\n\x11\x46undHouseResponse\x12\"\n\x05table\x18\x01 \x01(\x0b\x32\x13.sette.v1.TableView\"\\\n\x14SetTablePauseRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12\x10\n\x08table_id\x18\x02 \x01(\t\x12\x0e\n\x06paused\x18\x03 \x01(\x08\x12\x0e\n\x06reason\x18\x04 \x01(\t\";\n\x15SetTablePauseResponse\x12\"\n\x05table\x18\x01 \x01(\x0b\x32\x13.sette.v1.TableView\"L\n\x16SetServicePauseRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12\x0e\n\x06paused\x18\x02 \x01(\x08\x12\x0e\n\x06reason\x18\x03 \x01(\t\")\n\x17SetServicePauseResponse\x12\x0e\n\x06paused\x18\x01 \x01(\x08\"[\n\x14VoidLiveRoundRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12\x10\n\x08table_id\x18\x02 \x01(\t\x12\r\n\x05round\x18\x03 \x01(\x04\x12\x0e\n\x06reason\x18\x04 \x01(\t\"]\n\x15VoidLiveRoundResponse\x12\"\n\x05table\x18\x01 \x01(\x0b\x32\x13.sette.v1.TableView\x12 \n\x06\x63hange\x18\x02 \x01(\x0b\x32\x10.sette.v1.Change\"\x9f\x01\n\x15RestrictPlayerRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12$\n\x06player\x18\x02 \x01(\x0b\x32\x14.sette.v1.PlayerName\x12*\n\x0brestriction\x18\x03 \x01(\x0e\x32\x15.sette.v1.Restriction\x12\x10\n\x08until_ms\x18\x04 \x01(\x03\x12\x0e\n\x06reason\x18\x05 \x01(\t\":\n\x16RestrictPlayerResponse\x12 \n\x06player\x18\x01 \x01(\x0b\x32\x10.sette.v1.Player\"F\n\x12ReleaseBookRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12\x0c\n\x04\x62ook\x18\x02 \x01(\t\x12\x0e\n\x06reason\x18\x03 \x01(\t\"\x15\n\x13ReleaseBookResponse2\x89\x05\n\x0fOperatorService\x12J\n\x0b\x43reateTable\x12\x1c.sette.v1.CreateTableRequest\x1a\x1d.sette.v1.CreateTableResponse\x12G\n\nCloseTable\x12\x1b.sette.v1.CloseTableRequest\x1a\x1c.sette.v1.CloseTableResponse\x12\x44\n\tFundHouse\x12\x1a.sette.v1.FundHouseRequest\x1a\x1b.sette.v1.FundHouseResponse\x12P\n\rSetTablePause\x12\x1e.sette.v1.SetTablePauseRequest\x1a\x1f.sette.v1.SetTablePauseResponse\x12V\n\x0fSetServicePause\x12 .sette.v1.SetServicePauseRequest\x1a!.sette.v1.SetServicePauseResponse\x12P\n\rVoidLiveRound\x12\x1e.sette.v1.VoidLiveRoundRequest\x1a\x1f.sette.v1.VoidLiveRoundResponse\x12S\n\x0eRestrictPlayer\x12\x1f.sette.v1.RestrictPlayerRequest\x1a .sette.v1.RestrictPlayerResponse\x12J\n\x0bReleaseBook\x12\x1c.sette.v1.ReleaseBookRequest\x1a\x1d.sette.v1.ReleaseBookResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1fsette/v1/operator_service.proto\x12\x08sette.v1\x1a\x15sette/v1/config.proto\x1a\x16sette/v1/control.proto\x1a\x15sette/v1/status.proto\x1a\x13sette/v1/view.proto\x1a\x1dsette/v1/wallet_service.proto\"|\n\x12\x43reateTableRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12\x10\n\x08table_id\x18\x02 \x01(\t\x12%\n\x06\x63onfig\x18\x03 \x01(\x0b\x32\x15.sette.v1.TableConfig\x12\x19\n\x11\x61llow_player_edge\x18\x04 \x01(\x08\"9\n\x13\x43reateTableResponse\x12\"\n\x05table\x18\x01 \x01(\x0b\x32\x13.sette.v1.TableView\"9\n\x11\x43loseTableRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12\x10\n\x08table_id\x18\x02 \x01(\t\"8\n\x12\x43loseTableResponse\x12\"\n\x05table\x18\x01 \x01(\x0b\x32\x13.sette.v1.TableView\"Z\n\x10\x46undHouseRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12\x10\n\x08table_id\x18\x02 \x01(\t\x12\x0e\n\x06\x61mount\x18\x03 \x01(\x03\x12\x10\n\x08\x63urrency\x18\x04 \x01(\t\"7\n\x11\x46undHouseResponse\x12\"\n\x05table\x18\x01 \x01(\x0b\x32\x13.sette.v1.TableView\"\\\n\x14SetTablePauseRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12\x10\n\x08table_id\x18\x02 \x01(\t\x12\x0e\n\x06paused\x18\x03 \x01(\x08\x12\x0e\n\x06reason\x18\x04 \x01(\t\";\n\x15SetTablePauseResponse\x12\"\n\x05table\x18\x01 \x01(\x0b\x32\x13.sette.v1.TableView\"L\n\x16SetServicePauseRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12\x0e\n\x06paused\x18\x02 \x01(\x08\x12\x0e\n\x06reason\x18\x03 \x01(\t\")\n\x17SetServicePauseResponse\x12\x0e\n\x06paused\x18\x01 \x01(\x08\"[\n\x14VoidLiveRoundRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12\x10\n\x08table_id\x18\x02 \x01(\t\x12\r\n\x05round\x18\x03 \x01(\x04\x12\x0e\n\x06reason\x18\x04 \x01(\t\"]\n\x15VoidLiveRoundResponse\x12\"\n\x05table\x18\x01 \x01(\x0b\x32\x13.sette.v1.TableView\x12 \n\x06\x63hange\x18\x02 \x01(\x0b\x32\x10.sette.v1.Change\"\x9f\x01\n\x15RestrictPlayerRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12$\n\x06player\x18\x02 \x01(\x0b\x32\x14.sette.v1.PlayerName\x12*\n\x0brestriction\x18\x03 \x01(\x0e\x32\x15.sette.v1.Restriction\x12\x10\n\x08until_ms\x18\x04 \x01(\x03\x12\x0e\n\x06reason\x18\x05 \x01(\t\":\n\x16RestrictPlayerResponse\x12 \n\x06player\x18\x01 \x01(\x0b\x32\x10.sette.v1.Player\"F\n\x12ReleaseBookRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12\x0c\n\x04\x62ook\x18\x02 \x01(\t\x12\x0e\n\x06reason\x18\x03 \x01(\t\"\x15\n\x13ReleaseBookResponse\"\x8f\x01\n\x15ReleaseWalletsRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12&\n\x06wallet\x18\x02 \x01(\x0b\x32\x14.sette.v1.WalletNameH\x00\x12\r\n\x03\x61ll\x18\x03 \x01(\x08H\x00\x12\x0e\n\x06reason\x18\x04 \x01(\t\x12\x12\n\npage_token\x18\x05 \x01(\tB\x07\n\x05which\"I\n\x16ReleaseWalletsResponse\x12\x16\n\x0ereleased_count\x18\x01 \x01(\r\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t2\xa4\x06\n\x0fOperatorService\x12J\n\x0b\x43reateTable\x12\x1c.sette.v1.CreateTableRequest\x1a\x1d.sette.v1.CreateTableResponse\x12G\n\nCloseTable\x12\x1b.sette.v1.CloseTableRequest\x1a\x1c.sette.v1.CloseTableResponse\x12\x44\n\tFundHouse\x12\x1a.sette.v1.FundHouseRequest\x1a\x1b.sette.v1.FundHouseResponse\x12P\n\rSetTablePause\x12\x1e.sette.v1.SetTablePauseRequest\x1a\x1f.sette.v1.SetTablePauseResponse\x12V\n\x0fSetServicePause\x12 .sette.v1.SetServicePauseRequest\x1a!.sette.v1.SetServicePauseResponse\x12P\n\rVoidLiveRound\x12\x1e.sette.v1.VoidLiveRoundRequest\x1a\x1f.sette.v1.VoidLiveRoundResponse\x12S\n\x0eRestrictPlayer\x12\x1f.sette.v1.RestrictPlayerRequest\x1a .sette.v1.RestrictPlayerResponse\x12J\n\x0bReleaseBook\x12\x1c.sette.v1.ReleaseBookRequest\x1a\x1d.sette.v1.ReleaseBookResponse\x12S\n\x0eReleaseWallets\x12\x1f.sette.v1.ReleaseWalletsRequest\x1a .sette.v1.ReleaseWalletsResponse\x12\x44\n\tGetStatus\x12\x1a.sette.v1.GetStatusRequest\x1a\x1b.sette.v1.GetStatusResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'sette.v1.operator_service_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_CREATETABLEREQUEST']._serialized_start=144
-  _globals['_CREATETABLEREQUEST']._serialized_end=268
-  _globals['_CREATETABLERESPONSE']._serialized_start=270
-  _globals['_CREATETABLERESPONSE']._serialized_end=327
-  _globals['_CLOSETABLEREQUEST']._serialized_start=329
-  _globals['_CLOSETABLEREQUEST']._serialized_end=386
-  _globals['_CLOSETABLERESPONSE']._serialized_start=388
-  _globals['_CLOSETABLERESPONSE']._serialized_end=444
-  _globals['_FUNDHOUSEREQUEST']._serialized_start=446
-  _globals['_FUNDHOUSEREQUEST']._serialized_end=536
-  _globals['_FUNDHOUSERESPONSE']._serialized_start=538
-  _globals['_FUNDHOUSERESPONSE']._serialized_end=593
-  _globals['_SETTABLEPAUSEREQUEST']._serialized_start=595
-  _globals['_SETTABLEPAUSEREQUEST']._serialized_end=687
-  _globals['_SETTABLEPAUSERESPONSE']._serialized_start=689
-  _globals['_SETTABLEPAUSERESPONSE']._serialized_end=748
-  _globals['_SETSERVICEPAUSEREQUEST']._serialized_start=750
-  _globals['_SETSERVICEPAUSEREQUEST']._serialized_end=826
-  _globals['_SETSERVICEPAUSERESPONSE']._serialized_start=828
-  _globals['_SETSERVICEPAUSERESPONSE']._serialized_end=869
-  _globals['_VOIDLIVEROUNDREQUEST']._serialized_start=871
-  _globals['_VOIDLIVEROUNDREQUEST']._serialized_end=962
-  _globals['_VOIDLIVEROUNDRESPONSE']._serialized_start=964
-  _globals['_VOIDLIVEROUNDRESPONSE']._serialized_end=1057
-  _globals['_RESTRICTPLAYERREQUEST']._serialized_start=1060
-  _globals['_RESTRICTPLAYERREQUEST']._serialized_end=1219
-  _globals['_RESTRICTPLAYERRESPONSE']._serialized_start=1221
-  _globals['_RESTRICTPLAYERRESPONSE']._serialized_end=1279
-  _globals['_RELEASEBOOKREQUEST']._serialized_start=1281
-  _globals['_RELEASEBOOKREQUEST']._serialized_end=1351
-  _globals['_RELEASEBOOKRESPONSE']._serialized_start=1353
-  _globals['_RELEASEBOOKRESPONSE']._serialized_end=1374
-  _globals['_OPERATORSERVICE']._serialized_start=1377
-  _globals['_OPERATORSERVICE']._serialized_end=2026
+  _globals['_CREATETABLEREQUEST']._serialized_start=167
+  _globals['_CREATETABLEREQUEST']._serialized_end=291
+  _globals['_CREATETABLERESPONSE']._serialized_start=293
+  _globals['_CREATETABLERESPONSE']._serialized_end=350
+  _globals['_CLOSETABLEREQUEST']._serialized_start=352
+  _globals['_CLOSETABLEREQUEST']._serialized_end=409
+  _globals['_CLOSETABLERESPONSE']._serialized_start=411
+  _globals['_CLOSETABLERESPONSE']._serialized_end=467
+  _globals['_FUNDHOUSEREQUEST']._serialized_start=469
+  _globals['_FUNDHOUSEREQUEST']._serialized_end=559
+  _globals['_FUNDHOUSERESPONSE']._serialized_start=561
+  _globals['_FUNDHOUSERESPONSE']._serialized_end=616
+  _globals['_SETTABLEPAUSEREQUEST']._serialized_start=618
+  _globals['_SETTABLEPAUSEREQUEST']._serialized_end=710
+  _globals['_SETTABLEPAUSERESPONSE']._serialized_start=712
+  _globals['_SETTABLEPAUSERESPONSE']._serialized_end=771
+  _globals['_SETSERVICEPAUSEREQUEST']._serialized_start=773
+  _globals['_SETSERVICEPAUSEREQUEST']._serialized_end=849
+  _globals['_SETSERVICEPAUSERESPONSE']._serialized_start=851
+  _globals['_SETSERVICEPAUSERESPONSE']._serialized_end=892
+  _globals['_VOIDLIVEROUNDREQUEST']._serialized_start=894
+  _globals['_VOIDLIVEROUNDREQUEST']._serialized_end=985
+  _globals['_VOIDLIVEROUNDRESPONSE']._serialized_start=987
+  _globals['_VOIDLIVEROUNDRESPONSE']._serialized_end=1080
+  _globals['_RESTRICTPLAYERREQUEST']._serialized_start=1083
+  _globals['_RESTRICTPLAYERREQUEST']._serialized_end=1242
+  _globals['_RESTRICTPLAYERRESPONSE']._serialized_start=1244
+  _globals['_RESTRICTPLAYERRESPONSE']._serialized_end=1302
+  _globals['_RELEASEBOOKREQUEST']._serialized_start=1304
+  _globals['_RELEASEBOOKREQUEST']._serialized_end=1374
+  _globals['_RELEASEBOOKRESPONSE']._serialized_start=1376
+  _globals['_RELEASEBOOKRESPONSE']._serialized_end=1397
+  _globals['_RELEASEWALLETSREQUEST']._serialized_start=1400
+  _globals['_RELEASEWALLETSREQUEST']._serialized_end=1543
+  _globals['_RELEASEWALLETSRESPONSE']._serialized_start=1545
+  _globals['_RELEASEWALLETSRESPONSE']._serialized_end=1618
+  _globals['_OPERATORSERVICE']._serialized_start=1621
+  _globals['_OPERATORSERVICE']._serialized_end=2425
 # @@protoc_insertion_point(module_scope)

@@ -472,3 +472,71 @@ class ReleaseBookResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ReleaseBookResponse: _TypeAlias = ReleaseBookResponse  # noqa: Y015
+
+@_typing.final
+class ReleaseWalletsRequest(_message.Message):
+    """Frozen wallets to release."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
+    WALLET_FIELD_NUMBER: _builtins.int
+    ALL_FIELD_NUMBER: _builtins.int
+    REASON_FIELD_NUMBER: _builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    request_id: _builtins.str
+    """Unique to this request, such as a UUID."""
+    all: _builtins.bool
+    """All that are not quarantined, a page to a call."""
+    reason: _builtins.str
+    """Why."""
+    page_token: _builtins.str
+    """With `all`: the `next_page_token` of the call before."""
+    @_builtins.property
+    def wallet(self) -> _wallet_service_pb2.WalletName:
+        """One wallet."""
+
+    def __init__(
+        self,
+        *,
+        request_id: _builtins.str = ...,
+        wallet: _wallet_service_pb2.WalletName | None = ...,
+        all: _builtins.bool = ...,
+        reason: _builtins.str = ...,
+        page_token: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["all", b"all", "wallet", b"wallet", "which", b"which"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["all", b"all", "page_token", b"page_token", "reason", b"reason", "request_id", b"request_id", "wallet", b"wallet", "which", b"which"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType_which: _TypeAlias = _typing.Literal["wallet", "all"]  # noqa: Y015
+    _WhichOneofArgType_which: _TypeAlias = _typing.Literal["which", b"which"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType_which) -> _WhichOneofReturnType_which | None: ...
+
+Global___ReleaseWalletsRequest: _TypeAlias = ReleaseWalletsRequest  # noqa: Y015
+
+@_typing.final
+class ReleaseWalletsResponse(_message.Message):
+    """What was released."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RELEASED_COUNT_FIELD_NUMBER: _builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    released_count: _builtins.int
+    """How many wallets this call released."""
+    next_page_token: _builtins.str
+    """With `all`: empty if this was the last page."""
+    def __init__(
+        self,
+        *,
+        released_count: _builtins.int = ...,
+        next_page_token: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["next_page_token", b"next_page_token", "released_count", b"released_count"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ReleaseWalletsResponse: _TypeAlias = ReleaseWalletsResponse  # noqa: Y015

@@ -4,6 +4,7 @@ import grpc
 import warnings
 
 from sette.v1 import operator_service_pb2 as sette_dot_v1_dot_operator__service__pb2
+from sette.v1 import status_pb2 as sette_dot_v1_dot_status__pb2
 
 GRPC_GENERATED_VERSION = '1.86.0'
 GRPC_VERSION = grpc.__version__
@@ -26,7 +27,7 @@ if _version_not_supported:
 
 
 class OperatorServiceStub:
-    """Running tables and the service. Operators only.
+    """Running tables and the service. Operators only, but for `GetStatus`.
     """
 
     def __init__(self, channel):
@@ -75,10 +76,20 @@ class OperatorServiceStub:
                 request_serializer=sette_dot_v1_dot_operator__service__pb2.ReleaseBookRequest.SerializeToString,
                 response_deserializer=sette_dot_v1_dot_operator__service__pb2.ReleaseBookResponse.FromString,
                 _registered_method=True)
+        self.ReleaseWallets = channel.unary_unary(
+                '/sette.v1.OperatorService/ReleaseWallets',
+                request_serializer=sette_dot_v1_dot_operator__service__pb2.ReleaseWalletsRequest.SerializeToString,
+                response_deserializer=sette_dot_v1_dot_operator__service__pb2.ReleaseWalletsResponse.FromString,
+                _registered_method=True)
+        self.GetStatus = channel.unary_unary(
+                '/sette.v1.OperatorService/GetStatus',
+                request_serializer=sette_dot_v1_dot_status__pb2.GetStatusRequest.SerializeToString,
+                response_deserializer=sette_dot_v1_dot_status__pb2.GetStatusResponse.FromString,
+                _registered_method=True)
 
 
 class OperatorServiceServicer:
-    """Running tables and the service. Operators only.
+    """Running tables and the service. Operators only, but for `GetStatus`.
     """
 
     def CreateTable(self, request, context):
@@ -137,6 +148,20 @@ class OperatorServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ReleaseWallets(self, request, context):
+        """Releases one wallet that a recovery froze, or all.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetStatus(self, request, context):
+        """Says what needs attention, also with the archive down. Operators and auditors.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_OperatorServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -180,6 +205,16 @@ def add_OperatorServiceServicer_to_server(servicer, server):
                     request_deserializer=sette_dot_v1_dot_operator__service__pb2.ReleaseBookRequest.FromString,
                     response_serializer=sette_dot_v1_dot_operator__service__pb2.ReleaseBookResponse.SerializeToString,
             ),
+            'ReleaseWallets': grpc.unary_unary_rpc_method_handler(
+                    servicer.ReleaseWallets,
+                    request_deserializer=sette_dot_v1_dot_operator__service__pb2.ReleaseWalletsRequest.FromString,
+                    response_serializer=sette_dot_v1_dot_operator__service__pb2.ReleaseWalletsResponse.SerializeToString,
+            ),
+            'GetStatus': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetStatus,
+                    request_deserializer=sette_dot_v1_dot_status__pb2.GetStatusRequest.FromString,
+                    response_serializer=sette_dot_v1_dot_status__pb2.GetStatusResponse.SerializeToString,
+            ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
             'sette.v1.OperatorService', rpc_method_handlers)
@@ -189,7 +224,7 @@ def add_OperatorServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class OperatorService:
-    """Running tables and the service. Operators only.
+    """Running tables and the service. Operators only, but for `GetStatus`.
     """
 
     @staticmethod
@@ -398,6 +433,60 @@ class OperatorService:
             '/sette.v1.OperatorService/ReleaseBook',
             sette_dot_v1_dot_operator__service__pb2.ReleaseBookRequest.SerializeToString,
             sette_dot_v1_dot_operator__service__pb2.ReleaseBookResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ReleaseWallets(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/sette.v1.OperatorService/ReleaseWallets',
+            sette_dot_v1_dot_operator__service__pb2.ReleaseWalletsRequest.SerializeToString,
+            sette_dot_v1_dot_operator__service__pb2.ReleaseWalletsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetStatus(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/sette.v1.OperatorService/GetStatus',
+            sette_dot_v1_dot_status__pb2.GetStatusRequest.SerializeToString,
+            sette_dot_v1_dot_status__pb2.GetStatusResponse.FromString,
             options,
             channel_credentials,
             insecure,

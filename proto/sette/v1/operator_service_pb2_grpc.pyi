@@ -6,6 +6,7 @@ isort:skip_file
 from collections import abc as _abc
 from grpc import aio as _aio
 from sette.v1 import operator_service_pb2 as _operator_service_pb2
+from sette.v1 import status_pb2 as _status_pb2
 import abc as _abc_1
 import grpc as _grpc
 import sys
@@ -27,7 +28,7 @@ GRPC_GENERATED_VERSION: str
 GRPC_VERSION: str
 
 class OperatorServiceStub:
-    """Running tables and the service. Operators only."""
+    """Running tables and the service. Operators only, but for `GetStatus`."""
 
     @_typing.overload
     def __new__(cls, channel: _grpc.Channel) -> _Self: ...
@@ -49,10 +50,14 @@ class OperatorServiceStub:
     """Suspends, excludes or reinstates a player, at every table and in every currency."""
     ReleaseBook: _grpc.UnaryUnaryMultiCallable[_operator_service_pb2.ReleaseBookRequest, _operator_service_pb2.ReleaseBookResponse]
     """Lets a quarantined book take commands again."""
+    ReleaseWallets: _grpc.UnaryUnaryMultiCallable[_operator_service_pb2.ReleaseWalletsRequest, _operator_service_pb2.ReleaseWalletsResponse]
+    """Releases one wallet that a recovery froze, or all."""
+    GetStatus: _grpc.UnaryUnaryMultiCallable[_status_pb2.GetStatusRequest, _status_pb2.GetStatusResponse]
+    """Says what needs attention, also with the archive down. Operators and auditors."""
 
 @_typing.type_check_only
 class OperatorServiceAsyncStub(OperatorServiceStub):
-    """Running tables and the service. Operators only."""
+    """Running tables and the service. Operators only, but for `GetStatus`."""
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     CreateTable: _aio.UnaryUnaryMultiCallable[_operator_service_pb2.CreateTableRequest, _operator_service_pb2.CreateTableResponse]  # type: ignore[assignment]
@@ -71,9 +76,13 @@ class OperatorServiceAsyncStub(OperatorServiceStub):
     """Suspends, excludes or reinstates a player, at every table and in every currency."""
     ReleaseBook: _aio.UnaryUnaryMultiCallable[_operator_service_pb2.ReleaseBookRequest, _operator_service_pb2.ReleaseBookResponse]  # type: ignore[assignment]
     """Lets a quarantined book take commands again."""
+    ReleaseWallets: _aio.UnaryUnaryMultiCallable[_operator_service_pb2.ReleaseWalletsRequest, _operator_service_pb2.ReleaseWalletsResponse]  # type: ignore[assignment]
+    """Releases one wallet that a recovery froze, or all."""
+    GetStatus: _aio.UnaryUnaryMultiCallable[_status_pb2.GetStatusRequest, _status_pb2.GetStatusResponse]  # type: ignore[assignment]
+    """Says what needs attention, also with the archive down. Operators and auditors."""
 
 class OperatorServiceServicer(metaclass=_abc_1.ABCMeta):
-    """Running tables and the service. Operators only."""
+    """Running tables and the service. Operators only, but for `GetStatus`."""
 
     @_abc_1.abstractmethod
     def CreateTable(
@@ -138,5 +147,21 @@ class OperatorServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_operator_service_pb2.ReleaseBookResponse, _abc.Awaitable[_operator_service_pb2.ReleaseBookResponse]]:
         """Lets a quarantined book take commands again."""
+
+    @_abc_1.abstractmethod
+    def ReleaseWallets(
+        self,
+        request: _operator_service_pb2.ReleaseWalletsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_operator_service_pb2.ReleaseWalletsResponse, _abc.Awaitable[_operator_service_pb2.ReleaseWalletsResponse]]:
+        """Releases one wallet that a recovery froze, or all."""
+
+    @_abc_1.abstractmethod
+    def GetStatus(
+        self,
+        request: _status_pb2.GetStatusRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_status_pb2.GetStatusResponse, _abc.Awaitable[_status_pb2.GetStatusResponse]]:
+        """Says what needs attention, also with the archive down. Operators and auditors."""
 
 def add_OperatorServiceServicer_to_server(servicer: OperatorServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -128,6 +128,8 @@ class _ReasonEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Reason.ValueTy
     """An exclusion cannot be lifted or shortened before its time, nor turned into a suspension."""
     REASON_TOO_MANY_LIMITS: _Reason.ValueType  # 234
     """The player has as many limits as one may. Remove one first."""
+    REASON_WALLET_FROZEN: _Reason.ValueType  # 235
+    """A recovery froze the wallet. The operator must release it before it pays out or buys in."""
     REASON_UNKNOWN_TABLE: _Reason.ValueType  # 300
     """No table has this id. List the tables."""
     REASON_UNKNOWN_TRANSFER: _Reason.ValueType  # 301
@@ -300,6 +302,8 @@ REASON_EXCLUSION_STANDS: Reason.ValueType  # 233
 """An exclusion cannot be lifted or shortened before its time, nor turned into a suspension."""
 REASON_TOO_MANY_LIMITS: Reason.ValueType  # 234
 """The player has as many limits as one may. Remove one first."""
+REASON_WALLET_FROZEN: Reason.ValueType  # 235
+"""A recovery froze the wallet. The operator must release it before it pays out or buys in."""
 REASON_UNKNOWN_TABLE: Reason.ValueType  # 300
 """No table has this id. List the tables."""
 REASON_UNKNOWN_TRANSFER: Reason.ValueType  # 301

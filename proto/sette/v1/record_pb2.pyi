@@ -13,6 +13,7 @@ from sette.v1 import config_pb2 as _config_pb2
 from sette.v1 import control_pb2 as _control_pb2
 from sette.v1 import event_pb2 as _event_pb2
 from sette.v1 import ledger_pb2 as _ledger_pb2
+from sette.v1 import recovery_pb2 as _recovery_pb2
 from sette.v1 import view_pb2 as _view_pb2
 import builtins as _builtins
 import sys
@@ -226,6 +227,8 @@ class Command(_message.Message):
     SET_LIMIT_FIELD_NUMBER: _builtins.int
     USE_KEY_FIELD_NUMBER: _builtins.int
     NOTE_FIELD_NUMBER: _builtins.int
+    RECOVER_FIELD_NUMBER: _builtins.int
+    UNFREEZE_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def deposit(self) -> _ledger_pb2.Payment:
         """Pay into a wallet."""
@@ -294,6 +297,14 @@ class Command(_message.Message):
     def note(self) -> _control_pb2.Controlled:
         """Record in the log book a control that acts outside the books."""
 
+    @_builtins.property
+    def recover(self) -> _recovery_pb2.Recover:
+        """Take up a wallet or a table after the store was lost or went back in time."""
+
+    @_builtins.property
+    def unfreeze(self) -> _recovery_pb2.Unfreeze:
+        """Release a wallet that a recovery froze."""
+
     def __init__(
         self,
         *,
@@ -314,12 +325,14 @@ class Command(_message.Message):
         set_limit: _control_pb2.SetLimit | None = ...,
         use_key: _control_pb2.UseKey | None = ...,
         note: _control_pb2.Controlled | None = ...,
+        recover: _recovery_pb2.Recover | None = ...,
+        unfreeze: _recovery_pb2.Unfreeze | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["act", b"act", "adjust", b"adjust", "buy_in", b"buy_in", "close_table", b"close_table", "create_table", b"create_table", "deposit", b"deposit", "kind", b"kind", "note", b"note", "notice", b"notice", "receive", b"receive", "resolve", b"resolve", "restrict", b"restrict", "set_limit", b"set_limit", "set_pause", b"set_pause", "timeout", b"timeout", "use_key", b"use_key", "void_round", b"void_round", "withdraw", b"withdraw"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["act", b"act", "adjust", b"adjust", "buy_in", b"buy_in", "close_table", b"close_table", "create_table", b"create_table", "deposit", b"deposit", "kind", b"kind", "note", b"note", "notice", b"notice", "receive", b"receive", "recover", b"recover", "resolve", b"resolve", "restrict", b"restrict", "set_limit", b"set_limit", "set_pause", b"set_pause", "timeout", b"timeout", "unfreeze", b"unfreeze", "use_key", b"use_key", "void_round", b"void_round", "withdraw", b"withdraw"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["act", b"act", "adjust", b"adjust", "buy_in", b"buy_in", "close_table", b"close_table", "create_table", b"create_table", "deposit", b"deposit", "kind", b"kind", "note", b"note", "notice", b"notice", "receive", b"receive", "resolve", b"resolve", "restrict", b"restrict", "set_limit", b"set_limit", "set_pause", b"set_pause", "timeout", b"timeout", "use_key", b"use_key", "void_round", b"void_round", "withdraw", b"withdraw"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["act", b"act", "adjust", b"adjust", "buy_in", b"buy_in", "close_table", b"close_table", "create_table", b"create_table", "deposit", b"deposit", "kind", b"kind", "note", b"note", "notice", b"notice", "receive", b"receive", "recover", b"recover", "resolve", b"resolve", "restrict", b"restrict", "set_limit", b"set_limit", "set_pause", b"set_pause", "timeout", b"timeout", "unfreeze", b"unfreeze", "use_key", b"use_key", "void_round", b"void_round", "withdraw", b"withdraw"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["deposit", "withdraw", "buy_in", "receive", "resolve", "create_table", "close_table", "act", "timeout", "set_pause", "void_round", "notice", "adjust", "restrict", "set_limit", "use_key", "note"]  # noqa: Y015
+    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["deposit", "withdraw", "buy_in", "receive", "resolve", "create_table", "close_table", "act", "timeout", "set_pause", "void_round", "notice", "adjust", "restrict", "set_limit", "use_key", "note", "recover", "unfreeze"]  # noqa: Y015
     _WhichOneofArgType_kind: _TypeAlias = _typing.Literal["kind", b"kind"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_kind) -> _WhichOneofReturnType_kind | None: ...
 
@@ -407,6 +420,9 @@ class Carried(_message.Message):
     USAGE_FIELD_NUMBER: _builtins.int
     STANDING_FIELD_NUMBER: _builtins.int
     LOG_FIELD_NUMBER: _builtins.int
+    FROZEN_FIELD_NUMBER: _builtins.int
+    frozen: _builtins.bool
+    """Whether a wallet is frozen."""
     @_builtins.property
     def balances(self) -> _containers.RepeatedCompositeFieldContainer[_ledger_pb2.Balance]:
         """The accounts that are not zero, by name. They sum to zero."""
@@ -440,10 +456,11 @@ class Carried(_message.Message):
         usage: _abc.Iterable[_control_pb2.Usage] | None = ...,
         standing: _control_pb2.Standing | None = ...,
         log: _control_pb2.CarriedLog | None = ...,
+        frozen: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["log", b"log", "standing", b"standing", "table", b"table"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["balances", b"balances", "log", b"log", "outbox", b"outbox", "standing", b"standing", "table", b"table", "usage", b"usage"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["balances", b"balances", "frozen", b"frozen", "log", b"log", "outbox", b"outbox", "standing", b"standing", "table", b"table", "usage", b"usage"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -64,6 +64,7 @@ class Wallet(_message.Message):
     BALANCE_FIELD_NUMBER: _builtins.int
     IN_TRANSIT_FIELD_NUMBER: _builtins.int
     SEQUENCE_FIELD_NUMBER: _builtins.int
+    FROZEN_FIELD_NUMBER: _builtins.int
     owner_id: _builtins.str
     """A player's opaque id, `house` or `operator`."""
     currency: _builtins.str
@@ -74,6 +75,8 @@ class Wallet(_message.Message):
     """Minor units on their way to a table."""
     sequence: _builtins.int
     """The number of its latest record; zero if it has none."""
+    frozen: _builtins.bool
+    """Whether a recovery froze it, so that it takes no withdrawal or buy-in."""
     def __init__(
         self,
         *,
@@ -82,10 +85,11 @@ class Wallet(_message.Message):
         balance: _builtins.int = ...,
         in_transit: _builtins.int = ...,
         sequence: _builtins.int = ...,
+        frozen: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["balance", b"balance", "currency", b"currency", "in_transit", b"in_transit", "owner_id", b"owner_id", "sequence", b"sequence"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["balance", b"balance", "currency", b"currency", "frozen", b"frozen", "in_transit", b"in_transit", "owner_id", b"owner_id", "sequence", b"sequence"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -9,13 +9,15 @@ from sette_game import views
 from sette_ledger import limits
 from sette_ledger.standing import Player
 from sette_ledger.wallet import Wallet
-from sette_service import notices, updates
+from sette_service import frozen, notices, updates
 from sette_service.api import tables, wallets
 from sette_service.api.routes import ANY_ROLE, rpc
 from sette_service.books import Request
 from sette_service.core import Core
 from sette_service.sealed import Snapshot
 from sette_service.tokens import Caller
+
+WALLETS_PER_RELEASE = 256
 
 
 @rpc(pb.SetTablePauseRequest, pb.ROLE_OPERATOR)
@@ -78,6 +80,35 @@ async def release_book(
         detail = "the book differs from the archive, and needs `sette recover` first"
         raise Refusal(pb.REASON_BOOK_QUARANTINED, detail)
     return pb.ReleaseBookResponse()
+
+
+@rpc(pb.ReleaseWalletsRequest, pb.ROLE_OPERATOR)
+async def release_wallets(
+    core: Core, caller: Caller, request: pb.ReleaseWalletsRequest
+) -> pb.ReleaseWalletsResponse:
+    command = pb.Command(unfreeze=pb.Unfreeze(reason=control.check_reason(request.reason)))
+
+    async def release(book: str) -> bool:
+        try:
+            await core.books.submit(caller, Request(book, command, request.request_id))
+        except Refusal as refusal:
+            if refusal.reason == pb.REASON_NO_CHANGE:
+                # Its worker may have died between the record and the index.
+                await frozen.remove(core.store, book)
+            if request.all and refusal.reason in (pb.REASON_NO_CHANGE, pb.REASON_BOOK_QUARANTINED):
+                return False
+            raise
+        await frozen.remove(core.store, book)
+        return True
+
+    if request.all:
+        books = await frozen.first(core.store, WALLETS_PER_RELEASE, request.page_token)
+    else:
+        books = [wallets.book_of(core, caller, request.wallet)]
+    return pb.ReleaseWalletsResponse(
+        released_count=sum(await asyncio.gather(*map(release, books))),
+        next_page_token=books[-1] if len(books) == WALLETS_PER_RELEASE else "",
+    )
 
 
 @rpc(pb.RestrictPlayerRequest, pb.ROLE_OPERATOR)

@@ -9,7 +9,7 @@ from sette_book.refusal import Refusal
 from sette_ledger import statement
 from sette_ledger.accounts import TRANSIT
 from sette_ledger.money import MAX_WALLET_AMOUNT, check_amount, check_currency
-from sette_ledger.wallet import WALLET, parties_to
+from sette_ledger.wallet import WALLET, Wallet, parties_to
 from sette_service.api import paging
 from sette_service.api.routes import ANY_ROLE, STAFF, rpc
 from sette_service.books import Request
@@ -145,7 +145,8 @@ def owner_of(core: Core, caller: Caller, subject: str | None, owner_id: str | No
 def view_of(book: str, snapshot: Snapshot) -> pb.Wallet:
     owner_id, currency = names.owner_and_currency_of(book)
     view = pb.Wallet(owner_id=owner_id, currency=currency, sequence=snapshot.sequence)
-    if state := snapshot.state:
+    if isinstance(state := snapshot.state, Wallet):
+        view.frozen = state.frozen
         view.balance, view.in_transit = state.accounts[WALLET], state.accounts[TRANSIT]
     return view
 

@@ -1,4 +1,4 @@
-"""The archive's tables. But for `archive`, `books` and `people`, rows are only ever added."""
+"""The archive's tables. Runs, rounds, refusals and the log of heads are only ever added to."""
 
 import sqlalchemy as sql
 from sqlalchemy import BigInteger, Boolean, Column, Index, Integer, LargeBinary, Table
@@ -107,4 +107,23 @@ checkpoints = Table(
     metadata,
     Column("size", Position, primary_key=True, autoincrement=False),
     Column("note", sql.Text, nullable=False),
+)
+
+# How far `sette monitor` has come: one row, once it has run.
+monitor = Table(
+    "monitor",
+    metadata,
+    Column("position", BigInteger, nullable=False),
+    Column("frontier", LargeBinary, nullable=False),
+    Column("verified_ms", BigInteger, nullable=False),
+)
+
+# The first fault that it found in each book.
+alarms = Table(
+    "alarms",
+    metadata,
+    Column("book", Name, primary_key=True),
+    Column("record", BigInteger, nullable=False),
+    Column("what", sql.Text, nullable=False),
+    Column("raised_ms", BigInteger, nullable=False),
 )

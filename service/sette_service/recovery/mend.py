@@ -1,0 +1,121 @@
+"""Deciding the records of a recovery, in memory and by the same rules as any other."""
+
+import secrets
+from collections import defaultdict
+from collections.abc import Iterable
+
+from sette import v1 as pb
+from sette_audit import books as rules
+from sette_audit.matching import Stage
+from sette_book import chain, names
+from sette_book.keys import KeyRing
+from sette_book.step import NONCE_BYTES
+from sette_game.draws import Draw
+from sette_ledger.transfers import RECOVERY_REASON
+from sette_ledger.wallet import Wallet
+from sette_service.recovery.report import Report
+from sette_service.recovery.survey import Book, Ids, advance
+
+
+class Mender:
+    def __init__(self, books: dict[str, Book], ids: Ids, keys: KeyRing, report: Report) -> None:
+        self._books = books
+        self._ids = ids
+        self._keys = keys
+        self._report = report
+
+    def mend(self) -> None:
+        """Wallets are debited last, when all that was on its way to them has come in."""
+        debits = _by_book(self._ids.lacking(Stage.SENT, beside=Stage.RECEIVED), "source")
+        answered = self._ids.lacking(Stage.RECEIVED, beside=Stage.RESOLVED)
+        answers = {outcome.transfer.transfer_id: outcome for outcome in answered}
+        unreceived = (
+            answers.get(sent.transfer.transfer_id) or _answer(sent.transfer, debits)
+            for sent in self._ids.lacking(Stage.RECEIVED, beside=Stage.SENT)
+        )
+        receipts = _by_book(unreceived, "destination")
+        for name in sorted(filter(names.is_table, {*self._books, *debits, *receipts})):
+            table = self._book(name).snapshot.table
+            if debits[name] or receipts[name] or (table and table.commitment):
+                self._recover(name, debits[name], receipts[name])
+
+        for sent in self._ids.lacking(Stage.RECEIVED, beside=Stage.SENT):
+            self._decide(sent.transfer.destination, pb.Command(receive=sent.transfer))
+        for outcome in self._ids.lacking(Stage.RESOLVED, beside=Stage.RECEIVED):
+            if outcome not in debits[outcome.transfer.source]:
+                self._decide(outcome.transfer.source, pb.Command(resolve=outcome))
+
+        for name in sorted(filter(names.is_wallet, {*self._books, *debits})):
+            for outcome in debits[name]:
+                self._recover(name, [outcome])
+            wallet = self._book(name).snapshot.state
+            if isinstance(wallet, Wallet) and not wallet.frozen:
+                self._recover(name)
+            self._report.frozen_wallets += wallet is not None
+        self._note()
+
+    def _recover(
+        self,
+        name: str,
+        debits: Iterable[pb.TransferOutcome] = (),
+        receipts: Iterable[pb.TransferOutcome] = (),
+    ) -> None:
+        order = pb.Recover(began_ms=self._report.began_ms, debits=debits, receipts=receipts)
+        self._decide(name, pb.Command(recover=order))
+
+    def _note(self) -> None:
+        report = self._report
+        note = pb.Controlled(
+            what="recover",
+            reason=RECOVERY_REASON,
+            before=f"{report.kept_books} books whole, {report.rebuilt_books} behind the archive",
+            after=f"{report.frozen_wallets} wallets frozen, {len(report.debits)} debits supplied",
+        )
+        self._decide(names.LOG, pb.Command(note=note))
+
+    def _book(self, name: str) -> Book:
+        return self._books.setdefault(name, Book(name))
+
+    def _decide(self, name: str, command: pb.Command) -> None:
+        book = self._book(name)
+        snapshot = book.snapshot
+        record = pb.Record(
+            format_version=chain.FORMAT_VERSION,
+            rules_version=chain.RULES_VERSION,
+            book=name,
+            sequence=snapshot.sequence + 1,
+            previous_hash=snapshot.head,
+            time_ms=max(self._report.began_ms, snapshot.time_ms),
+            actor=pb.Actor(role=pb.ROLE_SERVICE),
+            command=command,
+            nonce=secrets.token_bytes(NONCE_BYTES),
+        )
+        draw = Draw(snapshot.seed)
+        snapshot.state = rules.decide(snapshot.state, record, draw)
+        snapshot.seed = draw.seed
+        stored, _ = chain.store(record, self._keys)
+        advance(snapshot, stored, record)
+        book.unarchived.append(stored.SerializeToString())
+        self._ids.note(record)
+        self._report.add(record)
+
+
+def _answer(
+    transfer: pb.Transfer, debits: defaultdict[str, list[pb.TransferOutcome]]
+) -> pb.TransferOutcome:
+    """For a buy-in whose answer nobody knows. It goes back, unless a cash-out shows it arrived."""
+    whose = (transfer.owner_id, transfer.currency)
+    paid_out = (debit.transfer for debit in debits[transfer.destination])
+    if any((paid.owner_id, paid.currency) == whose for paid in paid_out):
+        return pb.TransferOutcome(transfer=transfer)
+    detail = "a recovery sent the buy-in back"
+    return pb.TransferOutcome(transfer=transfer, refusal=pb.REASON_WALLET_FROZEN, detail=detail)
+
+
+def _by_book(
+    outcomes: Iterable[pb.TransferOutcome], side: str
+) -> defaultdict[str, list[pb.TransferOutcome]]:
+    found = defaultdict(list)
+    for outcome in outcomes:
+        found[getattr(outcome.transfer, side)].append(outcome)
+    return found

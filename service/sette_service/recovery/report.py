@@ -1,0 +1,75 @@
+"""What a recovery found and did, or would do."""
+
+import msgspec
+
+from sette import v1 as pb
+from sette_book import names
+
+# Of the time since each book's last surviving record.
+UNKNOWN = (
+    "deposits, withdrawals and adjustments: compare each wallet with the cashier's records",
+    "rounds that were played: their wins and losses are gone, unless a cash-out paid them",
+    "suspensions, exclusions, limits and pauses: set them again before any wallet is released",
+    "payments that were refused: their references can be used again",
+)
+
+
+class Supplied(msgspec.Struct):
+    """The lost half of a transfer."""
+
+    transfer_id: str
+    source: str
+    destination: str
+    amount: int
+    currency: str
+    accepted: bool
+    # What a debit's owner did not hold, and the operator bears.
+    shortfall: int = 0
+
+
+class VoidRound(msgspec.Struct):
+    table_id: str
+    round: int
+    refunded: int
+    currency: str
+
+
+class Report(msgspec.Struct):
+    began_ms: int
+    # False if Redis lacks nothing that the archive has, and no recovery was left half done.
+    needed: bool = True
+    applied: bool = False
+    kept_books: int = 0
+    rebuilt_books: int = 0
+    # Rebuilt books of which Redis had records that the archive contradicts. Those are dropped.
+    forked_books: list[str] = []
+    # The time of the latest record that survives.
+    last_record_ms: int = 0
+    new_records: int = 0
+    frozen_wallets: int = 0
+    abandoned_draws: int = 0
+    void_rounds: list[VoidRound] = []
+    debits: list[Supplied] = []
+    receipts: list[Supplied] = []
+    unknown: tuple[str, ...] = UNKNOWN
+
+    def add(self, record: pb.Record) -> None:
+        """Take in one of the recovery's own records."""
+        self.new_records += 1
+        order, events = record.command.recover, record.events
+        borne = {e.shortfall.transfer_id: e.shortfall.amount for e in events}
+        self.debits += [_supplied(d, borne.get(d.transfer.transfer_id, 0)) for d in order.debits]
+        self.receipts += [_supplied(receipt) for receipt in order.receipts]
+        if record.command.HasField("receive"):
+            self.receipts.append(_supplied(events[0].transfer_received))
+        self.abandoned_draws += sum(event.HasField("draw_abandoned") for event in events)
+        for ended in (event.round_ended for event in events if event.HasField("round_ended")):
+            refunded = sum(event.hand_settled.stake for event in events)
+            table_id, config = names.table_id_of(record.book), record.carried.table.config
+            self.void_rounds.append(VoidRound(table_id, ended.round, refunded, config.currency))
+
+
+def _supplied(outcome: pb.TransferOutcome, shortfall: int = 0) -> Supplied:
+    sent = outcome.transfer
+    terms = (sent.transfer_id, sent.source, sent.destination, sent.amount, sent.currency)
+    return Supplied(*terms, not outcome.refusal, shortfall)
