@@ -96,6 +96,27 @@ async def test_honest_rounds_verify_with_splits_exchanges_and_reshuffles(page):
     assert await page.evaluate(CHECK, [TABLE_ID, rounds]) == [[]] * len(rounds)
 
 
+async def test_all_that_a_seat_saw_of_honest_play_agrees_with_the_pack(page):
+    table = BotTable(EVERY_OPTION, seed=1).play(30)
+    rounds = recalled(table)
+    memories = await page.evaluate(
+        """async ([table, updates, numbers]) => {
+          const { see, seenOf } = await import("/witness.js");
+          JSON.parse(updates).forEach(see);
+          return numbers.map((number) => seenOf(table, number));
+        }""",
+        [
+            TABLE_ID,
+            json.dumps([MessageToDict(update) for update in table.updates["bot-0"]]),
+            [number for number, *_ in rounds],
+        ],
+    )
+    assert all(seen["commitments"] and seen["hands"] for seen in memories)
+    for each, seen in zip(rounds, memories, strict=True):
+        each[-1] = seen
+    assert await page.evaluate(CHECK, [TABLE_ID, rounds]) == [[]] * 30
+
+
 async def test_a_card_that_the_pack_does_not_give_fails_whether_recorded_or_shown(page):
     table = BotTable(pb.Rules(), seed=2).play(1)
     [[number, honest, _]] = recalled(table)

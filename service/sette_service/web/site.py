@@ -49,7 +49,7 @@ mimetypes.add_type("text/javascript", ".js")
 
 
 def site(door: Door, origins: Sequence[str] = ()) -> ASGIApp:
-    gateway: ASGIApp = Gateway(door)  # type: ignore[assignment]
+    gateway: ASGIApp = Gateway(door)
     files = StaticFiles(directory=STATIC, html=True)
 
     async def answer(scope: Scope, receive: Receive, send: Send) -> None:

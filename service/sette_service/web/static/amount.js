@@ -17,7 +17,7 @@ export function amountForm({ label, least, most, step, typed = "", currency, pri
     oninput: check,
     onkeydown(event) {
       const direction = { ArrowUp: 1n, ArrowDown: -1n }[event.key];
-      if (direction) event.preventDefault(), nudge(direction);
+      if (direction) (event.preventDefault(), nudge(direction));
     },
   });
   const button = el("button", { "data-key": label, class: [primary && "primary"] });

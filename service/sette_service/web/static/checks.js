@@ -6,7 +6,10 @@ import { commitmentOf, packOf } from "./shuffle.js";
 
 /** `recalled` is the service's account of the round, and `seen` is this browser's own. */
 export async function checkRound(tableId, number, recalled, seen) {
-  const cuts = (recalled.cuts ?? []).map((c) => ({ seat: c.seat ?? 0, value: fromBase64(c.value) }));
+  const cuts = (recalled.cuts ?? []).map((c) => ({
+    seat: c.seat ?? 0,
+    value: fromBase64(c.value),
+  }));
   const draw = { tableId, number, seed: fromBase64(recalled.seed), cuts };
   const [commitment, pack] = [toBase64(await commitmentOf(draw)), await packOf(draw)];
   const deal = await redeal(draw, recalled.records ?? []).catch((error) => {

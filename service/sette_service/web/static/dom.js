@@ -38,7 +38,17 @@ export function dialog(title, ...children) {
 }
 
 export function grid(headings, body) {
-  return el("table", el("thead", el("tr", headings.map((text) => el("th", text)))), body);
+  return el(
+    "table",
+    el(
+      "thead",
+      el(
+        "tr",
+        headings.map((text) => el("th", text)),
+      ),
+    ),
+    body,
+  );
 }
 
 function present(children) {

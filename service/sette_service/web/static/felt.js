@@ -54,15 +54,23 @@ export class Felt {
       {
         role: "group",
         "aria-label": mine ? "Your seat" : nameAt(view, number),
-        class: [mine && "mine", seat.sittingOut && "away", view.awaited.includes(number) && "awaited"],
+        class: [
+          mine && "mine",
+          seat.sittingOut && "away",
+          view.awaited.includes(number) && "awaited",
+        ],
       },
       plate(view, seat),
-      el("div.hands", hands.map((hand) => this.#hand(view, hand))),
+      el(
+        "div.hands",
+        hands.map((hand) => this.#hand(view, hand)),
+      ),
     );
   }
 
   #vacancy(view, number) {
-    if (view.me !== null || view.closing || view.phase === "PHASE_CLOSED") return el("span", "Free");
+    if (view.me !== null || view.closing || view.phase === "PHASE_CLOSED")
+      return el("span", "Free");
     const attributes = { "aria-label": `Sit here, in seat ${number + 1}`, "data-key": number };
     return el("button", { ...attributes, onclick: () => this.sitAt(number) }, "Sit here");
   }
@@ -79,13 +87,18 @@ export class Felt {
     const staked = !result && stake && figure(stake, currency);
     return el(
       "div.hand",
-      { class: [active && "active", result === "RESULT_BUST" && "bust", cards.length > 4 && "long"] },
+      {
+        class: [active && "active", result === "RESULT_BUST" && "bust", cards.length > 4 && "long"],
+      },
       el("div.cards", faces),
       el(
         "div.marks",
-        rank && result !== "RESULT_BUST" && el("span.rank", rank.replace(" in two cards", " in two")),
+        rank &&
+          result !== "RESULT_BUST" &&
+          el("span.rank", rank.replace(" in two cards", " in two")),
         staked && el("span.stake", el("span.unseen", "stake "), staked),
-        result && el("span.result", { class: [winnings > 0 && "won", winnings < 0 && "lost"] }, outcome),
+        result &&
+          el("span.result", { class: [winnings > 0 && "won", winnings < 0 && "lost"] }, outcome),
       ),
     );
   }
@@ -99,7 +112,11 @@ function headline({ hands, me, phase, config }) {
   if (!own.length || IN_PLAY.includes(phase)) return el("p.motto", { "aria-hidden": "true" }, "7½");
   const won = own.reduce((sum, hand) => sum + BigInt(hand.winnings ?? 0), 0n);
   const net = banked ? -won : won;
-  return el("p.outcome", { class: [net > 0n && "passed"] }, net ? signed(net, config.currency) : "Even");
+  return el(
+    "p.outcome",
+    { class: [net > 0n && "passed"] },
+    net ? signed(net, config.currency) : "Even",
+  );
 }
 
 function plate(view, seat) {
@@ -114,10 +131,18 @@ function plate(view, seat) {
   const banks = seat.seat === view.banker;
   return el(
     "div.plate",
-    el("span.face", { "aria-hidden": "true", "data-hue": seat.seat % 5 }, seat.house ? "H" : [...name][0]),
+    el(
+      "span.face",
+      { "aria-hidden": "true", "data-hue": seat.seat % 5 },
+      seat.house ? "H" : [...name][0],
+    ),
     el(
       "div",
-      el("div.name", el("bdi", name), badges.map((words) => words && el("span.badge", words))),
+      el(
+        "div.name",
+        el("bdi", name),
+        badges.map((words) => words && el("span.badge", words)),
+      ),
       el(
         "div.stack",
         el("span.unseen", "stack "),

@@ -23,7 +23,11 @@ export function showLobby(main) {
 export function banner(words) {
   return el(
     "div.banner",
-    el("div.fan", { "aria-hidden": "true" }, ["As", "Qh", "7d", "Kc"].map((c) => cardFace(c))),
+    el(
+      "div.fan",
+      { "aria-hidden": "true" },
+      ["As", "Qh", "7d", "Kc"].map((c) => cardFace(c)),
+    ),
     el("div", el("h1", "Seven and a Half"), el("p", words)),
   );
 }
@@ -38,7 +42,9 @@ function tile({ tableId, config, seats = [], paused, closing }) {
     closing ? "closing" : free ? `${free} ${free === 1 ? "seat" : "seats"} free` : "full",
     paused && "paused",
   ];
-  const dots = Array.from({ length: config.seats }, (_, n) => el(n < seats.length ? "i.taken" : "i"));
+  const dots = Array.from({ length: config.seats }, (_, n) =>
+    el(n < seats.length ? "i.taken" : "i"),
+  );
   return el(
     "li",
     el(
@@ -46,7 +52,10 @@ function tile({ tableId, config, seats = [], paused, closing }) {
       { href: `#${new URLSearchParams({ table: tableId })}` },
       el("h2", el("bdi", config.name)),
       el("p", `${gameName(config)} · ${stakes(config)}`),
-      el("p.tags", highlights(config).map((words) => el("span", words))),
+      el(
+        "p.tags",
+        highlights(config).map((words) => el("span", words)),
+      ),
       el("p.company", el("span.dots", dots), company.filter(Boolean).join(", ")),
     ),
   );

@@ -48,7 +48,12 @@ export function openRules(config) {
     gameName(config),
     Object.entries(sections).map(([title, lines]) => [
       el("h3", title),
-      el("ul", lines(config).filter(Boolean).map((line) => el("li", line))),
+      el(
+        "ul",
+        lines(config)
+          .filter(Boolean)
+          .map((line) => el("li", line)),
+      ),
     ]),
   );
 }
@@ -60,7 +65,8 @@ function play(config) {
     "You play against the banker. Get closer to 7½ than they do, without going over.",
     "An ace counts 1, and 2 to 7 their number. The pictures (jack, horse and king) count ½.",
     `Bet ${stakes(config)}, or pass. You get one card face down, then draw until you stand.`,
-    rules.betAfterCard && "The minimum buys your first card. Having seen it, name your whole stake.",
+    rules.betAfterCard &&
+      "The minimum buys your first card. Having seen it, name your whole stake.",
     rules.raiseOnDraw && "You may raise your stake as you draw.",
     rules.wild !== "none" &&
       `The ${cardName(rules.wild)} is wild. It counts ${wildValues}, whichever is best for you.`,
@@ -92,7 +98,8 @@ function bank({ rules, houseBanked, maxBankPrice, currency }) {
     rules.pairOfSevens &&
       ["any", "two_card"].includes(rules.bankPassesOn) &&
       "A winning pair of sevens takes it too.",
-    rules.bankerCalls && "The banker may call one hand and settle it, then draw on against the rest.",
+    rules.bankerCalls &&
+      "The banker may call one hand and settle it, then draw on against the rest.",
     rules.bankSale &&
       `Between rounds the banker may sell the bank, for up to ${money(maxBankPrice, currency)}.`,
     `A banker out of time draws below ${standsOn}, and then stands. You may refuse the bank.`,

@@ -68,7 +68,8 @@ export async function openBuyIn(view, seat, hear) {
     const typed = figure(BigInt(own ? minBet : maxBet) * USUAL_BUY_IN_MAX_BETS, currency);
     const label = own ? "Add" : "Sit down with";
     const form = { label, least, most, step: BigInt(maxBet), typed, currency, primary: true };
-    const why = room < least ? "Your stack is as large as this table allows." : "That is too little.";
+    const why =
+      room < least ? "Your stack is as large as this table allows." : "That is too little.";
     refill(
       body,
       el("p", `Your wallet holds ${money(balance, currency)}.`),
@@ -93,5 +94,9 @@ export function openSale(view, offers, offer) {
       send: (amount) => (box.close(), offer({ ...action, amount: String(amount) })),
     }),
   );
-  const box = dialog("Sell the bank", el("p", "Name a buyer and a price. Your clock runs on."), forms);
+  const box = dialog(
+    "Sell the bank",
+    el("p", "Name a buyer and a price. Your clock runs on."),
+    forms,
+  );
 }

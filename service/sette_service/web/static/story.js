@@ -67,7 +67,8 @@ export function tell(event, view) {
       if (result === "RESULT_WON") {
         return `${who("win", "wins")} ${sum(winnings)}${rake ? `, less ${sum(rake)} rake` : ""}.`;
       }
-      if (result === "RESULT_BUST") return `${who("bust and lose", "busts and loses")} ${sum(stake)}.`;
+      if (result === "RESULT_BUST")
+        return `${who("bust and lose", "busts and loses")} ${sum(stake)}.`;
       if (result === "RESULT_LOST") return `${who("lose", "loses")} ${sum(stake)}.`;
       return `${who("get", "gets")} the stake of ${sum(stake)} back.`;
     case "roundEnded":
@@ -81,7 +82,9 @@ export function tell(event, view) {
     case "offerEnded":
       return fields.end === "OFFER_END_DECLINED" && "The offer is declined.";
     case "timedOut":
-      return fields.seats?.map((late) => `${does(view, late, "run", "runs")} out of time.`).join(" ");
+      return fields.seats
+        ?.map((late) => `${does(view, late, "run", "runs")} out of time.`)
+        .join(" ");
     case "deadlineRenewed":
       return "The service was held up, so the clock starts again.";
     case "pauseChanged":

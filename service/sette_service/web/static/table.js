@@ -33,7 +33,12 @@ export async function showTable(main, tableId, signal) {
   const log = el("div.log", { role: "log", "aria-label": "What happened", tabindex: 0 });
   const prompt = el("p.unseen", { role: "status" });
   const rules = el("button", { onclick: () => openRules(view.config) }, "Rules");
-  const bar = el("div.bar", timer(() => view, signal), actions.moves, prompt);
+  const bar = el(
+    "div.bar",
+    timer(() => view, signal),
+    actions.moves,
+    prompt,
+  );
   const page = el(
     "div.room",
     el("div.heading", el("div", title, subtitle), rules),

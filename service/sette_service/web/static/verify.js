@@ -43,15 +43,29 @@ function report({ checks, draw, pack, deal }, recalled) {
   ];
   const hands = [...(deal.hands ?? [])].map(([seat, held]) => [
     el("dt", nameAt(seat, recalled)),
-    el("dd.dealt", held.map((cards) => el("span.pack", cards.map((card) => cardFace(card))))),
+    el(
+      "dd.dealt",
+      held.map((cards) =>
+        el(
+          "span.pack",
+          cards.map((card) => cardFace(card)),
+        ),
+      ),
+    ),
   ]);
   return [
     el("ul.checks", checks.map(checkLine)),
     hands.length > 0 && [el("h3", "The hands, dealt again"), el("dl", hands)],
     el("h3", "The pack, top card first"),
-    el("div.pack", pack.map((card, i) => el(i < deal.dealt ? "span" : "span.undealt", cardFace(card)))),
+    el(
+      "div.pack",
+      pack.map((card, i) => el(i < deal.dealt ? "span" : "span.undealt", cardFace(card))),
+    ),
     el("h3", "What it was computed from"),
-    el("dl", inputs.map(([name, value]) => [el("dt", name), el("dd", el("code", value))])),
+    el(
+      "dl",
+      inputs.map(([name, value]) => [el("dt", name), el("dd", el("code", value))]),
+    ),
     el("p.faint", "This checks the shuffle and the deal. It cannot show that nobody saw the pack."),
   ];
 }

@@ -49,7 +49,11 @@ async function walletIn(currency, { limits = [] }) {
 }
 
 function limitLine({ limit: { kind, period, amount, currency }, used }) {
-  const word = (name) => name.replace(/LIMIT_KIND_|PERIOD_/, "").replace("_", "-").toLowerCase();
+  const word = (name) =>
+    name
+      .replace(/LIMIT_KIND_|PERIOD_/, "")
+      .replace("_", "-")
+      .toLowerCase();
   const gone = `${figure(used, currency)} of ${figure(amount, currency)} used`;
   return el("p", `Your ${word(kind)} limit for the ${word(period)}: ${gone}.`);
 }
@@ -58,5 +62,8 @@ function statementRow({ timeMs, kind, amount, balance, event = {} }, currency) {
   const transfer = event.transferSent ?? event.transferReceived?.transfer;
   const what = KINDS[kind] ?? KINDS[transfer?.kind] ?? "Transfer";
   const cells = [when(timeMs), what, signed(amount, currency), figure(balance, currency)];
-  return el("tr", cells.map((cell) => el("td", cell)));
+  return el(
+    "tr",
+    cells.map((cell) => el("td", cell)),
+  );
 }
