@@ -73,6 +73,10 @@ class Witness:
             case "seed_revealed":
                 self._check(event.seed_revealed)
                 self._events = []
+            case "draw_abandoned":
+                # The operator owns to having lost the seed, and the trail says so for ever.
+                self._sightings.pop(event.draw_abandoned.draw, None)
+                self._events = []
             case kind:
                 self._saw_deal |= kind == "round_started"
                 self._events.append(event)

@@ -9,7 +9,7 @@ import sqlalchemy as sql
 from sette import v1 as pb
 from sette_book.refusal import Refusal
 from sette_cli.stack import Stack
-from sette_service import worker
+from sette_service import facts, worker
 from sette_service.archive import schema
 from sette_service.settings import CannotStart
 from tests.service.casino import do, events, inside, legal, refused, unique, until
@@ -169,6 +169,8 @@ async def test_a_redis_that_comes_back_older_stops_the_books_that_it_would_fork(
     backup, data = bare.folder / "backup", bare.redis.folder / "appendonlydir"
     async with inside(bare) as (casino, core):
         moved, still = await casino.player(100), await casino.player(100)
+        table, (banker, _) = await casino.seated(2)
+        await casino.archived()
         shutil.copytree(data, backup)
         await casino.operator.withdraw(moved.subject, 100, "EUR", reference="once")
         newcomer = await casino.player(100)
@@ -197,7 +199,10 @@ async def test_a_redis_that_comes_back_older_stops_the_books_that_it_would_fork(
             with refused("BOOK_QUARANTINED"):
                 await attempt
         stopped = await core.store.quarantined()
-        assert [await core.store.release(book) for book in stopped] == [False] * 3
+        assert [await core.store.release(book) for book in stopped] == [False] * 4
+        await asyncio.sleep(facts.MAX_AGE_S)
+        with refused("BOOK_QUARANTINED"):
+            await do(banker, table, "START")
 
 
 async def test_an_archive_that_comes_back_older_is_not_added_to(bare):

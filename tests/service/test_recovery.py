@@ -26,7 +26,7 @@ from sette_service.recovery.survey import Book, Ids
 from sette_service.sealed import Snapshot
 from sette_service.settings import CannotStart
 from tests.audit import trails
-from tests.service.casino import do, inside, refused
+from tests.service.casino import do, events, inside, refused
 from tests.service.commands import sette
 
 RELEASE = ("release", "--reason", "compared with the cashier")
@@ -125,6 +125,9 @@ async def test_a_redis_lost_in_mid_round_and_mid_transfer_is_rebuilt(bare_on_eac
         assert "1 debit and 0 receipts supplied" in await sette(stack, "verify", path)
         story = await sette(stack, "show", table, 3, "--json")
         assert (story["round"], story["void"], story["seed"]) == (3, True, "")
+        assert "no card could be checked" in await sette(stack, "show", table, 3)
+        async with contextlib.aclosing(casino.operator.watch(table, after=0)) as history:
+            assert events([await anext(history)], "draw_abandoned")
         await sette(stack, "monitor", "--once", "--key", stack.public_key_path)
 
 

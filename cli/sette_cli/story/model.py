@@ -83,6 +83,11 @@ class Story(msgspec.Struct, kw_only=True):
             both = f" Expected {fault.expected}, found {fault.found}." if fault.expected else ""
             return f"The replay FAILED{where}: {fault.what}.{both} Do not rely on these records."
         proof = "Replayed: the signatures, the seed, every card and every entry are as recorded."
+        if not self.seed:
+            proof = (
+                "The seed was lost with Redis and the round was voided, so no card could be "
+                "checked. The signatures and the entries are as recorded."
+            )
         if self.signer_checked:
             return f"{proof} Signed by the operator's key {self.signer}."
         return (

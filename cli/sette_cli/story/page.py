@@ -104,6 +104,8 @@ def _hand(deed: Deed) -> _Html:
 
 
 def _shuffle(story: Story, zone: str | None) -> Iterable[_Html]:
+    if not story.seed:
+        return
     facts = [
         (f"Commitment, {format_time(story.committed_ms, zone)}", story.commitment),
         *((f"Cut by {story.name(cut.seat)}", cut.value) for cut in story.cuts),

@@ -51,7 +51,7 @@ def _shuffle(story: Story, zone: str | None) -> Iterator[Text]:
         yield Text(f"Cut           {cut.value} by {story.name(cut.seat)}")
     if not story.cuts:
         yield Text("Cut           by nobody")
-    yield Text(f"Seed          {story.seed}")
+    yield Text(f"Seed          {story.seed or 'lost'}")
     for start in range(0, len(story.pack), _CARDS_PER_LINE):
         cards = Text(" ").join(map(card_text, story.pack[start : start + _CARDS_PER_LINE]))
         yield Text(_MARGIN if start else "Pack          ") + cards

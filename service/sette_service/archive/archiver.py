@@ -12,6 +12,7 @@ from collections.abc import Iterable
 import sqlalchemy as sql
 import structlog
 
+from sette_book import names
 from sette_book.keys import KeyRing
 from sette_book.refusal import Refusal
 from sette_service import checkpoints, directory, notes
@@ -142,6 +143,10 @@ class Archiver:
             matched = await asyncio.gather(*(self._backlog.trim(*run[1:]) for run in done))
             for book in {run.book for run, same in zip(done, matched, strict=True) if not same}:
                 log.error("book stopped: Redis and the archive differ", book=book)
+            if not all(matched):
+                # Redis has gone back in time, so any table's seed may be one that was revealed.
+                # While the log is stopped, nobody can start or bet.
+                await self._backlog.stop(names.LOG)
             position += len(page)
             if len(page) < RUNS_PER_TRIM:
                 break

@@ -12,6 +12,7 @@ from typing import Any
 import msgspec
 
 from sette_audit import books as rules
+from sette_book import names
 from sette_book.keys import KeyRing
 from sette_game.views import Label
 from sette_ledger.wallet import Wallet
@@ -73,6 +74,12 @@ async def restore(store: Store, archive: Archive, keys: KeyRing, ids: Ids, book:
 
 async def mark_checked(store: Store, archive: Archive) -> None:
     """Nothing waits for the archive now, and Redis has been compared with all of it."""
+    _, held = await store.standing(names.LOG)
+    if held:
+        # Workers stop the log, whole or not, to hold all play.
+        shard = store.shard_of(names.LOG)
+        await store.link.send("HDEL", layout.book_key(shard, names.LOG), "quarantined")
+        await store.link.send("HDEL", layout.key(shard, layout.QUARANTINE), names.LOG)
     for waiting in (layout.BACKLOG, layout.ROUNDS):
         await _each_shard(store, "ZREMRANGEBYSCORE", waiting, 0, "(inf")
     await _each_shard(store, "HSET", layout.REQUESTS, "checked", await archive.read(runs.size))
