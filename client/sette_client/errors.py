@@ -36,7 +36,7 @@ class SetteError(Exception):
         self.reason = reason
         self.code = code
         self.detail = detail
-        self.outcome_unknown = self.retryable
+        self.outcome_unknown = self.retryable or code == grpc.StatusCode.INTERNAL
         self.retry_after_s = 0.0
         self.request: Message | None = None
 

@@ -95,7 +95,7 @@ class Retries:
             blind = (
                 error.code == grpc.StatusCode.UNAUTHENTICATED or error.reason == "REQUEST_EXPIRED"
             )
-            error.outcome_unknown = blind and self._give_up_at is not None
+            error.outcome_unknown |= blind and self._give_up_at is not None
             raise error
         self._transport.move_on(address)
         self._refreshed = False  # the new token too may expire during an outage

@@ -14,6 +14,7 @@ from sette_audit import checkpoint
 from sette_audit.merkle import Frontier
 from sette_audit.replay import replay
 from sette_audit.verdict import Failure, Fault
+from sette_book.keys import KEY_PURPOSE, key_id, verifies
 from sette_service.archive import runs, schema
 from sette_service.archive.database import Archive
 from sette_service.archive.runs import Archived
@@ -51,6 +52,7 @@ async def verify_more(archive: Archive, keys: Mapping[str, bytes]) -> Pass:
             fault = Fault("runs that were verified are gone", cursor.position, size)
             await archive.write(lambda db: _raise(db, [fault.failure]))
         return Pass(0, 0, 0)
+    keys = await archive.read(lambda db: _with_successors(db, keys))
     frontier, failures = await archive.read(lambda db: _check_log(db, cursor, new, keys))
     by_book: dict[str, list[Archived]] = {}
     for run in new:
@@ -118,6 +120,16 @@ def _check_log(
             frontier.append(checkpoint.leaf(run.book, run.last, run.head))
         compare()
     return b"".join(frontier.hashes), failures
+
+
+def _with_successors(db: sql.Connection, trusted: Mapping[str, bytes]) -> Mapping[str, bytes]:
+    """Follow the rotations. The archive is not trusted, so a known key must endorse each."""
+    keys, listed = dict(trusted), schema.keys.c
+    query = sql.select(listed.public_key, listed.endorsement).order_by(listed.position)
+    for key, endorsement in db.execute(query):
+        if any(verifies(known, KEY_PURPOSE, key, endorsement) for known in keys.values()):
+            keys[key_id(key)] = key
+    return keys
 
 
 def _fault_in(note: str, frontier: Frontier, keys: Mapping[str, bytes]) -> Fault | None:

@@ -10,7 +10,7 @@ from sette import v1 as pb
 from sette_book import chain
 from sette_book.refusal import Refusal
 from sette_cli.stack import Stack
-from sette_service import checkpoints, status
+from sette_service import checkpoints, keyfiles, status
 from sette_service.archive import runs, schema
 from tests.service.casino import do, inside, refused, until
 from tests.service.commands import sette
@@ -129,3 +129,16 @@ async def test_a_tampered_archive_raises_an_alarm_that_stays(bare, tamper, what)
         for more in ((), (), ("--from-start",)):
             assert what in (await monitor(bare, *more, code=1))["alarms"][0]["what"]
         assert what in await sette(bare, "status", code=1)
+
+
+async def test_the_monitor_follows_a_rotation_but_trusts_no_stranger(bare):
+    keyfiles.add_keys(bare.keys, signing=True, sealing=False)
+    keyfiles.activate_keys(bare.keys)
+    watch = ("monitor", "--once", "--from-start", "--key", bare.public_key_path)
+    async with inside(bare) as (casino, core):
+        await casino.table()
+        await casino.archived()
+        await sette(bare, *watch)
+        unendorse = sql.update(schema.keys).values(endorsement=b"")
+        await core.archive.write(lambda db: db.execute(unendorse))
+        await sette(bare, *watch, code=1)

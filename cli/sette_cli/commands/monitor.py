@@ -29,7 +29,7 @@ _MAX_LISTED = 100
 def command(
     key: Annotated[
         list[Path],
-        typer.Option(metavar="PUB", help="The operator's public key. Repeat it for rotated keys."),
+        typer.Option(metavar="PUB", help="The operator's first key; it vouches for later ones."),
     ],
     once: Annotated[bool, typer.Option("--once", help="Stop when all is verified.")] = False,
     from_start: Annotated[

@@ -130,6 +130,11 @@ class Archiver:
             for note in decoded
             if isinstance(note, notes.RefusalNote)
         ]
+        signers = [
+            {"position": n, "public_key": public.key, "endorsement": public.endorsement}
+            for n, public in enumerate(self._keys.public_keys)
+        ]
+        upsert(db, schema.keys, signers, replace=False)
         upsert(db, schema.refusals, refused, replace=False)
         directory.save(db, [n for n in decoded if isinstance(n, notes.PersonNote)], self._keys)
         return runs.append(db, chains)

@@ -83,6 +83,15 @@ refusals = Table(
     sqlite_with_rowid=False,
 )
 
+# The public signing keys, oldest first, each endorsed by the one before.
+keys = Table(
+    "keys",
+    metadata,
+    Column("position", Integer, primary_key=True, autoincrement=False),
+    Column("public_key", LargeBinary, nullable=False),
+    Column("endorsement", LargeBinary, nullable=False),
+)
+
 # The only personal data. Deleting a row breaks no chain.
 people = Table(
     "people",
