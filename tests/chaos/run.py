@@ -133,5 +133,8 @@ def _faults_logged(site):
     """An exception that a worker did not foresee, or a book that it stopped."""
     for worker in site.stack.workers:
         for line in worker.log.read_text().splitlines():
+            # The right answer to being started while Redis is down. It is started again.
+            if line.startswith("sette: cannot use Redis: "):
+                continue
             if not line.startswith("{") or "fault" in json.loads(line) or "book stopped" in line:
                 yield line
