@@ -52,7 +52,7 @@ def _print_books(status: pb.GetStatusResponse) -> None:
     _row("Old transfers", status.old_transfer_count, old)
     if status.sampled:
         _row("", "(of a sample, as many books are due)")
-    stopped = [f"{book.book}: {book.why}" for book in status.quarantined]
+    stopped = [f"{book.book}: {book.detail}" for book in status.quarantined]
     _row("Quarantined", status.quarantined_count, stopped)
     _row("Frozen wallets", status.frozen_wallet_count, status.frozen_wallets)
     mark = "over" if status.memory_full else "not over"

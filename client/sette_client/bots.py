@@ -44,7 +44,7 @@ def _answer_offer(update: pb.Update, rng: Random) -> pb.Action:
 
 def _open_round(update: pb.Update, rng: Random) -> pb.Action | None:
     table = update.table
-    if withdraw := _legal(update, pb.ACTION_KIND_WITHDRAW):
+    if withdraw := _legal(update, pb.ACTION_KIND_WITHDRAW_OFFER):
         regrets = not _is_bargain(table) and rng.random() < 0.2
         return _take(withdraw[0]) if regrets else None
     refused = any(e.HasField("offer_ended") for change in update.changes for e in change.events)

@@ -26,7 +26,7 @@ _FIELDS = {
     pb.ACTION_KIND_OFFER: _BARE | {"amount", "seat"},
     pb.ACTION_KIND_ACCEPT: _ANSWER,
     pb.ACTION_KIND_DECLINE: _ANSWER,
-    pb.ACTION_KIND_WITHDRAW: _ANSWER,
+    pb.ACTION_KIND_WITHDRAW_OFFER: _ANSWER,
     pb.ACTION_KIND_SIT_OUT: _BARE,
     pb.ACTION_KIND_SIT_IN: _BARE,
     pb.ACTION_KIND_REFUSE_BANK: _BARE,
@@ -224,7 +224,7 @@ def _arrange(table: Table, step: TableStep, seat: Seat, move: Move, amount: int)
             bank.sell(table, step, table.offer)
         case pb.ACTION_KIND_DECLINE:
             bank.end_offer(table, step, pb.OFFER_END_DECLINED)
-        case pb.ACTION_KIND_WITHDRAW:
+        case pb.ACTION_KIND_WITHDRAW_OFFER:
             bank.end_offer(table, step, pb.OFFER_END_WITHDRAWN)
         case pb.ACTION_KIND_SIT_OUT:
             seating.sit_out(table, step, seat)

@@ -255,7 +255,7 @@ _TERMS: dict[pb.ActionKind.ValueType, Callable[[Table, Seat, Move], Terms]] = {
     pb.ACTION_KIND_OFFER: _offer,
     pb.ACTION_KIND_ACCEPT: _accept,
     pb.ACTION_KIND_DECLINE: _decline,
-    pb.ACTION_KIND_WITHDRAW: _withdraw,
+    pb.ACTION_KIND_WITHDRAW_OFFER: _withdraw,
     pb.ACTION_KIND_SIT_OUT: _sitting,
     pb.ACTION_KIND_SIT_IN: _sitting,
     pb.ACTION_KIND_REFUSE_BANK: _banking,

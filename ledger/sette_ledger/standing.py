@@ -101,7 +101,7 @@ def _restrict(standing: pb.Standing, step: Step, order: pb.Restrict) -> None:
 def _set_limit(standing: pb.Standing, step: Step, order: pb.SetLimit) -> None:
     own = _check_limit(step, order)
     amount = order.amount if order.HasField("amount") else None
-    peers = [limit for limit in standing.limits if limit.own == own]
+    peers = [limit for limit in standing.limits if limit.set_by_player == own]
     wanted = (order.kind, order.period, order.currency)
     limit = next((p for p in peers if (p.kind, p.period, p.currency) == wanted), None)
     before = "no limit" if limit is None else describe_limit(limit)
@@ -111,7 +111,11 @@ def _set_limit(standing: pb.Standing, step: Step, order: pb.SetLimit) -> None:
         if len(peers) >= MAX_LIMITS:
             raise Refusal(pb.REASON_TOO_MANY_LIMITS, f"{MAX_LIMITS} limits are set already")
         limit = standing.limits.add(
-            kind=order.kind, period=order.period, currency=order.currency, amount=amount, own=own
+            kind=order.kind,
+            period=order.period,
+            currency=order.currency,
+            amount=amount,
+            set_by_player=own,
         )
     after = "no limit" if limit is None else describe_limit(limit)
     reason = order.reason or ("the player's own choice" if own else "")

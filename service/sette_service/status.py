@@ -47,7 +47,7 @@ async def _of_store(core: Core, status: pb.GetStatusResponse) -> None:
     status.unarchived_book_count = sum(shard.books for shard in shards)
     status.quarantined_count = len(stopped)
     for book, why in sorted(stopped.items())[:MAX_LISTED]:
-        status.quarantined.add(book=book, why=why)
+        status.quarantined.add(book=book, detail=why)
 
 
 async def _of_due_books(core: Core, status: pb.GetStatusResponse) -> None:

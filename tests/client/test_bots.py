@@ -20,7 +20,7 @@ def test_bots_use_every_option_of_a_table():
     kinds = {pb.ActionKind.Name(action.kind).removeprefix("ACTION_KIND_") for _, action in actions}
     assert kinds == {
         *("START", "BET", "PASS", "DRAW", "STAND", "SPLIT", "EXCHANGE", "CALL", "CUT"),
-        *("OFFER", "ACCEPT", "DECLINE", "WITHDRAW"),
+        *("OFFER", "ACCEPT", "DECLINE", "WITHDRAW_OFFER"),
     }
     draws = [action for _, action in actions if action.kind == pb.ACTION_KIND_DRAW]
     assert len({(draw.face_down, draw.HasField("amount")) for draw in draws}) == 4

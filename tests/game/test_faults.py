@@ -9,7 +9,7 @@ from sette import v1 as pb
 from sette_cli.offline import OfflineTable
 from sette_game.cards import PACK
 from sette_rng import Stream
-from tests.game.tables import config, laid_out, play, refused, seeded_draw
+from tests.game.tables import InformedTable, config, laid_out, play, refused, seeded_draw
 from tests.game.test_properties import check_empties
 
 
@@ -93,7 +93,7 @@ def test_play_goes_on_or_all_are_cashed_out_whoever_vanishes_whenever(how):
 
 
 def test_a_table_left_during_lots_cashes_out_whoever_stays():
-    table = OfflineTable(config(), seeded_draw(random.Random(0)))
+    table = InformedTable(config(), seeded_draw(random.Random(0)))
     table.sit("player-0", 1000)
     table.sit("player-1", 1000)
     play(table, "0 leave")

@@ -34,9 +34,10 @@ def test_the_runs_reach_the_rare_things():
     records = [record for seed in SEEDS for record in played(seed).records]
     happened = [event for record in records for event in record.events]
     kinds = {event.WhichOneof("kind") for event in happened}
-    of_wallets = {"deposited", "withdrawn"}
+    # Wallets and recoveries have tests of their own.
+    of_others = {"deposited", "withdrawn", "shortfall", "draw_abandoned"}
     # Random play never empties a pack; `test_empty_pack` does.
-    assert set(pb.Event.DESCRIPTOR.fields_by_name) - kinds == {*of_wallets, "pack_reshuffled"}
+    assert set(pb.Event.DESCRIPTOR.fields_by_name) - kinds == {*of_others, "pack_reshuffled"}
     assert {record.command.act.kind for record in records} == set(pb.ActionKind.values())
     assert {event.bank_moved.cause for event in happened} == set(pb.BankCause.values())
     assert {event.offer_ended.end for event in happened} == set(pb.OfferEnd.values())

@@ -92,8 +92,8 @@ async def test_moves_on_a_hand_read_no_players_book(bare, monkeypatch):
     async with inside(bare) as (casino, core):
         table, players = await casino.seated()
         await deal(table, players)
-        read, snapshot = [], core.store.snapshot
-        monkeypatch.setattr(core.store, "snapshot", lambda b: read.append(b) or snapshot(b))
+        read, snapshot = [], core.store.standing
+        monkeypatch.setattr(core.store, "standing", lambda b: read.append(b) or snapshot(b))
         monkeypatch.setattr("sette_service.facts.MAX_AGE_S", 0)
         await casino.play_round(table, players)
         assert {book.partition("/")[0] for book in read} == {"table", "log"}
@@ -168,7 +168,7 @@ async def test_buy_ins_at_once_on_two_workers_cannot_pass_a_players_own_limit(ca
     ends = await asyncio.gather(*sits, return_exceptions=True)
     assert [end.reason for end in ends if isinstance(end, SetteError)] == ["LIMIT_REACHED"] * 2
     [held] = (await player.call(pb.GetPlayerRequest())).player.limits
-    assert (held.limit.own, held.used) == (True, 800)
+    assert (held.limit.set_by_player, held.used) == (True, 800)
     with refused("NOT_YOURS"):
         await player.call(pb.GetPlayerRequest(player=pb.PlayerName(player="another")))
 

@@ -138,7 +138,7 @@ def _show(typed: str, response: pb.RestrictPlayerResponse, as_json: bool) -> Non
     standing = describe_restriction(player.restriction, player.until_ms)
     lines = [
         f"  {describe_limit(held.limit)}; {held.used} used; "
-        f"set by the {'player' if held.limit.own else 'operator'}"
+        f"set by the {'player' if held.limit.set_by_player else 'operator'}"
         for held in player.limits
     ]
     heading = f"{typed} ({player.player_id}) is {standing}."

@@ -54,7 +54,7 @@ _VERBS = {
     "offer": (pb.ACTION_KIND_OFFER, f" {_SEAT} {_AMOUNT}", " SEAT PRICE"),
     "accept": (pb.ACTION_KIND_ACCEPT, "", ""),
     "decline": (pb.ACTION_KIND_DECLINE, "", ""),
-    "withdraw": (pb.ACTION_KIND_WITHDRAW, "", ""),
+    "withdraw": (pb.ACTION_KIND_WITHDRAW_OFFER, "", ""),
     "leave": (pb.ACTION_KIND_LEAVE, "", ""),
     "sit out": (pb.ACTION_KIND_SIT_OUT, "", ""),
     "sit in": (pb.ACTION_KIND_SIT_IN, "", ""),

@@ -25,7 +25,7 @@ _ASKS = {
     pb.ACTION_KIND_OFFER: "offer the bank",
     pb.ACTION_KIND_ACCEPT: "buy the bank",
     pb.ACTION_KIND_DECLINE: "decline the bank",
-    pb.ACTION_KIND_WITHDRAW: "withdraw the offer",
+    pb.ACTION_KIND_WITHDRAW_OFFER: "withdraw the offer",
     pb.ACTION_KIND_REFUSE_BANK: "be spared the bank",
     pb.ACTION_KIND_WELCOME_BANK: "be given the bank again",
     pb.ACTION_KIND_UNSPECIFIED: "do nothing that the table knows",

@@ -49,7 +49,7 @@ class _ActionKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_ActionKind
     """Buy the bank."""
     ACTION_KIND_DECLINE: _ActionKind.ValueType  # 12
     """Turn an offer down."""
-    ACTION_KIND_WITHDRAW: _ActionKind.ValueType  # 13
+    ACTION_KIND_WITHDRAW_OFFER: _ActionKind.ValueType  # 13
     """The banker takes an offer back."""
     ACTION_KIND_SIT_OUT: _ActionKind.ValueType  # 14
     """Keep the seat but play no new round."""
@@ -91,7 +91,7 @@ ACTION_KIND_ACCEPT: ActionKind.ValueType  # 11
 """Buy the bank."""
 ACTION_KIND_DECLINE: ActionKind.ValueType  # 12
 """Turn an offer down."""
-ACTION_KIND_WITHDRAW: ActionKind.ValueType  # 13
+ACTION_KIND_WITHDRAW_OFFER: ActionKind.ValueType  # 13
 """The banker takes an offer back."""
 ACTION_KIND_SIT_OUT: ActionKind.ValueType  # 14
 """Keep the seat but play no new round."""
@@ -137,7 +137,7 @@ class Action(_message.Message):
     hand: _builtins.int
     """For CALL: which of that seat's hands, from 0."""
     offer: _builtins.int
-    """The offer that ACCEPT, DECLINE or WITHDRAW answers."""
+    """The offer that ACCEPT, DECLINE or WITHDRAW_OFFER answers."""
     @_builtins.property
     def cut(self) -> Global___Cut:
         """Needed for CUT, and allowed with START and BET."""

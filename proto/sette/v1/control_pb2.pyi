@@ -327,7 +327,7 @@ class Limit(_message.Message):
     PERIOD_FIELD_NUMBER: _builtins.int
     CURRENCY_FIELD_NUMBER: _builtins.int
     AMOUNT_FIELD_NUMBER: _builtins.int
-    OWN_FIELD_NUMBER: _builtins.int
+    SET_BY_PLAYER_FIELD_NUMBER: _builtins.int
     EASES_MS_FIELD_NUMBER: _builtins.int
     EASES_TO_FIELD_NUMBER: _builtins.int
     kind: Global___LimitKind.ValueType
@@ -338,7 +338,7 @@ class Limit(_message.Message):
     """In what currency."""
     amount: _builtins.int
     """Minor units; may be zero."""
-    own: _builtins.bool
+    set_by_player: _builtins.bool
     """Whether the player set it. The operator's limits stand beside the player's, and all apply."""
     eases_ms: _builtins.int
     """When it is raised or removed, in milliseconds since 1970 UTC; zero if that was not asked for."""
@@ -351,13 +351,13 @@ class Limit(_message.Message):
         period: Global___Period.ValueType = ...,
         currency: _builtins.str = ...,
         amount: _builtins.int = ...,
-        own: _builtins.bool = ...,
+        set_by_player: _builtins.bool = ...,
         eases_ms: _builtins.int = ...,
         eases_to: _builtins.int | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_eases_to", b"_eases_to", "eases_to", b"eases_to"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_eases_to", b"_eases_to", "amount", b"amount", "currency", b"currency", "eases_ms", b"eases_ms", "eases_to", b"eases_to", "kind", b"kind", "own", b"own", "period", b"period"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_eases_to", b"_eases_to", "amount", b"amount", "currency", b"currency", "eases_ms", b"eases_ms", "eases_to", b"eases_to", "kind", b"kind", "period", b"period", "set_by_player", b"set_by_player"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__eases_to: _TypeAlias = _typing.Literal["eases_to"]  # noqa: Y015
     _WhichOneofArgType__eases_to: _TypeAlias = _typing.Literal["_eases_to", b"_eases_to"]  # noqa: Y015

@@ -16,7 +16,7 @@ const MOVES = {
   CALL: "Call",
   ACCEPT: "Buy the bank for",
   DECLINE: "Decline",
-  WITHDRAW: "Withdraw the offer",
+  WITHDRAW_OFFER: "Withdraw the offer",
   SIT_IN: "Sit back in",
 };
 const SEAT_CHOICES = {
