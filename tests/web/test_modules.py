@@ -1,5 +1,6 @@
 """The table's arithmetic, run in a real browser."""
 
+import base64
 import json
 import random
 from pathlib import Path
@@ -17,6 +18,21 @@ CHECK = """async ([table, rounds]) => {
   const { checkRound } = await import("/checks.js");
   const found = rounds.map(([number, told, seen]) => checkRound(table, number, told, seen));
   return (await Promise.all(found)).map(({ checks }) => checks.filter(([ok]) => ok === false));
+}"""
+
+# Sees each view, and cuts where it has a `cut`, before it judges the round.
+JUDGE = """async ([tableId, round, told, views]) => {
+  const { checkRound } = await import("/checks.js");
+  const { noteCut, see, seenOf } = await import("/witness.js");
+  localStorage.clear();
+  for (const { cut, hands, ...view } of views) {
+    const table = { tableId, round, phase: "PHASE_PLAYING", ...view };
+    see({ table, seat: { hands } });
+    if (cut) noteCut(table, { value: cut, binding: true });
+  }
+  const { verdict } = await checkRound(tableId, round, told, seenOf(tableId, round));
+  localStorage.clear();
+  return verdict;
 }"""
 
 
@@ -70,7 +86,7 @@ def recalled(table):
                 cuts=reveal.cuts,
                 pack=recall.pack_of(TABLE_ID, reveal),
             )
-            rounds.append([str(reveal.draw), MessageToDict(told), None])
+            rounds.append([str(reveal.draw), MessageToDict(told), []])
         if "draw_committed" in kinds:
             records = []
     return rounds
@@ -111,7 +127,7 @@ async def test_all_that_a_seat_saw_of_honest_play_agrees_with_the_pack(page):
             [number for number, *_ in rounds],
         ],
     )
-    assert all(seen["commitments"] and seen["hands"] for seen in memories)
+    assert all(seen["commitment"] and seen["hands"] for [seen] in memories)
     for each, seen in zip(rounds, memories, strict=True):
         each[-1] = seen
     assert await page.evaluate(CHECK, [TABLE_ID, rounds]) == [[]] * 30
@@ -122,12 +138,45 @@ async def test_a_card_that_the_pack_does_not_give_fails_whether_recorded_or_show
     [[number, honest, _]] = recalled(table)
     shown = next(event.hand_shown for event in table.events if event.HasField("hand_shown"))
     shown.cards[0] = wrong = honest["pack"][-1]
-    seen = {"commitments": [], "hands": [f"{shown.seat} {wrong}"]}
+    seen = [{"commitment": honest["commitment"], "hands": [f"{shown.seat} {wrong}"]}]
     [[(_, in_record)], [(_, on_screen)]] = await page.evaluate(
         CHECK, [TABLE_ID, [*recalled(table), [number, honest, seen]]]
     )
     assert in_record.startswith(f"The pack gives seat {shown.seat + 1}")
     assert on_screen == "This browser showed you cards that the pack does not give."
+
+
+async def test_only_a_round_that_the_browser_witnessed_is_verified(page):
+    [[number, told, _]] = recalled(BotTable(pb.Rules(), seed=2).play(1))
+    witnessed = [{"commitment": told["commitment"]}]
+    assert await page.evaluate(JUDGE, [TABLE_ID, number, told, witnessed]) == "verified"
+    assert await page.evaluate(JUDGE, [TABLE_ID, number, told, []]) == "unwitnessed"
+
+
+@pytest.mark.parametrize(("void", "verdict"), [(True, "abandoned"), (False, "failed")])
+async def test_only_a_void_round_may_have_lost_its_seed(page, void, verdict):
+    told = MessageToDict(pb.GetRoundResponse(commitment=bytes(32), summary={"void": void}))
+    views = [{"commitment": told["commitment"]}]
+    assert await page.evaluate(JUDGE, [TABLE_ID, "2", told, views]) == verdict
+
+
+async def test_a_number_used_again_is_told_from_a_commitment_that_was_swapped(page):
+    [[number, told, _]] = recalled(BotTable(pb.Rules(), seed=2).play(1))
+    opened_ms = 1_800_000_000_000
+    opening = pb.StoredRecord(body=pb.Record(time_ms=opened_ms).SerializeToString())
+    told["opening"] = MessageToDict(opening)
+    other, hands = base64.b64encode(bytes(32)).decode(), [{"cards": told["pack"][-1:]}]
+    lost = {"commitment": other, "nowMs": str(opened_ms - 1), "cut": other, "hands": hands}
+    cut = told["cuts"][0]["value"]
+    played = {"commitment": told["commitment"], "nowMs": str(opened_ms + 1), "cut": cut}
+    for views, verdict in (
+        ([lost], "renumbered"),
+        ([lost, played], "renumbered"),
+        ([lost | {"nowMs": str(opened_ms)}, played], "failed"),
+        ([lost | {"cut": cut}, played], "failed"),
+        ([lost, played | {"hands": hands}], "failed"),
+    ):
+        assert await page.evaluate(JUDGE, [TABLE_ID, number, told, views]) == verdict, views
 
 
 async def test_amounts_are_read_as_people_type_them_and_shown_exactly(page):

@@ -152,8 +152,23 @@ async def test_another_browser_verifies_a_past_round_and_says_what_it_did_not_se
     await ann.page.evaluate("localStorage.clear()")
     await ann.press("History")
     await ann.page.get_by_role("button", name="Verify round 2 at").click()
-    await ann.sees("Verified in this browser.")
+    await ann.sees("Consistent, but this browser did not witness this round.")
     await expect(ann.page.locator(".checks .skipped")).to_have_count(3)
+
+
+async def test_verify_accuses_nobody_over_a_round_whose_seed_was_lost(web, visit):
+    ann = await played_a_round(web, visit)
+
+    async def abandon(route):
+        told = await (await route.fetch()).json()
+        del told["seed"], told["pack"], told["cuts"]
+        told["summary"]["void"] = True
+        await route.fulfill(json=told)
+
+    await ann.page.route("**/GetRound", abandon)
+    await ann.press("Verify round 2")
+    await ann.sees("its seed was lost in a recovery")
+    await expect(ann.page.locator("dialog .failed")).to_have_count(0)
 
 
 async def test_a_reload_in_mid_hand_returns_to_the_same_hand(web, visit):

@@ -3,9 +3,20 @@
 import { fromBase64, toBase64 } from "./bytes.js";
 import { Mismatch, fits, redeal } from "./redeal.js";
 import { commitmentOf, packOf } from "./shuffle.js";
+import { decode } from "./wire.js";
 
-/** `recalled` is the service's account of the round, and `seen` is this browser's own. */
-export async function checkRound(tableId, number, recalled, seen) {
+const RECORD = { 6: ["timeMs", "int"] };
+
+/**
+ * `recalled` is the service's account of the round, and `sightings` are this browser's own.
+ * The verdict is "verified", "unwitnessed", "renumbered", "abandoned" or "failed".
+ */
+export async function checkRound(tableId, number, recalled, sightings) {
+  if (!recalled.seed) {
+    return recalled.summary?.void
+      ? { verdict: "abandoned", checks: [] }
+      : { verdict: "failed", checks: [[false, "The round was played out, but has no seed."]] };
+  }
   const cuts = (recalled.cuts ?? []).map((c) => ({
     seat: c.seat ?? 0,
     value: fromBase64(c.value),
@@ -16,11 +27,16 @@ export async function checkRound(tableId, number, recalled, seen) {
     if (error instanceof Mismatch) return { fault: error.message };
     throw error;
   });
+  const others = sightings.filter((each) => each.commitment !== commitment);
+  const lost = others.filter((each) => wasLost(each, recalled));
+  const kept = sightings.filter((each) => !lost.includes(each));
+  // Of two that are kept, one fails the check of the commitment.
+  const seen = kept.find((each) => each.commitment === commitment) ?? kept[0];
   const checks = [
     commitment === recalled.commitment
-      ? [true, "The seed matches the commitment in the table's record."]
-      : [false, "The seed does not match the commitment in the table's record."],
-    checkCommitment(commitment, seen),
+      ? [true, "The seed matches the commitment that the service now reports."]
+      : [false, "The seed does not match the commitment that the service now reports."],
+    checkCommitment(commitment, kept),
     checkCut(recalled.cuts ?? [], seen?.cut),
     String(pack) === String(recalled.pack)
       ? [true, "The seed and the cuts give the pack that the service reports."]
@@ -28,12 +44,25 @@ export async function checkRound(tableId, number, recalled, seen) {
     checkDeal(deal, recalled.summary),
     checkHands(deal, seen),
   ];
-  return { draw, pack, deal, checks, ok: checks.every(([passed]) => passed !== false) };
+  return { draw, pack, deal, checks, verdict: verdictOf(checks, seen, lost) };
 }
 
-function checkCommitment(commitment, seen) {
-  if (!seen?.commitments.length) return [null, "This browser did not see the commitment."];
-  return seen.commitments.every((each) => each === commitment)
+/** Whether a sighting is of an earlier round: over before this one opened, and no part of it. */
+function wasLost({ lastMs, cut }, { opening, cuts = [] }) {
+  const { timeMs = 0 } = decode(fromBase64(opening?.body ?? ""), RECORD);
+  return lastMs < timeMs && !cuts.some(({ value }) => value === cut?.value);
+}
+
+function verdictOf(checks, seen, lost) {
+  if (checks.some(([passed]) => passed === false)) return "failed";
+  // Only the service vouches for the loss, so the player is told of it.
+  if (lost.length) return "renumbered";
+  return seen ? "verified" : "unwitnessed";
+}
+
+function checkCommitment(commitment, sightings) {
+  if (!sightings.length) return [null, "This browser did not see the commitment."];
+  return sightings.every((each) => each.commitment === commitment)
     ? [true, "It is the commitment that this browser saw during play."]
     : [false, "This browser saw another commitment during play."];
 }

@@ -14,6 +14,21 @@ const MARKS = new Map([
   [null, ["skipped", "–", "Not checked"]],
 ]);
 
+const VERDICTS = {
+  verified: ["passed", "Verified in this browser."],
+  unwitnessed: [null, "Consistent, but this browser did not witness this round."],
+  renumbered: [
+    null,
+    "Consistent, but this browser saw an earlier round with this number. " +
+      "That happens when a recovery loses rounds. If you were told of none, ask the operator.",
+  ],
+  abandoned: [
+    null,
+    "This round cannot be verified: its seed was lost in a recovery, which made it void.",
+  ],
+  failed: ["failed", "This round does not verify. Keep this page, and tell the operator."],
+};
+
 export async function openVerify(tableId, round) {
   const [verdict, body] = [el("p.verdict", { role: "status" }, "Recomputing…"), el("div")];
   dialog(`Round ${round}`, verdict, body);
@@ -24,17 +39,17 @@ export async function openVerify(tableId, round) {
   try {
     const recalled = await call("AuditService/GetRound", { tableId, round });
     const found = await checkRound(tableId, round, recalled, seenOf(tableId, round));
-    verdict.classList.add(found.ok ? "passed" : "failed");
-    verdict.textContent = found.ok
-      ? "Verified in this browser."
-      : "This round does not verify. Keep this page, and tell the operator.";
-    refill(body, report(found, recalled));
+    const [style, words] = VERDICTS[found.verdict];
+    if (style) verdict.classList.add(style);
+    verdict.textContent = words;
+    const checks = el("ul.checks", found.checks.map(checkLine));
+    refill(body, checks, found.pack && report(found, recalled));
   } catch (error) {
     verdict.textContent = `Not verified. ${explain(error)}`;
   }
 }
 
-function report({ checks, draw, pack, deal }, recalled) {
+function report({ draw, pack, deal }, recalled) {
   const inputs = [
     ["Table", draw.tableId],
     ["Commitment", toHex(fromBase64(recalled.commitment))],
@@ -54,7 +69,6 @@ function report({ checks, draw, pack, deal }, recalled) {
     ),
   ]);
   return [
-    el("ul.checks", checks.map(checkLine)),
     hands.length > 0 && [el("h3", "The hands, dealt again"), el("dl", hands)],
     el("h3", "The pack, top card first"),
     el(

@@ -2,18 +2,21 @@
 
 import { claims } from "./session.js";
 
-const PREFIX = "sette/1/seen/";
+const PREFIX = "sette/2/seen/";
 const KEPT_ROUNDS = 1000;
 const DEALT = ["PHASE_STAKING", "PHASE_PLAYING", "PHASE_BANKING"];
 
 const keyOf = (tableId, round) => PREFIX + JSON.stringify([claims().sub, tableId, String(round)]);
 
-/** `{commitments, hands, cut}`, or null if this browser was not there. */
+/**
+ * A sighting, `{commitment, lastMs, hands, cut}`, for each commitment shown under this number.
+ * A recovery uses the numbers of lost rounds again. `lastMs` is by the service's clock.
+ */
 export function seenOf(tableId, round) {
   try {
-    return JSON.parse(localStorage.getItem(keyOf(tableId, round)));
+    return JSON.parse(localStorage.getItem(keyOf(tableId, round))).sightings;
   } catch {
-    return null;
+    return [];
   }
 }
 
@@ -24,20 +27,21 @@ export function see({ table, seat, changes = [] }) {
     for (const hand of hands) addOnce(seen.hands, [hand.seat ?? 0, ...hand.cards].join(" "));
   };
   if (table.commitment) {
-    amend(table.tableId, table.round, (seen) => {
-      addOnce(seen.commitments, table.commitment);
+    amend(table.tableId, table.round, table.commitment, (seen) => {
+      seen.lastMs = Math.max(seen.lastMs, Number(table.nowMs ?? 0));
       if (DEALT.includes(table.phase)) noteHands(seen);
     });
   }
   // The view that comes with the end of a round still shows its hands.
   const latest = changes.find((change) => change.sequence === table.sequence);
   const ended = latest?.events?.find((event) => event.roundEnded)?.roundEnded;
-  if (ended && !ended.void) amend(table.tableId, ended.round, noteHands);
+  const played = ended && !ended.void && seenOf(table.tableId, ended.round).at(-1);
+  if (played) amend(table.tableId, ended.round, played.commitment, noteHands);
 }
 
 /** A cut binds the service once it was accepted, and for as long as its seat is kept. */
-export function noteCut(table, cut) {
-  amend(table.tableId, table.round, (seen) => (seen.cut = { ...seen.cut, ...cut }));
+export function noteCut({ tableId, round, commitment }, cut) {
+  if (commitment) amend(tableId, round, commitment, (seen) => (seen.cut = { ...seen.cut, ...cut }));
 }
 
 export function forgetOldRounds() {
@@ -51,11 +55,13 @@ export function forgetOldRounds() {
   }
 }
 
-function amend(tableId, round, change) {
-  const seen = seenOf(tableId, round) ?? { atMs: Date.now(), commitments: [], hands: [] };
+function amend(tableId, round, commitment, change) {
+  const sightings = seenOf(tableId, round);
+  let seen = sightings.find((each) => each.commitment === commitment);
+  if (!seen) sightings.push((seen = { commitment, lastMs: 0, hands: [] }));
   change(seen);
   try {
-    localStorage.setItem(keyOf(tableId, round), JSON.stringify(seen));
+    localStorage.setItem(keyOf(tableId, round), JSON.stringify({ atMs: Date.now(), sightings }));
   } catch {
     // Storage is full or switched off. Verify will say what it could not check.
   }
