@@ -1,7 +1,9 @@
 """Keeps a bot's seat playing."""
 
-from collections.abc import Awaitable
+import asyncio
+from collections.abc import Awaitable, Callable
 from contextlib import aclosing
+from functools import partial
 from random import Random
 
 import grpc
@@ -12,6 +14,9 @@ from sette_client.client import Client
 from sette_client.errors import SetteError
 
 _REFUSALS = (grpc.StatusCode.FAILED_PRECONDITION, grpc.StatusCode.INVALID_ARGUMENT)
+_PAUSED_RETRY_S = 0.5
+
+_Move = Callable[[], Awaitable[pb.Update]]
 
 
 async def play(
@@ -43,7 +48,7 @@ async def play(
             full_stack = full_stack or max(seat.stack, update.table.config.min_buy_in)
             move = await _refill(client, update.table, seat, full_stack)
             if move is None and (action := bots.choose(update, rng)):
-                move = client.act(table_id, action)
+                move = partial(client.act, table_id, action)
             if move is not None:
                 answered = await _sequence_after(client, update.table, move)
     return dealt
@@ -59,7 +64,7 @@ def rounds_dealt(update: pb.Update) -> int:
 
 async def _refill(
     client: Client, table: pb.TableView, seat: pb.Seat, full_stack: int
-) -> Awaitable[pb.Update] | None:
+) -> _Move | None:
     config = table.config
     between_rounds = table.phase in (pb.PHASE_WAITING, pb.PHASE_LOTS, pb.PHASE_STARTING)
     if not between_rounds or seat.stack >= max(full_stack // 4, config.min_bet):
@@ -67,20 +72,25 @@ async def _refill(
     wallet = await client.wallet(currency=config.currency)
     target = min(max(full_stack, config.min_bet), config.max_buy_in)
     if (amount := min(target - seat.stack, wallet.balance)) > 0:
-        return client.top_up(table.table_id, amount, config.currency)
+        return partial(client.top_up, table.table_id, amount, config.currency)
     if seat.stack < config.min_bet:
-        return client.act(table.table_id, pb.Action(kind=pb.ACTION_KIND_LEAVE))
+        return partial(client.act, table.table_id, pb.Action(kind=pb.ACTION_KIND_LEAVE))
     return None
 
 
-async def _sequence_after(client: Client, table: pb.TableView, move: Awaitable[pb.Update]) -> int:
-    """A refusal is a lost race if the table has moved on. Any other is a fault, and is raised."""
-    try:
-        return (await move).table.sequence
-    except SetteError as error:
-        if error.code not in _REFUSALS:
-            raise
-        sequence = (await client.get_table(table.table_id)).table.sequence
-        if sequence == table.sequence:
-            raise
-        return sequence
+async def _sequence_after(client: Client, table: pb.TableView, move: _Move) -> int:
+    """A refusal is a lost race if the table has moved on. Any other but a pause is raised."""
+    while True:
+        try:
+            return (await move()).table.sequence
+        except SetteError as error:
+            if error.code not in _REFUSALS:
+                raise
+            # Workers know of a pause before the table does, and a short one may bring no update.
+            if paused := error.reason == "PAUSED":
+                await asyncio.sleep(_PAUSED_RETRY_S)
+            sequence = (await client.get_table(table.table_id)).table.sequence
+            if sequence != table.sequence:
+                return sequence
+            if not paused:
+                raise

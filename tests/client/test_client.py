@@ -116,6 +116,27 @@ async def test_every_seat_that_starts_or_bets_cuts_each_round_afresh(stack, oper
     assert len({cut.value for reveal in rounds for cut in reveal.cuts}) == 6
 
 
+async def test_a_bot_outlasts_a_pause_that_its_view_never_shows(stack):
+    refusals = [
+        SetteError("PAUSED", grpc.StatusCode.FAILED_PRECONDITION, "the table is paused")
+    ] * 2
+
+    class BrieflyPaused(Client):
+        """A refusal makes no record, so a pause can come and go with no update."""
+
+        async def act(self, table_id, action):
+            if action.kind == pb.ACTION_KIND_BET and refusals:
+                raise refusals.pop()
+            return await super().act(table_id, action)
+
+    async with BrieflyPaused(stack.addresses, stack.token("operator", "cashier")) as operator:
+        table_id = await open_table(operator)
+        bots = [await seat_bot(stack, operator, table_id) for _ in range(2)]
+        assert await play(bots, table_id, 1) == [1, 1]
+        assert not refusals
+        assert not (await events_of(operator, table_id, "round_ended"))[0].void
+
+
 async def test_a_bot_tops_up_until_its_wallet_is_empty_and_then_leaves(stack, operator):
     config = pb.TableConfig(
         currency="EUR",
