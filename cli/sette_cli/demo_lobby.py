@@ -21,7 +21,8 @@ GUEST_CHIPS = 10_000
 _SEATS = 6
 # The seats between them are left to people.
 _BOT_SEATS = (1, 3, 4)
-_BOT_NAMES = ("Ada", "Bruno", "Chiara", "Diego", "Elena", "Fabio", "Gala", "Hugo", "Inés", "João")
+# Their initials differ, since an avatar shows no more.
+_BOT_NAMES = ("Coin", "Sword", "Horse", "Baton", "Deuce", "Ace", "King", "Felt", "Pack", "Wild")
 _BOT_CHIPS = 10**9
 _HOUSE_CHIPS = 1_000_000
 # The keys that sign a token are thrown away with the demo.
