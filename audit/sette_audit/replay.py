@@ -1,6 +1,7 @@
 """Replaying one run of a book's records from its opening. It needs no file and no other book."""
 
 import contextlib
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import msgspec
@@ -22,6 +23,8 @@ from sette_ledger.accounts import CASHIER, OUTSIDE, SHORTFALL, Accounts
 
 # Leaves room for the records after it within SQLite's integers.
 _MAX_OPENING = 2**62
+# From 1970 up to the year 9999, so that each can be printed in any zone.
+_TIMES_MS = range(253_370_764_800_000)
 
 
 class Run(msgspec.Struct):
@@ -143,6 +146,8 @@ class _Replayer:
             raise Fault(what, run.head_hash, record.previous_hash)
         if record.time_ms < run.head_ms:
             raise Fault("time goes back", f"{run.head_ms} or later", record.time_ms)
+        if record.command.HasField("recover"):
+            _check_began(record, run.head_ms)
         self._check_signature(stored, record, digest)
         if isinstance(self.state, Table) and not self._draw.seed:
             self._follow_without_seed(self.state, stored, record)
@@ -180,6 +185,7 @@ class _Replayer:
             raise Fault("the rules version is unknown", chain.RULES_VERSION, record.rules_version)
         if record.book != self.run.book:
             raise Fault("a record is of another book", self.run.book, record.book)
+        _check_time(record.time_ms)
         return record
 
     def _check_signature(self, stored: pb.StoredRecord, record: pb.Record, digest: bytes) -> None:
@@ -248,9 +254,9 @@ class _Replayer:
         if record.command.HasField("recover"):
             order = record.command.recover
             run.shortfall += sum(e.amount for e in record.entries if e.source == SHORTFALL)
-            run.recoveries.append(
-                Recovery(order.began_ms, 1, len(order.debits), len(order.receipts))
-            )
+            counts = len(order.debits), len(order.answers)
+            amounts = _accepted(order.debits), _accepted(order.answers)
+            run.recoveries.append(Recovery(order.began_ms, 1, *counts, *amounts))
         for stage, outcome in stages_in(record):
             if stage == Stage.RECEIVED:
                 self._check_receipt(outcome)
@@ -285,6 +291,27 @@ def _faults_of_rules() -> Iterator[None]:
 
 def _accounts_of(state: books.State | None) -> Accounts | None:
     return getattr(state, "accounts", None)
+
+
+def _check_time(time_ms: int) -> None:
+    if time_ms not in _TIMES_MS:
+        raise Fault("a time is out of range", "one in the years 1970 to 9998", time_ms)
+
+
+def _check_began(record: pb.Record, previous_ms: int) -> None:
+    """Or a later record could pass for part of an old recovery."""
+    began_ms = record.command.recover.began_ms
+    _check_time(began_ms)
+    if record.time_ms != (due_ms := max(began_ms, previous_ms)):
+        raise Fault("a record does not bear the time of its recovery", due_ms, record.time_ms)
+
+
+def _accepted(outcomes: Iterable[pb.TransferOutcome]) -> dict[str, int]:
+    amounts = Counter[str]()
+    for outcome in outcomes:
+        if not outcome.refusal:
+            amounts[outcome.transfer.currency] += outcome.transfer.amount
+    return dict(amounts)
 
 
 def _check_opening(accounts: Accounts) -> None:

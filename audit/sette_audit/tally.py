@@ -2,6 +2,7 @@
 
 import itertools
 import sqlite3
+from collections import Counter
 from collections.abc import Iterable
 
 from sette import v1 as pb
@@ -49,7 +50,9 @@ class Tally:
             recovery = self._recoveries.setdefault(part.began_ms, Recovery(part.began_ms))
             recovery.records += part.records
             recovery.debits += part.debits
-            recovery.receipts += part.receipts
+            recovery.answers += part.answers
+            recovery.debited = dict(Counter(recovery.debited) + Counter(part.debited))
+            recovery.credited = dict(Counter(recovery.credited) + Counter(part.credited))
         self._last = run
 
     def close_books(self) -> None:

@@ -117,7 +117,10 @@ class Recovery(msgspec.Struct):
     records: int = 0
     # The lost halves of transfers that it supplied.
     debits: int = 0
-    receipts: int = 0
+    answers: int = 0
+    # What those that were accepted moved, by currency.
+    debited: dict[str, int] = {}
+    credited: dict[str, int] = {}
 
 
 class Verdict(msgspec.Struct):

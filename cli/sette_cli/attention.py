@@ -23,7 +23,8 @@ def as_dict(message: Message) -> dict[str, Any]:
 
 
 def alarm_line(alarm: pb.Alarm) -> str:
-    return f"{alarm.book}{f', record {alarm.record}' if alarm.record else ''}: {alarm.what}"
+    where = f", record {alarm.sequence}" if alarm.sequence else ""
+    return f"{alarm.book}{where}: {alarm.what}"
 
 
 def print_status(status: pb.GetStatusResponse) -> None:

@@ -72,11 +72,17 @@ def print_verdict(verdict: Verdict) -> None:
         "Recoveries, before which records may have been lost",
         [
             f"{format_time(r.began_ms)}: {_count(r.records, 'record')}, with "
-            f"{_count(r.debits, 'debit')} and {_count(r.receipts, 'receipt')} supplied"
+            f"{_count(r.debits, 'debit')}{_amounts(r.debited)} and "
+            f"{_count(r.answers, 'answer')}{_amounts(r.credited)} supplied"
             for r in verdict.recoveries
         ],
     )
     print_list("Abandoned, with the seed lost", [*map(_unrevealed, verdict.abandoned)])
+
+
+def _amounts(by_currency: dict[str, int]) -> str:
+    listed = ", ".join(f"{amount:,} {code}" for code, amount in sorted(by_currency.items()))
+    return f" ({listed})" if listed else ""
 
 
 def _unrevealed(draw: InPlay) -> str:

@@ -15,7 +15,7 @@ UNSEATED = "unseated/"
 
 def stand_in(step: TableStep, order: pb.Recover) -> Table:
     """A closed table in place of one that is known only by its transfers."""
-    known = sorted((*order.debits, *order.receipts), key=lambda outcome: outcome.refusal)
+    known = sorted((*order.debits, *order.answers), key=lambda outcome: outcome.refusal)
     table_id = names.table_id_of(step.record.book)
     asked = pb.TableConfig(currency=known[0].transfer.currency, min_bet=1, max_bet=1)
     settled = config.from_message(table_id, asked)
@@ -49,7 +49,7 @@ def recover(table: Table, step: TableStep, order: pb.Recover) -> None:
 
 def _mend(table: Table, step: TableStep, order: pb.Recover) -> None:
     accounts = table.accounts
-    for outcome in order.receipts:
+    for outcome in order.answers:
         if outcome.refusal:
             step.emit(transfer_received=outcome)
         else:
@@ -58,6 +58,8 @@ def _mend(table: Table, step: TableStep, order: pb.Recover) -> None:
         transfer = outcome.transfer
         if transfer.destination != names.wallet_book(transfer.owner_id, accounts.currency):
             raise Refusal(pb.REASON_NOT_YOURS, "a table pays money only to its owner's wallet")
+        if transfer.kind == pb.TRANSFER_KIND_RAKE and transfer.owner_id != names.OPERATOR:
+            raise Refusal(pb.REASON_NOT_YOURS, "a table pays its rake only to the operator")
         transfers.supply(accounts, step, _account_of(table, transfer), outcome)
         if (seat := table.seat_of(transfer.owner_id)) and not seat.is_house:
             seat.leaving = True

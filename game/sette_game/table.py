@@ -13,7 +13,7 @@ from sette_ledger.accounts import TRANSIT, Accounts
 def decide(table: Table | None, step: TableStep) -> Table:
     """Apply the step's command. A refusal may leave `table` half changed: drop it."""
     command = step.record.command
-    if table is None and (command.recover.debits or command.recover.receipts):
+    if table is None and (command.recover.debits or command.recover.answers):
         table = recovery.stand_in(step, command.recover)
     if table is None:
         if not command.HasField("create_table"):

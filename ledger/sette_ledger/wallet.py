@@ -146,9 +146,11 @@ def _buy_in(wallet: Wallet, step: Step, buy_in: pb.BuyIn) -> None:
 def _recover(wallet: Wallet, step: Step, order: pb.Recover) -> None:
     step.require(pb.ROLE_SERVICE)
     # A statement has one line for a record.
-    if order.receipts or len(order.debits) > 1:
+    if order.answers or len(order.debits) > 1:
         raise Refusal(pb.REASON_MALFORMED_REQUEST, "a wallet is recovered one debit at a time")
     for outcome in order.debits:
+        if not _could_send(wallet, outcome.transfer):
+            raise Refusal(pb.REASON_NOT_YOURS, "the wallet could not have sent this transfer")
         transfers.supply(wallet.accounts, step, WALLET, outcome)
         if names.is_table(outcome.transfer.destination) and not outcome.refusal:
             limits.take(wallet.counts, step, pb.LIMIT_KIND_BUY_IN, outcome.transfer.amount)
@@ -156,9 +158,20 @@ def _recover(wallet: Wallet, step: Step, order: pb.Recover) -> None:
         _set_frozen(wallet, step, transfers.RECOVERY_REASON, frozen=True)
 
 
+def _could_send(wallet: Wallet, transfer: pb.Transfer) -> bool:
+    """Only its owner's money to a table, or an adjustment between the house and a player."""
+    if transfer.kind in (pb.TRANSFER_KIND_BUY_IN, pb.TRANSFER_KIND_TOP_UP):
+        return names.is_table(transfer.destination) and transfer.owner_id == wallet.owner_id
+    player_id = transfer.owner_id
+    if transfer.kind != pb.TRANSFER_KIND_ADJUSTMENT or player_id in (names.HOUSE, names.OPERATOR):
+        return False
+    parties = {names.wallet_book(each, transfer.currency) for each in (names.HOUSE, player_id)}
+    return {transfer.source, transfer.destination} == parties
+
+
 def _set_frozen(wallet: Wallet, step: Step, reason: str, *, frozen: bool) -> None:
     before, after = ("frozen" if state else "free" for state in (wallet.frozen, frozen))
-    control.record(step, "freeze_wallet" if frozen else "release_wallet", reason, before, after)
+    control.record(step, "freeze_wallet" if frozen else "unfreeze_wallet", reason, before, after)
     wallet.frozen = frozen
 
 

@@ -84,7 +84,10 @@ def read_cursor(db: sql.Connection) -> Cursor:
 
 def alarms(db: sql.Connection, most: int) -> list[pb.Alarm]:
     query = sql.select(schema.alarms).order_by(schema.alarms.c.raised_ms, schema.alarms.c.book)
-    return [pb.Alarm(**row._asdict()) for row in db.execute(query.limit(most))]
+    return [
+        pb.Alarm(book=row.book, sequence=row.record, what=row.what, raised_ms=row.raised_ms)
+        for row in db.execute(query.limit(most))
+    ]
 
 
 def alarm_count(db: sql.Connection) -> int:

@@ -12,6 +12,7 @@ from sette_service import frozen, monitor
 from sette_service.archive import runs
 from sette_service.core import Core
 from sette_service.store import layout
+from sette_service.store.store import parse_info
 from sette_service.timers import LEASE_MS
 
 OVERDUE_MS = timeouts.OUTAGE_MS
@@ -37,7 +38,7 @@ async def _of_store(core: Core, status: pb.GetStatusResponse) -> None:
         stopped = await store.quarantined()
         status.frozen_wallet_count = await frozen.count(store)
         status.frozen_wallets.extend(await frozen.first(store, MAX_LISTED))
-        status.memory_used_bytes = int((await store.info("memory"))["used_memory"])
+        status.memory_used_bytes = await _most_memory_bytes(core)
         await _of_due_books(core, status)
     except Refusal:
         status.store_down = True
@@ -48,6 +49,12 @@ async def _of_store(core: Core, status: pb.GetStatusResponse) -> None:
     status.quarantined_count = len(stopped)
     for book, why in sorted(stopped.items())[:MAX_LISTED]:
         status.quarantined.add(book=book, detail=why)
+
+
+async def _most_memory_bytes(core: Core) -> int:
+    asked = (primary.send("INFO", "memory") for primary in core.store.link.primaries.values())
+    infos = map(parse_info, await asyncio.gather(*asked))
+    return max((int(info["used_memory"]) for info in infos), default=0)
 
 
 async def _of_due_books(core: Core, status: pb.GetStatusResponse) -> None:

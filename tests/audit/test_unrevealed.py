@@ -20,7 +20,6 @@ EVERYTHING = {
     "exchange_four": True,
     "rake_bps": 500,
 }
-RECOVER = pb.Recover(began_ms=1)
 
 
 def append(casino, **fields):
@@ -69,7 +68,7 @@ def test_a_table_can_lose_its_seed_at_any_moment_and_still_verify(check):
     casino = Casino(3).open_table(rules=EVERYTHING)
     for steps in range(1, 30):
         lose_seed(casino.churn(steps % 13))
-        casino.submit(TABLE, SERVICE, recover=RECOVER)
+        casino.recover(TABLE)
     verdict = check(casino.close_table().trail())
     assert verdict.ok, verdict.failure
     assert len(verdict.abandoned) == 29
@@ -125,7 +124,7 @@ def test_a_settled_stake_is_still_at_risk_and_goes_only_to_the_banker(check):
 def test_a_recovery_pays_a_table_s_money_only_to_its_owner():
     casino = Casino().open_table().deal()
     loot = {"source": TABLE, "destination": wallet("pz"), "owner_id": "pa", "currency": "EUR"}
-    order = {"debits": [{"transfer": loot | {"amount": 5}}]}
+    order = {"began_ms": casino.now_ms, "debits": [{"transfer": loot | {"amount": 5}}]}
     append(
         casino, command={"recover": order}, events=[{"draw_committed": {"commitment": bytes(32)}}]
     )
@@ -135,7 +134,7 @@ def test_a_recovery_pays_a_table_s_money_only_to_its_owner():
 def test_only_the_service_abandons_a_draw(check):
     casino = Casino().open_table().deal()
     lose_seed(casino)
-    record = copy.copy(casino.submit(TABLE, SERVICE, recover=RECOVER))
+    record = copy.copy(casino.recover(TABLE))
     assert events(record, "draw_abandoned")
     record.actor.CopyFrom(player("pa"))
     assert check(casino.forge(record).trail()).failure.found.startswith("WRONG_ROLE")

@@ -94,6 +94,10 @@ class Casino:
     def resolve(self, outcome):
         self.submit(outcome.transfer.source, SERVICE, resolve=outcome)
 
+    def recover(self, book, **order):
+        order = {"began_ms": self.now_ms + 1} | order
+        return self.submit(book, SERVICE, recover=pb.Recover(**order))
+
     def relay(self, chance=1):
         """Take each unresolved transfer one stage on, with this chance."""
         for state in list(self.states.values()):

@@ -13,7 +13,7 @@ from redis.asyncio.connection import AbstractConnection
 from sette import v1 as pb
 from sette_cli.local_cluster import LocalCluster, ask
 from sette_cli.stack import Stack
-from sette_service import keyfiles, worker
+from sette_service import keyfiles, status, worker
 from sette_service.settings import CannotStart
 from sette_service.store import layout
 from tests.service.casino import Casino, do, inside, legal, refused, unique, until
@@ -232,6 +232,18 @@ async def test_any_primary_can_pass_the_memory_mark(casino):
         for limit in (1, 0):
             ask(primary, "CONFIG", "SET", "maxmemory", limit)
             await holds(lambda: running.core.store.memory_full == bool(limit))  # noqa: B023
+
+
+async def test_the_status_gives_the_memory_of_the_fullest_primary(casino):
+    ballast_bytes = 32 * 2**20
+    async with worker.running(casino.stack.settings()) as running:
+        store = running.core.store
+        for shard in {store.link.primary_of(n): n for n in range(store.shards)}.values():
+            key = layout.key(shard, "ballast")
+            await store.link.send("SETRANGE", key, ballast_bytes, "x")
+            used_bytes = (await status.gather(running.core)).memory_used_bytes
+            await store.link.send("DEL", key)
+            assert used_bytes > ballast_bytes
 
 
 async def test_without_waiting_a_failover_stops_the_books_that_it_would_fork(tmp_path):

@@ -29,7 +29,7 @@ from tests.audit import trails
 from tests.service.casino import do, events, inside, refused
 from tests.service.commands import sette
 
-RELEASE = ("release", "--reason", "compared with the cashier")
+UNFREEZE = ("wallet", "unfreeze", "--reason", "compared with the cashier")
 NEVER_PASSES = {"bank_passes_on": "never"}
 
 
@@ -108,9 +108,9 @@ async def test_a_redis_lost_in_mid_round_and_mid_transfer_is_rebuilt(bare_on_eac
         with refused("WALLET_FROZEN"):
             await late.sit(table, 500, "EUR")
         assert (await sette(stack, "status", "--json", code=1))["frozen_wallet_count"] == 3
-        await sette(stack, *RELEASE, late.subject, "eur")
+        await sette(stack, *UNFREEZE, late.subject, "eur")
         await casino.operator.withdraw(late.subject, 1, "EUR", reference="later")
-        assert (await sette(stack, *RELEASE, "--all", "--json"))["released_count"] == 2
+        assert (await sette(stack, *UNFREEZE, "--all", "--json"))["unfrozen_count"] == 2
         await casino.play_round(table, players)
         await core.archiver.flush()
         assert "All is well" in await sette(stack, "status")
@@ -122,7 +122,12 @@ async def test_a_redis_lost_in_mid_round_and_mid_transfer_is_rebuilt(bare_on_eac
         [balance], [abandoned] = verdict.trial_balance, verdict.abandoned
         assert (verdict.rounds, abandoned.round, abandoned.amount) == (2, 3, 80)
         assert (balance.shortfall, balance.due) == (200, balance.held)
-        assert "1 debit and 0 receipts supplied" in await sette(stack, "verify", path)
+        assert "1 debit (500 EUR) and 0 answers" in await sette(stack, "verify", path)
+        fed = [item async for page in casino.operator.feed(follow=False) for item in page.items]
+        [item] = [item for item in fed if item.HasField("shortfall")]
+        assert (item.shortfall.amount, item.shortfall.currency) == (200, "EUR")
+        assert item.subjects[item.shortfall.owner_id] == late.subject
+        assert len({item.id for item in fed}) == len(fed)
         story = await sette(stack, "show", table, 3, "--json")
         assert (story["round"], story["void"], story["seed"]) == (3, True, "")
         assert "no card could be checked" in await sette(stack, "show", table, 3)
@@ -161,6 +166,43 @@ async def test_an_older_redis_keeps_its_whole_books_but_deals_from_no_old_seed(b
         await casino.play_round(table, again(casino, players))
         verdict = await casino.verified()
         assert (verdict.rounds, verdict.void_rounds) == (2, 1), "the unarchived round was kept"
+
+
+@pytest.mark.usefixtures("unheard")
+async def test_a_deposit_that_was_dropped_with_a_fork_is_credited_when_sent_again(bare):
+    async with crashing(bare) as (casino, core):
+        player = await casino.player(100)
+        await core.archiver.flush()
+        name, book = pb.WalletName(player=player.subject, currency="EUR"), wallet_of(core, player)
+        request = pb.DepositRequest(request_id="resent", wallet=name, amount=50, reference="ours")
+        await casino.operator.call(request)
+        [stored] = await core.store.untrimmed(book, 999)
+        other = pb.Record.FromString(pb.StoredRecord.FromString(stored).body)
+        other.command.deposit.reference = other.events[0].deposited.reference = "theirs"
+        fork = {book: [chain.store(other, core.keys)[0].SerializeToString()]}
+        await core.archive.write(lambda db: runs.append(db, fork))
+
+    assert (await run.recover(bare.settings(), apply=True)).forked_books == [book]
+
+    async with inside(bare) as (casino, _):
+        await casino.operator.call(request)
+        assert await casino.balance(player) == 200
+
+
+@pytest.mark.usefixtures("unheard")
+async def test_a_lost_withdrawal_is_sent_again_once_its_wallet_is_unfrozen(bare):
+    async with crashing(bare) as (casino, core):
+        player = await casino.player(100)
+        await core.archiver.flush()
+        await casino.operator.withdraw(player.subject, 60, "EUR", reference="paid")
+    casino.redis().flushall()
+    await run.recover(bare.settings(), apply=True)
+
+    async with inside(bare) as (casino, _):
+        await sette(bare, *UNFREEZE, player.subject, "EUR")
+        await casino.operator.withdraw(player.subject, 60, "EUR", reference="paid")
+        [balance] = (await casino.verified()).trial_balance
+        assert (balance.withdrawn, balance.held) == (60, 40)
 
 
 @pytest.mark.usefixtures("unheard")

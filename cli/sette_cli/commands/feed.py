@@ -1,4 +1,4 @@
-"""`sette feed`: settled rounds, bank sales and wallet movements, as JSON lines."""
+"""`sette feed`: settled rounds, bank sales, wallet movements and shortfalls, as JSON lines."""
 
 import asyncio
 import os
@@ -29,7 +29,7 @@ async def command(
     follow: Annotated[bool, typer.Option("--follow", help="Wait for more, for ever.")] = False,
     _as_json: Annotated[bool, typer.Option("--json", help="The lines are always JSON.")] = False,
 ) -> None:
-    """Print settled rounds, bank sales and wallet movements as JSON lines, in archive order.
+    """Print rounds, bank sales, wallet movements and shortfalls as JSON lines, in archive order.
 
     After a crash some lines may come again, with the same `id`. None is ever left out.
     """

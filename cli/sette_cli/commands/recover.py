@@ -90,12 +90,12 @@ def _print(report: Report) -> None:
     )
     debits = sorted(report.debits, key=lambda debit: not debit.shortfall)
     print_list("Debits supplied", [*map(_transfer, debits)])
-    print_list("Transfers completed", [*map(_transfer, report.receipts)])
+    print_list("Transfers completed", [*map(_transfer, report.answers)])
     if report.last_record_ms:
         stdout.print(f"\nThe last record that survives is of {format_time(report.last_record_ms)}.")
     print_list("Unknown, since each book's last surviving record", report.unknown)
     if report.applied:
-        stdout.print("\nStart the workers, check the wallets, and then run `sette release`.")
+        stdout.print("\nStart the workers, check the wallets, and run `sette wallet unfreeze`.")
 
 
 def _transfer(supplied: Supplied) -> str:

@@ -13,7 +13,7 @@ from sette_cli.output import JsonOption, UnusableInput, print_json
 from sette_cli.remote import connected
 from sette_client import Client
 
-app = operating.group("Pay into and out of wallets, read them and correct them.")
+app = operating.group("Pay into and out of wallets, and read, correct or unfreeze them.")
 
 _Reference = Annotated[
     str,
@@ -163,6 +163,34 @@ async def reverse(
     request = pb.ReverseDepositRequest(wallet=name, reference=reference, reason=reason)
     response = await client.call(request)
     answer(response, _told(response.line), _held(player, response.wallet), as_json=as_json)
+
+
+@app.command()
+@connected("operator")
+async def unfreeze(
+    client: Client,
+    reason: Reason,
+    player: Annotated[str, typer.Argument(help="The subject of the player's tokens.")] = "",
+    currency: Annotated[str, typer.Argument(help="A code such as EUR.")] = "",
+    every: Annotated[bool, typer.Option("--all", help="Every frozen wallet.")] = False,
+    by_id: ById = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Let a wallet that `sette recover` froze pay out and buy in again."""
+    player, currency = operating.text(player), operating.currency_code(currency)
+    if every == bool(player) or bool(player) != bool(currency):
+        raise UnusableInput("give either PLAYER and CURRENCY, or --all")
+    request = pb.UnfreezeWalletsRequest(reason=reason, all=True)
+    if player:
+        request.wallet.CopyFrom(_name(player, currency, by_id))
+    total = pb.UnfreezeWalletsResponse()
+    while True:
+        page = await client.call(request)
+        total.unfrozen_count += page.unfrozen_count
+        request.page_token = page.next_page_token
+        if not request.page_token:
+            break
+    answer(total, f"Wallets unfrozen: {total.unfrozen_count:,}.", as_json=as_json)
 
 
 def _name(player: str, currency: str, by_id: bool) -> pb.WalletName:

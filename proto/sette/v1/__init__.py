@@ -131,6 +131,7 @@ from sette.v1.export_pb2 import (
 )
 from sette.v1.feed_pb2 import (
     BankSale as BankSale,
+    BorneShortfall as BorneShortfall,
     FeedItem as FeedItem,
     ReadFeedRequest as ReadFeedRequest,
     ReadFeedResponse as ReadFeedResponse,
@@ -178,14 +179,14 @@ from sette.v1.operator_service_pb2 import (
     FundHouseResponse as FundHouseResponse,
     ReleaseBookRequest as ReleaseBookRequest,
     ReleaseBookResponse as ReleaseBookResponse,
-    ReleaseWalletsRequest as ReleaseWalletsRequest,
-    ReleaseWalletsResponse as ReleaseWalletsResponse,
     RestrictPlayerRequest as RestrictPlayerRequest,
     RestrictPlayerResponse as RestrictPlayerResponse,
     SetServicePauseRequest as SetServicePauseRequest,
     SetServicePauseResponse as SetServicePauseResponse,
     SetTablePauseRequest as SetTablePauseRequest,
     SetTablePauseResponse as SetTablePauseResponse,
+    UnfreezeWalletsRequest as UnfreezeWalletsRequest,
+    UnfreezeWalletsResponse as UnfreezeWalletsResponse,
     VoidLiveRoundRequest as VoidLiveRoundRequest,
     VoidLiveRoundResponse as VoidLiveRoundResponse,
 )

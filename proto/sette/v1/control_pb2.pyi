@@ -155,7 +155,7 @@ class Controlled(_message.Message):
     """`pause_table`, `resume_table`, `void_round`, `pause_service`, `resume_service`, `adjust_wallet`,
     `reverse_deposit`, `suspend_player`, `exclude_player`, `reinstate_player`, `set_limit`,
     `release_book`, `rotate_signing_key`, `rotate_sealing_key`, `recover`, `recover_table`,
-    `freeze_wallet` or `release_wallet`.
+    `freeze_wallet` or `unfreeze_wallet`.
     """
     reason: _builtins.str
     """Why, in the actor's words. It is text: never treat it as markup."""

@@ -31,7 +31,9 @@ class ReadFeedRequest(_message.Message):
     cursor: _builtins.str
     """From an earlier page, on any worker and however old; empty for the very beginning."""
     page_size: _builtins.int
-    """At most this many items: 50 by default, and never over 500."""
+    """At most this many items: 50 by default, and never over 500. One record's items are never parted,
+    so a page that holds only those of a recovery's record may have more.
+    """
     def __init__(
         self,
         *,
@@ -111,9 +113,12 @@ class FeedItem(_message.Message):
     ROUND_FIELD_NUMBER: _builtins.int
     BANK_SALE_FIELD_NUMBER: _builtins.int
     MOVEMENT_FIELD_NUMBER: _builtins.int
+    SHORTFALL_FIELD_NUMBER: _builtins.int
     SUBJECTS_FIELD_NUMBER: _builtins.int
     id: _builtins.str
-    """The same whenever this item is read, and unlike any other's: `BOOK#SEQUENCE` of its record."""
+    """The same whenever this item is read, and unlike any other's: `BOOK#SEQUENCE` of its record,
+    with `.N` after it for the record's Nth shortfall.
+    """
     time_ms: _builtins.int
     """When it happened, in milliseconds since 1970 UTC."""
     @_builtins.property
@@ -129,6 +134,10 @@ class FeedItem(_message.Message):
         """A wallet's balance changed."""
 
     @_builtins.property
+    def shortfall(self) -> Global___BorneShortfall:
+        """A recovery debited more than the owner held."""
+
+    @_builtins.property
     def subjects(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
         """The token subject behind each opaque id in the item. `house` and `operator` have none, nor has
         a player who was erased from the archive.
@@ -142,13 +151,14 @@ class FeedItem(_message.Message):
         round: _recall_pb2.RoundSummary | None = ...,
         bank_sale: Global___BankSale | None = ...,
         movement: Global___WalletMovement | None = ...,
+        shortfall: Global___BorneShortfall | None = ...,
         subjects: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["bank_sale", b"bank_sale", "kind", b"kind", "movement", b"movement", "round", b"round"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["bank_sale", b"bank_sale", "kind", b"kind", "movement", b"movement", "round", b"round", "shortfall", b"shortfall"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["bank_sale", b"bank_sale", "id", b"id", "kind", b"kind", "movement", b"movement", "round", b"round", "subjects", b"subjects", "time_ms", b"time_ms"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["bank_sale", b"bank_sale", "id", b"id", "kind", b"kind", "movement", b"movement", "round", b"round", "shortfall", b"shortfall", "subjects", b"subjects", "time_ms", b"time_ms"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["round", "bank_sale", "movement"]  # noqa: Y015
+    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["round", "bank_sale", "movement", "shortfall"]  # noqa: Y015
     _WhichOneofArgType_kind: _TypeAlias = _typing.Literal["kind", b"kind"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_kind) -> _WhichOneofReturnType_kind | None: ...
 
@@ -223,3 +233,43 @@ class WalletMovement(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___WalletMovement: _TypeAlias = WalletMovement  # noqa: Y015
+
+@_typing.final
+class BorneShortfall(_message.Message):
+    """The part of a transfer that its sender did not hold in a recovery, and that the operator bore.
+    It reached the other side, but left no wallet or stack.
+    """
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    OWNER_ID_FIELD_NUMBER: _builtins.int
+    AMOUNT_FIELD_NUMBER: _builtins.int
+    CURRENCY_FIELD_NUMBER: _builtins.int
+    TRANSFER_ID_FIELD_NUMBER: _builtins.int
+    TABLE_ID_FIELD_NUMBER: _builtins.int
+    owner_id: _builtins.str
+    """Whose debit it was: a player's opaque id, `house` or `operator`."""
+    amount: _builtins.int
+    """Minor units."""
+    currency: _builtins.str
+    """The transfer's currency."""
+    transfer_id: _builtins.str
+    """The transfer."""
+    table_id: _builtins.str
+    """The table that sent it; empty if a wallet did."""
+    def __init__(
+        self,
+        *,
+        owner_id: _builtins.str = ...,
+        amount: _builtins.int = ...,
+        currency: _builtins.str = ...,
+        transfer_id: _builtins.str = ...,
+        table_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["amount", b"amount", "currency", b"currency", "owner_id", b"owner_id", "table_id", b"table_id", "transfer_id", b"transfer_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___BorneShortfall: _TypeAlias = BorneShortfall  # noqa: Y015

@@ -474,8 +474,8 @@ class ReleaseBookResponse(_message.Message):
 Global___ReleaseBookResponse: _TypeAlias = ReleaseBookResponse  # noqa: Y015
 
 @_typing.final
-class ReleaseWalletsRequest(_message.Message):
-    """Frozen wallets to release."""
+class UnfreezeWalletsRequest(_message.Message):
+    """Frozen wallets to unfreeze."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -513,30 +513,30 @@ class ReleaseWalletsRequest(_message.Message):
     _WhichOneofArgType_which: _TypeAlias = _typing.Literal["which", b"which"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_which) -> _WhichOneofReturnType_which | None: ...
 
-Global___ReleaseWalletsRequest: _TypeAlias = ReleaseWalletsRequest  # noqa: Y015
+Global___UnfreezeWalletsRequest: _TypeAlias = UnfreezeWalletsRequest  # noqa: Y015
 
 @_typing.final
-class ReleaseWalletsResponse(_message.Message):
-    """What was released."""
+class UnfreezeWalletsResponse(_message.Message):
+    """What was unfrozen."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
-    RELEASED_COUNT_FIELD_NUMBER: _builtins.int
+    UNFROZEN_COUNT_FIELD_NUMBER: _builtins.int
     NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
-    released_count: _builtins.int
-    """How many wallets this call released."""
+    unfrozen_count: _builtins.int
+    """How many wallets this call unfroze."""
     next_page_token: _builtins.str
     """With `all`: empty if this was the last page."""
     def __init__(
         self,
         *,
-        released_count: _builtins.int = ...,
+        unfrozen_count: _builtins.int = ...,
         next_page_token: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["next_page_token", b"next_page_token", "released_count", b"released_count"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["next_page_token", b"next_page_token", "unfrozen_count", b"unfrozen_count"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-Global___ReleaseWalletsResponse: _TypeAlias = ReleaseWalletsResponse  # noqa: Y015
+Global___UnfreezeWalletsResponse: _TypeAlias = UnfreezeWalletsResponse  # noqa: Y015

@@ -76,10 +76,10 @@ class OperatorServiceStub:
                 request_serializer=sette_dot_v1_dot_operator__service__pb2.ReleaseBookRequest.SerializeToString,
                 response_deserializer=sette_dot_v1_dot_operator__service__pb2.ReleaseBookResponse.FromString,
                 _registered_method=True)
-        self.ReleaseWallets = channel.unary_unary(
-                '/sette.v1.OperatorService/ReleaseWallets',
-                request_serializer=sette_dot_v1_dot_operator__service__pb2.ReleaseWalletsRequest.SerializeToString,
-                response_deserializer=sette_dot_v1_dot_operator__service__pb2.ReleaseWalletsResponse.FromString,
+        self.UnfreezeWallets = channel.unary_unary(
+                '/sette.v1.OperatorService/UnfreezeWallets',
+                request_serializer=sette_dot_v1_dot_operator__service__pb2.UnfreezeWalletsRequest.SerializeToString,
+                response_deserializer=sette_dot_v1_dot_operator__service__pb2.UnfreezeWalletsResponse.FromString,
                 _registered_method=True)
         self.GetStatus = channel.unary_unary(
                 '/sette.v1.OperatorService/GetStatus',
@@ -148,8 +148,8 @@ class OperatorServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
-    def ReleaseWallets(self, request, context):
-        """Releases one wallet that a recovery froze, or all.
+    def UnfreezeWallets(self, request, context):
+        """Unfreezes one wallet that a recovery froze, or all.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -205,10 +205,10 @@ def add_OperatorServiceServicer_to_server(servicer, server):
                     request_deserializer=sette_dot_v1_dot_operator__service__pb2.ReleaseBookRequest.FromString,
                     response_serializer=sette_dot_v1_dot_operator__service__pb2.ReleaseBookResponse.SerializeToString,
             ),
-            'ReleaseWallets': grpc.unary_unary_rpc_method_handler(
-                    servicer.ReleaseWallets,
-                    request_deserializer=sette_dot_v1_dot_operator__service__pb2.ReleaseWalletsRequest.FromString,
-                    response_serializer=sette_dot_v1_dot_operator__service__pb2.ReleaseWalletsResponse.SerializeToString,
+            'UnfreezeWallets': grpc.unary_unary_rpc_method_handler(
+                    servicer.UnfreezeWallets,
+                    request_deserializer=sette_dot_v1_dot_operator__service__pb2.UnfreezeWalletsRequest.FromString,
+                    response_serializer=sette_dot_v1_dot_operator__service__pb2.UnfreezeWalletsResponse.SerializeToString,
             ),
             'GetStatus': grpc.unary_unary_rpc_method_handler(
                     servicer.GetStatus,
@@ -444,7 +444,7 @@ class OperatorService:
             _registered_method=True)
 
     @staticmethod
-    def ReleaseWallets(request,
+    def UnfreezeWallets(request,
             target,
             options=(),
             channel_credentials=None,
@@ -457,9 +457,9 @@ class OperatorService:
         return grpc.experimental.unary_unary(
             request,
             target,
-            '/sette.v1.OperatorService/ReleaseWallets',
-            sette_dot_v1_dot_operator__service__pb2.ReleaseWalletsRequest.SerializeToString,
-            sette_dot_v1_dot_operator__service__pb2.ReleaseWalletsResponse.FromString,
+            '/sette.v1.OperatorService/UnfreezeWallets',
+            sette_dot_v1_dot_operator__service__pb2.UnfreezeWalletsRequest.SerializeToString,
+            sette_dot_v1_dot_operator__service__pb2.UnfreezeWalletsResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -50,8 +50,8 @@ class OperatorServiceStub:
     """Suspends, excludes or reinstates a player, at every table and in every currency."""
     ReleaseBook: _grpc.UnaryUnaryMultiCallable[_operator_service_pb2.ReleaseBookRequest, _operator_service_pb2.ReleaseBookResponse]
     """Lets a quarantined book take commands again."""
-    ReleaseWallets: _grpc.UnaryUnaryMultiCallable[_operator_service_pb2.ReleaseWalletsRequest, _operator_service_pb2.ReleaseWalletsResponse]
-    """Releases one wallet that a recovery froze, or all."""
+    UnfreezeWallets: _grpc.UnaryUnaryMultiCallable[_operator_service_pb2.UnfreezeWalletsRequest, _operator_service_pb2.UnfreezeWalletsResponse]
+    """Unfreezes one wallet that a recovery froze, or all."""
     GetStatus: _grpc.UnaryUnaryMultiCallable[_status_pb2.GetStatusRequest, _status_pb2.GetStatusResponse]
     """Says what needs attention, also with the archive down. Operators and auditors."""
 
@@ -76,8 +76,8 @@ class OperatorServiceAsyncStub(OperatorServiceStub):
     """Suspends, excludes or reinstates a player, at every table and in every currency."""
     ReleaseBook: _aio.UnaryUnaryMultiCallable[_operator_service_pb2.ReleaseBookRequest, _operator_service_pb2.ReleaseBookResponse]  # type: ignore[assignment]
     """Lets a quarantined book take commands again."""
-    ReleaseWallets: _aio.UnaryUnaryMultiCallable[_operator_service_pb2.ReleaseWalletsRequest, _operator_service_pb2.ReleaseWalletsResponse]  # type: ignore[assignment]
-    """Releases one wallet that a recovery froze, or all."""
+    UnfreezeWallets: _aio.UnaryUnaryMultiCallable[_operator_service_pb2.UnfreezeWalletsRequest, _operator_service_pb2.UnfreezeWalletsResponse]  # type: ignore[assignment]
+    """Unfreezes one wallet that a recovery froze, or all."""
     GetStatus: _aio.UnaryUnaryMultiCallable[_status_pb2.GetStatusRequest, _status_pb2.GetStatusResponse]  # type: ignore[assignment]
     """Says what needs attention, also with the archive down. Operators and auditors."""
 
@@ -149,12 +149,12 @@ class OperatorServiceServicer(metaclass=_abc_1.ABCMeta):
         """Lets a quarantined book take commands again."""
 
     @_abc_1.abstractmethod
-    def ReleaseWallets(
+    def UnfreezeWallets(
         self,
-        request: _operator_service_pb2.ReleaseWalletsRequest,
+        request: _operator_service_pb2.UnfreezeWalletsRequest,
         context: _ServicerContext,
-    ) -> _typing.Union[_operator_service_pb2.ReleaseWalletsResponse, _abc.Awaitable[_operator_service_pb2.ReleaseWalletsResponse]]:
-        """Releases one wallet that a recovery froze, or all."""
+    ) -> _typing.Union[_operator_service_pb2.UnfreezeWalletsResponse, _abc.Awaitable[_operator_service_pb2.UnfreezeWalletsResponse]]:
+        """Unfreezes one wallet that a recovery froze, or all."""
 
     @_abc_1.abstractmethod
     def GetStatus(

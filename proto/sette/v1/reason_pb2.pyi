@@ -129,7 +129,7 @@ class _ReasonEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Reason.ValueTy
     REASON_TOO_MANY_LIMITS: _Reason.ValueType  # 234
     """The player has as many limits as one may. Remove one first."""
     REASON_WALLET_FROZEN: _Reason.ValueType  # 235
-    """A recovery froze the wallet. The operator must release it before it pays out or buys in."""
+    """A recovery froze the wallet. The operator must unfreeze it before it pays out or buys in."""
     REASON_UNKNOWN_TABLE: _Reason.ValueType  # 300
     """No table has this id. List the tables."""
     REASON_UNKNOWN_TRANSFER: _Reason.ValueType  # 301
@@ -303,7 +303,7 @@ REASON_EXCLUSION_STANDS: Reason.ValueType  # 233
 REASON_TOO_MANY_LIMITS: Reason.ValueType  # 234
 """The player has as many limits as one may. Remove one first."""
 REASON_WALLET_FROZEN: Reason.ValueType  # 235
-"""A recovery froze the wallet. The operator must release it before it pays out or buys in."""
+"""A recovery froze the wallet. The operator must unfreeze it before it pays out or buys in."""
 REASON_UNKNOWN_TABLE: Reason.ValueType  # 300
 """No table has this id. List the tables."""
 REASON_UNKNOWN_TRANSFER: Reason.ValueType  # 301

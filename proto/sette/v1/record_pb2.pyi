@@ -303,7 +303,7 @@ class Command(_message.Message):
 
     @_builtins.property
     def unfreeze(self) -> _recovery_pb2.Unfreeze:
-        """Release a wallet that a recovery froze."""
+        """Unfreeze a wallet that a recovery froze."""
 
     def __init__(
         self,

@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from sette.v1 import ledger_pb2 as sette_dot_v1_dot_ledger__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17sette/v1/recovery.proto\x12\x08sette.v1\x1a\x15sette/v1/ledger.proto\"s\n\x07Recover\x12\x10\n\x08\x62\x65gan_ms\x18\x01 \x01(\x03\x12)\n\x06\x64\x65\x62its\x18\x02 \x03(\x0b\x32\x19.sette.v1.TransferOutcome\x12+\n\x08receipts\x18\x03 \x03(\x0b\x32\x19.sette.v1.TransferOutcome\"\x1a\n\x08Unfreeze\x12\x0e\n\x06reason\x18\x01 \x01(\t\"\x1d\n\rDrawAbandoned\x12\x0c\n\x04\x64raw\x18\x01 \x01(\x04\"B\n\tShortfall\x12\x13\n\x0btransfer_id\x18\x01 \x01(\t\x12\x10\n\x08owner_id\x18\x02 \x01(\t\x12\x0e\n\x06\x61mount\x18\x03 \x01(\x03\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17sette/v1/recovery.proto\x12\x08sette.v1\x1a\x15sette/v1/ledger.proto\"r\n\x07Recover\x12\x10\n\x08\x62\x65gan_ms\x18\x01 \x01(\x03\x12)\n\x06\x64\x65\x62its\x18\x02 \x03(\x0b\x32\x19.sette.v1.TransferOutcome\x12*\n\x07\x61nswers\x18\x03 \x03(\x0b\x32\x19.sette.v1.TransferOutcome\"\x1a\n\x08Unfreeze\x12\x0e\n\x06reason\x18\x01 \x01(\t\"\x1d\n\rDrawAbandoned\x12\x0c\n\x04\x64raw\x18\x01 \x01(\x04\"B\n\tShortfall\x12\x13\n\x0btransfer_id\x18\x01 \x01(\t\x12\x10\n\x08owner_id\x18\x02 \x01(\t\x12\x0e\n\x06\x61mount\x18\x03 \x01(\x03\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -33,11 +33,11 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'sette.v1.recovery_pb2', _gl
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_RECOVER']._serialized_start=60
-  _globals['_RECOVER']._serialized_end=175
-  _globals['_UNFREEZE']._serialized_start=177
-  _globals['_UNFREEZE']._serialized_end=203
-  _globals['_DRAWABANDONED']._serialized_start=205
-  _globals['_DRAWABANDONED']._serialized_end=234
-  _globals['_SHORTFALL']._serialized_start=236
-  _globals['_SHORTFALL']._serialized_end=302
+  _globals['_RECOVER']._serialized_end=174
+  _globals['_UNFREEZE']._serialized_start=176
+  _globals['_UNFREEZE']._serialized_end=202
+  _globals['_DRAWABANDONED']._serialized_start=204
+  _globals['_DRAWABANDONED']._serialized_end=233
+  _globals['_SHORTFALL']._serialized_start=235
+  _globals['_SHORTFALL']._serialized_end=301
 # @@protoc_insertion_point(module_scope)

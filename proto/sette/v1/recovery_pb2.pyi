@@ -29,7 +29,7 @@ class Recover(_message.Message):
 
     BEGAN_MS_FIELD_NUMBER: _builtins.int
     DEBITS_FIELD_NUMBER: _builtins.int
-    RECEIPTS_FIELD_NUMBER: _builtins.int
+    ANSWERS_FIELD_NUMBER: _builtins.int
     began_ms: _builtins.int
     """When the recovery began, in milliseconds since 1970 UTC. It names the recovery."""
     @_builtins.property
@@ -39,7 +39,7 @@ class Recover(_message.Message):
         """
 
     @_builtins.property
-    def receipts(self) -> _containers.RepeatedCompositeFieldContainer[_ledger_pb2.TransferOutcome]:
+    def answers(self) -> _containers.RepeatedCompositeFieldContainer[_ledger_pb2.TransferOutcome]:
         """For a table: transfers sent to it of which it has no receipt, each with the answer to give."""
 
     def __init__(
@@ -47,11 +47,11 @@ class Recover(_message.Message):
         *,
         began_ms: _builtins.int = ...,
         debits: _abc.Iterable[_ledger_pb2.TransferOutcome] | None = ...,
-        receipts: _abc.Iterable[_ledger_pb2.TransferOutcome] | None = ...,
+        answers: _abc.Iterable[_ledger_pb2.TransferOutcome] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["began_ms", b"began_ms", "debits", b"debits", "receipts", b"receipts"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["answers", b"answers", "began_ms", b"began_ms", "debits", b"debits"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

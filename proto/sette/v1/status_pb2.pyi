@@ -89,9 +89,9 @@ class GetStatusResponse(_message.Message):
     archive_trouble: _builtins.str
     """Why the archive cannot be read; empty if it can. If not, the fields on verification are unset."""
     memory_used_bytes: _builtins.int
-    """What Redis uses."""
+    """What Redis uses; in a cluster, the primary that uses most."""
     memory_full: _builtins.bool
-    """Whether that is over the memory mark, so that no round starts."""
+    """Whether any primary is over the memory mark, so that no round starts."""
     alarm_count: _builtins.int
     """How many there are."""
     unverified_run_count: _builtins.int
@@ -214,13 +214,13 @@ class Alarm(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     BOOK_FIELD_NUMBER: _builtins.int
-    RECORD_FIELD_NUMBER: _builtins.int
+    SEQUENCE_FIELD_NUMBER: _builtins.int
     WHAT_FIELD_NUMBER: _builtins.int
     RAISED_MS_FIELD_NUMBER: _builtins.int
     book: _builtins.str
     """The book, or `archive` for a fault of no one book."""
-    record: _builtins.int
-    """The record; zero if the fault is in none."""
+    sequence: _builtins.int
+    """The record's sequence number; zero if the fault is in none."""
     what: _builtins.str
     """What is wrong. It may quote the archive, so escape it before showing it."""
     raised_ms: _builtins.int
@@ -229,13 +229,13 @@ class Alarm(_message.Message):
         self,
         *,
         book: _builtins.str = ...,
-        record: _builtins.int = ...,
+        sequence: _builtins.int = ...,
         what: _builtins.str = ...,
         raised_ms: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["book", b"book", "raised_ms", b"raised_ms", "record", b"record", "what", b"what"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["book", b"book", "raised_ms", b"raised_ms", "sequence", b"sequence", "what", b"what"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -17,7 +17,7 @@ from sette_service.core import Core
 from sette_service.sealed import Snapshot
 from sette_service.tokens import Caller
 
-WALLETS_PER_RELEASE = 256
+WALLETS_PER_UNFREEZE = 256
 
 
 @rpc(pb.SetTablePauseRequest, pb.ROLE_OPERATOR)
@@ -82,13 +82,13 @@ async def release_book(
     return pb.ReleaseBookResponse()
 
 
-@rpc(pb.ReleaseWalletsRequest, pb.ROLE_OPERATOR)
-async def release_wallets(
-    core: Core, caller: Caller, request: pb.ReleaseWalletsRequest
-) -> pb.ReleaseWalletsResponse:
+@rpc(pb.UnfreezeWalletsRequest, pb.ROLE_OPERATOR)
+async def unfreeze_wallets(
+    core: Core, caller: Caller, request: pb.UnfreezeWalletsRequest
+) -> pb.UnfreezeWalletsResponse:
     command = pb.Command(unfreeze=pb.Unfreeze(reason=control.check_reason(request.reason)))
 
-    async def release(book: str) -> bool:
+    async def unfreeze(book: str) -> bool:
         try:
             await core.books.submit(caller, Request(book, command, request.request_id))
         except Refusal as refusal:
@@ -102,12 +102,12 @@ async def release_wallets(
         return True
 
     if request.all:
-        books = await frozen.first(core.store, WALLETS_PER_RELEASE, request.page_token)
+        books = await frozen.first(core.store, WALLETS_PER_UNFREEZE, request.page_token)
     else:
         books = [wallets.book_of(core, caller, request.wallet)]
-    return pb.ReleaseWalletsResponse(
-        released_count=sum(await asyncio.gather(*map(release, books))),
-        next_page_token=books[-1] if len(books) == WALLETS_PER_RELEASE else "",
+    return pb.UnfreezeWalletsResponse(
+        unfrozen_count=sum(await asyncio.gather(*map(unfreeze, books))),
+        next_page_token=books[-1] if len(books) == WALLETS_PER_UNFREEZE else "",
     )
 
 

@@ -1,4 +1,4 @@
-"""AuditService: the archive, read in order as rounds, sales and wallet movements."""
+"""AuditService: the archive, read in order as rounds, sales, movements and shortfalls."""
 
 import re
 from collections.abc import Iterator
@@ -59,13 +59,13 @@ def _page(db: sql.Connection, after: Cursor | None, size: int) -> pb.ReadFeedRes
     if after and not (found and _mark(found[0]) == after.mark and after.sequence <= found[0].last):
         raise _foreign()
     page = pb.ReadFeedResponse(caught_up=len(found) < _RUNS_PER_PAGE)
-    for count, (cursor, item) in enumerate(_read_on(db, found, after)):
-        if len(page.items) == size or count == _RECORDS_PER_PAGE:
+    for count, (cursor, items) in enumerate(_read_on(db, found, after)):
+        full = page.items and len(page.items) + max(len(items), 1) > size
+        if full or count == _RECORDS_PER_PAGE:
             page.caught_up = False
             break
         after = cursor
-        if item:
-            page.items.append(item)
+        page.items.extend(items)
     if after:
         page.cursor = paging.token(_LISTING, ":".join(map(str, after)))
     return page
@@ -73,18 +73,19 @@ def _page(db: sql.Connection, after: Cursor | None, size: int) -> pb.ReadFeedRes
 
 def _read_on(
     db: sql.Connection, found: list[runs.Archived], after: Cursor | None
-) -> Iterator[tuple[Cursor, pb.FeedItem | None]]:
+) -> Iterator[tuple[Cursor, list[pb.FeedItem]]]:
     for run in found:
         seen = after.sequence if after and after.position == run.position else 0
         records = _run_ending(db, run.book, run.last) if seen < run.last else []
         for index, record in enumerate(records):
             if record.sequence > seen:
                 item = _item_of(record, _backwards(db, records, index))
-                yield Cursor(run.position, record.sequence, _mark(run)), item
+                items = [*([item] if item else []), *_shortfalls_in(record)]
+                yield Cursor(run.position, record.sequence, _mark(run)), items
 
 
 def _item_of(record: pb.Record, back: Iterator[pb.Record]) -> pb.FeedItem | None:
-    """`back` is the record's book, from it backwards. No record makes more than one item."""
+    """`back` is the record's book, from it backwards. Shortfalls are left out."""
     if names.is_wallet(record.book):
         if line := statement.line_of(record):
             owner_id, currency = names.owner_and_currency_of(record.book)
@@ -107,6 +108,20 @@ def _item_of(record: pb.Record, back: Iterator[pb.Record]) -> pb.FeedItem | None
             )
             return pb.FeedItem(id=_id_of(record), time_ms=record.time_ms, bank_sale=sale)
     return None
+
+
+def _shortfalls_in(record: pb.Record) -> Iterator[pb.FeedItem]:
+    borne = (event.shortfall for event in record.events if event.HasField("shortfall"))
+    for number, lacking in enumerate(borne, 1):
+        shortfall = pb.BorneShortfall(amount=lacking.amount, transfer_id=lacking.transfer_id)
+        if names.is_wallet(record.book):
+            shortfall.owner_id, shortfall.currency = names.owner_and_currency_of(record.book)
+        else:
+            shortfall.owner_id = lacking.owner_id
+            shortfall.currency = record.carried.table.config.currency
+            shortfall.table_id = names.table_id_of(record.book)
+        id_ = f"{_id_of(record)}.{number}"
+        yield pb.FeedItem(id=id_, time_ms=record.time_ms, shortfall=shortfall)
 
 
 def _round_in(back: Iterator[pb.Record]) -> list[pb.Record]:
@@ -133,7 +148,8 @@ def _run_ending(db: sql.Connection, book: str, last: int) -> list[pb.Record]:
 
 
 def _ids_in(item: pb.FeedItem) -> list[str]:
-    ids = [item.movement.owner_id, item.bank_sale.seller_id, item.bank_sale.buyer_id]
+    sale = item.bank_sale
+    ids = [item.movement.owner_id, item.shortfall.owner_id, sale.seller_id, sale.buyer_id]
     return [*filter(None, ids), *(seat.player_id for seat in item.round.seats)]
 
 

@@ -40,6 +40,20 @@ async def fence(store: Store, identity: Identity) -> None:
     await _each_shard(store, "HDEL", layout.REQUESTS, "checked")
 
 
+async def forget_requests(store: Store, forked_books: Sequence[str]) -> None:
+    """A request whose record is dropped must not count as done when it is sent again.
+
+    This goes before any book is restored, after which a rerun could no longer see the fork.
+    """
+    send = store.link.send
+    for shard in set(map(store.shard_of, forked_books)):
+        requests, expiries = layout.key(shard, layout.REQUESTS), layout.key(shard, layout.EXPIRIES)
+        page = (0, "(inf", "BYSCORE", "LIMIT", 0, _IDS_PER_COMMAND)
+        while ids := await send("ZRANGE", expiries, *page):
+            await send("HDEL", requests, *ids)
+            await send("ZREM", expiries, *ids)
+
+
 async def commit(archive: Archive, books: Sequence[Book]) -> None:
     chains = {book.name: book.unarchived for book in books if book.unarchived}
     if diverged := await archive.write(lambda db: runs.append(db, chains)):

@@ -28,16 +28,16 @@ class Mender:
         """Wallets are debited last, when all that was on its way to them has come in."""
         debits = _by_book(self._ids.lacking(Stage.SENT, beside=Stage.RECEIVED), "source")
         answered = self._ids.lacking(Stage.RECEIVED, beside=Stage.RESOLVED)
-        answers = {outcome.transfer.transfer_id: outcome for outcome in answered}
+        given = {outcome.transfer.transfer_id: outcome for outcome in answered}
         unreceived = (
-            answers.get(sent.transfer.transfer_id) or _answer(sent.transfer, debits)
+            given.get(sent.transfer.transfer_id) or _answer(sent.transfer, debits)
             for sent in self._ids.lacking(Stage.RECEIVED, beside=Stage.SENT)
         )
-        receipts = _by_book(unreceived, "destination")
-        for name in sorted(filter(names.is_table, {*self._books, *debits, *receipts})):
+        answers = _by_book(unreceived, "destination")
+        for name in sorted(filter(names.is_table, {*self._books, *debits, *answers})):
             table = self._book(name).snapshot.table
-            if debits[name] or receipts[name] or (table and table.commitment):
-                self._recover(name, debits[name], receipts[name])
+            if debits[name] or answers[name] or (table and table.commitment):
+                self._recover(name, debits[name], answers[name])
 
         for sent in self._ids.lacking(Stage.RECEIVED, beside=Stage.SENT):
             self._decide(sent.transfer.destination, pb.Command(receive=sent.transfer))
@@ -58,9 +58,9 @@ class Mender:
         self,
         name: str,
         debits: Iterable[pb.TransferOutcome] = (),
-        receipts: Iterable[pb.TransferOutcome] = (),
+        answers: Iterable[pb.TransferOutcome] = (),
     ) -> None:
-        order = pb.Recover(began_ms=self._report.began_ms, debits=debits, receipts=receipts)
+        order = pb.Recover(began_ms=self._report.began_ms, debits=debits, answers=answers)
         self._decide(name, pb.Command(recover=order))
 
     def _note(self) -> None:

@@ -9,7 +9,7 @@ from sette_book import names
 UNKNOWN = (
     "deposits, withdrawals and adjustments: compare each wallet with the cashier's records",
     "rounds that were played: their wins and losses are gone, unless a cash-out paid them",
-    "suspensions, exclusions, limits and pauses: set them again before any wallet is released",
+    "suspensions, exclusions, limits and pauses: set them again before any wallet is unfrozen",
     "payments that were refused: their references can be used again",
 )
 
@@ -50,7 +50,7 @@ class Report(msgspec.Struct):
     abandoned_draws: int = 0
     void_rounds: list[VoidRound] = []
     debits: list[Supplied] = []
-    receipts: list[Supplied] = []
+    answers: list[Supplied] = []
     unknown: tuple[str, ...] = UNKNOWN
 
     def add(self, record: pb.Record) -> None:
@@ -59,9 +59,9 @@ class Report(msgspec.Struct):
         order, events = record.command.recover, record.events
         borne = {e.shortfall.transfer_id: e.shortfall.amount for e in events}
         self.debits += [_supplied(d, borne.get(d.transfer.transfer_id, 0)) for d in order.debits]
-        self.receipts += [_supplied(receipt) for receipt in order.receipts]
+        self.answers += [_supplied(answer) for answer in order.answers]
         if record.command.HasField("receive"):
-            self.receipts.append(_supplied(events[0].transfer_received))
+            self.answers.append(_supplied(events[0].transfer_received))
         self.abandoned_draws += sum(event.HasField("draw_abandoned") for event in events)
         for ended in (event.round_ended for event in events if event.HasField("round_ended")):
             refunded = sum(event.hand_settled.stake for event in events)

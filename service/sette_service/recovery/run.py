@@ -131,6 +131,7 @@ async def _install(
 ) -> None:
     await install.fence(store, identity)
     every, size = list(books.values()), install.BOOKS_PER_STEP
+    await install.forget_requests(store, [book.name for book in every if book.found == "forked"])
     steps = [every[start : start + size] for start in range(0, len(every), size)]
     for some in steps:
         await install.commit(archive, some)
