@@ -57,7 +57,7 @@ _TURN_MOVES = {
 }
 _ANSWER_MOVES = tuple(Move(kind) for kind in sorted(OFFER_ANSWERS))
 BARE_MOVES = tuple(Move(kind) for kind, fields in _FIELDS.items() if fields == _BARE)
-_SEAT_MOVES = (_CUT, *BARE_MOVES)
+_SIT_OUT, _SIT_IN, _REFUSE, _WELCOME, _LEAVE = BARE_MOVES
 
 
 def act(table: Table, step: TableStep, action: pb.Action) -> None:
@@ -135,7 +135,13 @@ def _candidates(table: Table, seat: Seat) -> list[Move]:
             moves += [Move(pb.ACTION_KIND_OFFER, seat=buyer) for buyer in sorted(table.seats)]
     if table.offer:
         moves += _ANSWER_MOVES
-    moves += _SEAT_MOVES
+    if seat.number not in table.cuts and (not table.round or table.phase == pb.PHASE_BETTING):
+        moves.append(_CUT)
+    moves += (
+        _SIT_IN if seat.sitting_out else _SIT_OUT,
+        _WELCOME if seat.refuses_bank else _REFUSE,
+        _LEAVE,
+    )
     return moves
 
 

@@ -13,7 +13,7 @@ from sette_game.cards import NAMES, PACK, is_picture
 Choice: TypeAlias = bool | int | float | str
 
 
-class Rules(msgspec.Struct, frozen=True, array_like=True):
+class Rules(msgspec.Struct, frozen=True, array_like=True, cache_hash=True):
     """Every option, settled. The defaults are the basic game."""
 
     preset: str = "basic"

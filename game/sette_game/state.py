@@ -68,8 +68,7 @@ class Hand(msgspec.Struct, array_like=True):
 
     def public_cards(self) -> list[str]:
         """The one place where a hand's cards are masked."""
-        cards = zip(self.cards, self.face_down, strict=True)
-        return [HIDDEN if down else NAMES[card] for card, down in cards]
+        return [HIDDEN if self.face_down[n] else NAMES[card] for n, card in enumerate(self.cards)]
 
 
 class Round(msgspec.Struct, array_like=True):

@@ -42,6 +42,17 @@ _ALWAYS_THE_SAME = {
 def table_view(
     table: Table, sequence: int, now_ms: int, labels: Mapping[str, Label]
 ) -> pb.TableView:
+    view = pb.TableView.FromString(encode_table(table, sequence, labels))
+    view.now_ms = now_ms
+    return view
+
+
+def seat_view(table: Table, player_id: str) -> pb.SeatView | None:
+    encoded = encode_seat(table, player_id)
+    return None if encoded is None else pb.SeatView.FromString(encoded)
+
+
+def encode_table(table: Table, sequence: int, labels: Mapping[str, Label]) -> bytes:
     balances = table.accounts.balances
     pieces = [_config(table.config)]
     for number, seat in sorted(table.seats.items()):
@@ -57,7 +68,7 @@ def table_view(
         )
     active = _active_hand(table)
     for hand in _hands(table):
-        pieces.append(_hand(pb.TableView, table, hand, hand.public_cards(), hand is active))
+        pieces.append(_hand(pb.TableView, table, hand, tuple(hand.public_cards()), hand is active))
     view = pb.TableView(
         table_id=table.table_id,
         sequence=sequence,
@@ -67,38 +78,29 @@ def table_view(
         banker=table.banker,
         awaited=table.awaited(),
         deadline_ms=table.deadline_ms,
-        now_ms=now_ms,
         offer=table.offer.message() if table.offer else None,
         closing=table.closing and table.round is not None,
         cover=balances.get(COVER, 0),
         paused=table.held and not table.closing,
     )
-    view.MergeFromString(b"".join(pieces))
-    return view
+    return view.SerializeToString() + b"".join(pieces)
 
 
-def seat_view(table: Table, player_id: str) -> pb.SeatView | None:
-    view = pb.SeatView()
-    return view if draw_seat(view, table, player_id) else None
-
-
-def draw_seat(view: pb.SeatView, table: Table, player_id: str) -> bool:
-    """Fill in an empty view, if the player has a seat."""
+def encode_seat(table: Table, player_id: str) -> bytes | None:
     seat = table.seat_of(player_id)
     if seat is None:
-        return False
-    view.seat = number = seat.number
-    pieces = [
-        _hand(pb.SeatView, table, hand, [NAMES[c] for c in hand.cards], hand is _active_hand(table))
-        for hand in _hands(table)
-        if hand.seat == number
-    ]
+        return None
+    number = seat.number
+    pieces = [_seat_number(number)]
+    for hand in _hands(table):
+        if hand.seat == number:
+            cards = tuple(map(NAMES.__getitem__, hand.cards))
+            pieces.append(_hand(pb.SeatView, table, hand, cards, hand is _active_hand(table)))
     for move, amounts in actions.allowed(table, seat):
         pieces.append(
             _ALWAYS_THE_SAME.get(move) or _legal(move, amounts, *actions.moment(table, move))
         )
-    view.MergeFromString(b"".join(pieces))
-    return True
+    return b"".join(pieces)
 
 
 def change_of(record: pb.Record) -> pb.Change:
@@ -122,6 +124,11 @@ def _config(settled: Config) -> bytes:
 
 
 @_remembered
+def _seat_number(number: int) -> bytes:
+    return pb.SeatView(seat=number).SerializeToString()
+
+
+@_remembered
 def _seat(
     number: int, player_id: str, label: Label, stack: int, pending: int, flags: tuple[bool, ...]
 ) -> bytes:
@@ -138,10 +145,10 @@ def _seat(
     return pb.TableView(seats=[seat]).SerializeToString()
 
 
-def _hand(view_type: Any, table: Table, hand: Hand, cards: list[str], active: bool) -> bytes:
+def _hand(view_type: Any, table: Table, hand: Hand, cards: tuple[str, ...], active: bool) -> bytes:
     """`cards` are those that the viewer may see; the hand's own are not looked at."""
     rest = (hand.seat, hand.index, hand.stake, active, hand.result, hand.winnings)
-    return _hand_as_seen(view_type, table.config.rules, tuple(cards), tuple(hand.face_down), rest)
+    return _hand_as_seen(view_type, table.config.rules, cards, tuple(hand.face_down), rest)
 
 
 @_remembered

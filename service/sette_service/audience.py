@@ -8,10 +8,11 @@ from dataclasses import dataclass, field
 
 from sette import v1 as pb
 from sette_book.refusal import Refusal
-from sette_service import statuses, updates
+from sette_service import statuses, updates, wire
 from sette_service.api.routes import ROUTES
 from sette_service.api.tables import book_of
 from sette_service.door import Door, refusal_for
+from sette_service.sealed import Snapshot
 from sette_service.tokens import Caller
 from sette_service.watching import Feed
 
@@ -19,6 +20,10 @@ from sette_service.watching import Feed
 MAX_CHANGES_PER_FRAME = 1_024
 
 _WATCH = ROUTES["Watch"]
+_as_broadcast = wire.field(pb.PlayResponse.BROADCASTS_FIELD_NUMBER)
+_as_update = wire.field(pb.Broadcast.UPDATE_FIELD_NUMBER)
+_as_recipient = wire.field(pb.Broadcast.RECIPIENTS_FIELD_NUMBER)
+_as_seat = wire.field(pb.Recipient.SEAT_FIELD_NUMBER)
 
 
 @dataclass(slots=True, eq=False)
@@ -30,6 +35,12 @@ class _Watch:
     cursor: int = 0
     # Set while it opens, or reads from the chain; it then gets updates of its own.
     task: asyncio.Task[None] | None = None
+    # An encoded `Recipient` with its call alone.
+    address: bytes = b""
+
+    def recipient(self, caller: Caller, snapshot: Snapshot) -> bytes:
+        seat = updates.encode_seat(caller, snapshot)
+        return _as_recipient(self.address if seat is None else self.address + _as_seat(seat))
 
 
 @dataclass(slots=True, eq=False)
@@ -48,7 +59,7 @@ class Audience:
         self._tables: dict[str, _Table] = {}
         # What the next frames must bring. A dict, as a set that keeps its order.
         self._stirred: dict[str, None] = {}
-        self._ready: dict[_Watch, tuple[pb.Update, asyncio.Event]] = {}
+        self._ready: dict[_Watch, tuple[bytes, int, asyncio.Event]] = {}
         self._ended: deque[pb.Answer] = deque()
         self._opening: set[int] = set()
         # For the last frame: by book and caller, the watch served and the changes that it got.
@@ -72,6 +83,7 @@ class Audience:
 
     def open(self, call: int, token: str, request: pb.WatchRequest) -> None:
         watch = self._watches[call] = _Watch(call, request)
+        watch.address = pb.Recipient(call=call).SerializeToString()
         self._opening.add(call)
         watch.task = asyncio.create_task(self._catch_up(watch, token))
 
@@ -107,31 +119,38 @@ class Audience:
         for call in list(self._watches):
             self.end(call)
 
-    def fill(self, frame: pb.PlayResponse) -> None:
+    def fill(self, frame: pb.PlayResponse) -> bytes:
+        """Add the answers of ended watches to a frame, and give its broadcasts, encoded."""
         self.delivered = {}
+        broadcasts: list[bytes] = []
         room = MAX_CHANGES_PER_FRAME
         while self._ready and room > 0:
             watch = next(iter(self._ready))
-            update, taken = self._ready.pop(watch)
-            seat = update.seat if update.HasField("seat") else None
-            broadcast = frame.broadcasts.add(recipients=[pb.Recipient(call=watch.call, seat=seat)])
-            update.ClearField("seat")
-            broadcast.update.CopyFrom(update)
-            room -= len(update.changes) + 1
+            broadcast, count, taken = self._ready.pop(watch)
+            broadcasts.append(broadcast)
+            room -= count + 1
             self._opening.discard(watch.call)
             taken.set()
         while self._stirred and room > 0:
             book = next(iter(self._stirred))
             del self._stirred[book]
             if table := self._tables.get(book):
-                room -= self._tell(table, frame)
+                feed, now_ms = table.feed, self._door.core.now_ms()
+                for cursor, recipients in self._tell(table).items():
+                    changes = feed.changes_after(cursor)
+                    update = updates.encode_update(
+                        feed.snapshot.sequence, changes, feed.view(), now_ms
+                    )
+                    broadcasts.append(_as_update(update) + b"".join(recipients))
+                    room -= len(changes)
         for _ in range(min(len(self._ended), MAX_CHANGES_PER_FRAME)):
             frame.answers.append(self._ended.popleft())
+        return b"".join(map(_as_broadcast, broadcasts))
 
-    def _tell(self, table: _Table, frame: pb.PlayResponse) -> int:
-        """Give each watch what is new to it. Says how many changes that added to the frame."""
+    def _tell(self, table: _Table) -> dict[int, list[bytes]]:
+        """Bring each watch up to the head. Gives their recipients, by the cursor that they had."""
         feed, head = table.feed, table.feed.snapshot.sequence
-        by_cursor: dict[int, pb.Broadcast] = {}
+        by_cursor: dict[int, list[bytes]] = {}
         for watch in list(table.watches):
             if watch.task or not (caller := watch.caller):
                 continue
@@ -141,24 +160,16 @@ class Audience:
                     watch.task = asyncio.create_task(self._catch_up(watch))
                     continue
                 if cursor < head:
-                    if cursor not in by_cursor:
-                        by_cursor[cursor] = frame.broadcasts.add()
-                        feed.update_after(
-                            cursor, self._door.core.now_ms(), by_cursor[cursor].update
-                        )
-                    recipient = by_cursor[cursor].recipients.add(call=watch.call)
-                    updates.add_seat(recipient, caller, feed.snapshot)
+                    by_cursor.setdefault(cursor, []).append(watch.recipient(caller, feed.snapshot))
                     if caller.role == pb.ROLE_PLAYER:
-                        self.delivered[feed.book, caller.id] = (
-                            watch.call,
-                            range(cursor + 1, head + 1),
-                        )
+                        sent = range(cursor + 1, head + 1)
+                        self.delivered[feed.book, caller.id] = watch.call, sent
                     watch.cursor = head
                 if feed.is_over():
                     self.end(watch.call)
             except Refusal as refusal:
                 self.end(watch.call, refusal)
-        return sum(head - cursor for cursor in by_cursor)
+        return by_cursor
 
     async def _catch_up(self, watch: _Watch, token: str = "") -> None:
         """Apart from the frames, so that a slow read holds up no other watch."""
@@ -167,9 +178,13 @@ class Audience:
             if caller is None or table is None:
                 caller, table = await self._join(watch, token)
             while True:
-                update = await self._watching.next_update(caller, table.feed, watch.cursor)
-                watch.cursor, taken = update.sequence, asyncio.Event()
-                self._ready[watch] = update, taken
+                view, recipient = table.feed.view(), watch.recipient(caller, table.feed.snapshot)
+                watch.cursor, changes = await self._watching.next_changes(table.feed, watch.cursor)
+                update = updates.encode_update(
+                    watch.cursor, changes, view, self._door.core.now_ms()
+                )
+                taken = asyncio.Event()
+                self._ready[watch] = _as_update(update) + recipient, len(changes), taken
                 self._wake()
                 await taken.wait()
                 if table.feed.has_all_after(watch.cursor):

@@ -84,8 +84,9 @@ def _handlers(door: Door, service: ServiceDescriptor) -> grpc.GenericRpcHandler:
     for method in service.methods:
         if method.client_streaming:
             handlers[method.name] = _play(door)
-        elif route := ROUTES.get(method.name):
-            handlers[method.name] = (_stream if method.server_streaming else _unary)(door, route)
+        else:
+            wrap = _stream if method.server_streaming else _unary
+            handlers[method.name] = wrap(door, ROUTES[method.name])
     return grpc.method_handlers_generic_handler(service.full_name, handlers)
 
 

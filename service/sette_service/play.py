@@ -61,7 +61,7 @@ class Session:
                 await self._stirred.wait()
                 self._stirred.clear()
                 while self._outcomes or self._audience.has_news:
-                    if frame := self._frame().SerializeToString():
+                    if frame := self._frame():
                         await write(frame)
                     self._written.set()
         finally:
@@ -123,14 +123,14 @@ class Session:
         self._outcomes.append((call.call, outcome))
         self._stirred.set()
 
-    def _frame(self) -> pb.PlayResponse:
+    def _frame(self) -> bytes:
         frame = pb.PlayResponse()
-        self._audience.fill(frame)
+        broadcasts = self._audience.fill(frame)
         for _ in range(min(len(self._outcomes), MAX_ANSWERS_PER_FRAME)):
             call, outcome = self._outcomes.popleft()
             self._open_calls -= 1
             self._answer(frame.answers.add(call=call), outcome)
-        return frame
+        return broadcasts + frame.SerializeToString()
 
     def _answer(self, answer: pb.Answer, outcome: Outcome) -> None:
         if isinstance(outcome, tuple):
@@ -140,7 +140,9 @@ class Session:
             if sequence in sent:
                 answer.delivered.watch, answer.delivered.sequence = watch, sequence
             else:
-                answer.update.CopyFrom(updates.answer(caller, result, self._door.core.now_ms()))
+                answer.update.MergeFromString(
+                    updates.answer(caller, result, self._door.core.now_ms())
+                )
         elif isinstance(outcome, Refusal):
             answer.failure.CopyFrom(statuses.failure_of(outcome))
         else:

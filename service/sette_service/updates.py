@@ -1,4 +1,7 @@
-"""Putting a table's update together: the public part once, and a seat's own part on top."""
+"""Putting a table's update together: the public part once, and a seat's own part on top.
+
+The parts are encoded, and joined as bytes.
+"""
 
 from collections.abc import Iterable
 
@@ -6,9 +9,14 @@ from sette import v1 as pb
 from sette_game import table as tables
 from sette_game import views
 from sette_game.state import Table
+from sette_service import wire
 from sette_service.books import Result
 from sette_service.sealed import Snapshot
 from sette_service.tokens import Caller
+
+_as_change = wire.field(pb.Update.CHANGES_FIELD_NUMBER)
+_as_table = wire.field(pb.Update.TABLE_FIELD_NUMBER)
+_as_seat = wire.field(pb.Update.SEAT_FIELD_NUMBER)
 
 
 def table_in(book: str, snapshot: Snapshot) -> Table:
@@ -21,24 +29,41 @@ def public_view(book: str, snapshot: Snapshot, now_ms: int) -> pb.TableView:
     return views.table_view(table_in(book, snapshot), snapshot.sequence, now_ms, snapshot.labels)
 
 
-def update_for(
-    caller: Caller, snapshot: Snapshot, public: pb.TableView, changes: Iterable[pb.Change] = ()
-) -> pb.Update:
-    update = pb.Update(sequence=snapshot.sequence, changes=changes, table=public)
-    add_seat(update, caller, snapshot)
-    return update
+def encode_view(book: str, snapshot: Snapshot) -> bytes:
+    """Without the time, so that it can be kept."""
+    return views.encode_table(table_in(book, snapshot), snapshot.sequence, snapshot.labels)
 
 
-def answer(caller: Caller, result: Result, now_ms: int) -> pb.Update:
-    record, snapshot = result
-    public = public_view(record.book, snapshot, now_ms)
-    update = update_for(caller, snapshot, public, [views.change_of(record)])
-    # A retry's view may be ahead of its change, and a stream resumed from here must miss nothing.
-    update.sequence = record.sequence
-    return update
+def encode_change(record: pb.Record) -> bytes:
+    return _as_change(views.change_of(record).SerializeToString())
 
 
-def add_seat(message: pb.Update | pb.Recipient, caller: Caller, snapshot: Snapshot) -> None:
+def encode_seat(caller: Caller, snapshot: Snapshot) -> bytes | None:
     # An operator's or auditor's token opens no hand, even if its subject is a player's.
-    if caller.role == pb.ROLE_PLAYER and (table := snapshot.table):
-        views.draw_seat(message.seat, table, caller.id)
+    table = snapshot.table if caller.role == pb.ROLE_PLAYER else None
+    return views.encode_seat(table, caller.id) if table else None
+
+
+def encode_update(
+    sequence: int, changes: Iterable[bytes], view: bytes, now_ms: int, seat: bytes | None = None
+) -> bytes:
+    return b"".join(
+        (
+            pb.Update(sequence=sequence).SerializeToString(),
+            *changes,
+            _as_table(view + pb.TableView(now_ms=now_ms).SerializeToString()),
+            b"" if seat is None else _as_seat(seat),
+        )
+    )
+
+
+def present(caller: Caller, book: str, snapshot: Snapshot, now_ms: int) -> bytes:
+    view, seat = encode_view(book, snapshot), encode_seat(caller, snapshot)
+    return encode_update(snapshot.sequence, (), view, now_ms, seat)
+
+
+def answer(caller: Caller, result: Result, now_ms: int) -> bytes:
+    record, snapshot = result
+    view, seat = encode_view(record.book, snapshot), encode_seat(caller, snapshot)
+    # A retry's view may be ahead of its change, and a stream resumed from here must miss nothing.
+    return encode_update(record.sequence, [encode_change(record)], view, now_ms, seat)

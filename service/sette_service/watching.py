@@ -14,7 +14,6 @@ import redis.asyncio as redis
 from sette import v1 as pb
 from sette_book.keys import BrokenSeal, KeyRing
 from sette_book.refusal import Refusal
-from sette_game import views
 from sette_service import sealed, updates
 from sette_service.books import Books, Committed
 from sette_service.history import History
@@ -45,9 +44,9 @@ class Feed:
         # Called whenever there may be something new.
         self.listeners: set[Callable[[], None]] = set()
         self.snapshot = Snapshot()
-        # The changes that lead up to the snapshot, with no gap.
-        self.recent: deque[pb.Change] = deque(maxlen=RECENT_CHANGES)
-        self.public: pb.TableView | None = None
+        # The encoded changes that lead up to the snapshot, with no gap.
+        self.recent: deque[bytes] = deque(maxlen=RECENT_CHANGES)
+        self._view = b""
         self.polled_sequence = 0
         self.ended: Refusal | None = None
 
@@ -57,8 +56,8 @@ class Feed:
         if record is None or snapshot.sequence != self.snapshot.sequence + 1:
             self.recent.clear()
         if record is not None:
-            self.recent.append(views.change_of(record))
-        self.snapshot, self.public = snapshot, None
+            self.recent.append(updates.encode_change(record))
+        self.snapshot, self._view = snapshot, b""
         self.stir()
 
     def stir(self) -> None:
@@ -68,14 +67,13 @@ class Feed:
     def has_all_after(self, cursor: int) -> bool:
         return self.snapshot.sequence - cursor <= len(self.recent)
 
-    def update_after(self, cursor: int, now_ms: int, into: pb.Update) -> None:
-        """The public update for a cursor that `has_all_after`."""
-        if self.public is None:
-            self.public = updates.public_view(self.book, self.snapshot, now_ms)
-        into.sequence = self.snapshot.sequence
-        into.changes.extend(change for change in self.recent if change.sequence > cursor)
-        into.table.CopyFrom(self.public)
-        into.table.now_ms = now_ms
+    def changes_after(self, cursor: int) -> list[bytes]:
+        """For a cursor that `has_all_after`."""
+        return list(self.recent)[len(self.recent) - (self.snapshot.sequence - cursor) :]
+
+    def view(self) -> bytes:
+        self._view = self._view or updates.encode_view(self.book, self.snapshot)
+        return self._view
 
     def is_over(self) -> bool:
         """Whether a watcher who has seen everything is done. Raises if they must go elsewhere."""
@@ -108,15 +106,16 @@ class Watching:
 
     async def watch(
         self, caller: Caller, book: str, after: int | None
-    ) -> AsyncGenerator[pb.Update, None]:
+    ) -> AsyncGenerator[bytes, None]:
+        """Encoded updates."""
         stirred = asyncio.Event()
         feed = self.join(book, stirred.set)
         try:
             cursor = await self.first_cursor(feed, after)
             while True:
-                update = await self.next_update(caller, feed, cursor)
-                cursor = update.sequence
-                yield update
+                view, seat = feed.view(), updates.encode_seat(caller, feed.snapshot)
+                cursor, changes = await self.next_changes(feed, cursor)
+                yield updates.encode_update(cursor, changes, view, self._store.clock.now_ms(), seat)
                 while cursor == feed.snapshot.sequence:
                     if feed.is_over():
                         return
@@ -150,18 +149,14 @@ class Watching:
             raise Refusal(pb.REASON_SEQUENCE_AHEAD, f"the table is at {head}, not {after}")
         return head if after is None else after
 
-    async def next_update(self, caller: Caller, feed: Feed, cursor: int) -> pb.Update:
-        snapshot, update = feed.snapshot, pb.Update()
-        behind = not feed.has_all_after(cursor)
-        feed.update_after(
-            snapshot.sequence if behind else cursor, self._store.clock.now_ms(), update
-        )
-        updates.add_seat(update, caller, snapshot)
-        if behind:
-            update.sequence = min(snapshot.sequence, cursor + MAX_CHANGES_PER_UPDATE)
-            records = await self._history.read(feed.book, cursor, update.sequence)
-            update.changes.extend(map(views.change_of, records))
-        return update
+    async def next_changes(self, feed: Feed, cursor: int) -> tuple[int, list[bytes]]:
+        """The next cursor, at most the feed's head as it is now, and the changes up to it."""
+        head = feed.snapshot.sequence
+        if feed.has_all_after(cursor):
+            return head, feed.changes_after(cursor)
+        upto = min(head, cursor + MAX_CHANGES_PER_UPDATE)
+        records = await self._history.read(feed.book, cursor, upto)
+        return upto, list(map(updates.encode_change, records))
 
     def notice(self, committed: Committed) -> None:
         """Tell this worker's watchers, and other workers if any listen."""

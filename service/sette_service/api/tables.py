@@ -10,7 +10,7 @@ from sette_book.refusal import Refusal
 from sette_game import actions, seating
 from sette_ledger import wallet
 from sette_ledger.money import check_currency
-from sette_service import relay, updates
+from sette_service import relay, updates, wire
 from sette_service.api import paging
 from sette_service.api.routes import ANY_ROLE, rpc
 from sette_service.books import Request, Result, quarantined
@@ -20,6 +20,9 @@ from sette_service.tokens import Caller
 
 MAX_TABLES_SCANNED = 2_000
 
+# Every response here that has an update has it under the same number.
+_as_update = wire.field(pb.ActResponse.UPDATE_FIELD_NUMBER)
+
 
 def book_of(table_id: str) -> str:
     return names.table_book(names.check_id("table_id", table_id))
@@ -28,7 +31,7 @@ def book_of(table_id: str) -> str:
 @rpc(pb.ActRequest, pb.ROLE_PLAYER)
 async def act(core: Core, caller: Caller, request: pb.ActRequest) -> pb.ActResponse:
     result = await submit_action(core, caller, request)
-    return pb.ActResponse(update=updates.answer(caller, result, core.now_ms()))
+    return pb.ActResponse.FromString(_as_update(updates.answer(caller, result, core.now_ms())))
 
 
 async def submit_action(core: Core, caller: Caller, request: pb.ActRequest) -> Result:
@@ -55,14 +58,14 @@ async def sit(core: Core, caller: Caller, request: pb.SitRequest) -> pb.SitRespo
     seat = request.seat if request.HasField("seat") else None
     order = pb.BuyIn(table_id=request.table_id, amount=request.amount, seat=seat)
     result = await buy_in(core, caller, caller.id, order, request, request.issued_ms)
-    return pb.SitResponse(update=updates.answer(caller, result, core.now_ms()))
+    return pb.SitResponse.FromString(_as_update(updates.answer(caller, result, core.now_ms())))
 
 
 @rpc(pb.TopUpRequest, pb.ROLE_PLAYER)
 async def top_up(core: Core, caller: Caller, request: pb.TopUpRequest) -> pb.TopUpResponse:
     order = pb.BuyIn(table_id=request.table_id, amount=request.amount, top_up=True)
     result = await buy_in(core, caller, caller.id, order, request, request.issued_ms)
-    return pb.TopUpResponse(update=updates.answer(caller, result, core.now_ms()))
+    return pb.TopUpResponse.FromString(_as_update(updates.answer(caller, result, core.now_ms())))
 
 
 async def buy_in(
@@ -101,9 +104,8 @@ async def buy_in(
 @rpc(pb.GetTableRequest, *ANY_ROLE)
 async def get_table(core: Core, caller: Caller, request: pb.GetTableRequest) -> pb.GetTableResponse:
     book = book_of(request.table_id)
-    snapshot = await core.books.load(book)
-    public = updates.public_view(book, snapshot, core.now_ms())
-    return pb.GetTableResponse(update=updates.update_for(caller, snapshot, public))
+    update = updates.present(caller, book, await core.books.load(book), core.now_ms())
+    return pb.GetTableResponse.FromString(_as_update(update))
 
 
 @rpc(pb.WatchRequest, *ANY_ROLE)
@@ -114,7 +116,7 @@ async def watch(
     stream = core.watching.watch(caller, book_of(request.table_id), after)
     async with contextlib.aclosing(stream):
         async for update in stream:
-            yield pb.WatchResponse(update=update)
+            yield pb.WatchResponse.FromString(_as_update(update))
 
 
 @rpc(pb.ListTablesRequest, *ANY_ROLE)

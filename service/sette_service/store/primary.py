@@ -6,6 +6,7 @@ are on disk. Where replicas must have them too, each pipeline ends with a write 
 """
 
 import asyncio
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -21,6 +22,8 @@ from sette_service.store import layout, library
 from sette_service.store.topology import FAILURES, Address, Command, key_in
 
 MAX_PIPELINE = 512
+MIN_INTERVAL_S = 0.004
+_WORTH_A_TRIP = 16
 # The command has not run, and may elsewhere or later. MOVED is a kind of ASK.
 REDIRECTS = (exceptions.AskError, exceptions.TryAgainError)
 
@@ -84,6 +87,7 @@ class Primary:
         self._queue: list[Errand] = []
         self._queued = asyncio.Event()
         self._retired = False
+        self._flushed_s = 0.0
         self._log = log.bind(node="{}:{}".format(*address)) if address[1] else log
 
     def send(self, *command: str | bytes | int) -> asyncio.Future[Any]:
@@ -112,9 +116,17 @@ class Primary:
                 await self._queued.wait()
                 self._queued.clear()
                 while self._queue:
+                    await self._gather()
                     await self._flush()
         finally:
             await self._connection.disconnect(nowait=True)
+
+    async def _gather(self) -> None:
+        """A round trip costs more than the commands in it, so a busy worker spaces them out."""
+        early_s = self._flushed_s + MIN_INTERVAL_S - time.monotonic()
+        if early_s > 0 and len(self._queue) < _WORTH_A_TRIP:
+            await asyncio.sleep(early_s)
+        self._flushed_s = time.monotonic()
 
     async def _flush(self) -> None:
         batch, self._queue = self._queue[:MAX_PIPELINE], self._queue[MAX_PIPELINE:]

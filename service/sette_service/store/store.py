@@ -194,10 +194,6 @@ class Store:
         seconds, microseconds = await self.link.send("TIME")
         self.clock.observe(int(seconds) * 1000 + int(microseconds) // 1000)
 
-    async def info(self, section: str) -> dict[str, str]:
-        """Of any one primary."""
-        return parse_info(await self.link.send("INFO", section))
-
     def _quarantine_keys(self, book: str) -> list[str]:
         shard = self.shard_of(book)
         others = (layout.key(shard, name) for name in (layout.WAKES, layout.QUARANTINE))
