@@ -24,6 +24,7 @@ CARRIED: dict[type[Message], tuple[str, Any]] = {
 MAX_UNREAD_UPDATES = 256
 _MAX_CALL_BYTES = 80 * 1024
 _FRAME_BYTES = 512 * 1024
+_BUSY_INTERVAL_S = 0.005
 
 
 class _Watch:
@@ -111,6 +112,9 @@ class PlayStream:
                     while self._unsent and len(frame) < _FRAME_BYTES:
                         frame += self._unsent.popleft()
                     await self._rpc.write(bytes(frame))
+                if len(self._answers) > 1:
+                    # A frame costs both sides more than a call in it, so a busy stream fills them.
+                    await asyncio.sleep(_BUSY_INTERVAL_S)
         except (grpc.aio.AioRpcError, asyncio.InvalidStateError):
             pass  # The reader meets the same end, and with its cause.
 

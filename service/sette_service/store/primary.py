@@ -88,6 +88,7 @@ class Primary:
         self._queued = asyncio.Event()
         self._retired = False
         self._flushed_s = 0.0
+        self._busy = False
         self._log = log.bind(node="{}:{}".format(*address)) if address[1] else log
 
     def send(self, *command: str | bytes | int) -> asyncio.Future[Any]:
@@ -117,14 +118,20 @@ class Primary:
                 self._queued.clear()
                 while self._queue:
                     await self._gather()
+                    commits = self._commits_queued()
                     await self._flush()
+                    # One caller who waits for each answer is never kept waiting longer.
+                    self._busy = commits + self._commits_queued() > 1
         finally:
             await self._connection.disconnect(nowait=True)
+
+    def _commits_queued(self) -> int:
+        return sum(errand.guarded for errand in self._queue)
 
     async def _gather(self) -> None:
         """A round trip costs more than the commands in it, so a busy worker spaces them out."""
         early_s = self._flushed_s + MIN_INTERVAL_S - time.monotonic()
-        if early_s > 0 and len(self._queue) < _WORTH_A_TRIP:
+        if early_s > 0 and self._busy and len(self._queue) < _WORTH_A_TRIP:
             await asyncio.sleep(early_s)
         self._flushed_s = time.monotonic()
 
