@@ -134,7 +134,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", default="", help=f"Any of {', '.join(MEASURES)}.")
     parser.add_argument("--tables", type=int, default=200, help="Large runs have ten times this.")
-    parser.add_argument("--seconds", type=float, default=8, help="The paced run has twice this.")
+    parser.add_argument("--seconds", type=float, default=12, help="The paced run has twice this.")
     parser.add_argument("--soak-seconds", type=float, default=200)
     parser.add_argument("--out", type=Path, help="Also write the JSON line here.")
     options = parser.parse_args()

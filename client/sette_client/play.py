@@ -24,7 +24,7 @@ CARRIED: dict[type[Message], tuple[str, Any]] = {
 MAX_UNREAD_UPDATES = 256
 _MAX_CALL_BYTES = 80 * 1024
 _FRAME_BYTES = 512 * 1024
-_BUSY_INTERVAL_S = 0.005
+_BUSY_INTERVAL_S = 0.008
 
 
 class _Watch:

@@ -18,7 +18,7 @@ table=$(change "$operator" OperatorService/CreateTable \
   '{"config": {"currency": "EUR", "min_bet": 10, "max_bet": 100}}' | jq -r .table.table_id)
 at="\"table_id\": \"$table\""
 players=()
-for name in ada bruno; do
+for name in north south; do
   change "$operator" WalletService/Deposit "{\"amount\": 1000, \"reference\": \"$(random)\",
     \"wallet\": {\"player\": \"$name\", \"currency\": \"EUR\"}}" >/dev/null
   token=$(sette token player "$name" --name "$name")

@@ -73,7 +73,7 @@ const operator = signIn("operator");
 const config = { currency: "EUR", minBet: 10, maxBet: 100 }; // cents
 const { tableId } = (await call(operations, "createTable", operator, { config })).table;
 const players = [];
-for (const name of ["ada", "bruno"]) {
+for (const name of ["north", "south"]) {
   const wallet = { player: name, currency: "EUR" };
   await call(wallets, "deposit", operator, { wallet, amount: 1000, reference: randomUUID() });
   players.push(signIn("player", name, "--name", name));

@@ -44,7 +44,7 @@ async def main() -> None:
         config = pb.TableConfig(currency="EUR", min_bet=10, max_bet=100)  # cents
         table_id = (await operator.create_table(config)).table_id
         players = []
-        for name in ("ada", "bruno"):
+        for name in ("north", "south"):
             await operator.deposit(name, 1000, "EUR", reference=str(uuid.uuid4()))
             players.append(operator.with_token(token("player", name, "--name", name)))
             await players[-1].sit(table_id, 1000, "EUR")

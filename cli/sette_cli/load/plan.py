@@ -34,7 +34,7 @@ class Plan:
     # Whether a table's seats use all the workers, rather than one.
     scatter: bool = False
     # Shared streams to each worker.
-    streams: int = 4
+    streams: int = 1
     # These two are for a stack of the run's own.
     workers: int = 1
     archive: bool = True

@@ -22,8 +22,8 @@ from sette_service.store import layout, library
 from sette_service.store.topology import FAILURES, Address, Command, key_in
 
 MAX_PIPELINE = 512
-MIN_INTERVAL_S = 0.004
-_WORTH_A_TRIP = 16
+MIN_INTERVAL_S = 0.008
+_WORTH_A_TRIP = 32
 # The command has not run, and may elsewhere or later. MOVED is a kind of ASK.
 REDIRECTS = (exceptions.AskError, exceptions.TryAgainError)
 
