@@ -93,9 +93,11 @@ async def test_a_watcher_catches_up_when_the_last_message_is_lost(own_casino):
     assert lost
 
 
-async def test_streams_that_are_cancelled_leave_nothing_behind(own_casino):
+@pytest.mark.parametrize("batch", [True, False], ids=["play", "unary"])
+async def test_streams_that_are_cancelled_leave_nothing_behind(own_casino, batch):
     """The worker runs in this process, so that its tasks and objects can be counted."""
     casino, stack = own_casino, own_casino.stack
+    casino.batch = batch
     tables = [await casino.table() for _ in range(10)]
     store = casino.redis()
     async with worker.running(stack.settings()) as ours:
@@ -113,6 +115,13 @@ async def test_streams_that_are_cancelled_leave_nothing_behind(own_casino):
             objects = gc.get_objects()
             return len(objects), sum(isinstance(thing, Feed) for thing in objects)
 
+        async def subscribed():
+            return not await settled()
+
+        # A glance can be over before the worker's subscriber has even connected.
+        async with contextlib.aclosing(client.watch(tables[0])) as held:
+            await anext(held)
+            await until(subscribed)
         await asyncio.gather(*map(glance, tables * 10))
         await until(settled)
         tasks, (objects, _), connections = (
