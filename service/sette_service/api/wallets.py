@@ -1,7 +1,5 @@
 """WalletService: payments and their corrections, balances and statements."""
 
-import re
-
 from sette import v1 as pb
 from sette_book import names
 from sette_book.lasting import REVERSAL, adjustment_id, payment_id
@@ -16,8 +14,6 @@ from sette_service.books import Request
 from sette_service.core import Core
 from sette_service.sealed import Snapshot
 from sette_service.tokens import Caller
-
-_OWNER_ID = re.compile(f"p[0-9a-f]{{24}}|{names.HOUSE}|{names.OPERATOR}")
 
 
 @rpc(pb.DepositRequest, pb.ROLE_OPERATOR)
@@ -131,7 +127,7 @@ def owner_of(core: Core, caller: Caller, subject: str | None, owner_id: str | No
     if subject is not None:
         owner_id = core.keys.opaque_id(names.check_id("player", subject))
     elif owner_id is not None:
-        if not _OWNER_ID.fullmatch(owner_id):
+        if not (names.is_opaque_id(owner_id) or owner_id in (names.HOUSE, names.OPERATOR)):
             raise Refusal(pb.REASON_INVALID_ID, "the id must be an opaque id, house or operator")
     elif caller.role == pb.ROLE_PLAYER:
         owner_id = caller.id
