@@ -21,7 +21,7 @@ test: $(VENV)/.dev
 # Simulated play against the exact odds, with this many bets for each game.
 AGREEMENT_BETS ?= 40000
 agreement: $(VENV)/.dev
-	AGREEMENT_BETS=$(AGREEMENT_BETS) $(BIN)/pytest tests/cli/test_simulate.py -k agrees -s --timeout 0
+	AGREEMENT_BETS=$(AGREEMENT_BETS) $(BIN)/pytest tests/cli/lab/test_simulate.py -k agrees -s --timeout 0
 
 # Play on a local Redis Cluster under this many faults, then check every command and every cent.
 CHAOS_SEED ?= 1

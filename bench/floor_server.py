@@ -15,7 +15,8 @@ import grpc
 
 from sette import v1 as pb
 from sette_cli import eventloop
-from sette_service.store import layout, link
+from sette_service.runtime.settings import DEFAULT_SHARDS
+from sette_service.store import router
 from sette_service.store.store import Commit, Done, Store
 
 _TIMEOUT_S = 10
@@ -38,8 +39,8 @@ async def serve(redis_url: str, sizes: dict[str, int]) -> None:
             stamp_ms=now_ms,
             not_before_ms=0,
             request_id=request_id,
-            lasting_id=b"",
-            lasts=0,
+            permanent_id=b"",
+            is_permanent=0,
             outcome=outcome,
             record=record,
             head=request_id * 2,
@@ -52,11 +53,11 @@ async def serve(redis_url: str, sizes: dict[str, int]) -> None:
         heads[book] = commit.sequence, commit.head
         return answer
 
-    async with link.running(link.connect(redis_url, _TIMEOUT_S), _TIMEOUT_S) as way_in:
-        store = Store(way_in, layout.DEFAULT_SHARDS)
+    async with router.running(router.connect(redis_url, _TIMEOUT_S), _TIMEOUT_S) as way_in:
+        store = Store(way_in, DEFAULT_SHARDS)
         await store.read_clock()
         for primary in way_in.primaries.values():
-            primary.vouched = True  # There is no archive to compare it with.
+            primary.verified = True  # There is no archive to compare it with.
         server = grpc.aio.server(options=[("grpc.so_reuseport", 0)])
         handlers: Any = {"Act": grpc.unary_unary_rpc_method_handler(act)}
         service = grpc.method_handlers_generic_handler("sette.v1.TableService", handlers)

@@ -16,8 +16,8 @@ from sette_cli.load import meters, run
 from sette_cli.load.driving import Move, Tally, drive
 from sette_cli.load.plan import SEATS, Plan
 from sette_cli.load.results import Step, step_of
+from sette_cli.local.stack import Stack
 from sette_cli.output import UnusableInput
-from sette_cli.stack import Stack
 from sette_client import Client
 
 HERE = Path(__file__).parent

@@ -8,9 +8,9 @@ import sysconfig
 import tempfile
 from pathlib import Path
 
-from sette_cli import conda
+from sette_cli.local import conda
+from sette_cli.local.stack import WorkerProcess
 from sette_cli.output import UnusableInput
-from sette_cli.stack import WorkerProcess
 
 HERE = Path(__file__).absolute().parent
 WALK_THROUGHS = (

@@ -2,7 +2,7 @@ from contextlib import aclosing
 
 import pytest
 
-from sette_cli.stack import Stack
+from sette_cli.local.stack import Stack
 from tests.postgres import Postgres
 from tests.service.casino import Casino
 

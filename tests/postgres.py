@@ -13,7 +13,7 @@ from pathlib import Path
 import psycopg
 import pytest
 
-from sette_cli import conda
+from sette_cli.local import conda
 
 # PostgreSQL refuses to run as root.
 NOBODY = 65534

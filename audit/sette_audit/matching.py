@@ -8,7 +8,7 @@ from typing import NamedTuple
 from sette import v1 as pb
 from sette_audit.difference import require_equal
 from sette_audit.verdict import Crossing, Fault, InTransit
-from sette_book.lasting import REVERSAL
+from sette_book.permanent_ids import REVERSAL
 
 
 class Stage(enum.IntEnum):

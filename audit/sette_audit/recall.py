@@ -9,11 +9,12 @@ from google.protobuf.message import DecodeError
 
 import sette_rng
 from sette import v1 as pb
-from sette_audit import books, frames
+from sette_audit import frames
 from sette_audit.frames import Kind, NotATrail
 from sette_audit.revealed import RevealedDraw, SeedUnknown
 from sette_audit.verdict import Fault
 from sette_book import chain, names
+from sette_engine import books
 from sette_game import table as tables
 from sette_game.cards import NAMES
 

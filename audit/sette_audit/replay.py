@@ -8,15 +8,17 @@ import msgspec
 from google.protobuf.message import DecodeError
 
 from sette import v1 as pb
-from sette_audit import books, unrevealed
+from sette_audit import unrevealed
 from sette_audit.difference import require_equal
 from sette_audit.matching import Mark, Stage, stages_in
 from sette_audit.revealed import RevealedDraw, SeedUnknown, refuse_reveal
 from sette_audit.verdict import Failure, Fault, InPlay, Recovery
 from sette_book import chain
 from sette_book.keys import verifies
-from sette_book.lasting import lasting_id
+from sette_book.permanent_ids import permanent_id
 from sette_book.refusal import Refusal
+from sette_book.stored import has_unknown_fields
+from sette_engine import books, versions
 from sette_game.draws import TableStep
 from sette_game.state import COVER, Table
 from sette_ledger.accounts import CASHIER, OUTSIDE, SHORTFALL, Accounts
@@ -113,6 +115,7 @@ class _Replayer:
         self._keys = keys
         self.state: books.State | None = None
         self._unreplayed = 0
+        self._rules_version = versions.FIRST
 
     def open(self, stored: pb.StoredRecord) -> None:
         run, self.sequence = self.run, None
@@ -134,6 +137,7 @@ class _Replayer:
             run.opening_balances = dict(accounts.balances)
             _check_opening(accounts)
         run.opening_ms = run.head_ms = record.time_ms
+        self._rules_version = record.rules_version
         self._move_on()
 
     def follow(self, stored: pb.StoredRecord) -> None:
@@ -146,6 +150,7 @@ class _Replayer:
             raise Fault(what, run.head_hash, record.previous_hash)
         if record.time_ms < run.head_ms:
             raise Fault("time goes back", f"{run.head_ms} or later", record.time_ms)
+        self._follow_version(record.rules_version)
         if record.command.HasField("recover"):
             _check_began(record, run.head_ms)
         self._check_signature(stored, record, digest)
@@ -181,12 +186,23 @@ class _Replayer:
             raise Fault(
                 "the format version is unknown", chain.FORMAT_VERSION, record.format_version
             )
-        if record.rules_version != chain.RULES_VERSION:
-            raise Fault("the rules version is unknown", chain.RULES_VERSION, record.rules_version)
+        if not versions.is_known(record.rules_version):
+            known = f"{versions.FIRST} to {versions.newest()}"
+            raise Fault("the rules version is unknown", known, record.rules_version)
+        # The rules would ignore it, and so pass a record that they only partly understand.
+        if has_unknown_fields(record):
+            raise Fault("a record has a field that this release does not know")
         if record.book != self.run.book:
             raise Fault("a record is of another book", self.run.book, record.book)
         _check_time(record.time_ms)
         return record
+
+    def _follow_version(self, version: int) -> None:
+        before, self._rules_version = self._rules_version, version
+        if isinstance(self.state, Table) and version != before:
+            raise Fault("a table changes its rules version", before, version)
+        if version < before:
+            raise Fault("the rules version goes back", f"{before} or later", version)
 
     def _check_signature(self, stored: pb.StoredRecord, record: pb.Record, digest: bytes) -> None:
         if not chain.needs_signature(record):
@@ -250,7 +266,9 @@ class _Replayer:
                 encoded = paid.SerializeToString()
                 run.marks.append(Mark(Stage.PAID, reference, None, record.sequence, encoded))
             elif kind == "adjust" or (kind == "buy_in" and record.request_id):
-                run.marks.append(Mark(Stage.ASKED, lasting_id(record).hex(), None, record.sequence))
+                run.marks.append(
+                    Mark(Stage.ASKED, permanent_id(record).hex(), None, record.sequence)
+                )
         if record.command.HasField("recover"):
             order = record.command.recover
             run.shortfall += sum(e.amount for e in record.entries if e.source == SHORTFALL)

@@ -6,7 +6,7 @@ from sette import v1 as pb
 from sette_book.keys import KeyRing
 
 FORMAT_VERSION = 1
-# Raise this with any change to what a command decides, and keep the old path for old records.
+# The first version of the rules. Later ones are added in `sette_engine.versions`.
 RULES_VERSION = 1
 
 RECORD_PURPOSE = "record"

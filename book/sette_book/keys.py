@@ -31,12 +31,12 @@ class BrokenSeal(Exception):
     """Sealed bytes were altered, or belong to another book."""
 
 
-class SigningKey(msgspec.Struct, frozen=True):
+class SigningKey(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     secret: bytes
     endorsement: bytes = b""
 
 
-class RingFile(msgspec.Struct, frozen=True):
+class RingFile(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """A ring as it is stored. It may hold keys newer than the active ones, which are thus
     distributed before they are used."""
 

@@ -26,7 +26,7 @@ class Step:
         self.record.events.add(**event)
 
     def require(self, *roles: pb.Role.ValueType) -> None:
-        """Roles are checked here as well as at the door, so that replay catches a forged actor."""
+        """Roles are checked here as well as on arrival, so that replay catches a forged actor."""
         if self.record.actor.role not in roles:
             raise Refusal(pb.REASON_WRONG_ROLE, "this role may not give this command")
 

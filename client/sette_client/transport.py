@@ -1,7 +1,6 @@
 """Channels to the workers, and one try at an RPC on one of them."""
 
 import functools
-import ipaddress
 from collections.abc import AsyncGenerator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -11,6 +10,7 @@ from google.protobuf import message_factory
 from google.protobuf.message import Message
 
 from sette import v1 as pb
+from sette.addresses import is_loopback
 from sette_client.errors import SetteError, from_rpc
 from sette_client.play import CARRIED, PlayStream
 
@@ -121,7 +121,8 @@ class Transport:
 
     def _channel(self, address: str) -> grpc.aio.Channel:
         if address not in self._channels:
-            options = [*_OPTIONS, ("grpc.enable_http_proxy", int(not _is_loopback(address)))]
+            is_remote = not is_loopback(address.rpartition(":")[0])
+            options = [*_OPTIONS, ("grpc.enable_http_proxy", int(is_remote))]
             if tls := self._tls:
                 credentials = grpc.ssl_channel_credentials(tls.ca, tls.key, tls.certificate)
                 self._channels[address] = grpc.aio.secure_channel(address, credentials, options)
@@ -158,11 +159,3 @@ def _metadata(token: str) -> tuple[tuple[str, str], ...]:
         detail = "the token holds characters that no header can carry"
         raise SetteError("TOKEN_INVALID", grpc.StatusCode.UNAUTHENTICATED, detail)
     return (("authorization", f"Bearer {token}"),) if token else ()
-
-
-def _is_loopback(address: str) -> bool:
-    host = address.rpartition(":")[0].strip("[]")
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"

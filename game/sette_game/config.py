@@ -7,6 +7,7 @@ import msgspec
 from sette import v1 as pb
 from sette_book.names import MAX_NAME_CHARACTERS, check_text
 from sette_book.refusal import Refusal
+from sette_book.stored import Stored
 from sette_game import rules
 from sette_game.rules import Rules
 from sette_ledger.money import MAX_TABLE_AMOUNT, check_amount, check_currency
@@ -18,7 +19,7 @@ MIN_LIMIT_MS = 50
 MAX_LIMIT_MS = 24 * 60 * 60 * 1000
 
 
-class TimeLimits(msgspec.Struct, frozen=True, array_like=True):
+class TimeLimits(Stored, frozen=True):
     start_ms: int = 30_000
     bet_ms: int = 20_000
     turn_ms: int = 20_000
@@ -26,7 +27,7 @@ class TimeLimits(msgspec.Struct, frozen=True, array_like=True):
     away_ms: int = 300_000
 
 
-class Config(msgspec.Struct, frozen=True, array_like=True):
+class Config(Stored, frozen=True):
     name: str
     currency: str
     seats: int
@@ -41,7 +42,11 @@ class Config(msgspec.Struct, frozen=True, array_like=True):
     min_round_ms: int = 0
 
 
-def from_message(table_id: str, asked: pb.TableConfig) -> Config:
+def from_message(
+    table_id: str, asked: pb.TableConfig, defaults: pb.TableConfig | None = None
+) -> Config:
+    if defaults:
+        asked = pb.TableConfig.FromString(defaults.SerializeToString() + asked.SerializeToString())
     min_bet = check_amount("min_bet", asked.min_bet, MAX_TABLE_AMOUNT)
     max_bet = check_amount("max_bet", asked.max_bet, MAX_TABLE_AMOUNT)
     max_buy_in = _amount_or("max_buy_in", asked.max_buy_in, 100 * max_bet)

@@ -35,10 +35,13 @@ class Draw:
 
 
 class TableStep(Step):
-    """A step of a table's book, with the draw that it may use."""
+    """A step of a table's book, with the draw that it may use, and a new table's defaults."""
 
-    def __init__(self, record: pb.Record, draw: Draw) -> None:
+    def __init__(
+        self, record: pb.Record, draw: Draw, defaults: pb.TableConfig | None = None
+    ) -> None:
         super().__init__(record)
+        self.defaults = defaults
         self.draw = draw
         self.draw_changed = False
 

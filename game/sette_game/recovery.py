@@ -40,14 +40,14 @@ def recover(table: Table, step: TableStep, order: pb.Recover) -> None:
     for number in sorted(table.seats):
         seating.release_top_up(table, step, number)
     # Before anyone is cashed out, or a cash-out that was already paid would be paid again.
-    _mend(table, step, order)
+    _repair(table, step, order)
     for _, seat in sorted(table.seats.items()):
         if seat.leaving or seat.barred:
             cause = pb.LEAVE_CAUSE_ASKED if seat.leaving else pb.LEAVE_CAUSE_REMOVED
             seating.cash_out(table, step, seat, cause)
 
 
-def _mend(table: Table, step: TableStep, order: pb.Recover) -> None:
+def _repair(table: Table, step: TableStep, order: pb.Recover) -> None:
     accounts = table.accounts
     for outcome in order.answers:
         if outcome.refusal:

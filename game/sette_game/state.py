@@ -1,11 +1,10 @@
-"""A table's state. It is stored as arrays, so add fields at the end, each with a default."""
+"""A table's state. docs/contributors/changing.md says how to add a field to it."""
 
 import functools
 
-import msgspec
-
 from sette import v1 as pb
 from sette_book.names import HOUSE
+from sette_book.stored import Stored
 from sette_game.cards import HIDDEN, NAMES, Card
 from sette_game.config import Config
 from sette_ledger.accounts import Accounts
@@ -17,7 +16,7 @@ COVER = "cover"
 RAKE = "rake"
 
 
-class Seat(msgspec.Struct, array_like=True):
+class Seat(Stored):
     number: int
     player_id: str
     # When a seat that sits out is cashed out; zero while it plays.
@@ -54,7 +53,7 @@ def pending_of(seat: int) -> str:
     return f"pending/{seat}"
 
 
-class Hand(msgspec.Struct, array_like=True):
+class Hand(Stored):
     seat: int
     # Its place among that seat's hands.
     index: int = 0
@@ -71,7 +70,7 @@ class Hand(msgspec.Struct, array_like=True):
         return [HIDDEN if self.face_down[n] else NAMES[card] for n, card in enumerate(self.cards)]
 
 
-class Round(msgspec.Struct, array_like=True):
+class Round(Stored):
     banker: int
     # The other seats in the round, in playing order.
     players: list[int]
@@ -103,7 +102,7 @@ class Round(msgspec.Struct, array_like=True):
         return [hand for hand in (*self.hands, self.banker_hand) if hand.seat == seat]
 
 
-class Offer(msgspec.Struct, array_like=True):
+class Offer(Stored):
     number: int
     seller: int
     buyer: int
@@ -113,7 +112,7 @@ class Offer(msgspec.Struct, array_like=True):
         return pb.Offer(offer=self.number, seller=self.seller, buyer=self.buyer, price=self.price)
 
 
-class Table(msgspec.Struct, array_like=True, tag="table"):
+class Table(Stored, tag="table"):
     table_id: str
     config: Config
     accounts: Accounts

@@ -130,7 +130,7 @@ def _carry(table: Table, carried: pb.Carried) -> None:
 def _create(step: TableStep, asked: pb.TableConfig) -> Table:
     step.require(pb.ROLE_OPERATOR)
     table_id = names.table_id_of(step.record.book)
-    settled = config.from_message(table_id, asked)
+    settled = config.from_message(table_id, asked, step.defaults)
     table = Table(table_id, settled, Accounts(settled.currency), swept_ms=step.now_ms)
     step.emit(table_created=config.to_message(settled))
     if settled.house_banked:

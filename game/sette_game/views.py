@@ -9,10 +9,9 @@ import functools
 from collections.abc import Mapping
 from typing import Any
 
-import msgspec
-
 from sette import v1 as pb
 from sette_book.names import HOUSE
+from sette_book.stored import Stored
 from sette_game import actions, config, hands
 from sette_game.cards import BY_NAME, HIDDEN, NAMES
 from sette_game.config import Config
@@ -23,7 +22,7 @@ from sette_game.state import COVER, Hand, Table, pending_of, stack_of
 _remembered = functools.lru_cache(maxsize=32_768)
 
 
-class Label(msgspec.Struct, frozen=True, array_like=True):
+class Label(Stored, frozen=True):
     """How a player is shown. It comes from their token, and never enters a record."""
 
     name: str = ""

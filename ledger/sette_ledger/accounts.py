@@ -2,10 +2,9 @@
 
 from typing import Self
 
-import msgspec
-
 from sette import v1 as pb
 from sette_book.step import Step
+from sette_book.stored import Stored
 
 # The operator's cashier: minus what was paid into a wallet, plus what was paid out.
 CASHIER = "cashier"
@@ -24,7 +23,7 @@ class Overdrawn(Exception):
     """The rules moved money that is not there. This is a fault, never a refusal."""
 
 
-class Accounts(msgspec.Struct, array_like=True):
+class Accounts(Stored):
     currency: str
     balances: dict[str, int] = {}
     # Encoded transfers by id, oldest first. Their amounts sum to the transit account.

@@ -6,10 +6,11 @@ from sette import v1 as pb
 from sette_book import control
 from sette_book.refusal import Refusal
 from sette_book.step import Step
+from sette_book.stored import Stored
 from sette_ledger.accounts import Accounts
 
 
-class Log(msgspec.Struct, array_like=True, tag="log"):
+class Log(Stored, tag="log"):
     paused: bool = False
     pause_changed_ms: int = 0
     key_ids: list[str] = []

@@ -1,11 +1,10 @@
 """A player's book: their suspension or exclusion, and their limits, across all currencies."""
 
-import msgspec
-
 from sette import v1 as pb
 from sette_book import control, names
 from sette_book.refusal import Refusal
 from sette_book.step import Step
+from sette_book.stored import Stored
 from sette_ledger.accounts import Accounts
 from sette_ledger.days import DAY_MS, spell
 from sette_ledger.limits import KINDS, PERIODS
@@ -23,7 +22,7 @@ _CONTROLS = {
 }
 
 
-class Player(msgspec.Struct, array_like=True, tag="player"):
+class Player(Stored, tag="player"):
     # An encoded `Standing`, as of the book's last record.
     standing: bytes = b""
 

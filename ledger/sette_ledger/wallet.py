@@ -1,12 +1,11 @@
 """The wallet book: one owner's money in one currency."""
 
-import msgspec
-
 from sette import v1 as pb
 from sette_book import control, names
-from sette_book.lasting import REVERSAL
+from sette_book.permanent_ids import REVERSAL
 from sette_book.refusal import Refusal
 from sette_book.step import Step
+from sette_book.stored import Stored
 from sette_ledger import limits, transfers
 from sette_ledger.accounts import CASHIER, Accounts
 from sette_ledger.money import MAX_TABLE_AMOUNT, MAX_WALLET_AMOUNT, check_amount
@@ -17,7 +16,7 @@ WALLET = "wallet"
 _MAX_NET_DEPOSITS = 10**18
 
 
-class Wallet(msgspec.Struct, array_like=True, tag="wallet"):
+class Wallet(Stored, tag="wallet"):
     owner_id: str
     accounts: Accounts
     counts: limits.Counts = {}

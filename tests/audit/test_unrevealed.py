@@ -5,9 +5,9 @@ import copy
 import pytest
 
 from sette import v1 as pb
-from sette_audit import books
 from sette_audit.replay import replay, state_after
 from sette_book import chain
+from sette_engine import books
 from sette_game.state import Table
 from tests.audit.trails import KEYS, OPERATOR, SERVICE, TABLE, Casino, events, player, wallet
 

@@ -7,11 +7,12 @@ import io
 import random
 
 from sette import v1 as pb
-from sette_audit import books, checkpoint, frames
+from sette_audit import checkpoint, frames
 from sette_audit.export import export, export_part, seal
 from sette_audit.merkle import Frontier
 from sette_book import chain, names
 from sette_book.keys import KeyRing
+from sette_engine import books
 from sette_game import actions, timeouts
 from sette_game.draws import Draw
 

@@ -8,9 +8,10 @@ from asyncio import to_thread
 
 import redis
 
-from sette_cli.local_cluster import ask
+from sette_cli.local.redis_cluster import ask
 from sette_cli.output import UnusableInput
-from sette_service.store import layout
+from sette_service.runtime.settings import DEFAULT_SHARDS
+from sette_service.store import keyspace
 
 _START_ATTEMPTS = 60
 _ROOM_BYTES = 2**19
@@ -110,7 +111,7 @@ ALL = tuple(fault for lane in LANES for fault in lane)
 
 async def _any_shard(site, rng):
     """The key prefix of a shard that is in use, and its primary."""
-    key = layout.key(layout.shard_of(rng.choice(site.books), layout.DEFAULT_SHARDS), "")
+    key = keyspace.key(keyspace.shard_of(rng.choice(site.books), DEFAULT_SHARDS), "")
     await to_thread(site.stack.redis.settle)
     return key, await to_thread(site.stack.redis.primary_of, key)
 

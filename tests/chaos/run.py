@@ -13,8 +13,8 @@ from dataclasses import dataclass, field
 from random import Random
 
 from sette_book import names
-from sette_cli.local_cluster import LocalCluster
-from sette_cli.stack import Stack
+from sette_cli.local.redis_cluster import LocalCluster
+from sette_cli.local.stack import Stack
 from sette_client import SetteError
 from tests.chaos import checker, faults
 from tests.chaos.crowd import CURRENCY, Crowd

@@ -3,8 +3,8 @@
 import pytest
 
 from sette import v1 as pb
-from sette_cli.local_cluster import ask
-from sette_cli.stack import Stack
+from sette_cli.local.redis_cluster import ask
+from sette_cli.local.stack import Stack
 from sette_service.store import library
 from tests.chaos import checker, faults
 from tests.chaos.crowd import Told

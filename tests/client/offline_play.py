@@ -3,7 +3,7 @@
 from random import Random
 
 from sette import v1 as pb
-from sette_cli.offline import OfflineTable
+from sette_cli.lab.offline import OfflineTable
 from sette_client import bots
 from sette_game import views
 from sette_game.draws import Draw

@@ -9,10 +9,10 @@ import pytest
 import typer
 
 from sette_cli.commands import serve
-from sette_cli.local_redis import free_port
-from sette_service import keyfiles
-from sette_service.grpc_server import LIVENESS
-from sette_service.settings import Settings
+from sette_cli.local.redis_server import free_port
+from sette_service.auth import keyfiles
+from sette_service.runtime.settings import Settings
+from sette_service.transport.grpc_server import LIVENESS
 from tests.deploy.programs import DEPLOY, ROOT, attempt, program, run
 
 PASSWORDS = {"REDIS_PASSWORD": "for-redis", "POSTGRES_PASSWORD": "for-postgres"}

@@ -10,9 +10,9 @@ import types
 import pytest
 import redis
 
-from sette_cli.local_redis import find_redis_server, free_port
-from sette_cli.stack import Stack
-from sette_service import keyfiles
+from sette_cli.local.redis_server import find_redis_server, free_port
+from sette_cli.local.stack import Stack
+from sette_service.auth import keyfiles
 from tests.deploy.programs import DEPLOY, ROOT, attempt, environment, run
 from tests.service.casino import Casino, until
 

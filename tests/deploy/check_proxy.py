@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from sette import v1 as pb
-from sette_cli.local_redis import free_port
+from sette_cli.local.redis_server import free_port
 from sette_client import Client
 from sette_client.transport import Tls
 from tests.deploy.programs import DEPLOY, environment, program
@@ -70,7 +70,7 @@ async def test_a_round_and_its_watcher_outlast_the_draining_of_each_worker(own_s
             while not events(seen, "round_ended"):
                 seen.append(await anext(stream))
 
-        watching = asyncio.create_task(watch())
+        hub = asyncio.create_task(watch())
         exit_code, _ = await asyncio.gather(
             asyncio.to_thread(first.stop), do(banker, table, "START")
         )
@@ -84,7 +84,7 @@ async def test_a_round_and_its_watcher_outlast_the_draining_of_each_worker(own_s
         )
         assert exit_code == 0
 
-        await asyncio.wait_for(watching, 30)
+        await asyncio.wait_for(hub, 30)
         await stream.aclose()
         sequences = [change.sequence for update in seen[1:] for change in update.changes]
         assert sequences == list(range(sequences[0], sequences[-1] + 1))

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from sette_cli import conda
+from sette_cli.local import conda
 
 ROOT = Path(__file__).parents[2]
 DEPLOY = ROOT / "deploy"

@@ -16,10 +16,10 @@ from pathlib import Path
 import msgspec
 
 from sette import v1 as pb
-from sette_cli.stack import Stack
+from sette_cli.local.stack import Stack
 from sette_client import runner
 from sette_game.rules import PRESETS
-from sette_service import checkpoints
+from sette_service.archive import checkpoints
 from tests.service.casino import config, do, inside, legal, refused
 
 SHARDS = 4
@@ -57,7 +57,7 @@ async def seat(casino, table, count, **fields):
 
 
 async def make(stack, out):
-    async with inside(stack, shards=SHARDS, archive_after_s=3600) as (casino, core):
+    async with inside(stack, shards=SHARDS, archive_after_s=3600) as (casino, services):
         for preset in PRESETS:
             players = await seat(casino, preset, 3, rules={"preset": preset, "rake_bps": 500})
             after = (await casino.view(preset)).sequence
@@ -75,8 +75,8 @@ async def make(stack, out):
         )
         for paused in (True, False):
             await casino.operator.call(pb.SetServicePauseRequest(paused=paused, reason="drill"))
-        await core.archiver.flush()
-        await checkpoints.advance(core.archive, core.keys)
+        await services.archiver.flush()
+        await checkpoints.advance(services.archive, services.keys)
 
         # What follows is in Redis alone: a round in mid-play, with a refusal noted.
         banker, player = await seat(casino, "live", 2)

@@ -11,8 +11,8 @@ import redis
 from sette import v1 as pb
 from sette_audit import checkpoint
 from sette_audit.verify import verify
-from sette_cli.stack import Stack
-from sette_service import keyfiles
+from sette_cli.local.stack import Stack
+from sette_service.auth import keyfiles
 from tests.formats.sample import SHARDS, Commands
 from tests.service.casino import events, inside, refused
 
@@ -46,7 +46,7 @@ async def test_an_old_redis_and_archive_play_on(sample, tmp_path):
             ):
                 load.execute_command(command[0].decode(), *command[1:])
             load.execute()
-        async with inside(stack, shards=SHARDS) as (casino, core):
+        async with inside(stack, shards=SHARDS) as (casino, services):
             players = [casino.client("player", f"live-{n}") for n in range(2)]
             before = await casino.view("live")
             assert [seat.name for seat in before.seats] == ["Bot 0", "Bot 1"]
@@ -60,10 +60,10 @@ async def test_an_old_redis_and_archive_play_on(sample, tmp_path):
 
             history = await anext(casino.operator.watch("live", after=0))
             assert [abs(hand.winnings) for hand in events([history], "hand_settled")] == [40]
-            [kept] = await core.rounds.refusals("live", before.round)
+            [kept] = await services.rounds.refusals("live", before.round)
             assert kept.reason == pb.REASON_ABOVE_MAXIMUM
-            [old, _] = await core.rounds.select(table_id="spanish", most=2)
-            people = await core.directory.lookup(old.players)
+            [old, _] = await services.rounds.select(table_id="spanish", most=2)
+            people = await services.people.lookup(old.players)
             assert {person.subject for person in people.values()} == {
                 f"spanish-{n}" for n in range(3)
             }

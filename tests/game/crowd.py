@@ -6,7 +6,7 @@ import random
 from sette import v1 as pb
 from sette_book.names import HOUSE
 from sette_book.refusal import Refusal
-from sette_cli.offline import OPERATOR, SERVICE, OfflineTable
+from sette_cli.lab.offline import OPERATOR, SERVICE, OfflineTable
 from sette_game import actions, rules
 from sette_game.legal import Move
 from tests.game import tables

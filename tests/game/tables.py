@@ -7,11 +7,11 @@ from unittest import mock
 import pytest
 
 from sette import v1 as pb
-from sette_audit import books
 from sette_book.refusal import Refusal
-from sette_cli.offline import OfflineTable
-from sette_cli.scenario.stacked import StackedDraw, lay_out
-from sette_cli.scenario.steps import Wait, read_step
+from sette_cli.lab.offline import OfflineTable
+from sette_cli.lab.scenario.stacked import StackedDraw, lay_out
+from sette_cli.lab.scenario.steps import Wait, read_step
+from sette_engine import books
 from sette_game import actions, controls, legal
 from sette_game.cards import BY_NAME
 from sette_game.draws import Draw

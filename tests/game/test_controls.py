@@ -3,7 +3,7 @@
 import pytest
 
 from sette import v1 as pb
-from sette_cli.offline import OPERATOR, SERVICE
+from sette_cli.lab.offline import OPERATOR, SERVICE
 from sette_game import timeouts
 from tests.game.tables import events, fork, laid_out, play, refused
 

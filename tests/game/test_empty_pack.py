@@ -1,7 +1,7 @@
 import random
 
 from sette import v1 as pb
-from sette_cli.offline import OfflineTable
+from sette_cli.lab.offline import OfflineTable
 from sette_game.cards import BY_NAME, NAMES
 from sette_rng import Stream
 from tests.game.tables import config, events, laid_out, play, refused, seeded_draw

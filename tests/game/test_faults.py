@@ -6,7 +6,7 @@ import random
 import pytest
 
 from sette import v1 as pb
-from sette_cli.offline import OfflineTable
+from sette_cli.lab.offline import OfflineTable
 from sette_game.cards import PACK
 from sette_rng import Stream
 from tests.game.tables import InformedTable, config, laid_out, play, refused, seeded_draw

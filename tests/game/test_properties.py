@@ -9,9 +9,9 @@ import msgspec
 import pytest
 
 from sette import v1 as pb
-from sette_audit import books
 from sette_book.refusal import Refusal
-from sette_cli.offline import OPERATOR
+from sette_cli.lab.offline import OPERATOR
+from sette_engine import books
 from sette_game import timeouts
 from sette_game.cards import NAMES, PACK
 from sette_game.draws import Draw

@@ -5,7 +5,7 @@ import random
 import pytest
 
 from sette import v1 as pb
-from sette_cli.offline import OPERATOR, SERVICE, OfflineTable
+from sette_cli.lab.offline import OPERATOR, SERVICE, OfflineTable
 from sette_game import actions, stakes, timeouts
 from sette_game.cards import NAMES
 from sette_game.legal import Move

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import pytest
 
 from sette import v1 as pb
-from sette_audit import books
+from sette_engine import books
 from sette_game.draws import Draw
 from sette_ledger import standing
 from sette_ledger.days import DAY_MS, spell

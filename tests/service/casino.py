@@ -11,7 +11,8 @@ from sette import v1 as pb
 from sette_audit.verify import verify
 from sette_client import Client, SetteError
 from sette_service import worker
-from sette_service.store import layout
+from sette_service.runtime.settings import DEFAULT_SHARDS
+from sette_service.store import keyspace
 
 HOUR_MS = 3_600_000
 PATIENT = {"start_ms": HOUR_MS, "bet_ms": HOUR_MS, "turn_ms": HOUR_MS, "away_ms": HOUR_MS}
@@ -117,8 +118,12 @@ class Casino:
 
     async def archived(self):
         """Wait until Redis holds no record or note that the archive lacks."""
-        store, shards = self.redis(), range(layout.DEFAULT_SHARDS)
-        keys = [layout.key(n, name) for n in shards for name in (layout.BACKLOG, layout.NOTES)]
+        store, shards = self.redis(), range(DEFAULT_SHARDS)
+        keys = [
+            keyspace.key(n, name)
+            for n in shards
+            for name in (keyspace.BACKLOG, keyspace.SIDE_RECORDS)
+        ]
         now_ms = (store.time()[0] + 1) * 1000
 
         async def drained():
@@ -157,6 +162,6 @@ async def inside(stack, **settings):
         stack.workers = [running]
         try:
             async with contextlib.aclosing(Casino(stack)) as casino:
-                yield casino, running.core
+                yield casino, running.services
         finally:
             stack.workers = []

@@ -7,7 +7,7 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from sette_cli.local_redis import Certificates
+from sette_cli.local.redis_server import Certificates
 
 
 def for_loopback(folder):

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from sette import v1 as pb
 from sette_audit.reports.lines import Line, Movement
 from sette_audit.reports.sheet import Unreconciled
-from sette_book import lasting
+from sette_book import permanent_ids
 from sette_book.names import OPERATOR
 
 DEPOSIT, WITHDRAWAL, REVERSAL = "deposit", "withdrawal", "deposit reversed"
@@ -49,7 +49,7 @@ def _movements(line: Line, event: pb.Event) -> Iterator[Movement]:
             yield Movement(owner_id, DEPOSIT, payment.amount, detail=payment.reference)
         case "withdrawn":
             payment = event.withdrawn
-            reference = payment.reference.removeprefix(lasting.REVERSAL)
+            reference = payment.reference.removeprefix(permanent_ids.REVERSAL)
             what = WITHDRAWAL if reference == payment.reference else REVERSAL
             yield Movement(owner_id, what, -payment.amount, detail=reference)
         case "transfer_sent":

@@ -10,15 +10,15 @@ import msgspec
 import psutil
 import typer
 
-from sette_cli.evidence import UNCHECKED_SIGNER, read_key
-from sette_cli.folders import DEFAULT_DATA, DataOption, KeysOption, keys_folder
+from sette_cli.args.evidence import UNCHECKED_SIGNER, read_key
+from sette_cli.args.folders import DEFAULT_DATA, DataOption, KeysOption, keys_folder
 from sette_cli.load import run, showing
 from sette_cli.load.plan import Plan, Target, Way
 from sette_cli.load.results import Result
 from sette_cli.output import JsonOption, UnusableInput, print_json, stderr
 from sette_client import SetteError, Tls
-from sette_service import keyfiles, tokens
-from sette_service.settings import DEFAULT_AUDIENCE, CannotStart, Settings, host_and_port
+from sette_service.auth import keyfiles, tokens
+from sette_service.runtime.settings import DEFAULT_AUDIENCE, CannotStart, Settings, host_and_port
 
 MAX_TABLES = 20_000
 MAX_SECONDS = 1_800

@@ -13,11 +13,11 @@ from sette_audit.checkpoint import Checkpoint
 from sette_audit.merkle import proves_consistency
 from sette_audit.verdict import Fault
 from sette_audit.verify import trusted_keys
-from sette_cli.commands.export import save
-from sette_cli.evidence import UNCHECKED_SIGNER, KeyOption, read_checkpoint, read_key
+from sette_cli.args.evidence import UNCHECKED_SIGNER, KeyOption, read_checkpoint, read_key
+from sette_cli.args.remote import connected
 from sette_cli.output import JsonOption, plain, print_json, stderr, stdout
-from sette_cli.remote import connected
-from sette_cli.verdicts import print_failure
+from sette_cli.render.files import save
+from sette_cli.render.verdicts import print_failure
 from sette_client import Client, SetteError
 
 

@@ -18,15 +18,15 @@ from sette_audit.verdict import Verdict
 from sette_audit.verify import verify
 from sette_book.refusal import Refusal
 from sette_cli import eventloop
-from sette_cli.demo_tables import BOT_NAMES, PlayedTable, play_and_export
+from sette_cli.demo.tables import BOT_NAMES, PlayedTable, play_and_export
+from sette_cli.local.stack import Stack
 from sette_cli.output import JsonOption, UnusableInput, plain, print_json, progress, stderr, stdout
-from sette_cli.stack import Stack
-from sette_cli.telling import tell_round
-from sette_cli.verdicts import print_verdict, verdict_json
+from sette_cli.render.round_text import tell_round
+from sette_cli.render.verdicts import print_verdict, verdict_json
 from sette_client import SetteError
 from sette_game import rules as game_rules
-from sette_service import logs
-from sette_service.settings import CannotStart
+from sette_service.runtime import logs
+from sette_service.runtime.settings import CannotStart
 
 MAX_TABLES = 100
 MAX_ROUNDS = 100_000
@@ -131,7 +131,7 @@ def _run(
 
 
 def _host(presets: Sequence[str], port: int, as_json: bool) -> None:
-    from sette_cli.demo_lobby import open_lobby  # only this demo needs a web server
+    from sette_cli.demo.lobby import open_lobby
 
     async def until_stopped(stack: Stack) -> None:
         stop = asyncio.Event()

@@ -9,12 +9,12 @@ from typing import Annotated
 
 import typer
 
-from sette_cli.operating import as_object
+from sette_cli.args.remote import connected
+from sette_cli.args.user_files import read_text
 from sette_cli.output import UnusableInput, plain, print_json, stderr
-from sette_cli.remote import connected
-from sette_cli.user_files import read_text
+from sette_cli.render.answers import as_object
 from sette_client import Client, SetteError
-from sette_service.keyfiles import write_private
+from sette_service.auth.keyfiles import write_private
 
 _PAUSE_AFTER_OUTAGE_S = 2
 

@@ -8,10 +8,10 @@ from typing import Annotated
 import typer
 
 from sette_book.keys import KeyRing
-from sette_cli.folders import DEFAULT_DATA, DataOption, KeysOption, keys_folder
+from sette_cli.args.folders import DEFAULT_DATA, DataOption, KeysOption, keys_folder
 from sette_cli.output import JsonOption, UnusableInput, plain, print_json, stdout
-from sette_service import keyfiles
-from sette_service.settings import CannotStart
+from sette_service.auth import keyfiles
+from sette_service.runtime.settings import CannotStart
 
 _USES = {
     keyfiles.RING: "secret: every worker needs it, and without it the books cannot be opened",

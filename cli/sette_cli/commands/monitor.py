@@ -14,14 +14,16 @@ from sette import v1 as pb
 from sette_book.keys import key_id
 from sette_book.refusal import Refusal
 from sette_cli import eventloop
-from sette_cli.archives import ArchiveOption, existing_archive
-from sette_cli.attention import alarm_line, as_dict
-from sette_cli.evidence import read_key
-from sette_cli.folders import DEFAULT_DATA, DataOption
+from sette_cli.args.archives import ArchiveOption, existing_archive
+from sette_cli.args.evidence import read_key
+from sette_cli.args.folders import DEFAULT_DATA, DataOption
 from sette_cli.output import JsonOption, UnusableInput, plain, print_json, stdout
-from sette_service import logs, monitor
+from sette_cli.render.answers import as_object
+from sette_cli.render.status import alarm_line
 from sette_service.archive.database import Archive
-from sette_service.settings import CannotStart
+from sette_service.ops import monitor
+from sette_service.runtime import logs
+from sette_service.runtime.settings import CannotStart
 
 _MAX_LISTED = 100
 
@@ -57,7 +59,13 @@ def command(
     except Refusal:
         raise UnusableInput(f"cannot use the archive: {opened.trouble}") from None
     if as_json:
-        print_json({"ok": not alarms, **done, "alarms": [as_dict(alarm) for alarm in alarms]})
+        print_json(
+            {
+                "ok": not alarms,
+                **done,
+                "alarms": [as_object(alarm, numeric=True) for alarm in alarms],
+            }
+        )
     else:
         stdout.print(f"Rounds verified: {done['rounds']:,}. Records: {done['records']:,}.")
         for alarm in alarms:
@@ -82,7 +90,7 @@ async def _watch(
         with contextlib.suppress(*([Refusal] if interval_s else [])):
             verified = await monitor.verify_more(archive, keys)
             done.update(verified._asdict())
-            if verified.runs == monitor.RUNS_PER_PASS:
+            if verified.runs == monitor.SEGMENTS_PER_PASS:
                 continue
         if not interval_s:
             break

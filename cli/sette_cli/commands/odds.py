@@ -3,7 +3,7 @@
 from rich import box
 from rich.table import Table
 
-from sette_cli import game_options as options
+from sette_cli.args import game_options as options
 from sette_cli.output import JsonOption, print_json, stdout
 from sette_game.odds import Odds, chart, price
 

@@ -7,10 +7,11 @@ import typer
 
 from sette import v1 as pb
 from sette_book.names import is_opaque_id
-from sette_cli import dates
-from sette_cli.operating import Reason, Unseen, Who, answer, check_known, currency_code, group, text
+from sette_cli.args import dates
+from sette_cli.args.operating import Reason, Unseen, Who, check_known, currency_code, group, text
+from sette_cli.args.remote import connected
 from sette_cli.output import JsonOption, UnusableInput
-from sette_cli.remote import connected
+from sette_cli.render.answers import answer
 from sette_client import Client, SetteError
 from sette_ledger.limits import KINDS, PERIODS
 from sette_ledger.money import MAX_WALLET_AMOUNT

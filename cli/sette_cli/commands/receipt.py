@@ -8,9 +8,10 @@ from typing import Annotated
 import typer
 
 from sette import v1 as pb
+from sette_cli.args.remote import connected
+from sette_cli.args.rounds import RoundArgument, TableArgument, typed_id
 from sette_cli.output import JsonOption, plain, print_json, stdout
-from sette_cli.remote import connected
-from sette_cli.story.arguments import RoundArgument, TableArgument, typed_id, write
+from sette_cli.render.files import write
 from sette_client import Client
 
 

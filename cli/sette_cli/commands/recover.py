@@ -7,17 +7,17 @@ import msgspec
 import typer
 
 from sette_cli import eventloop
-from sette_cli.archives import ArchiveOption, existing_archive
-from sette_cli.dates import format_time
-from sette_cli.folders import DEFAULT_DATA, DataOption, KeysOption, keys_folder
-from sette_cli.local_redis import LocalRedis
+from sette_cli.args.archives import ArchiveOption, existing_archive
+from sette_cli.args.dates import format_time
+from sette_cli.args.folders import DEFAULT_DATA, DataOption, KeysOption, keys_folder
+from sette_cli.local.redis_server import LocalRedis
 from sette_cli.output import JsonOption, UnusableInput, print_json, progress, stdout
-from sette_cli.verdicts import print_list
-from sette_service import logs
+from sette_cli.render.verdicts import print_list
 from sette_service.recovery.report import Report, Supplied
 from sette_service.recovery.run import recover
-from sette_service.settings import CannotStart, Settings
-from sette_service.store.layout import DEFAULT_SHARDS
+from sette_service.runtime import logs
+from sette_service.runtime.settings import CannotStart, Settings
+from sette_service.store.keyspace import DEFAULT_SHARDS
 
 
 def command(

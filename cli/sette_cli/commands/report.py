@@ -20,12 +20,14 @@ from sette_audit.reports.sheet import Unreconciled
 from sette_audit.verify import NotATrail, Verdict, verify
 from sette_book import names
 from sette_book.refusal import Refusal
-from sette_cli import dates, eventloop, sheets
-from sette_cli.commands.export import save
-from sette_cli.evidence import UNCHECKED_SIGNER, KeyOption, read_key
+from sette_cli import eventloop
+from sette_cli.args import dates
+from sette_cli.args.evidence import UNCHECKED_SIGNER, KeyOption, read_key
+from sette_cli.args.remote import connected
 from sette_cli.output import JsonOption, UnusableInput, plain, print_json, progress, stderr, stdout
-from sette_cli.remote import connected
-from sette_cli.verdicts import print_failure, verdict_json
+from sette_cli.render import report
+from sette_cli.render.files import save
+from sette_cli.render.verdicts import print_failure, verdict_json
 from sette_client import Client, SetteError
 
 _IDS_PER_CALL = 1_000
@@ -180,17 +182,17 @@ async def _read(trail: Path, order: _Order, people: _People) -> None:
     with report(order.kind, read_records(trail), scope) as sheet:
         await people.learn([*sheet.people(), *filter(None, [scope.player_id])])
         sheet.notes += notes
-        shown = sheets.Shown(sheet, people, order.zone)
+        shown = report.Shown(sheet, people, order.zone)
         if order.as_json:
             asked = msgspec.structs.asdict(scope) | {"zone": str(scope.zone)}
             proof = {name: getattr(verdict, name) for name in _PROOF}
-            sheets.write_json(shown, {"ok": True, "report": order.kind, **asked, "trail": proof})
+            report.write_json(shown, {"ok": True, "report": order.kind, **asked, "trail": proof})
             return
         if order.as_csv:
-            sheets.write_csv(shown)
+            report.write_csv(shown)
         else:
             stdout.print(plain(_title(order, scope, people)), end="\n\n", style="bold")
-            sheets.write_table(shown)
+            report.write_table(shown)
             stdout.print()
         for note in ("Amounts are minor units, and agree with the ledger's entries.", *sheet.notes):
             (stderr if order.as_csv else stdout).print(plain(note), soft_wrap=False)
@@ -242,7 +244,7 @@ async def _settle(
 def _title(order: _Order, scope: Scope, people: _People) -> str:
     parts = [
         REPORTS[order.kind].title,
-        scope.player_id and f"player {sheets.who(scope.player_id, people)}",
+        scope.player_id and f"player {report.who(scope.player_id, people)}",
         scope.table_id and f"table {scope.table_id}",
         scope.currency,
         scope.from_ms and f"from {dates.format_time(scope.from_ms, order.zone)}",

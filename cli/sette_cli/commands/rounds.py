@@ -7,11 +7,11 @@ from rich.text import Text
 
 from sette import v1 as pb
 from sette_book.names import HOUSE, is_opaque_id
-from sette_cli.dates import SinceOption, UntilOption, ZoneOption, format_time, period
+from sette_cli.args.dates import SinceOption, UntilOption, ZoneOption, format_time, period
+from sette_cli.args.remote import connected
+from sette_cli.args.rounds import typed_id
 from sette_cli.output import JsonOption, plain, print_json, stderr, stdout
-from sette_cli.remote import connected
-from sette_cli.story import words
-from sette_cli.story.arguments import typed_id
+from sette_cli.render.story import words
 from sette_client import Client
 
 

@@ -5,10 +5,10 @@ from typing import Annotated
 
 import typer
 
+from sette_cli.lab.scenario import fixtures
+from sette_cli.lab.scenario.cases import Case, read_cases
+from sette_cli.lab.scenario.trial import Failure, play
 from sette_cli.output import JsonOption, plain, print_json, progress, stdout
-from sette_cli.scenario import fixtures
-from sette_cli.scenario.cases import Case, read_cases
-from sette_cli.scenario.trial import Failure, play
 
 
 def command(

@@ -8,19 +8,26 @@ from typing import Annotated, Any
 
 import typer
 
-from sette_cli import serving
-from sette_cli.folders import DEFAULT_DATA, DataOption, KeysOption, default_archive, keys_folder
-from sette_cli.local_redis import LocalRedis
+from sette_cli.args.folders import (
+    DEFAULT_DATA,
+    DataOption,
+    KeysOption,
+    default_archive,
+    keys_folder,
+)
+from sette_cli.local import serving
+from sette_cli.local.redis_server import LocalRedis
 from sette_cli.output import UnusableInput, plain, print_json, stdout
-from sette_service import keyfiles, logs
-from sette_service.settings import (
+from sette_service.auth import keyfiles
+from sette_service.runtime import logs
+from sette_service.runtime.settings import (
     DEFAULT_ADDRESS,
     DEFAULT_AUDIENCE,
+    DEFAULT_SHARDS,
     DEFAULT_WEB_ADDRESS,
     CannotStart,
     Settings,
 )
-from sette_service.store.layout import DEFAULT_SHARDS
 
 
 class LogLevel(enum.StrEnum):

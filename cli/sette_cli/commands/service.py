@@ -5,9 +5,10 @@ from typing import Annotated
 import typer
 
 from sette import v1 as pb
-from sette_cli.operating import Reason, answer, group, text
+from sette_cli.args.operating import Reason, group, text
+from sette_cli.args.remote import connected
 from sette_cli.output import JsonOption
-from sette_cli.remote import connected
+from sette_cli.render.answers import answer
 from sette_client import Client
 
 app = group("Pause or resume every table, or release a quarantined book.")

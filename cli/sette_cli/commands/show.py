@@ -14,14 +14,15 @@ from sette_audit.recall import NoSuchRound, RoundRecords, find_in_trail
 from sette_audit.verdict import Fault
 from sette_book.keys import is_chain, key_id
 from sette_cli import eventloop
-from sette_cli.dates import ZoneOption, time_zone
-from sette_cli.evidence import KeyOption, read_key
+from sette_cli.args.dates import ZoneOption, time_zone
+from sette_cli.args.evidence import KeyOption, read_key
+from sette_cli.args.remote import connected
+from sette_cli.args.rounds import RoundArgument, TableArgument, typed_id
 from sette_cli.output import JsonOption, UnusableInput, plain, print_json, stderr, stdout
-from sette_cli.remote import connected
-from sette_cli.story import page, terminal
-from sette_cli.story.arguments import RoundArgument, TableArgument, typed_id, write
-from sette_cli.story.compose import compose
-from sette_cli.story.model import Story
+from sette_cli.render.files import write
+from sette_cli.render.story import page, terminal
+from sette_cli.render.story.compose import compose
+from sette_cli.render.story.model import Story
 from sette_client import Client
 
 _OWN_OPTIONS = ("table", "round_", "trail", "html", "key", "zone", "as_json")

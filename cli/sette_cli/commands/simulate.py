@@ -5,11 +5,11 @@ from typing import Annotated
 
 import typer
 
-from sette_cli import game_options as options
+from sette_cli.args import game_options as options
+from sette_cli.lab.simulation import pool
+from sette_cli.lab.simulation.rounds import MAX_BET, Setup
+from sette_cli.lab.simulation.tally import Tally
 from sette_cli.output import JsonOption, UnusableInput, print_json, progress, stdout
-from sette_cli.simulation import pool
-from sette_cli.simulation.rounds import MAX_BET, Setup
-from sette_cli.simulation.tally import Tally
 from sette_game.config import MAX_SEATS, MIN_SEATS
 
 MAX_ROUNDS = 10**10

@@ -5,9 +5,10 @@ from typing import Annotated
 import typer
 
 from sette import v1 as pb
-from sette_cli.attention import as_dict, print_status
+from sette_cli.args.remote import connected
 from sette_cli.output import JsonOption, print_json
-from sette_cli.remote import connected
+from sette_cli.render.answers import as_object
+from sette_cli.render.status import print_status
 from sette_client import Client
 
 
@@ -25,7 +26,9 @@ async def command(
     """
     status = await client.call(pb.GetStatusRequest(max_lag_ms=round(max_lag * 1000)))
     if as_json:
-        print_json({"ok": not status.attention, **as_dict(status)})
+        for transfer in status.old_transfers:
+            transfer.seat = transfer.seat  # The key is there even if no seat was asked for.
+        print_json({"ok": not status.attention, **as_object(status, numeric=True)})
     else:
         print_status(status)
     if status.attention:

@@ -5,10 +5,12 @@ from typing import Annotated, Any
 import typer
 
 from sette import v1 as pb
-from sette_cli import game_options, operating
-from sette_cli.operating import Amount, Reason, amount_option, answer, currency_code, text
+from sette_cli.args import game_options, operating
+from sette_cli.args.operating import Amount, Reason, amount_option, currency_code, text
+from sette_cli.args.remote import connected
 from sette_cli.output import JsonOption, UnusableInput, print_json
-from sette_cli.remote import connected
+from sette_cli.render import answers
+from sette_cli.render.answers import answer
 from sette_client import Client, SetteError
 from sette_game.config import MAX_LIMIT_MS, MAX_SEATS, MIN_SEATS
 
@@ -95,9 +97,9 @@ async def list_(
     """List the open tables."""
     tables = await client.list_tables(currency=currency, include_closed=closed)
     if as_json:
-        print_json({"ok": True, "tables": [operating.as_object(table) for table in tables]})
+        print_json({"ok": True, "tables": [answers.as_object(table) for table in tables]})
         return
-    operating.print_rows(
+    answers.print_rows(
         ("Table", "Name", "Rules", "Bets", "Seats", "State"),
         (
             (t.table_id, t.config.name, t.config.rules.preset, _bets(t), _seats(t), _state(t))
@@ -181,14 +183,14 @@ async def fund(
 
 def _show(table: pb.TableView, as_json: bool) -> None:
     if as_json:
-        print_json({"ok": True, "table": operating.as_object(table)})
+        print_json({"ok": True, "table": answers.as_object(table)})
         return
     config = table.config
     name = "" if config.name == table.table_id else f" ({config.name})"
     heading = f"Table {table.table_id}{name}: {config.rules.preset}, bets {_bets(table)}"
     heading += ", in minor units"
     answer(table, heading, f"Round {table.round}: {_state(table)}", as_json=False)
-    operating.print_rows(
+    answers.print_rows(
         ("Seat", "Player", "Name", "Stack", "Notes"),
         ((s.seat, s.player_id, s.name, s.stack, _notes(table, s)) for s in table.seats),
         empty="Nobody is seated.",

@@ -6,10 +6,10 @@ import typer
 
 from sette_book.names import check_id, check_text
 from sette_book.refusal import Refusal
-from sette_cli.folders import DEFAULT_DATA, DataOption, KeysOption, keys_folder
+from sette_cli.args.folders import DEFAULT_DATA, DataOption, KeysOption, keys_folder
 from sette_cli.output import JsonOption, UnusableInput, print_json, stdout
-from sette_service import keyfiles, tokens
-from sette_service.settings import DEFAULT_AUDIENCE, CannotStart
+from sette_service.auth import keyfiles, tokens
+from sette_service.runtime.settings import DEFAULT_AUDIENCE, CannotStart
 
 
 def command(

@@ -8,9 +8,9 @@ from typing import Annotated
 import typer
 
 from sette_audit.verify import NotATrail, verify
-from sette_cli.evidence import UNCHECKED_SIGNER, KeyOption, read_checkpoint, read_key
+from sette_cli.args.evidence import UNCHECKED_SIGNER, KeyOption, read_checkpoint, read_key
 from sette_cli.output import JsonOption, UnusableInput, print_json, progress, stderr
-from sette_cli.verdicts import print_verdict, verdict_json
+from sette_cli.render.verdicts import print_verdict, verdict_json
 
 
 def command(

@@ -5,12 +5,14 @@ from typing import Annotated
 import typer
 
 from sette import v1 as pb
-from sette_book.lasting import REVERSAL
 from sette_book.names import HOUSE, OPERATOR, is_opaque_id, table_id_of
-from sette_cli import dates, operating
-from sette_cli.operating import Amount, ById, Currency, Reason, Who, amount_option, answer
+from sette_book.permanent_ids import REVERSAL
+from sette_cli.args import dates, operating
+from sette_cli.args.operating import Amount, ById, Currency, Reason, Who, amount_option
+from sette_cli.args.remote import connected
 from sette_cli.output import JsonOption, UnusableInput, print_json
-from sette_cli.remote import connected
+from sette_cli.render import answers
+from sette_cli.render.answers import answer
 from sette_client import Client
 
 app = operating.group("Pay into and out of wallets, and read, correct or unfreeze them.")
@@ -86,9 +88,9 @@ async def statement(
     name = _name(player, currency, by_id)
     lines = await client.statement(name.player, currency, owner_id=name.owner_id)
     if as_json:
-        print_json({"ok": True, "lines": [operating.as_object(line) for line in lines]})
+        print_json({"ok": True, "lines": [answers.as_object(line) for line in lines]})
         return
-    operating.print_rows(
+    answers.print_rows(
         ("Record", "Time", "What", "Amount", "Balance"),
         (
             (n.sequence, dates.format_time(n.time_ms, zone), _what(n), f"{n.amount:+}", n.balance)

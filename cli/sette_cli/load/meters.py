@@ -9,10 +9,11 @@ import psutil
 import redis
 
 from sette_book import names
-from sette_service.store import layout
+from sette_service.runtime.settings import DEFAULT_SHARDS
+from sette_service.store import keyspace
 
 # Records, rounds and notes that wait for the archive, and request ids.
-_PASSING = {"chain", layout.ROUNDS, layout.NOTES, layout.REQUESTS, layout.EXPIRIES}
+_PASSING = {"chain", keyspace.ROUNDS, keyspace.SIDE_RECORDS, keyspace.REQUESTS, keyspace.EXPIRIES}
 _SAMPLED_TABLES = 200
 _SAMPLED_RECORDS = 50
 
@@ -44,10 +45,10 @@ def used_bytes(store: Any) -> int:
     return int(store.info("memory")["used_memory"])
 
 
-def lasting_bytes(store: Any) -> int:
+def live_bytes(store: Any) -> int:
     """Of every key but the trail and the request ids. Wallets are included."""
     pipeline = store.pipeline(transaction=False)
-    for key in store.scan_iter(f"{layout.PREFIX}{{*", count=5000):
+    for key in store.scan_iter(f"{keyspace.PREFIX}{{*", count=5000):
         if key.decode().split(":")[2] not in _PASSING:
             pipeline.memory_usage(key, samples=0)
     return sum(size or 0 for size in pipeline.execute())
@@ -56,11 +57,11 @@ def lasting_bytes(store: Any) -> int:
 def commit_sizes(store: Any, table_ids: list[str]) -> Sizes:
     records, snapshots, outcomes = [], [], []
     for book in map(names.table_book, table_ids[:_SAMPLED_TABLES]):
-        shard = layout.shard_of(book, layout.DEFAULT_SHARDS)
-        latest = store.xrevrange(layout.chain_key(shard, book), count=_SAMPLED_RECORDS)
+        shard = keyspace.shard_of(book, DEFAULT_SHARDS)
+        latest = store.xrevrange(keyspace.chain_key(shard, book), count=_SAMPLED_RECORDS)
         records += [len(fields[b"r"]) for _, fields in latest]
-        snapshots.append(store.hstrlen(layout.book_key(shard, book), "snapshot"))
-        _, some = store.hscan(layout.key(shard, layout.REQUESTS))
+        snapshots.append(store.hstrlen(keyspace.book_key(shard, book), "snapshot"))
+        _, some = store.hscan(keyspace.key(shard, keyspace.REQUESTS))
         outcomes += [len(outcome) for name, outcome in some.items() if name != b"checked"]
     return Sizes(*(round(statistics.fmean(each or [0])) for each in (records, snapshots, outcomes)))
 

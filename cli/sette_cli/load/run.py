@@ -20,9 +20,9 @@ from sette_cli.load.driving import Move, Tally, drive
 from sette_cli.load.plan import SEATS, Plan, Target, Way
 from sette_cli.load.results import Memory, Proof, Result, Step, step_of
 from sette_cli.load.room import Room
+from sette_cli.local.stack import Stack
 from sette_cli.output import UnusableInput, progress, stderr
-from sette_cli.stack import Stack
-from sette_service.settings import Settings
+from sette_service.runtime.settings import Settings
 
 TOKEN_TTL_S = 86_400
 
@@ -159,7 +159,7 @@ async def _steps_on(stack: Stack, room: Room, plan: Plan, found: _Findings, idle
         grown = meters.resident_bytes(stack.worker_pids) - idle
         found.memory = Memory(
             worker_kb_per_table=grown / plan.tables / 1000,
-            redis_kb_per_table=meters.lasting_bytes(store) / plan.tables / 1000,
+            redis_kb_per_table=meters.live_bytes(store) / plan.tables / 1000,
             redis_kb_over_time=levels,
         )
         stored = meters.commit_sizes(store, [table.table_id for table in room.tables])

@@ -5,7 +5,7 @@ from pathlib import Path
 from sette_cli.load.plan import SEATS
 from sette_cli.load.results import Result, Step
 from sette_cli.output import plain, stdout
-from sette_cli.verdicts import print_failure
+from sette_cli.render.verdicts import print_failure
 
 
 def print_result(result: Result) -> None:

@@ -5,163 +5,159 @@ import asyncio
 from sette import v1 as pb
 from sette_book import control, names
 from sette_book.refusal import Refusal
+from sette_engine.snapshot import Snapshot
 from sette_game import views
 from sette_ledger import limits
 from sette_ledger.standing import Player
 from sette_ledger.wallet import Wallet
-from sette_service import frozen, notices, updates
-from sette_service.api import tables, wallets
-from sette_service.api.routes import ANY_ROLE, rpc
-from sette_service.books import Request
-from sette_service.core import Core
-from sette_service.sealed import Snapshot
-from sette_service.tokens import Caller
+from sette_service.api import wallets
+from sette_service.auth.tokens import Caller
+from sette_service.commit.submit import Request
+from sette_service.services import Services
+from sette_service.store import frozen_wallets
+from sette_service.watch import updates
 
 WALLETS_PER_UNFREEZE = 256
 
 
-@rpc(pb.SetTablePauseRequest, pb.ROLE_OPERATOR)
 async def set_table_pause(
-    core: Core, caller: Caller, request: pb.SetTablePauseRequest
+    services: Services, caller: Caller, request: pb.SetTablePauseRequest
 ) -> pb.SetTablePauseResponse:
-    book = tables.book_of(request.table_id)
+    book = updates.book_of(request.table_id)
     command = pb.Command(set_pause=pb.SetPause(paused=request.paused, reason=request.reason))
-    _, snapshot = await core.books.submit(caller, Request(book, command, request.request_id))
-    return pb.SetTablePauseResponse(table=updates.public_view(book, snapshot, core.now_ms()))
+    _, snapshot = await services.books.submit(caller, Request(book, command, request.request_id))
+    return pb.SetTablePauseResponse(table=updates.public_view(book, snapshot, services.now_ms()))
 
 
-@rpc(pb.SetServicePauseRequest, pb.ROLE_OPERATOR)
 async def set_service_pause(
-    core: Core, caller: Caller, request: pb.SetServicePauseRequest
+    services: Services, caller: Caller, request: pb.SetServicePauseRequest
 ) -> pb.SetServicePauseResponse:
     command = pb.Command(set_pause=pb.SetPause(paused=request.paused, reason=request.reason))
-    await core.books.submit(caller, Request(names.LOG, command, request.request_id))
-    log = await core.facts.read_log()
-    await notices.tell_all(core)
+    await services.books.submit(caller, Request(names.LOG, command, request.request_id))
+    log = await services.facts.read_log()
+    await services.control_broadcast.tell_all()
     return pb.SetServicePauseResponse(paused=log.paused)
 
 
-@rpc(pb.VoidLiveRoundRequest, pb.ROLE_OPERATOR)
 async def void_live_round(
-    core: Core, caller: Caller, request: pb.VoidLiveRoundRequest
+    services: Services, caller: Caller, request: pb.VoidLiveRoundRequest
 ) -> pb.VoidLiveRoundResponse:
-    book = tables.book_of(request.table_id)
+    book = updates.book_of(request.table_id)
     command = pb.Command(void_round=pb.VoidRound(round=request.round, reason=request.reason))
-    record, snapshot = await core.books.submit(caller, Request(book, command, request.request_id))
-    await core.relay.await_payouts(record)
+    record, snapshot = await services.books.submit(
+        caller, Request(book, command, request.request_id)
+    )
+    await services.relay.await_payouts(record)
     return pb.VoidLiveRoundResponse(
-        table=updates.public_view(book, snapshot, core.now_ms()), change=views.change_of(record)
+        table=updates.public_view(book, snapshot, services.now_ms()), change=views.change_of(record)
     )
 
 
-@rpc(pb.ReleaseBookRequest, pb.ROLE_OPERATOR)
 async def release_book(
-    core: Core, caller: Caller, request: pb.ReleaseBookRequest
+    services: Services, caller: Caller, request: pb.ReleaseBookRequest
 ) -> pb.ReleaseBookResponse:
     book, reason = names.check_book(request.book), control.check_reason(request.reason)
 
-    async def note(before: str, after: str, request_id: str, objection: Refusal | None) -> None:
+    async def record(
+        before: str, after: str, request_id: str, prior_refusal: Refusal | None
+    ) -> None:
         change = pb.Controlled(
             what="release_book", reason=reason, before=f"{book} {before}", after=f"{book} {after}"
         )
-        await core.books.submit(
-            caller, Request(names.LOG, pb.Command(note=change), request_id, objection)
+        await services.books.submit(
+            caller, Request(names.LOG, pb.Command(note=change), request_id, prior_refusal)
         )
 
-    stopped = await core.store.is_quarantined(book)
-    objection = None if stopped else Refusal(pb.REASON_NO_CHANGE, f"{book} is not quarantined")
+    stopped = await services.store.is_quarantined(book)
+    prior_refusal = None if stopped else Refusal(pb.REASON_NO_CHANGE, f"{book} is not quarantined")
     # The record comes first, so that no crash leaves a release unrecorded. Only the log itself
     # must be released before it can take one.
     if book == names.LOG and stopped:
-        await core.store.release(book)
-    await note("quarantined", "released", request.request_id, objection)
-    if not await core.store.release(book) and await core.store.is_quarantined(book):
-        await note("released", "still quarantined", f"{request.request_id}:undone", None)
+        await services.store.release(book)
+    await record("quarantined", "released", request.request_id, prior_refusal)
+    if not await services.store.release(book) and await services.store.is_quarantined(book):
+        await record("released", "still quarantined", f"{request.request_id}:undone", None)
         detail = "the book differs from the archive, and needs `sette recover` first"
         raise Refusal(pb.REASON_BOOK_QUARANTINED, detail)
     return pb.ReleaseBookResponse()
 
 
-@rpc(pb.UnfreezeWalletsRequest, pb.ROLE_OPERATOR)
 async def unfreeze_wallets(
-    core: Core, caller: Caller, request: pb.UnfreezeWalletsRequest
+    services: Services, caller: Caller, request: pb.UnfreezeWalletsRequest
 ) -> pb.UnfreezeWalletsResponse:
     command = pb.Command(unfreeze=pb.Unfreeze(reason=control.check_reason(request.reason)))
 
     async def unfreeze(book: str) -> bool:
         try:
-            await core.books.submit(caller, Request(book, command, request.request_id))
+            await services.books.submit(caller, Request(book, command, request.request_id))
         except Refusal as refusal:
             if refusal.reason == pb.REASON_NO_CHANGE:
                 # Its worker may have died between the record and the index.
-                await frozen.remove(core.store, book)
+                await frozen_wallets.remove(services.store, book)
             if request.all and refusal.reason in (pb.REASON_NO_CHANGE, pb.REASON_BOOK_QUARANTINED):
                 return False
             raise
-        await frozen.remove(core.store, book)
+        await frozen_wallets.remove(services.store, book)
         return True
 
     if request.all:
-        books = await frozen.first(core.store, WALLETS_PER_UNFREEZE, request.page_token)
+        books = await frozen_wallets.first(services.store, WALLETS_PER_UNFREEZE, request.page_token)
     else:
-        books = [wallets.book_of(core, caller, request.wallet)]
+        books = [wallets.book_of(services, caller, request.wallet)]
     return pb.UnfreezeWalletsResponse(
         unfrozen_count=sum(await asyncio.gather(*map(unfreeze, books))),
         next_page_token=books[-1] if len(books) == WALLETS_PER_UNFREEZE else "",
     )
 
 
-@rpc(pb.RestrictPlayerRequest, pb.ROLE_OPERATOR)
 async def restrict_player(
-    core: Core, caller: Caller, request: pb.RestrictPlayerRequest
+    services: Services, caller: Caller, request: pb.RestrictPlayerRequest
 ) -> pb.RestrictPlayerResponse:
-    player_id = _player_id(core, caller, request.player)
+    player_id = _player_id(services, caller, request.player)
     order = pb.Restrict(
         restriction=request.restriction, until_ms=request.until_ms, reason=request.reason
     )
     book, command = names.player_book(player_id), pb.Command(restrict=order)
-    _, snapshot = await core.books.submit(caller, Request(book, command, request.request_id))
+    _, snapshot = await services.books.submit(caller, Request(book, command, request.request_id))
     if order.restriction:
-        await notices.tell_all(core, player_id)
-    return pb.RestrictPlayerResponse(player=await _view(core, player_id, snapshot))
+        await services.control_broadcast.tell_all(player_id)
+    return pb.RestrictPlayerResponse(player=await _view(services, player_id, snapshot))
 
 
-@rpc(pb.SetPlayerLimitRequest, pb.ROLE_OPERATOR, pb.ROLE_PLAYER)
 async def set_player_limit(
-    core: Core, caller: Caller, request: pb.SetPlayerLimitRequest
+    services: Services, caller: Caller, request: pb.SetPlayerLimitRequest
 ) -> pb.SetPlayerLimitResponse:
-    player_id = _player_id(core, caller, request.player)
+    player_id = _player_id(services, caller, request.player)
     book, command = names.player_book(player_id), pb.Command(set_limit=request.limit)
-    _, snapshot = await core.books.submit(caller, Request(book, command, request.request_id))
-    return pb.SetPlayerLimitResponse(player=await _view(core, player_id, snapshot))
+    _, snapshot = await services.books.submit(caller, Request(book, command, request.request_id))
+    return pb.SetPlayerLimitResponse(player=await _view(services, player_id, snapshot))
 
 
-@rpc(pb.GetPlayerRequest, *ANY_ROLE)
 async def get_player(
-    core: Core, caller: Caller, request: pb.GetPlayerRequest
+    services: Services, caller: Caller, request: pb.GetPlayerRequest
 ) -> pb.GetPlayerResponse:
-    player_id = _player_id(core, caller, request.player)
-    snapshot = await core.books.load(names.player_book(player_id))
-    return pb.GetPlayerResponse(player=await _view(core, player_id, snapshot))
+    player_id = _player_id(services, caller, request.player)
+    snapshot = await services.books.load(names.player_book(player_id))
+    return pb.GetPlayerResponse(player=await _view(services, player_id, snapshot))
 
 
-def _player_id(core: Core, caller: Caller, name: pb.PlayerName) -> str:
+def _player_id(services: Services, caller: Caller, name: pb.PlayerName) -> str:
     subject = name.player if name.HasField("player") else None
     opaque_id = name.player_id if name.HasField("player_id") else None
-    player_id = wallets.owner_of(core, caller, subject, opaque_id)
+    player_id = wallets.owner_of(services, caller, subject, opaque_id)
     if player_id in (names.HOUSE, names.OPERATOR):
         raise Refusal(pb.REASON_INVALID_ID, f"{player_id} is not a player")
     return player_id
 
 
-async def _view(core: Core, player_id: str, snapshot: Snapshot) -> pb.Player:
-    now_ms, state = core.now_ms(), snapshot.state
+async def _view(services: Services, player_id: str, snapshot: Snapshot) -> pb.Player:
+    now_ms, state = services.now_ms(), snapshot.state
     standing = state.at(now_ms) if isinstance(state, Player) else pb.Standing()
     view = pb.Player(
         player_id=player_id, restriction=standing.restriction, until_ms=standing.until_ms
     )
     currencies = sorted({limit.currency for limit in standing.limits})
-    loads = (core.books.load(names.wallet_book(player_id, currency)) for currency in currencies)
+    loads = (services.books.load(names.wallet_book(player_id, currency)) for currency in currencies)
     for currency, wallet in zip(currencies, await asyncio.gather(*loads), strict=True):
         counts = wallet.state.counts if isinstance(wallet.state, Wallet) else {}
         for limit in standing.limits:

@@ -12,13 +12,12 @@ from sette_book import names
 from sette_book.refusal import Refusal
 from sette_ledger import statement
 from sette_service.api import paging
-from sette_service.api.routes import STAFF, rpc
-from sette_service.archive import runs, schema
-from sette_service.core import Core
-from sette_service.tokens import Caller
+from sette_service.archive import schema, segments
+from sette_service.auth.tokens import Caller
+from sette_service.services import Services
 
 # These bound the work for a page whose records yield few items.
-_RUNS_PER_PAGE = 128
+_SEGMENTS_PER_PAGE = 128
 _RECORDS_PER_PAGE = 8_192
 
 _LISTING = "feed1"
@@ -26,20 +25,19 @@ _CURSOR = re.compile(r"([0-9]{1,18}):([0-9]{1,18}):([0-9a-f]{16})")
 
 
 class Cursor(NamedTuple):
-    """The last record read. Its run's mark tells another archive, or a restored one, from ours."""
+    """The last record read. Its segment's mark tells another archive, or a restored one, from ours."""
 
     position: int
     sequence: int
     mark: str
 
 
-@rpc(pb.ReadFeedRequest, *STAFF)
 async def read_feed(
-    core: Core, _caller: Caller, request: pb.ReadFeedRequest
+    services: Services, _caller: Caller, request: pb.ReadFeedRequest
 ) -> pb.ReadFeedResponse:
     after, size = _cursor_in(request.cursor), paging.size(request.page_size)
-    page = await core.archive.read(lambda db: _page(db, after, size))
-    people = await core.directory.lookup({each for item in page.items for each in _ids_in(item)})
+    page = await services.archive.read(lambda db: _page(db, after, size))
+    people = await services.people.lookup({each for item in page.items for each in _ids_in(item)})
     for item in page.items:
         item.subjects.update({id_: people[id_].subject for id_ in _ids_in(item) if id_ in people})
     return page
@@ -55,10 +53,10 @@ def _cursor_in(text: str) -> Cursor | None:
 
 
 def _page(db: sql.Connection, after: Cursor | None, size: int) -> pb.ReadFeedResponse:
-    found = runs.since(db, after.position if after else 0, _RUNS_PER_PAGE)
+    found = segments.since(db, after.position if after else 0, _SEGMENTS_PER_PAGE)
     if after and not (found and _mark(found[0]) == after.mark and after.sequence <= found[0].last):
         raise _foreign()
-    page = pb.ReadFeedResponse(caught_up=len(found) < _RUNS_PER_PAGE)
+    page = pb.ReadFeedResponse(caught_up=len(found) < _SEGMENTS_PER_PAGE)
     for count, (cursor, items) in enumerate(_read_on(db, found, after)):
         full = page.items and len(page.items) + max(len(items), 1) > size
         if full or count == _RECORDS_PER_PAGE:
@@ -72,16 +70,16 @@ def _page(db: sql.Connection, after: Cursor | None, size: int) -> pb.ReadFeedRes
 
 
 def _read_on(
-    db: sql.Connection, found: list[runs.Archived], after: Cursor | None
+    db: sql.Connection, found: list[segments.Segment], after: Cursor | None
 ) -> Iterator[tuple[Cursor, list[pb.FeedItem]]]:
-    for run in found:
-        seen = after.sequence if after and after.position == run.position else 0
-        records = _run_ending(db, run.book, run.last) if seen < run.last else []
+    for segment in found:
+        seen = after.sequence if after and after.position == segment.position else 0
+        records = _segment_ending(db, segment.book, segment.last) if seen < segment.last else []
         for index, record in enumerate(records):
             if record.sequence > seen:
                 item = _item_of(record, _backwards(db, records, index))
                 items = [*([item] if item else []), *_shortfalls_in(record)]
-                yield Cursor(run.position, record.sequence, _mark(run)), items
+                yield Cursor(segment.position, record.sequence, _mark(segment)), items
 
 
 def _item_of(record: pb.Record, back: Iterator[pb.Record]) -> pb.FeedItem | None:
@@ -133,17 +131,17 @@ def _round_in(back: Iterator[pb.Record]) -> list[pb.Record]:
     return records[::-1]
 
 
-def _backwards(db: sql.Connection, run: list[pb.Record], index: int) -> Iterator[pb.Record]:
-    yield from run[index::-1]
-    while run[0].sequence > 1:
-        run = _run_ending(db, run[0].book, run[0].sequence - 1)
-        yield from reversed(run)
+def _backwards(db: sql.Connection, segment: list[pb.Record], index: int) -> Iterator[pb.Record]:
+    yield from segment[index::-1]
+    while segment[0].sequence > 1:
+        segment = _segment_ending(db, segment[0].book, segment[0].sequence - 1)
+        yield from reversed(segment)
 
 
-def _run_ending(db: sql.Connection, book: str, last: int) -> list[pb.Record]:
-    columns = schema.runs.c
+def _segment_ending(db: sql.Connection, book: str, last: int) -> list[pb.Record]:
+    columns = schema.segments.c
     query = sql.select(columns.records).where(columns.book == book, columns.last == last)
-    stored = map(pb.StoredRecord.FromString, runs.unpack(db.execute(query).scalar_one()))
+    stored = map(pb.StoredRecord.FromString, segments.unpack(db.execute(query).scalar_one()))
     return [pb.Record.FromString(each.body) for each in stored]
 
 
@@ -157,8 +155,8 @@ def _id_of(record: pb.Record) -> str:
     return f"{record.book}#{record.sequence}"
 
 
-def _mark(run: runs.Archived) -> str:
-    return run.head[:8].hex()
+def _mark(segment: segments.Segment) -> str:
+    return segment.head[:8].hex()
 
 
 def _foreign() -> Refusal:

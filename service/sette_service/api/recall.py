@@ -13,11 +13,10 @@ from sette_book import names
 from sette_book.refusal import Refusal
 from sette_game.table import unknown_table
 from sette_service.api import paging
-from sette_service.api.routes import ANY_ROLE, STAFF, rpc
-from sette_service.api.tables import book_of
 from sette_service.archive.index import RoundRow
-from sette_service.core import Core
-from sette_service.tokens import Caller
+from sette_service.auth.tokens import STAFF, Caller
+from sette_service.services import Services
+from sette_service.watch.updates import book_of
 
 MAX_ROUNDS_PER_PAGE = 100
 MAX_PEOPLE = 1_000
@@ -27,20 +26,19 @@ MAX_ROUND_BYTES = 3 * 2**20
 _PLACE = re.compile(r"([0-9]{1,18}):([^:]+):([0-9]{1,18})")
 
 
-@rpc(pb.ListRoundsRequest, *ANY_ROLE)
 async def list_rounds(
-    core: Core, caller: Caller, request: pb.ListRoundsRequest
+    services: Services, caller: Caller, request: pb.ListRoundsRequest
 ) -> pb.ListRoundsResponse:
-    if request.table_id and not await core.store.sequence(book := book_of(request.table_id)):
+    if request.table_id and not await services.store.sequence(book := book_of(request.table_id)):
         raise unknown_table(book)
     if request.from_ms < 0 or (request.to_ms and request.to_ms <= request.from_ms):
         detail = "from_ms must not be negative, and to_ms must be zero or later than it"
         raise Refusal(pb.REASON_MALFORMED_REQUEST, detail)
-    player_id = _player_asked_for(core, caller, request)
+    player_id = _player_asked_for(services, caller, request)
     size = min(paging.size(request.page_size), MAX_ROUNDS_PER_PAGE)
     filters = (request.table_id, player_id, request.from_ms, request.to_ms, request.newest_first)
     listing = "rounds-" + hashlib.sha256(ascii(filters).encode()).hexdigest()[:8]
-    rows = await core.rounds.select(
+    rows = await services.rounds.select(
         table_id=request.table_id,
         player_id=player_id,
         from_ms=request.from_ms,
@@ -49,23 +47,24 @@ async def list_rounds(
         most=size + 1,
         newest_first=request.newest_first,
     )
-    response = pb.ListRoundsResponse(rounds=[await _summary(core, row) for row in rows[:size]])
+    response = pb.ListRoundsResponse(rounds=[await _summary(services, row) for row in rows[:size]])
     if len(rows) > size:
         last = rows[size - 1]
         place = f"{last.ended_ms}:{last.table_id}:{last.round}"
         response.next_page_token = paging.token(listing, place)
     ids = (seat.player_id for summary in response.rounds for seat in summary.seats)
-    response.people.extend(await _people(core, caller, ids))
+    response.people.extend(await _people(services, caller, ids))
     return response
 
 
-@rpc(pb.GetRoundRequest, *ANY_ROLE)
-async def get_round(core: Core, caller: Caller, request: pb.GetRoundRequest) -> pb.GetRoundResponse:
-    row = await _find(core, caller, request.table_id, request.round)
-    found = await _records(core, row)
+async def get_round(
+    services: Services, caller: Caller, request: pb.GetRoundRequest
+) -> pb.GetRoundResponse:
+    row = await _find(services, caller, request.table_id, request.round)
+    found = await _records(services, row)
     opening, *records = recall.read([found.opening, *found.records])
     reveal = recall.reveal_in(records[-1])
-    refused = await core.rounds.refusals(row.table_id, row.round)
+    refused = await services.rounds.refusals(row.table_id, row.round)
     summary = recall.summarise(row.table_id, row.round, records)
     ids = [seat.player_id for seat in summary.seats]
     if caller.role in STAFF:
@@ -83,17 +82,16 @@ async def get_round(core: Core, caller: Caller, request: pb.GetRoundRequest) -> 
         cuts=reveal.cuts,
         pack=recall.pack_of(row.table_id, reveal),
         refused=refused,
-        people=await _people(core, caller, [*ids, *(action.player_id for action in refused)]),
+        people=await _people(services, caller, [*ids, *(action.player_id for action in refused)]),
     )
 
 
-@rpc(pb.ReplayRoundRequest, *ANY_ROLE)
 async def replay_round(
-    core: Core, caller: Caller, request: pb.ReplayRoundRequest
+    services: Services, caller: Caller, request: pb.ReplayRoundRequest
 ) -> pb.ReplayRoundResponse:
-    row = await _find(core, caller, request.table_id, request.round)
-    found = await _records(core, row)
-    keys = {public.key_id: public.key for public in core.keys.public_keys}
+    row = await _find(services, caller, request.table_id, request.round)
+    found = await _records(services, row)
+    keys = {public.key_id: public.key for public in services.keys.public_keys}
     run = await asyncio.to_thread(replay, book_of(row.table_id), found.opening, found.records, keys)
     response = pb.ReplayRoundResponse(ok=run.failure is None, records=run.records)
     if fault := run.failure:
@@ -108,35 +106,35 @@ async def replay_round(
     return response
 
 
-@rpc(pb.GetReceiptRequest, *ANY_ROLE)
 async def get_receipt(
-    core: Core, caller: Caller, request: pb.GetReceiptRequest
+    services: Services, caller: Caller, request: pb.GetReceiptRequest
 ) -> pb.GetReceiptResponse:
-    row = await _find(core, caller, request.table_id, request.round)
+    row = await _find(services, caller, request.table_id, request.round)
     spans = {book_of(row.table_id): (row.opening, row.last)}
     covers = f"round {row.round} of table {row.table_id}"
     receipt = bytearray()
-    async for chunk in export_part(core.history, core.keys, core.now_ms(), spans, covers):
+    async for chunk in export_part(
+        services.history, services.keys, services.now_ms(), spans, covers
+    ):
         receipt += chunk
         _check_size(len(receipt))
     return pb.GetReceiptResponse(receipt=bytes(receipt))
 
 
-@rpc(pb.GetPeopleRequest, *STAFF)
 async def get_people(
-    core: Core, caller: Caller, request: pb.GetPeopleRequest
+    services: Services, caller: Caller, request: pb.GetPeopleRequest
 ) -> pb.GetPeopleResponse:
     if len(request.ids) > MAX_PEOPLE:
         detail = f"a call may look up {MAX_PEOPLE} ids, not {len(request.ids)}"
         raise Refusal(pb.REASON_MALFORMED_REQUEST, detail)
     ids = [names.check_id("an id", each) for each in request.ids]
-    return pb.GetPeopleResponse(people=await _people(core, caller, ids))
+    return pb.GetPeopleResponse(people=await _people(services, caller, ids))
 
 
-async def _find(core: Core, caller: Caller, table_id: str, round_: int) -> RoundRow:
+async def _find(services: Services, caller: Caller, table_id: str, round_: int) -> RoundRow:
     """The one way to a round. The index holds only finished ones, so a live one is unknown."""
     names.check_id("table_id", table_id)
-    row = await core.rounds.find(table_id, round_)
+    row = await services.rounds.find(table_id, round_)
     if row is None:
         detail = f"table {table_id!a} has no finished round {round_}"
         detail += " (a drawing of lots for the bank takes a number too, and is no round)"
@@ -146,9 +144,9 @@ async def _find(core: Core, caller: Caller, table_id: str, round_: int) -> Round
     return row
 
 
-async def _records(core: Core, row: RoundRow) -> recall.RoundRecords:
+async def _records(services: Services, row: RoundRow) -> recall.RoundRecords:
     kept, size = [], 0
-    async for stored in core.history.records(book_of(row.table_id), row.opening - 1, row.last):
+    async for stored in services.history.records(book_of(row.table_id), row.opening - 1, row.last):
         kept.append(stored)
         _check_size(size := size + stored.ByteSize())
     return recall.RoundRecords(kept[0], kept[1:])
@@ -160,19 +158,19 @@ def _check_size(size_bytes: int) -> None:
         raise Refusal(pb.REASON_MESSAGE_TOO_LARGE, detail)
 
 
-async def _summary(core: Core, row: RoundRow) -> pb.RoundSummary:
+async def _summary(services: Services, row: RoundRow) -> pb.RoundSummary:
     summary = pb.RoundSummary(
         table_id=row.table_id, round=row.round, ended_ms=row.ended_ms, void=row.void
     )
-    async for stored in core.history.records(book_of(row.table_id), row.opening, row.last):
+    async for stored in services.history.records(book_of(row.table_id), row.opening, row.last):
         recall.add_to_summary(summary, recall.record_in(stored))
     return summary
 
 
-async def _people(core: Core, caller: Caller, ids: Iterable[str]) -> list[pb.Person]:
+async def _people(services: Services, caller: Caller, ids: Iterable[str]) -> list[pb.Person]:
     """The one way to a subject. Names are no secret: everyone at the table saw them."""
     wanted = list(dict.fromkeys(filter(None, ids)))
-    known = await core.directory.lookup(wanted)
+    known = await services.people.lookup(wanted)
     return [
         pb.Person(
             id=each,
@@ -184,11 +182,11 @@ async def _people(core: Core, caller: Caller, ids: Iterable[str]) -> list[pb.Per
     ]
 
 
-def _player_asked_for(core: Core, caller: Caller, request: pb.ListRoundsRequest) -> str:
+def _player_asked_for(services: Services, caller: Caller, request: pb.ListRoundsRequest) -> str:
     """An opaque id; empty for anyone."""
     player_id = ""
     if request.HasField("player"):
-        player_id = core.keys.opaque_id(names.check_id("player", request.player))
+        player_id = services.keys.opaque_id(names.check_id("player", request.player))
     elif request.HasField("player_id"):
         player_id = names.check_id("player_id", request.player_id)
     if caller.role in STAFF:

@@ -1,37 +1,85 @@
 """Which handler serves each request, and which roles may send it."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from google.protobuf.message import Message
 
 from sette import v1 as pb
+from sette_service.api import (
+    audit,
+    checkpoints,
+    controls,
+    feed,
+    operator,
+    recall,
+    status,
+    tables,
+    wallets,
+)
+from sette_service.auth.tokens import ANY_ROLE, STAFF
 
-Handler = TypeVar("Handler", bound=Callable[..., Any])
-
-ANY_ROLE = (pb.ROLE_PLAYER, pb.ROLE_OPERATOR, pb.ROLE_AUDITOR)
-STAFF = (pb.ROLE_OPERATOR, pb.ROLE_AUDITOR)
+_PLAYER = (pb.ROLE_PLAYER,)
+_OPERATOR = (pb.ROLE_OPERATOR,)
 
 
 class Route(NamedTuple):
     name: str
     request_type: type[Message]
     roles: tuple[pb.Role.ValueType, ...]
-    # A coroutine function, or for a stream an async generator, of core, caller and request.
+    # A coroutine function, or for a stream an async generator, of services, caller and request.
     handler: Callable[..., Any]
     # Whether it changes a book, which is whether it has a request id.
     changes: bool
 
 
+def _route(
+    request_type: type[Message], handler: Callable[..., Any], roles: tuple[pb.Role.ValueType, ...]
+) -> Route:
+    name = request_type.DESCRIPTOR.name.removesuffix("Request")
+    changes = "request_id" in request_type.DESCRIPTOR.fields_by_name
+    return Route(name, request_type, roles, handler, changes)
+
+
 # By the name of the RPC, which is unique across the services.
-ROUTES: dict[str, Route] = {}
-
-
-def rpc(request_type: type[Message], *roles: pb.Role.ValueType) -> Callable[[Handler], Handler]:
-    def register(handler: Handler) -> Handler:
-        name = request_type.DESCRIPTOR.name.removesuffix("Request")
-        changes = "request_id" in request_type.DESCRIPTOR.fields_by_name
-        ROUTES[name] = Route(name, request_type, roles, handler, changes)
-        return handler
-
-    return register
+ROUTES = {
+    route.name: route
+    for route in (
+        _route(pb.ActRequest, tables.act, _PLAYER),
+        _route(pb.SitRequest, tables.sit, _PLAYER),
+        _route(pb.TopUpRequest, tables.top_up, _PLAYER),
+        _route(pb.GetTableRequest, tables.get_table, ANY_ROLE),
+        _route(pb.WatchRequest, tables.watch, ANY_ROLE),
+        _route(pb.ListTablesRequest, tables.list_tables, ANY_ROLE),
+        _route(pb.DepositRequest, wallets.deposit, _OPERATOR),
+        _route(pb.WithdrawRequest, wallets.withdraw, _OPERATOR),
+        _route(pb.GetWalletRequest, wallets.get_wallet, ANY_ROLE),
+        _route(pb.GetStatementRequest, wallets.get_statement, ANY_ROLE),
+        _route(pb.FindPaymentRequest, wallets.find_payment, STAFF),
+        _route(pb.ReverseDepositRequest, wallets.reverse_deposit, _OPERATOR),
+        _route(pb.AdjustWalletRequest, wallets.adjust_wallet, _OPERATOR),
+        _route(pb.CreateTableRequest, operator.create_table, _OPERATOR),
+        _route(pb.CloseTableRequest, operator.close_table, _OPERATOR),
+        _route(pb.FundHouseRequest, operator.fund_house, _OPERATOR),
+        _route(pb.SetTablePauseRequest, controls.set_table_pause, _OPERATOR),
+        _route(pb.SetServicePauseRequest, controls.set_service_pause, _OPERATOR),
+        _route(pb.VoidLiveRoundRequest, controls.void_live_round, _OPERATOR),
+        _route(pb.ReleaseBookRequest, controls.release_book, _OPERATOR),
+        _route(pb.UnfreezeWalletsRequest, controls.unfreeze_wallets, _OPERATOR),
+        _route(pb.RestrictPlayerRequest, controls.restrict_player, _OPERATOR),
+        _route(pb.SetPlayerLimitRequest, controls.set_player_limit, _OPERATOR + _PLAYER),
+        _route(pb.GetPlayerRequest, controls.get_player, ANY_ROLE),
+        _route(pb.GetStatusRequest, status.get_status, STAFF),
+        _route(pb.ListRoundsRequest, recall.list_rounds, ANY_ROLE),
+        _route(pb.GetRoundRequest, recall.get_round, ANY_ROLE),
+        _route(pb.ReplayRoundRequest, recall.replay_round, ANY_ROLE),
+        _route(pb.GetReceiptRequest, recall.get_receipt, ANY_ROLE),
+        _route(pb.GetPeopleRequest, recall.get_people, STAFF),
+        _route(pb.ReadFeedRequest, feed.read_feed, STAFF),
+        _route(pb.ExportRequest, audit.export_trail, STAFF),
+        _route(pb.ListKeysRequest, audit.list_keys, ANY_ROLE),
+        _route(pb.GetCheckpointRequest, checkpoints.get_checkpoint, ANY_ROLE),
+        _route(pb.GetInclusionProofRequest, checkpoints.get_inclusion_proof, STAFF),
+        _route(pb.GetConsistencyProofRequest, checkpoints.get_consistency_proof, ANY_ROLE),
+    )
+}

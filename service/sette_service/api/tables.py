@@ -10,35 +10,32 @@ from sette_book.refusal import Refusal
 from sette_game import actions, seating
 from sette_ledger import wallet
 from sette_ledger.money import check_currency
-from sette_service import relay, updates, wire
 from sette_service.api import paging
-from sette_service.api.routes import ANY_ROLE, rpc
-from sette_service.books import Request, Result, quarantined
-from sette_service.core import Core
-from sette_service.store import layout
-from sette_service.tokens import Caller
+from sette_service.auth.tokens import Caller
+from sette_service.commit.submit import Request, Result, quarantined
+from sette_service.jobs import transfers
+from sette_service.services import Services
+from sette_service.store import keyspace
+from sette_service.watch import proto_splice, updates
+from sette_service.watch.updates import book_of
+from sette_service.watch.watches import Watches
 
 MAX_TABLES_SCANNED = 2_000
 
 # Every response here that has an update has it under the same number.
-_as_update = wire.field(pb.ActResponse.UPDATE_FIELD_NUMBER)
+_as_update = proto_splice.field(pb.ActResponse.UPDATE_FIELD_NUMBER)
 
 
-def book_of(table_id: str) -> str:
-    return names.table_book(names.check_id("table_id", table_id))
+async def act(services: Services, caller: Caller, request: pb.ActRequest) -> pb.ActResponse:
+    result = await submit_action(services, caller, request)
+    return pb.ActResponse.FromString(_as_update(updates.answer(caller, result, services.now_ms())))
 
 
-@rpc(pb.ActRequest, pb.ROLE_PLAYER)
-async def act(core: Core, caller: Caller, request: pb.ActRequest) -> pb.ActResponse:
-    result = await submit_action(core, caller, request)
-    return pb.ActResponse.FromString(_as_update(updates.answer(caller, result, core.now_ms())))
-
-
-async def submit_action(core: Core, caller: Caller, request: pb.ActRequest) -> Result:
+async def submit_action(services: Services, caller: Caller, request: pb.ActRequest) -> Result:
     action = request.action
     if not request.issued_ms and action.kind and action.kind not in actions.SELF_DATING:
         raise Refusal(pb.REASON_MALFORMED_REQUEST, "this kind of action needs issued_ms")
-    result = await core.books.submit(
+    result = await services.books.submit(
         caller,
         Request(
             book_of(request.table_id),
@@ -49,27 +46,27 @@ async def submit_action(core: Core, caller: Caller, request: pb.ActRequest) -> R
         ),
     )
     if action.kind == pb.ACTION_KIND_LEAVE:
-        await core.relay.await_payouts(result.record)
+        await services.relay.await_payouts(result.record)
     return result
 
 
-@rpc(pb.SitRequest, pb.ROLE_PLAYER)
-async def sit(core: Core, caller: Caller, request: pb.SitRequest) -> pb.SitResponse:
+async def sit(services: Services, caller: Caller, request: pb.SitRequest) -> pb.SitResponse:
     seat = request.seat if request.HasField("seat") else None
     order = pb.BuyIn(table_id=request.table_id, amount=request.amount, seat=seat)
-    result = await buy_in(core, caller, caller.id, order, request, request.issued_ms)
-    return pb.SitResponse.FromString(_as_update(updates.answer(caller, result, core.now_ms())))
+    result = await buy_in(services, caller, caller.id, order, request, request.issued_ms)
+    return pb.SitResponse.FromString(_as_update(updates.answer(caller, result, services.now_ms())))
 
 
-@rpc(pb.TopUpRequest, pb.ROLE_PLAYER)
-async def top_up(core: Core, caller: Caller, request: pb.TopUpRequest) -> pb.TopUpResponse:
+async def top_up(services: Services, caller: Caller, request: pb.TopUpRequest) -> pb.TopUpResponse:
     order = pb.BuyIn(table_id=request.table_id, amount=request.amount, top_up=True)
-    result = await buy_in(core, caller, caller.id, order, request, request.issued_ms)
-    return pb.TopUpResponse.FromString(_as_update(updates.answer(caller, result, core.now_ms())))
+    result = await buy_in(services, caller, caller.id, order, request, request.issued_ms)
+    return pb.TopUpResponse.FromString(
+        _as_update(updates.answer(caller, result, services.now_ms()))
+    )
 
 
 async def buy_in(
-    core: Core,
+    services: Services,
     caller: Caller,
     owner_id: str,
     order: pb.BuyIn,
@@ -79,57 +76,67 @@ async def buy_in(
     """Move money from a wallet to a table, and give the table's record of it."""
     book, currency = book_of(order.table_id), check_currency(request.currency)
     # Asking the table first keeps a hopeless buy-in off the statement. It may still refuse later.
-    before, stopped = await asyncio.gather(core.books.load(book), core.store.is_quarantined(book))
-    objection = quarantined() if stopped else None
+    before, stopped = await asyncio.gather(
+        services.books.load(book), services.store.is_quarantined(book)
+    )
+    prior_refusal = quarantined() if stopped else None
     try:
         seating.admit(
             updates.table_in(book, before), wallet.transfer_for(order, owner_id, currency)
         )
     except Refusal as refusal:
-        objection = objection or refusal
+        prior_refusal = prior_refusal or refusal
     purse = names.wallet_book(owner_id, currency)
-    debit = await core.books.submit(
+    debit = await services.books.submit(
         caller,
         Request(
-            purse, pb.Command(buy_in=order), request.request_id, objection, issued_ms=issued_ms
+            purse, pb.Command(buy_in=order), request.request_id, prior_refusal, issued_ms=issued_ms
         ),
     )
-    [transfer] = relay.sent_by(debit.record)
-    receipt = await core.relay.carry(transfer, {caller.id: caller.label})
-    if (outcome := relay.outcome_in(receipt)).refusal:
+    [transfer] = transfers.sent_by(debit.record)
+    receipt = await services.relay.carry(transfer, {caller.id: caller.label})
+    if (outcome := transfers.outcome_in(receipt)).refusal:
         raise Refusal(outcome.refusal, outcome.detail)
-    return Result(receipt, await core.books.load(book))
+    return Result(receipt, await services.books.load(book))
 
 
-@rpc(pb.GetTableRequest, *ANY_ROLE)
-async def get_table(core: Core, caller: Caller, request: pb.GetTableRequest) -> pb.GetTableResponse:
+async def get_table(
+    services: Services, caller: Caller, request: pb.GetTableRequest
+) -> pb.GetTableResponse:
     book = book_of(request.table_id)
-    update = updates.present(caller, book, await core.books.load(book), core.now_ms())
+    update = updates.present(caller, book, await services.books.load(book), services.now_ms())
     return pb.GetTableResponse.FromString(_as_update(update))
 
 
-@rpc(pb.WatchRequest, *ANY_ROLE)
 async def watch(
-    core: Core, caller: Caller, request: pb.WatchRequest
+    services: Services, caller: Caller, request: pb.WatchRequest
 ) -> AsyncIterator[pb.WatchResponse]:
-    after = request.after_sequence if request.HasField("after_sequence") else None
-    stream = core.watching.watch(caller, book_of(request.table_id), after)
-    async with contextlib.aclosing(stream):
-        async for update in stream:
-            yield pb.WatchResponse.FromString(_as_update(update))
+    async def admitted() -> Caller:
+        return caller
+
+    woken, ends = asyncio.Event(), list[Exception | None]()
+    watches = Watches(services.hub, woken.set, lambda _, why: ends.append(why))
+    with contextlib.closing(watches):
+        watches.open(0, request, admitted)
+        while not ends:
+            await woken.wait()
+            woken.clear()
+            for _, _, update, [(_, seat)] in watches.take():
+                yield pb.WatchResponse.FromString(_as_update(update + updates.seat_part(seat)))
+    if error := ends[0]:
+        raise error
 
 
-@rpc(pb.ListTablesRequest, *ANY_ROLE)
 async def list_tables(
-    core: Core, _: Caller, request: pb.ListTablesRequest
+    services: Services, _: Caller, request: pb.ListTablesRequest
 ) -> pb.ListTablesResponse:
     if request.currency:
         check_currency(request.currency)
     size, response = paging.size(request.page_size), pb.ListTablesResponse()
-    index = layout.BOOKS if request.include_closed else layout.LOBBY
+    index = keyspace.BOOKS if request.include_closed else keyspace.LOBBY
     last, scanned = names.table_book(paging.last_name("tables", request.page_token)), 0
-    while books := list(filter(names.is_table, await core.store.books(index, last, size + 1))):
-        views = await asyncio.gather(*(_listed(core, request, book) for book in books))
+    while books := list(filter(names.is_table, await services.store.books(index, last, size + 1))):
+        views = await asyncio.gather(*(_listed(services, request, book) for book in books))
         for book, view in zip(books, views, strict=True):
             if len(response.tables) == size or scanned == MAX_TABLES_SCANNED:
                 response.next_page_token = paging.token("tables", names.table_id_of(last))
@@ -140,12 +147,14 @@ async def list_tables(
     return response
 
 
-async def _listed(core: Core, request: pb.ListTablesRequest, book: str) -> pb.TableView | None:
-    if await core.store.is_quarantined(book):
+async def _listed(
+    services: Services, request: pb.ListTablesRequest, book: str
+) -> pb.TableView | None:
+    if await services.store.is_quarantined(book):
         return None
-    snapshot = await core.books.load(book)
+    snapshot = await services.books.load(book)
     table = updates.table_in(book, snapshot)
     has_room = len(table.seats) < table.config.seats and not table.closing
     if request.currency in ("", table.config.currency) and (has_room or not request.with_free_seat):
-        return updates.public_view(book, snapshot, core.now_ms())
+        return updates.public_view(book, snapshot, services.now_ms())
     return None

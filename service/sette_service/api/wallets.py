@@ -2,48 +2,47 @@
 
 from sette import v1 as pb
 from sette_book import names
-from sette_book.lasting import REVERSAL, adjustment_id, payment_id
+from sette_book.permanent_ids import REVERSAL, adjustment_id, payment_id
 from sette_book.refusal import Refusal
+from sette_engine.snapshot import Snapshot
 from sette_ledger import statement
 from sette_ledger.accounts import TRANSIT
 from sette_ledger.money import MAX_WALLET_AMOUNT, check_amount, check_currency
 from sette_ledger.wallet import WALLET, Wallet, parties_to
 from sette_service.api import paging
-from sette_service.api.routes import ANY_ROLE, STAFF, rpc
-from sette_service.books import Request
-from sette_service.core import Core
-from sette_service.sealed import Snapshot
-from sette_service.tokens import Caller
+from sette_service.auth.tokens import Caller
+from sette_service.commit.submit import Request
+from sette_service.services import Services
 
 
-@rpc(pb.DepositRequest, pb.ROLE_OPERATOR)
-async def deposit(core: Core, caller: Caller, request: pb.DepositRequest) -> pb.DepositResponse:
-    wallet, line = await _pay(core, caller, request, pb.Command(deposit=_payment(request)))
+async def deposit(
+    services: Services, caller: Caller, request: pb.DepositRequest
+) -> pb.DepositResponse:
+    wallet, line = await _pay(services, caller, request, pb.Command(deposit=_payment(request)))
     return pb.DepositResponse(wallet=wallet, line=line)
 
 
-@rpc(pb.WithdrawRequest, pb.ROLE_OPERATOR)
-async def withdraw(core: Core, caller: Caller, request: pb.WithdrawRequest) -> pb.WithdrawResponse:
-    wallet, line = await _pay(core, caller, request, pb.Command(withdraw=_payment(request)))
+async def withdraw(
+    services: Services, caller: Caller, request: pb.WithdrawRequest
+) -> pb.WithdrawResponse:
+    wallet, line = await _pay(services, caller, request, pb.Command(withdraw=_payment(request)))
     return pb.WithdrawResponse(wallet=wallet, line=line)
 
 
-@rpc(pb.GetWalletRequest, *ANY_ROLE)
 async def get_wallet(
-    core: Core, caller: Caller, request: pb.GetWalletRequest
+    services: Services, caller: Caller, request: pb.GetWalletRequest
 ) -> pb.GetWalletResponse:
-    book = book_of(core, caller, request.wallet)
-    return pb.GetWalletResponse(wallet=view_of(book, await core.books.load(book)))
+    book = book_of(services, caller, request.wallet)
+    return pb.GetWalletResponse(wallet=view_of(book, await services.books.load(book)))
 
 
-@rpc(pb.GetStatementRequest, *ANY_ROLE)
 async def get_statement(
-    core: Core, caller: Caller, request: pb.GetStatementRequest
+    services: Services, caller: Caller, request: pb.GetStatementRequest
 ) -> pb.GetStatementResponse:
-    book, size = book_of(core, caller, request.wallet), paging.size(request.page_size)
+    book, size = book_of(services, caller, request.wallet), paging.size(request.page_size)
     response = pb.GetStatementResponse()
     after = paging.last_number(book, request.page_token)
-    async for stored in core.history.records(book, after, None):
+    async for stored in services.history.records(book, after, None):
         if line := statement.line_of(pb.Record.FromString(stored.body)):
             if len(response.lines) == size:
                 response.next_page_token = paging.token(book, line.sequence - 1)
@@ -52,23 +51,21 @@ async def get_statement(
     return response
 
 
-@rpc(pb.FindPaymentRequest, *STAFF)
 async def find_payment(
-    core: Core, caller: Caller, request: pb.FindPaymentRequest
+    services: Services, caller: Caller, request: pb.FindPaymentRequest
 ) -> pb.FindPaymentResponse:
-    book = book_of(core, caller, request.wallet)
-    payment, reversal = await _payment_under(core, book, request.reference)
+    book = book_of(services, caller, request.wallet)
+    payment, reversal = await _payment_under(services, book, request.reference)
     return pb.FindPaymentResponse(
         line=statement.line_of(payment), reversal=statement.line_of(reversal) if reversal else None
     )
 
 
-@rpc(pb.ReverseDepositRequest, pb.ROLE_OPERATOR)
 async def reverse_deposit(
-    core: Core, caller: Caller, request: pb.ReverseDepositRequest
+    services: Services, caller: Caller, request: pb.ReverseDepositRequest
 ) -> pb.ReverseDepositResponse:
-    book = book_of(core, caller, request.wallet)
-    paid, earlier = await _payment_under(core, book, request.reference)
+    book = book_of(services, caller, request.wallet)
+    paid, earlier = await _payment_under(services, book, request.reference)
     if not paid.command.HasField("deposit"):
         raise Refusal(pb.REASON_UNKNOWN_PAYMENT, "the reference names a withdrawal")
     record = earlier
@@ -79,19 +76,18 @@ async def reverse_deposit(
             reason=request.reason,
         )
         command = pb.Command(withdraw=reversal)
-        record, _ = await core.books.submit(caller, Request(book, command, request.request_id))
+        record, _ = await services.books.submit(caller, Request(book, command, request.request_id))
     if (record.actor.id, record.request_id) != (caller.id, request.request_id):
         detail = f"the deposit was reversed by record {record.sequence} of the wallet"
         raise Refusal(pb.REASON_ALREADY_REVERSED, detail)
-    wallet = view_of(book, await core.books.load(book))
+    wallet = view_of(book, await services.books.load(book))
     return pb.ReverseDepositResponse(wallet=wallet, line=statement.line_of(record))
 
 
-@rpc(pb.AdjustWalletRequest, pb.ROLE_OPERATOR)
 async def adjust_wallet(
-    core: Core, caller: Caller, request: pb.AdjustWalletRequest
+    services: Services, caller: Caller, request: pb.AdjustWalletRequest
 ) -> pb.AdjustWalletResponse:
-    book = book_of(core, caller, request.wallet)
+    book = book_of(services, caller, request.wallet)
     player_id, currency = names.owner_and_currency_of(book)
     order = pb.Adjustment(
         player_id=player_id,
@@ -102,30 +98,32 @@ async def adjust_wallet(
     payer, payee = (names.wallet_book(owner, currency) for owner in parties_to(order))
     # The wallet that pays remembers the reference, so one used the other way is in the other.
     for either in (payer, payee):
-        earlier = await core.books.recall(either, adjustment_id(order))
+        earlier = await services.books.recall(either, adjustment_id(order))
         if earlier and earlier.command.adjust != order:
             raise Refusal(pb.REASON_REFERENCE_REUSED, "the reference names another adjustment")
     command = pb.Command(adjust=order)
-    record, _ = await core.books.submit(caller, Request(payer, command, request.request_id))
-    await core.relay.await_payouts(record)
+    record, _ = await services.books.submit(caller, Request(payer, command, request.request_id))
+    await services.relay.await_payouts(record)
     house = names.wallet_book(names.HOUSE, currency)
     return pb.AdjustWalletResponse(
-        wallet=view_of(book, await core.books.load(book)),
-        house=view_of(house, await core.books.load(house)),
+        wallet=view_of(book, await services.books.load(book)),
+        house=view_of(house, await services.books.load(house)),
     )
 
 
-def book_of(core: Core, caller: Caller, name: pb.WalletName) -> str:
+def book_of(services: Services, caller: Caller, name: pb.WalletName) -> str:
     """The wallet named, if the caller may see it."""
     subject = name.player if name.HasField("player") else None
-    owner_id = owner_of(core, caller, subject, name.owner_id if name.HasField("owner_id") else None)
+    owner_id = owner_of(
+        services, caller, subject, name.owner_id if name.HasField("owner_id") else None
+    )
     return names.wallet_book(owner_id, check_currency(name.currency))
 
 
-def owner_of(core: Core, caller: Caller, subject: str | None, owner_id: str | None) -> str:
+def owner_of(services: Services, caller: Caller, subject: str | None, owner_id: str | None) -> str:
     """The id of whoever is named, if the caller may name them."""
     if subject is not None:
-        owner_id = core.keys.opaque_id(names.check_id("player", subject))
+        owner_id = services.keys.opaque_id(names.check_id("player", subject))
     elif owner_id is not None:
         if not (names.is_opaque_id(owner_id) or owner_id in (names.HOUSE, names.OPERATOR)):
             raise Refusal(pb.REASON_INVALID_ID, "the id must be an opaque id, house or operator")
@@ -148,13 +146,13 @@ def view_of(book: str, snapshot: Snapshot) -> pb.Wallet:
 
 
 async def _payment_under(
-    core: Core, book: str, reference: str
+    services: Services, book: str, reference: str
 ) -> tuple[pb.Record, pb.Record | None]:
     """The record of a deposit or withdrawal, and that of its reversal."""
-    payment = await core.books.recall(book, payment_id(names.check_id("reference", reference)))
+    payment = await services.books.recall(book, payment_id(names.check_id("reference", reference)))
     if payment is None:
         raise Refusal(pb.REASON_UNKNOWN_PAYMENT, f"the wallet has no payment {reference!a}")
-    return payment, await core.books.recall(book, payment_id(REVERSAL + reference))
+    return payment, await services.books.recall(book, payment_id(REVERSAL + reference))
 
 
 def _payment(request: pb.DepositRequest | pb.WithdrawRequest) -> pb.Payment:
@@ -164,11 +162,13 @@ def _payment(request: pb.DepositRequest | pb.WithdrawRequest) -> pb.Payment:
 
 
 async def _pay(
-    core: Core,
+    services: Services,
     caller: Caller,
     request: pb.DepositRequest | pb.WithdrawRequest,
     command: pb.Command,
 ) -> tuple[pb.Wallet, pb.StatementLine | None]:
-    book = book_of(core, caller, request.wallet)
-    record, snapshot = await core.books.submit(caller, Request(book, command, request.request_id))
+    book = book_of(services, caller, request.wallet)
+    record, snapshot = await services.books.submit(
+        caller, Request(book, command, request.request_id)
+    )
     return view_of(book, snapshot), statement.line_of(record)

@@ -9,18 +9,20 @@ import secrets
 import time
 from collections.abc import Iterable
 
+import msgspec
 import sqlalchemy as sql
 import structlog
 
 from sette_book import names
 from sette_book.keys import KeyRing
 from sette_book.refusal import Refusal
-from sette_service import checkpoints, directory, notes
-from sette_service.archive import runs, schema
+from sette_service.archive import checkpoints, people, schema, segments
 from sette_service.archive.database import Archive, upsert
-from sette_service.settings import CannotStart
+from sette_service.runtime.settings import CannotStart
+from sette_service.store import side_records
 from sette_service.store.backlog import Backlog, Waiting
-from sette_service.store.link import unavailable
+from sette_service.store.router import unavailable
+from sette_service.store.side_records import Sorted
 from sette_service.store.store import Store
 
 # Only to spare workers the same work: the archive's own lock is what keeps two from clashing.
@@ -29,8 +31,8 @@ MAX_INTERVAL_S = 1.0
 CHECKPOINT_INTERVAL_S = 2.0
 # Small enough that one pass never holds up play for long.
 BOOKS_PER_PASS = 512
-RECORDS_PER_RUN = 256
-RUNS_PER_TRIM = 512
+RECORDS_PER_SEGMENT = 256
+SEGMENTS_PER_TRIM = 512
 
 log = structlog.get_logger()
 
@@ -47,10 +49,14 @@ class Archiver:
         self._name = secrets.token_hex(8)
 
     async def run(self) -> None:
-        checkpoint_due = 0.0
+        checkpoint_due, had_turn = 0.0, False
         while True:
             with contextlib.suppress(Refusal):
                 if await self._has_turn():
+                    if not had_turn:
+                        # This worker may have a key or a release that the one before lacked.
+                        await self._retry_set_aside()
+                        had_turn = True
                     more = await self.archive_once(self._after_s)
                     if time.monotonic() >= checkpoint_due:
                         await checkpoints.advance(self._archive, self._keys)
@@ -71,90 +77,114 @@ class Archiver:
         """One pass. Says whether it left work that is already due."""
         share = -(-BOOKS_PER_PASS // self._store.shards)
         connections = self._connections()
-        surveyed = await self._survey(range(self._store.shards), int(after_s * 1000), share)
-        if not (shards := surveyed.values()):
+        backlogs = await self._read_backlogs(range(self._store.shards), int(after_s * 1000), share)
+        if not (shards := backlogs.values()):
             raise unavailable()
         books = [book for shard in shards for book in shard.due]
-        waiting = [note for shard in shards for note in shard.notes]
-        if not (books or waiting):
+        if not (books or any(shard.side_records for shard in shards)):
             return False
-        pages = await asyncio.gather(*(self._store.untrimmed(b, RECORDS_PER_RUN) for b in books))
+        waiting = await self._readable(backlogs)
+        pages = await asyncio.gather(
+            *(self._store.untrimmed(b, RECORDS_PER_SEGMENT) for b in books)
+        )
         chains = dict(zip(books, pages, strict=True))
         checked = max(shard.checked for shard in shards)
         for book in await self._archive.write(lambda db: self._copy(db, checked, chains, waiting)):
             await self._backlog.stop(book)
             log.error("book stopped: Redis and the archive differ", book=book)
-        await self._trim(surveyed, connections)
-        return any(share in (len(shard.due), len(shard.notes)) for shard in shards) or any(
-            len(page) == RECORDS_PER_RUN for page in pages
+        await self._trim(backlogs, connections)
+        return any(share in (len(shard.due), len(shard.side_records)) for shard in shards) or any(
+            len(page) == RECORDS_PER_SEGMENT for page in pages
         )
 
     async def check(self, shards: list[int]) -> None:
         """Stop every book of these shards of which Redis lacks what the archive has."""
         connections = self._connections()
-        surveyed = await self._survey(shards, 0, 0)
-        if len(surveyed) < len(shards):
+        backlogs = await self._read_backlogs(shards, 0, 0)
+        if len(backlogs) < len(shards):
             raise unavailable()
-        await self._trim(surveyed, connections)
+        await self._trim(backlogs, connections)
 
     async def _has_turn(self) -> bool:
         try:
             return await self._backlog.claim(self._name, LEASE_MS)
         except Refusal:
             # The primary that holds the lease is down, and the others still fill up.
-            return self._store.link.up
+            return self._store.router.up
+
+    async def _retry_set_aside(self) -> None:
+        retries = map(self._backlog.retry_set_aside, range(self._store.shards))
+        await asyncio.gather(*retries, return_exceptions=True)
 
     def _connections(self) -> list[object]:
-        return [self._store.link.connection_to(shard) for shard in range(self._store.shards)]
+        return [self._store.router.connection_to(shard) for shard in range(self._store.shards)]
 
-    async def _survey(self, shards: Iterable[int], age_ms: int, most: int) -> dict[int, Waiting]:
+    async def _read_backlogs(
+        self, shards: Iterable[int], age_ms: int, most: int
+    ) -> dict[int, Waiting]:
         """Of those that answer."""
         found = {}
 
         async def one(shard: int) -> None:
             with contextlib.suppress(Refusal):
-                found[shard] = await self._backlog.survey_shard(shard, age_ms, most)
+                found[shard] = await self._backlog.read_shard(shard, age_ms, most)
 
         await asyncio.gather(*map(one, shards))
         return found
 
+    async def _readable(self, backlogs: dict[int, Waiting]) -> Sorted:
+        """Set the other side records aside, and take them out of `backlogs`, which are dropped."""
+        found = Sorted([], [], [])
+        for shard, backlog in backlogs.items():
+            refusals, persons, unreadable = side_records.sort(self._keys, backlog.side_records)
+            found.refusals.extend(refusals)
+            found.people.extend(persons)
+            if unreadable:
+                await self._backlog.set_aside(shard, unreadable)
+                log.error("side records set aside", shard=shard, count=len(unreadable))
+                backlog.side_records[:] = [s for s in backlog.side_records if s not in unreadable]
+        return found
+
     def _copy(
-        self, db: sql.Connection, checked: int, chains: dict[str, list[bytes]], waiting: list[bytes]
+        self, db: sql.Connection, checked: int, chains: dict[str, list[bytes]], waiting: Sorted
     ) -> list[str]:
-        if (size := runs.size(db)) < checked:
+        if (size := segments.size(db)) < checked:
             # Appending would fork the log of heads, and bury the gap.
-            raise CannotStart(f"the archive is older than Redis: it has {size} of {checked} runs")
-        decoded = [notes.decode(note) for note in waiting]
-        refused = [
-            {"book": note.book, "round": note.round, "sealed": note.sealed}
-            for note in decoded
-            if isinstance(note, notes.RefusalNote)
-        ]
+            raise CannotStart(
+                f"the archive is older than Redis: it has {size} of {checked} segments"
+            )
+        refused = list(map(msgspec.structs.asdict, waiting.refusals))
         signers = [
             {"position": n, "public_key": public.key, "endorsement": public.endorsement}
             for n, public in enumerate(self._keys.public_keys)
         ]
         upsert(db, schema.keys, signers, replace=False)
         upsert(db, schema.refusals, refused, replace=False)
-        directory.save(db, [n for n in decoded if isinstance(n, notes.PersonNote)], self._keys)
-        return runs.append(db, chains)
+        people.save(db, waiting.people)
+        return segments.append(db, chains)
 
     async def _trim(self, shards: dict[int, Waiting], connections: list[object]) -> None:
         """Trim by the archive's own account, which also finishes what a dead worker began."""
         position = min(shard.checked for shard in shards.values())
         while True:
-            page = await self._archive.read(lambda db: runs.since(db, position, RUNS_PER_TRIM))  # noqa: B023
-            done = [run for run in page if self._store.shard_of(run.book) in shards]
-            matched = await asyncio.gather(*(self._backlog.trim(*run[1:]) for run in done))
-            for book in {run.book for run, same in zip(done, matched, strict=True) if not same}:
+            page = await self._archive.read(
+                lambda db: segments.since(db, position, SEGMENTS_PER_TRIM)
+            )  # noqa: B023
+            done = [segment for segment in page if self._store.shard_of(segment.book) in shards]
+            matched = await asyncio.gather(*(self._backlog.trim(*segment[1:]) for segment in done))
+            for book in {
+                segment.book for segment, same in zip(done, matched, strict=True) if not same
+            }:
                 log.error("book stopped: Redis and the archive differ", book=book)
             if not all(matched):
                 # Redis has gone back in time, so any table's seed may be one that was revealed.
                 # While the log is stopped, nobody can start or bet.
                 await self._backlog.stop(names.LOG)
             position += len(page)
-            if len(page) < RUNS_PER_TRIM:
+            if len(page) < SEGMENTS_PER_TRIM:
                 break
         # After a reconnection this may be another Redis, of which nothing has been checked.
-        same = [n for n in shards if connections[n] == self._store.link.connection_to(n)]
-        await asyncio.gather(*(self._backlog.settle(n, position, shards[n].notes) for n in same))
+        same = [n for n in shards if connections[n] == self._store.router.connection_to(n)]
+        await asyncio.gather(
+            *(self._backlog.settle(n, position, shards[n].side_records) for n in same)
+        )

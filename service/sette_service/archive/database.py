@@ -15,7 +15,8 @@ from sqlalchemy.dialects import postgresql, sqlite
 from sette import v1 as pb
 from sette_book.refusal import Refusal
 from sette_service.archive import schema
-from sette_service.settings import CannotStart
+from sette_service.runtime.settings import CannotStart
+from sette_service.store.identity import another_archive
 
 T = TypeVar("T")
 
@@ -99,13 +100,6 @@ class Archive:
         if self.archive_id not in ("", found.archive_id):
             raise CannotStart(another_archive(self.archive_id, found.archive_id))
         self._checked = True
-
-
-def another_archive(expected: str, found: str) -> str:
-    return (
-        f"this Redis belongs to archive {expected}, not to {found}; "
-        "give all workers the same --archive"
-    )
 
 
 def upsert(

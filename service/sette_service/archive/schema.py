@@ -1,4 +1,4 @@
-"""The archive's tables. Runs, rounds, refusals and the log of heads are only ever added to."""
+"""The archive's tables. Segments, rounds, refusals and the log of heads are only ever added to."""
 
 import sqlalchemy as sql
 from sqlalchemy import BigInteger, Boolean, Column, Index, Integer, LargeBinary, Table
@@ -23,7 +23,7 @@ archive = Table(
 )
 
 # Consecutive records of one book, archived together. Also the leaves of the log of heads.
-runs = Table(
+segments = Table(
     "runs",
     metadata,
     # From 0, without gaps, in the order committed.
@@ -101,7 +101,7 @@ people = Table(
     Column("name", Name, nullable=False),
 )
 
-# The Merkle tree over `runs`: the hash of each full subtree.
+# The Merkle tree over the segments: the hash of each full subtree.
 tree = Table(
     "tree",
     metadata,

@@ -1,1 +1,1 @@
-"""Rebuilding a Redis that is lost, or older than the archive: survey, mend, install."""
+"""Rebuilding a Redis that is lost, or older than the archive: scan, repair, install."""

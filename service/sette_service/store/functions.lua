@@ -23,13 +23,13 @@ local function remember_request(requests, expiries, id, outcome, now)
 end
 
 -- Bounded by seat, so that no player can crowd out another's.
-local function note_refusal(book, notes, seat, draw, note, now)
+local function keep_refusal(book, side_records, seat, draw, side_record, now)
   local field = 'refused:' .. seat
-  local noted_draw, count = string.match(redis.call('HGET', book, field) or '', '(%d+):(%d+)')
-  count = noted_draw == draw and tonumber(count) or 0
+  local kept_draw, count = string.match(redis.call('HGET', book, field) or '', '(%d+):(%d+)')
+  count = kept_draw == draw and tonumber(count) or 0
   if count < REFUSALS_PER_SEAT_AND_DRAW then
     redis.call('HSET', book, field, draw .. ':' .. count + 1)
-    redis.call('ZADD', notes, now, note)
+    redis.call('ZADD', side_records, now, side_record)
   end
 end
 
@@ -41,18 +41,19 @@ end
 
 -- Commits one decision on one book: a record with its snapshot, or a refusal alone.
 local function commit(keys, args)
-  local book, chain, requests, expiries, wakes, books, lobby, backlog, rounds, notes = unpack(keys)
-  local name, channel, expected_head, stamp_ms, not_before_ms, request_id, lasting_id, lasts,
-    outcome, record, head, sequence, snapshot, wake_ms, listing, round, round_ms, seat, draw,
-    note = unpack(args)
+  local book, chain, requests, expiries, wakes, books, lobby, backlog, rounds, side_records =
+    unpack(keys)
+  local name, channel, expected_head, stamp_ms, not_before_ms, request_id, permanent_id,
+    is_permanent, outcome, record, head, sequence, snapshot, wake_ms, listing, round, round_ms,
+    seat, draw, side_record = unpack(args)
 
   if redis.call('HEXISTS', requests, 'checked') == 0 then
     return { 'lost' }
   end
-  local stored = redis.call('HMGET', book, 'head', 'quarantined', 'id:' .. lasting_id)
+  local stored = redis.call('HMGET', book, 'head', 'quarantined', 'id:' .. permanent_id)
   local repeated = request_id ~= '' and redis.call('HGET', requests, request_id)
   if repeated or stored[3] then
-    local under = repeated and 'request' or 'lasting'
+    local under = repeated and 'request' or 'permanent'
     return { 'known', redis.call('HGET', book, 'snapshot'), repeated or stored[3], under }
   end
   if stored[2] then
@@ -88,14 +89,14 @@ local function commit(keys, args)
     if round ~= '' then
       redis.call('ZADD', rounds, round_ms, round)
     end
-  elseif note ~= '' then
-    note_refusal(book, notes, seat, draw, note, now)
+  elseif side_record ~= '' then
+    keep_refusal(book, side_records, seat, draw, side_record, now)
   end
   if request_id ~= '' then
     remember_request(requests, expiries, request_id, outcome, now)
   end
-  if lasts == '1' then
-    redis.call('HSET', book, 'id:' .. lasting_id, outcome)
+  if is_permanent == '1' then
+    redis.call('HSET', book, 'id:' .. permanent_id, outcome)
   end
   -- The worker publishes, and only past the gate: from here it would outrun the replicas.
   return { 'done', redis.call('PUBSUB', 'SHARDNUMSUB', channel)[2] }
@@ -140,15 +141,15 @@ local function oldest_ms(backlog)
   return tonumber(redis.call('ZRANGE', backlog, 0, '(inf', 'BYSCORE', 'LIMIT', 0, 1, 'WITHSCORES')[2])
 end
 
-local function survey(keys, args)
-  local requests, backlog, notes = unpack(keys)
+local function read_backlog(keys, args)
+  local requests, backlog, side_records = unpack(keys)
   local checked = redis.call('HGET', requests, 'checked')
   if not checked then
     return redis.error_reply('LOST this Redis has lost its data; run sette recover')
   end
   return {
     redis.call('ZRANGE', backlog, 0, now_ms() - args[1], 'BYSCORE', 'LIMIT', 0, args[2]),
-    redis.call('ZRANGE', notes, 0, '(inf', 'BYSCORE', 'LIMIT', 0, args[2]),
+    redis.call('ZRANGE', side_records, 0, '(inf', 'BYSCORE', 'LIMIT', 0, args[2]),
     tonumber(checked),
     redis.call('ZCARD', backlog) - 1,
     oldest_ms(backlog) or 0,
@@ -180,16 +181,23 @@ local function trim(keys, args)
 end
 
 local function settle(keys, args)
-  local requests, backlog, notes, rounds = unpack(keys)
+  local requests, backlog, side_records, rounds = unpack(keys)
   local checked = redis.call('HGET', requests, 'checked')
   if checked and tonumber(checked) < tonumber(args[1]) then
     redis.call('HSET', requests, 'checked', args[1])
   end
   if #args > 1 then
-    redis.call('ZREM', notes, unpack(args, 2))
+    redis.call('ZREM', side_records, unpack(args, 2))
   end
   -- A round older than every record that waits is in the archive.
   redis.call('ZREMRANGEBYSCORE', rounds, 0, string.format('(%d', oldest_ms(backlog) or now_ms()))
+  return 1
+end
+
+local function rescore(keys, args)
+  for n = 2, #args do
+    redis.call('ZADD', keys[1], 'XX', args[1], args[n])
+  end
   return 1
 end
 
@@ -201,7 +209,7 @@ local function claim(keys, args)
   return 1
 end
 
-local function note(keys, args)
+local function put(keys, args)
   redis.call('SET', keys[1], args[1])
   return 1
 end
@@ -221,9 +229,10 @@ register('lease', lease)
 register('quarantine', quarantine)
 register('release', release)
 -- Archiving is what frees memory, so it must work when there is none.
-register('backlog', survey, 'no-writes')
+register('backlog', read_backlog, 'no-writes')
 register('trim', trim, 'allow-oom')
 register('settle', settle, 'allow-oom')
+register('rescore', rescore, 'allow-oom')
 register('claim', claim, 'allow-oom')
-register('note', note, 'allow-oom')
+register('put', put, 'allow-oom')
 register('mark', mark, 'allow-oom')

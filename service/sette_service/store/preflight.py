@@ -1,20 +1,18 @@
-"""What a worker checks and sets up before it serves."""
+"""Reaching Redis, and checking that it is safe to keep money in."""
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterator
 from typing import Any
 
-import msgspec
 import redis.asyncio as redis
 import structlog
 
-from sette_book.keys import KeyRing, key_id
 from sette_book.refusal import Refusal
-from sette_service.archive.database import Archive, another_archive
-from sette_service.settings import CannotStart, Settings
-from sette_service.store import layout, library, link
-from sette_service.store.topology import Address, options_for
+from sette_service.runtime.settings import CannotStart, Settings
+from sette_service.store import library
+from sette_service.store.router import Router, connect, running
+from sette_service.store.topology import Address, Client, options_for
 
 _OLDEST_REDIS = 7
 _TIMEOUT_S = 10
@@ -29,49 +27,40 @@ _SAFE_SETTINGS = {
 log = structlog.get_logger()
 
 
-class Identity(msgspec.Struct):
-    """What all workers on one Redis must agree on. The first to start writes it."""
-
-    version: int
-    shards: int
-    naming_key_id: str
-    archive_id: str
-
-
-async def prepare(client: redis.Redis, settings: Settings, keys: KeyRing, archive: Archive) -> None:
-    await check_redis(client, settings)
+@contextlib.asynccontextmanager
+async def connected(settings: Settings, timeout_s: float) -> AsyncIterator[tuple[Client, Router]]:
+    """For a short job before or beside play. What goes wrong with Redis is `CannotStart`."""
     try:
-        # Asked before Redis is, as the first worker of all ties them together in the other order.
-        bound = await archive.open()
+        client = connect(settings.redis_url, timeout_s)
+    except ValueError:
+        raise CannotStart("--redis takes a URL such as redis://:PASSWORD@HOST:6379") from None
+    try:
+        async with (
+            contextlib.aclosing(client),
+            running(client, max(timeout_s, _TIMEOUT_S)) as router,
+        ):
+            yield client, router
+    except (redis.RedisError, OSError, TypeError) as error:
+        raise CannotStart(f"cannot use Redis: {str(error) or 'it does not answer'}") from None
+
+
+@contextlib.contextmanager
+def naming_causes(router: Router) -> Iterator[None]:
+    """A refusal says only that Redis is unavailable. Whoever starts a worker needs to know why."""
+    try:
+        yield
     except Refusal:
-        bound = None
-    ours = Identity(
-        layout.STORE_VERSION, settings.shards, key_id(keys.file.naming), archive.archive_id
-    )
-    stored = await read_identity(client)
-    if stored is None:
-        if bound is None:
-            raise CannotStart(f"cannot use the archive: {archive.trouble}")
-        if bound:
-            raise CannotStart(
-                "this Redis is empty, but the archive has served another; "
-                "if that one is lost, run `sette recover`"
-            )
-        stored = await lay_out(client, ours)
-    check_identity(stored, ours)
-    # With the archive down, play goes on, and the archive is held to this when it is back.
-    archive.archive_id = stored.archive_id
-    if bound is False:
-        await archive.bind()
+        troubles = {primary.trouble for primary in router.primaries.values()} - {""}
+        raise redis.ConnectionError("; ".join(sorted(troubles))) from None
 
 
-async def check_redis(client: redis.Redis, settings: Settings) -> None:
+async def check_redis(client: redis.Redis, router: Router, settings: Settings) -> None:
     """Refuse an unsafe Redis, or a cluster with an unsafe node, and give it the functions."""
     await _check_version(client, "this")
     if not (await client.info("cluster")).get("cluster_enabled"):
         await _check_node(client, settings, "this Redis", primary=True)
         return
-    for address, primary in (await _cluster_nodes(client)).items():
+    for address, primary in (await _cluster_nodes(client, router)).items():
         name = "the Redis at {}:{}".format(*address)
         pool = redis.ConnectionPool(
             connection_class=client.connection_pool.connection_class, **options_for(client, address)
@@ -87,37 +76,7 @@ async def check_redis(client: redis.Redis, settings: Settings) -> None:
             log.warning("cannot check a node", node=name, cause=repr(error))
 
 
-async def read_identity(client: redis.Redis) -> Identity | None:
-    async with _linked(client) as linked:
-        stored = await linked.send("GET", layout.IDENTITY)
-    return msgspec.json.decode(stored, type=Identity) if stored else None
-
-
-async def lay_out(client: redis.Redis, ours: Identity) -> Identity:
-    """Make the shards' keys, once: that they are missing later is how a loss is noticed."""
-    timed = (layout.EXPIRIES, layout.WAKES, layout.BACKLOG, layout.ROUNDS, layout.NOTES)
-    scores = dict.fromkeys(timed, "inf") | dict.fromkeys((layout.BOOKS, layout.LOBBY), "0")
-    async with _linked(client) as linked:
-        made = []
-        for shard in range(ours.shards):
-            made.append(linked.send("HSETNX", layout.key(shard, layout.REQUESTS), "checked", 0))
-            made += [linked.send("ZADD", layout.key(shard, n), s, "") for n, s in scores.items()]
-        await asyncio.gather(*made)
-        await linked.send("SET", layout.IDENTITY, msgspec.json.encode(ours), "NX")
-    return await read_identity(client) or ours
-
-
-@contextlib.asynccontextmanager
-async def _linked(client: redis.Redis) -> AsyncIterator[link.Link]:
-    async with link.running(client, _TIMEOUT_S) as linked:
-        try:
-            yield linked
-        except Refusal:
-            troubles = {primary.trouble for primary in linked.primaries.values()} - {""}
-            raise redis.ConnectionError("; ".join(sorted(troubles))) from None
-
-
-async def _cluster_nodes(client: redis.Redis) -> dict[Address, bool]:
+async def _cluster_nodes(client: redis.Redis, router: Router) -> dict[Address, bool]:
     """Every node not known to be down, and whether it is a primary. Any replica may become one."""
 
     def fields(flat: list[Any]) -> dict[bytes, Any]:
@@ -125,8 +84,8 @@ async def _cluster_nodes(client: redis.Redis) -> dict[Address, bool]:
 
     pool, found = client.connection_pool, {}
     port = b"tls-port" if issubclass(pool.connection_class, redis.SSLConnection) else b"port"
-    async with _linked(client) as linked:
-        shards = await linked.send("CLUSTER", "SHARDS")
+    with naming_causes(router):
+        shards = await router.send("CLUSTER", "SHARDS")
     for node in (fields(node) for shard in shards for node in fields(shard)[b"nodes"]):
         if not node[b"health"].startswith(b"fail") and port in node:
             host = (node[b"endpoint"] or b"").decode() or pool.connection_kwargs["host"]
@@ -164,14 +123,3 @@ async def _check_settings(client: redis.Redis, node: str, *, accept_unsafe: bool
         )
     if unsafe:
         log.warning("this Redis can lose money", node=node, unsafe=unsafe)
-
-
-def check_identity(stored: Identity, ours: Identity) -> None:
-    if stored.version != ours.version:
-        raise CannotStart(f"Redis holds format {stored.version}; this release reads {ours.version}")
-    if stored.shards != ours.shards:
-        raise CannotStart(f"Redis holds {stored.shards} shards; pass --shards {stored.shards}")
-    if stored.naming_key_id != ours.naming_key_id:
-        raise CannotStart("Redis holds books written under other keys; pass those with --keys")
-    if ours.archive_id not in ("", stored.archive_id):
-        raise CannotStart(another_archive(stored.archive_id, ours.archive_id))

@@ -6,20 +6,21 @@ import itertools
 from collections.abc import Awaitable
 from typing import Any, Literal, NamedTuple
 
-from sette_service.store import layout, library
+from sette_service.store import keyspace, library
 from sette_service.store.clock import Clock
-from sette_service.store.link import Link, unavailable
+from sette_service.store.pipeline import Primary
+from sette_service.store.router import Router, unavailable
 
 _COMMIT = f"{library.NAME}_commit"
 _COMMIT_KEYS = (
-    layout.REQUESTS,
-    layout.EXPIRIES,
-    layout.WAKES,
-    layout.BOOKS,
-    layout.LOBBY,
-    layout.BACKLOG,
-    layout.ROUNDS,
-    layout.NOTES,
+    keyspace.REQUESTS,
+    keyspace.EXPIRIES,
+    keyspace.WAKES,
+    keyspace.BOOKS,
+    keyspace.LOBBY,
+    keyspace.BACKLOG,
+    keyspace.ROUNDS,
+    keyspace.SIDE_RECORDS,
 )
 
 
@@ -30,9 +31,9 @@ class Commit(NamedTuple):
     stamp_ms: int
     not_before_ms: int
     request_id: bytes
-    lasting_id: bytes
-    # Whether to keep the outcome under `lasting_id`, or only to look there.
-    lasts: int
+    permanent_id: bytes
+    # Whether to keep the outcome under `permanent_id`, or only to look there.
+    is_permanent: int
     outcome: bytes
     record: bytes = b""
     head: bytes = b""
@@ -43,10 +44,10 @@ class Commit(NamedTuple):
     # An encoded `RoundRow`, if the record ends a round.
     round: bytes = b""
     round_ms: int = 0
-    # For a seat's refused action: the seat, the table's draw, and the note to keep.
+    # For a seat's refused action: the seat, the table's draw, and the side record to keep.
     seat: int = 0
     draw: int = 0
-    note: bytes = b""
+    side_record: bytes = b""
 
 
 class Done(NamedTuple):
@@ -59,7 +60,7 @@ class Known(NamedTuple):
 
     snapshot: bytes | None
     outcome: bytes
-    by_lasting_id: bool
+    by_permanent_id: bool
 
 
 class Stale(NamedTuple):
@@ -76,35 +77,48 @@ class Quarantined(NamedTuple):
     """The book takes no command."""
 
 
+class StoredBook(NamedTuple):
+    snapshot: bytes | None
+    # Why it is quarantined; empty if it is not.
+    stopped: str
+
+    @property
+    def has_diverged(self) -> bool:
+        return self.stopped == keyspace.DIVERGED
+
+
 def parse_info(reply: bytes) -> dict[str, str]:
     return dict(line.split(":", 1) for line in reply.decode().splitlines() if ":" in line)
 
 
 class Store:
-    def __init__(self, link: Link, shards: int) -> None:
-        self.link = link
+    def __init__(self, router: Router, shards: int) -> None:
+        self.router = router
         self.shards = shards
         self.clock = Clock()
         # Whether Redis is over the memory mark, so that no new round may start.
         self.memory_full = False
         self._commit_keys = [
-            [layout.key(shard, name) for name in _COMMIT_KEYS] for shard in range(shards)
+            [keyspace.key(shard, name) for name in _COMMIT_KEYS] for shard in range(shards)
         ]
 
     def shard_of(self, book: str) -> int:
-        return layout.shard_of(book, self.shards)
+        return keyspace.shard_of(book, self.shards)
+
+    def shards_on(self, primary: Primary) -> list[int]:
+        return [shard for shard in range(self.shards) if self.router.primary_of(shard) is primary]
 
     def channel(self, book: str) -> str:
-        return layout.channel(self.shard_of(book), book)
+        return keyspace.channel(self.shard_of(book), book)
 
     async def commit(
         self, book: str, commit: Commit
     ) -> Done | Known | Stale | Skewed | Quarantined:
         shard = self.shard_of(book)
-        keys = [layout.book_key(shard, book), layout.chain_key(shard, book)]
+        keys = [keyspace.book_key(shard, book), keyspace.chain_key(shard, book)]
         keys += self._commit_keys[shard]
-        channel = layout.channel(shard, book)
-        match await self.link.send(
+        channel = keyspace.channel(shard, book)
+        match await self.router.send(
             "FCALL", _COMMIT, len(keys), *keys, book, channel, *commit, guarded=True
         ):
             case [b"done", listeners]:
@@ -112,7 +126,7 @@ class Store:
             case [b"stale", snapshot]:
                 return Stale(snapshot)
             case [b"known", snapshot, outcome, under]:
-                return Known(snapshot, outcome, under == b"lasting")
+                return Known(snapshot, outcome, under == b"permanent")
             case [b"skewed", now_ms]:
                 self.clock.set(now_ms)
                 return Skewed()
@@ -135,7 +149,7 @@ class Store:
         """Why each stopped book was stopped."""
         shards = await asyncio.gather(
             *(
-                self.link.send("HGETALL", layout.key(n, layout.QUARANTINE))
+                self.router.send("HGETALL", keyspace.key(n, keyspace.QUARANTINE))
                 for n in range(self.shards)
             )
         )
@@ -144,25 +158,30 @@ class Store:
 
     async def lease(self, shard: int, lease_ms: int, most: int) -> list[str]:
         """Books whose wake time has come. Each is this worker's to attend to for `lease_ms`."""
-        due = await self.call("lease", [layout.key(shard, layout.WAKES)], lease_ms, most)
+        due = await self.call("lease", [keyspace.key(shard, keyspace.WAKES)], lease_ms, most)
+        return [book.decode() for book in due]
+
+    async def due(self, shard: int, by_ms: int, most: int) -> list[str]:
+        """As `lease`, but only to look."""
+        key = keyspace.key(shard, keyspace.WAKES)
+        due = await self.router.send("ZRANGE", key, 0, by_ms, "BYSCORE", "LIMIT", 0, most)
         return [book.decode() for book in due]
 
     async def snapshot(self, book: str) -> bytes | None:
         snapshot: bytes | None = await self._field(book, "snapshot")
         return snapshot
 
-    async def standing(self, book: str) -> tuple[bytes | None, bool]:
-        """The snapshot, and whether it is known to differ from the archive's book."""
-        key = layout.book_key(self.shard_of(book), book)
-        snapshot, why = await self.link.send("HMGET", key, "snapshot", "quarantined")
-        return snapshot, why == layout.DIVERGED.encode()
+    async def book(self, book: str) -> StoredBook:
+        key = keyspace.book_key(self.shard_of(book), book)
+        snapshot, why = await self.router.send("HMGET", key, "snapshot", "quarantined")
+        return StoredBook(snapshot, (why or b"").decode())
 
     async def sequence(self, book: str) -> int:
         return int(await self._field(book, "sequence") or 0)
 
-    async def lasting(self, book: str, lasting_id: bytes) -> bytes | None:
-        """The sealed outcome under a lasting id."""
-        outcome: bytes | None = await self._field(book, b"id:" + lasting_id)
+    async def permanent(self, book: str, permanent_id: bytes) -> bytes | None:
+        """The sealed outcome under a permanent id."""
+        outcome: bytes | None = await self._field(book, b"id:" + permanent_id)
         return outcome
 
     async def records(
@@ -170,7 +189,7 @@ class Store:
     ) -> tuple[list[bytes], int]:
         """Encoded `StoredRecord`s, and the last that has been trimmed, which is read afterwards."""
         entries = self._range(book, after + 1, "+" if upto is None else upto, most)
-        if self.link.clustered:
+        if self.router.clustered:
             await entries  # A redirect could put the two out of order.
         trimmed = self._field(book, "trimmed")
         return [fields[1] for _, fields in await entries], int(await trimmed or 0)
@@ -179,32 +198,42 @@ class Store:
         return [fields[1] for _, fields in await self._range(book, "-", "+", most)]
 
     async def books(self, index: str, after: str, most: int) -> list[str]:
-        """The next names in `layout.BOOKS` or `layout.LOBBY`, in order across all shards."""
+        """The next names in an index such as `keyspace.LOBBY`, in order across all shards."""
         query = (f"({after}", "+", "BYLEX", "LIMIT", 0, most)
         shards = await asyncio.gather(
-            *(self.link.send("ZRANGE", layout.key(n, index), *query) for n in range(self.shards))
+            *(
+                self.router.send("ZRANGE", keyspace.key(n, index), *query)
+                for n in range(self.shards)
+            )
         )
         return [name.decode() for name in itertools.islice(heapq.merge(*shards), most)]
 
+    def get(self, key: str) -> Awaitable[bytes | None]:
+        return self.router.send("GET", key)
+
+    def put(self, key: str, value: bytes) -> Awaitable[int]:
+        """It works even when Redis is full, so is for a few small keys."""
+        return self.call("put", [key], value)
+
     def publish(self, book: str, message: bytes) -> None:
         """Without waiting: readers make up for a message that is lost."""
-        self.link.send("SPUBLISH", self.channel(book), message)
+        self.router.send("SPUBLISH", self.channel(book), message)
 
     async def read_clock(self) -> None:
-        seconds, microseconds = await self.link.send("TIME")
+        seconds, microseconds = await self.router.send("TIME")
         self.clock.observe(int(seconds) * 1000 + int(microseconds) // 1000)
 
     def _quarantine_keys(self, book: str) -> list[str]:
         shard = self.shard_of(book)
-        others = (layout.key(shard, name) for name in (layout.WAKES, layout.QUARANTINE))
-        return [layout.book_key(shard, book), *others]
+        others = (keyspace.key(shard, name) for name in (keyspace.WAKES, keyspace.QUARANTINE))
+        return [keyspace.book_key(shard, book), *others]
 
     def _range(self, book: str, first: int | str, last: int | str, most: int) -> Awaitable[Any]:
-        chain = layout.chain_key(self.shard_of(book), book)
-        return self.link.send("XRANGE", chain, first, last, "COUNT", most)
+        chain = keyspace.chain_key(self.shard_of(book), book)
+        return self.router.send("XRANGE", chain, first, last, "COUNT", most)
 
     def _field(self, book: str, field: str | bytes) -> Awaitable[Any]:
-        return self.link.send("HGET", layout.book_key(self.shard_of(book), book), field)
+        return self.router.send("HGET", keyspace.book_key(self.shard_of(book), book), field)
 
     def call(self, function: str, keys: list[str], *args: str | bytes | int) -> Awaitable[Any]:
-        return self.link.send("FCALL", f"{library.NAME}_{function}", len(keys), *keys, *args)
+        return self.router.send("FCALL", f"{library.NAME}_{function}", len(keys), *keys, *args)

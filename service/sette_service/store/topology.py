@@ -8,8 +8,9 @@ import redis.asyncio as redis
 from redis.asyncio.connection import AbstractConnection
 from redis.crc import REDIS_CLUSTER_HASH_SLOTS, key_slot
 
-from sette_service.store import layout
+from sette_service.store import keyspace
 
+Client: TypeAlias = redis.Redis
 Address: TypeAlias = tuple[str, int]
 Command: TypeAlias = tuple[str | bytes | int, ...]
 
@@ -17,7 +18,7 @@ Command: TypeAlias = tuple[str | bytes | int, ...]
 URL: Address = ("", 0)
 FAILURES = (redis.RedisError, OSError)
 
-_PREFIX_BYTES = layout.PREFIX.encode()
+_PREFIX_BYTES = keyspace.PREFIX.encode()
 
 
 def options_for(client: redis.Redis, address: Address) -> dict[str, Any]:
@@ -35,7 +36,7 @@ def key_in(command: Command) -> bytes | None:
     """The first of our keys or channels that a command names."""
     for word in command:
         if isinstance(word, str):
-            if word.startswith(layout.PREFIX):
+            if word.startswith(keyspace.PREFIX):
                 return word.encode()
         elif isinstance(word, bytes) and word.startswith(_PREFIX_BYTES):
             return word

@@ -1,4 +1,4 @@
-"""Connect and gRPC-Web in front of the door."""
+"""Connect and gRPC-Web in front of the dispatcher."""
 
 import contextlib
 import json
@@ -17,21 +17,21 @@ from protobuf import wkt
 
 from sette import v1 as pb
 from sette_book.refusal import Refusal
-from sette_service import statuses
 from sette_service.api.routes import ROUTES
-from sette_service.door import MAX_REQUEST_BYTES, Door, token_in
-from sette_service.grpc_server import SERVICES
+from sette_service.transport import errors
+from sette_service.transport.dispatch import MAX_REQUEST_BYTES, Dispatcher, token_in
+from sette_service.transport.grpc_server import SERVICES
 
-# JSON spells a request at greater length than the binary form, which the door measures.
+# JSON spells a request at greater length than the binary form, which the dispatcher measures.
 MAX_JSON_BYTES = 2 * MAX_REQUEST_BYTES
 # Up to here a body is read, so that its refusal can give a reason.
 MAX_BODY_BYTES = 2**20
 
 
-class Gateway(ConnectASGIApplication[Door]):
-    def __init__(self, door: Door) -> None:
+class Gateway(ConnectASGIApplication[Dispatcher]):
+    def __init__(self, dispatcher: Dispatcher) -> None:
         super().__init__(
-            service=door,
+            service=dispatcher,
             endpoints=_endpoints,
             read_max_bytes=MAX_BODY_BYTES,
             # The length of a compressed view would say something of its hidden card.
@@ -45,7 +45,7 @@ class Gateway(ConnectASGIApplication[Door]):
 
 
 class _Binary:
-    """A request stays bytes, so that the door can name a bad message's fault."""
+    """A request stays bytes, so that the dispatcher can name a bad message's fault."""
 
     def name(self) -> str:
         return "proto"
@@ -80,27 +80,27 @@ class _Json:
         return request.SerializeToString()
 
 
-def _endpoints(door: Door) -> dict[str, Any]:
+def _endpoints(dispatcher: Dispatcher) -> dict[str, Any]:
     """All but `Play`: a browser cannot stream both ways."""
     return {
-        f"/{service.full_name}/{method.name}": _endpoint(door, method)
+        f"/{service.full_name}/{method.name}": _endpoint(dispatcher, method)
         for service in SERVICES
         for method in service.methods
         if method.name in ROUTES and not method.client_streaming
     }
 
 
-def _endpoint(door: Door, method: MethodDescriptor) -> Endpoint[Any, Any]:
+def _endpoint(dispatcher: Dispatcher, method: MethodDescriptor) -> Endpoint[Any, Any]:
     route = ROUTES[method.name]
 
     async def call(payload: bytes, context: RequestContext[Any, Any]) -> Message:
         try:
-            return await door.call(route, _token(context), payload)
+            return await dispatcher.call(route, _token(context), payload)
         except Refusal as refusal:
             raise _error(refusal) from None
 
     async def stream(payload: bytes, context: RequestContext[Any, Any]) -> AsyncIterator[Message]:
-        responses = door.stream(route, _token(context), payload)
+        responses = dispatcher.stream(route, _token(context), payload)
         try:
             async with contextlib.aclosing(responses):
                 async for response in responses:
@@ -126,9 +126,9 @@ def _token(context: RequestContext[Any, Any]) -> str:
 
 
 def _error(refusal: Refusal) -> ConnectError:
-    details = statuses.status_of(refusal).details
+    details = errors.status_of(refusal).details
     return ConnectError(
-        Code[statuses.code_of(refusal).name],
+        Code[errors.code_of(refusal).name],
         refusal.detail,
         [wkt.Any(type_url=detail.type_url, value=detail.value) for detail in details],
     )

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 import uvicorn
 from starlette.types import ASGIApp
 
-from sette_service.settings import CannotStart, Settings, check_private, host_and_port
+from sette_service.runtime.settings import CannotStart, Settings, check_private, host_and_port
 
 # Longer than the minute after which proxies commonly drop an idle connection themselves.
 _KEEP_ALIVE_S = 75
@@ -56,7 +56,7 @@ class WebServer:
         self._serving = asyncio.create_task(self._server.serve([self._socket]))
 
     async def stop(self, grace_s: float) -> None:
-        """Close the door first, or open streams will use up the grace."""
+        """Close the dispatcher first, or open streams will use up the grace."""
         self._server.config.timeout_graceful_shutdown = math.ceil(grace_s)
         self._server.should_exit = True
         await self._serving

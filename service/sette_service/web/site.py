@@ -12,8 +12,8 @@ from starlette.responses import PlainTextResponse
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from sette_service.door import Door
-from sette_service.settings import CannotStart
+from sette_service.runtime.settings import CannotStart
+from sette_service.transport.dispatch import Dispatcher
 from sette_service.web.gateway import Gateway
 
 STATIC = Path(__file__).with_name("static")
@@ -48,8 +48,8 @@ _UNSPOKEN = re.compile(r"application/grpc(?!-web(\+|;|$))")
 mimetypes.add_type("text/javascript", ".js")
 
 
-def site(door: Door, origins: Sequence[str] = ()) -> ASGIApp:
-    gateway: ASGIApp = Gateway(door)
+def site(dispatcher: Dispatcher, origins: Sequence[str] = ()) -> ASGIApp:
+    gateway: ASGIApp = Gateway(dispatcher)
     files = StaticFiles(directory=STATIC, html=True)
 
     async def answer(scope: Scope, receive: Receive, send: Send) -> None:

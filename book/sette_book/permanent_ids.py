@@ -1,0 +1,51 @@
+"""Permanent idempotency keys, for the commands that move money or open a table."""
+
+import hashlib
+
+from sette import v1 as pb
+
+# Before a deposit's reference, it names the withdrawal that reverses it. No id holds a colon.
+REVERSAL = "reversal:"
+
+
+def permanent_id(record: pb.Record) -> bytes:
+    """From a record's inputs alone, so that recovery can rebuild it. Empty for other commands."""
+    command = record.command
+    match command.WhichOneof("kind"):
+        case "deposit" | "withdraw":
+            return payment_id(command.deposit.reference or command.withdraw.reference)
+        case "adjust":
+            return adjustment_id(command.adjust)
+        case "receive":
+            return digest("transfer", command.receive.transfer_id)
+        case "buy_in" | "create_table":
+            return digest("request", record.actor.id, record.request_id)
+        case "recover":
+            # A supplied debit stands for its adjustment, whose reference is then used.
+            for debit in command.recover.debits:
+                if reference := debit.transfer.reference:
+                    owner_id = debit.transfer.owner_id
+                    return adjustment_id(pb.Adjustment(player_id=owner_id, reference=reference))
+    return b""
+
+
+def payment_id(reference: str) -> bytes:
+    return digest("payment", reference)
+
+
+def adjustment_id(adjustment: pb.Adjustment) -> bytes:
+    return digest("adjustment", adjustment.player_id, adjustment.reference)
+
+
+def is_payment(command: pb.Command) -> bool:
+    """Whether the permanent id is the operator's reference, under which a refusal is kept too.
+
+    Not so a reversal: it has only the one reference, and may be tried again when funds allow.
+    """
+    reversal = command.withdraw.reference.startswith(REVERSAL)
+    return command.WhichOneof("kind") in ("deposit", "withdraw") and not reversal
+
+
+def digest(*parts: str) -> bytes:
+    """No id holds a zero byte, so different parts never give one digest."""
+    return hashlib.sha256("\0".join(parts).encode()).digest()[:16]

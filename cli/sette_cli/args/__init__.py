@@ -1,0 +1,1 @@
+"""Turning what people type, and the files that they name, into values."""

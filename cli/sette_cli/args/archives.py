@@ -1,0 +1,28 @@
+"""Naming an archive that must already exist."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from sette_cli.args.folders import default_archive
+from sette_cli.output import UnusableInput
+
+ArchiveOption = Annotated[
+    str | None,
+    typer.Option(
+        "--archive",
+        envvar="SETTE_ARCHIVE",
+        help="An SQLite file or a PostgreSQL URL.",
+        show_default="DATA/archive.sqlite",
+    ),
+]
+
+
+def existing_archive(archive: str | None, data: Path) -> str:
+    """Opening a misspelt file would make an empty archive, in which nothing is ever wrong."""
+    location = archive or default_archive(data)
+    path = location.removeprefix("sqlite:///")
+    if "://" not in path and not Path(path).is_file():
+        raise UnusableInput(f"there is no archive at {path}; pass --archive or --data")
+    return location

@@ -1,0 +1,23 @@
+"""How a table and a round are named on the command line."""
+
+from typing import Annotated
+
+import typer
+
+from sette_book.names import check_id
+from sette_book.refusal import Refusal
+from sette_cli.output import UnusableInput
+
+TableArgument = Annotated[str, typer.Argument(metavar="TABLE", help="The table's id.")]
+RoundArgument = Annotated[
+    int,
+    typer.Argument(metavar="ROUND", min=1, max=2**63 - 1, help="Its number in `sette rounds`."),
+]
+
+
+def typed_id(what: str, text: str) -> str:
+    """Without the spaces that pasting brings."""
+    try:
+        return check_id(what, text.strip().lstrip("\ufeff"))
+    except Refusal as refusal:
+        raise UnusableInput(refusal.detail) from None

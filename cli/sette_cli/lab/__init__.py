@@ -1,0 +1,1 @@
+"""Tables played offline, with no store, network or clock."""

@@ -1,0 +1,60 @@
+"""Showing the service's status."""
+
+from collections.abc import Sequence
+
+from sette import v1 as pb
+from sette_cli.output import plain, stdout
+
+_MAX_LISTED = 10
+
+
+def alarm_line(alarm: pb.Alarm) -> str:
+    where = f", record {alarm.sequence}" if alarm.sequence else ""
+    return f"{alarm.book}{where}: {alarm.what}"
+
+
+def print_status(status: pb.GetStatusResponse) -> None:
+    if status.attention:
+        stdout.print(f"Needs attention: {plain('; '.join(status.attention))}.", style="bold red")
+    else:
+        stdout.print("All is well.", style="bold green")
+    if not status.store_down:
+        _print_books(status)
+    if status.archive_trouble:
+        _row("Archive", f"down: {status.archive_trouble}")
+        return
+    waiting = f"segments to verify: {status.unverified_run_count:,}"
+    _row("Monitor", waiting if status.verified_ms else "has never run")
+    _row("Alarms", status.alarm_count, [alarm_line(alarm) for alarm in status.alarms])
+
+
+def _print_books(status: pb.GetStatusResponse) -> None:
+    late = [f"{t.table_id}, by {_seconds(t.late_ms)}" for t in status.overdue_tables]
+    old = [
+        f"{t.amount:,} {t.currency} from {t.source} to {t.destination}, "
+        f"for {_seconds(status.now_ms - t.sent_ms)}"
+        for t in status.old_transfers
+    ]
+    _row("Overdue tables", status.overdue_table_count, late)
+    _row("Old transfers", status.old_transfer_count, old)
+    if status.sampled:
+        _row("", "(of a sample, as many books are due)")
+    stopped = [f"{book.book}: {book.detail}" for book in status.quarantined]
+    _row("Quarantined", status.quarantined_count, stopped)
+    _row("Frozen wallets", status.frozen_wallet_count, status.frozen_wallets)
+    mark = "over" if status.memory_full else "not over"
+    _row("Redis's memory", f"{status.memory_used_bytes / 2**20:,.1f} MiB, {mark} the mark")
+    books = f"books waiting: {status.unarchived_book_count:,}"
+    _row("Archive lag", f"{_seconds(status.archive_lag_ms)}, {books}")
+
+
+def _row(title: str, value: int | str, lines: Sequence[str] = ()) -> None:
+    stdout.print(f"{title:<16}{plain(value) if isinstance(value, str) else f'{value:,}'}")
+    for line in lines[:_MAX_LISTED]:
+        stdout.print(f"  {plain(line)}")
+    if isinstance(value, int) and value > _MAX_LISTED:
+        stdout.print(f"  and {value - _MAX_LISTED:,} more")
+
+
+def _seconds(duration_ms: int) -> str:
+    return f"{duration_ms / 1000:,.1f} s"

@@ -1,0 +1,142 @@
+"""Showing what the verifier found: the verdict, the trial balance and what is unfinished."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import msgspec
+from rich import box
+from rich.table import Table
+from rich.text import Text
+
+from sette_audit.verdict import Failure, InPlay, TrialBalance, Verdict
+from sette_cli.args.dates import format_time
+from sette_cli.output import plain, stdout
+
+_MAX_LISTED = 20
+_PART_CANNOT_SHOW = (
+    "It cannot show how its opening balances came about, what any other book or record holds, "
+    "or that nothing was left out."
+)
+
+
+def verdict_json(verdict: Verdict) -> dict[str, Any]:
+    return dict(msgspec.to_builtins(verdict))
+
+
+def print_verdict(verdict: Verdict) -> None:
+    if verdict.failure:
+        print_failure(verdict.failure)
+        return
+    rounds = _count(verdict.rounds, "round")
+    if verdict.void_rounds:
+        rounds += f" (and {verdict.void_rounds:,} void)"
+    extent = f"{_count(verdict.records, 'record')} in {_count(verdict.books, 'book')}"
+    if verdict.partial:
+        stdout.print(
+            Text.assemble(("Partial trail", "bold yellow"), f": {rounds}, {extent}, verified.")
+        )
+        stdout.print(f"It covers {plain(verdict.covers or '')}.")
+        stdout.print(_PART_CANNOT_SHOW)
+    else:
+        stdout.print(Text.assemble(("Verified", "bold green"), f" {rounds}, {extent}."))
+    if verdict.signer_checked:
+        stdout.print(f"Signed by the operator's key {verdict.signer}.")
+    else:
+        stdout.print(
+            f"The signer is unchecked: anyone could have made key {verdict.signer} and this file. "
+            "Pass --key with the operator's public key.",
+            style="bold yellow",
+        )
+    if verdict.checkpoint_size is not None:
+        stdout.print(
+            f"All that the checkpoint of size {verdict.checkpoint_size:,} covers is intact."
+        )
+    print_trial_balance(verdict.trial_balance, partial=verdict.partial)
+    print_list("Records", [f"{e.book}, {e.first:,} to {e.last:,}" for e in verdict.extents])
+    print_list(
+        "Transfers whose other side is outside this file",
+        [
+            f"{t.amount:,} {t.currency} from {t.source} to {t.destination}"
+            for t in verdict.crossings
+        ],
+    )
+    print_list(
+        "In transit",
+        [
+            f"{t.amount:,} {t.currency} from {t.source} to {t.destination}, {t.state}"
+            for t in verdict.in_transit
+        ],
+    )
+    print_list("In play, with the seed still secret", [*map(_unrevealed, verdict.in_play)])
+    print_list(
+        "Recoveries, before which records may have been lost",
+        [
+            f"{format_time(r.began_ms)}: {_count(r.records, 'record')}, with "
+            f"{_count(r.debits, 'debit')}{_amounts(r.debited)} and "
+            f"{_count(r.answers, 'answer')}{_amounts(r.credited)} supplied"
+            for r in verdict.recoveries
+        ],
+    )
+    print_list("Abandoned, with the seed lost", [*map(_unrevealed, verdict.abandoned)])
+
+
+def _amounts(by_currency: dict[str, int]) -> str:
+    listed = ", ".join(f"{amount:,} {code}" for code, amount in sorted(by_currency.items()))
+    return f" ({listed})" if listed else ""
+
+
+def _unrevealed(draw: InPlay) -> str:
+    return (
+        f"{draw.book} round {draw.round}: {draw.amount:,} {draw.currency} at stake, "
+        f"{_count(draw.unreplayed_records, 'record')} not replayed"
+    )
+
+
+def print_trial_balance(balances: Sequence[TrialBalance], *, partial: bool = False) -> None:
+    """A table for each currency, since side by side a narrow terminal would cut digits off."""
+    for balance in balances:
+        table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+        table.add_column(Text(f"Trial balance, {plain(balance.currency)}"))
+        table.add_column("Minor units", justify="right", overflow="fold")
+        if partial:
+            table.add_row("Opening balances", f"{balance.opening:,}")
+            table.add_row("Transfers, net", f"{balance.transferred:,}")
+        table.add_row("Deposited", f"{balance.deposited:,}")
+        table.add_row("Withdrawn", f"{balance.withdrawn:,}")
+        if balance.shortfall:
+            table.add_row("Shortfall in recoveries", f"{balance.shortfall:,}")
+        table.add_row("To account for", f"{balance.due:,}", style="bold")
+        table.add_row("In wallets", f"{balance.wallets:,}")
+        table.add_row("In stacks", f"{balance.stacks:,}")
+        table.add_row("In play", f"{balance.in_play:,}")
+        table.add_row("Rake at tables", f"{balance.rake:,}")
+        table.add_row("In transit", f"{balance.in_transit:,}")
+        table.add_row("Accounted for", f"{balance.held:,}", style="bold")
+        stdout.print()
+        stdout.print(table)
+
+
+def print_failure(failure: Failure) -> None:
+    places = {"book": failure.book, "round": failure.round, "record": failure.record}
+    place = ", ".join(f"{name} {value}" for name, value in places.items() if value is not None)
+    line = f" at {place}: {failure.what}" if place else f": {failure.what}"
+    compared = {"expected": failure.expected, "found": failure.found}
+    details = [f"{name:<8} {value}" for name, value in compared.items() if value is not None]
+    if details and not place:
+        line, details = f"{line} (expected {failure.expected}, found {failure.found})", []
+    stdout.print(Text.assemble(("Failed", "bold red"), plain(line)))
+    for detail in details:
+        stdout.print(f"  {plain(detail)}")
+
+
+def print_list(title: str, lines: Sequence[str]) -> None:
+    if lines:
+        stdout.print(f"\n{title}", style="bold")
+    for line in lines[:_MAX_LISTED]:
+        stdout.print(f"  {plain(line)}")
+    if len(lines) > _MAX_LISTED:
+        stdout.print(f"  and {len(lines) - _MAX_LISTED:,} more, which --json lists")
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -1,0 +1,1 @@
+"""The one way from a command to a record, which play, recovery and replay all take."""

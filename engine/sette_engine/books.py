@@ -1,0 +1,60 @@
+"""The kinds of book, and `decide`, which play and replay both run."""
+
+from typing import TypeAlias
+
+from sette import v1 as pb
+from sette_book import names
+from sette_book.refusal import Refusal
+from sette_book.step import Step
+from sette_engine import versions
+from sette_game import table, timeouts
+from sette_game.draws import Draw, TableStep
+from sette_game.state import Table
+from sette_ledger import operator_log, standing, transfers, wallet
+from sette_ledger.operator_log import Log
+from sette_ledger.standing import Player
+from sette_ledger.wallet import Wallet
+
+State: TypeAlias = Table | Wallet | Player | Log
+
+
+def decide(state: State | None, record: pb.Record, draw: Draw) -> State:
+    """Fill in the events, entries and carried state of a record that has only its inputs.
+
+    `state` is changed in place, also by a refusal, so it must be the caller's own copy.
+    """
+    defaults = versions.table_defaults(record.rules_version or versions.FIRST)
+    step: Step
+    if names.is_table(record.book) and isinstance(state, Table | None):
+        step = TableStep(record, draw, defaults)
+        state = table.decide(state, step)
+    elif names.is_wallet(record.book) and isinstance(state, Wallet | None):
+        step = Step(record)
+        state = wallet.decide(state, step)
+    elif names.is_player(record.book) and isinstance(state, Player | None):
+        step = Step(record)
+        state = standing.decide(state, step)
+    elif record.book == names.LOG and isinstance(state, Log | None):
+        step = Step(record)
+        state = operator_log.decide(state, step)
+    else:
+        raise Refusal(pb.REASON_MALFORMED_REQUEST, f"{record.book!a} is no kind of book")
+    if not step.transfers:
+        record.ClearField("nonce")
+    return state
+
+
+def restore(book: str, carried: pb.Carried) -> State:
+    if names.is_table(book):
+        return table.restore(book, carried)
+    if names.is_player(book):
+        return standing.restore(carried)
+    return operator_log.restore(carried) if book == names.LOG else wallet.restore(book, carried)
+
+
+def wake_ms(state: State) -> int:
+    """When the book next needs a worker although nobody calls; zero if never."""
+    times = [transfers.relay_due_ms(state.accounts)]
+    if isinstance(state, Table):
+        times.append(timeouts.due_ms(state))
+    return min(filter(None, times), default=0)

@@ -1,0 +1,1 @@
+"""Who is calling, and the keys that a worker holds."""

@@ -1,0 +1,160 @@
+"""Who is calling: minting and checking JSON Web Tokens."""
+
+import functools
+import time
+from dataclasses import dataclass, field
+from typing import Any
+
+import jwt
+from cryptography.hazmat.primitives.asymmetric import ed25519
+from cryptography.hazmat.primitives.asymmetric.types import PublicKeyTypes
+
+from sette import v1 as pb
+from sette_book.keys import KeyRing
+from sette_book.names import check_id, check_text
+from sette_book.refusal import Refusal
+from sette_game.views import Label
+from sette_service.auth import keyfiles
+from sette_service.auth.jwks import KeySet, TokenKey, algorithms_for
+from sette_service.runtime.settings import DEFAULT_AUDIENCE, CannotStart, Settings
+
+ROLES = {"player": pb.ROLE_PLAYER, "operator": pb.ROLE_OPERATOR, "auditor": pb.ROLE_AUDITOR}
+ANY_ROLE = tuple(ROLES.values())
+STAFF = (pb.ROLE_OPERATOR, pb.ROLE_AUDITOR)
+
+MAX_TOKEN_CHARACTERS = 8_000
+_CACHED_TOKENS = 65_536
+
+
+@dataclass(frozen=True, slots=True)
+class Caller:
+    role: pb.Role.ValueType
+    # The opaque id under which the caller appears in the books.
+    id: str = ""
+    subject: str = ""
+    label: Label = Label()  # noqa: RUF009 (frozen)
+    expires_s: float = float("inf")
+    key: TokenKey | None = field(default=None, compare=False, repr=False)
+
+    def check_fresh(self) -> None:
+        if time.time() >= self.expires_s:
+            raise _expired()
+        if self.key and self.key.withdrawn:
+            raise Refusal(pb.REASON_TOKEN_INVALID, "the issuer has withdrawn the token's key")
+
+
+SERVICE = Caller(pb.ROLE_SERVICE)
+
+
+def mint(
+    key: ed25519.Ed25519PrivateKey,
+    role: str,
+    subject: str,
+    *,
+    ttl_s: int,
+    name: str = "",
+    bot: bool = False,
+    audience: str = DEFAULT_AUDIENCE,
+    issuer: str | None = None,
+) -> str:
+    claims = {"sub": subject, "role": role, "aud": audience, "exp": int(time.time()) + ttl_s}
+    optional = {"name": name, "bot": bot, "iss": issuer}
+    return jwt.encode(claims | {k: v for k, v in optional.items() if v}, key, algorithm="EdDSA")
+
+
+def authenticator(settings: Settings, keys: KeyRing) -> "Authenticator":
+    """Call it in the worker's loop. Beside a provider's key set, a local key is optional."""
+    path = settings.token_key or settings.keys / keyfiles.TOKEN_PUBLIC
+    needed = settings.token_key or not settings.token_jwks
+    local = keyfiles.read_public(path) if needed or path.exists() else None
+    return Authenticator(
+        local, keys, settings.token_audience, settings.token_issuer, settings.token_jwks
+    )
+
+
+class _UnknownKey(Exception):
+    """Its argument is the `kid`."""
+
+
+class Authenticator:
+    def __init__(
+        self,
+        local: PublicKeyTypes | None,
+        ring: KeyRing,
+        audience: str,
+        issuer: str | None,
+        jwks_url: str | None = None,
+    ) -> None:
+        self._ring = ring
+        self._local = TokenKey(local, algorithms_for(local)) if local else None
+        if self._local and not self._local.algorithms:
+            raise CannotStart("the token key must be an Ed25519, RSA or elliptic-curve key")
+        self._decode = functools.partial(
+            jwt.decode,
+            audience=audience,
+            issuer=issuer,
+            # An issuer's clock that runs a little fast must not lock its players out.
+            options={"require": ["exp", "sub", "aud"], "verify_iat": False},
+        )
+        # Checking a signature costs more than deciding a command.
+        self._verified = functools.lru_cache(_CACHED_TOKENS)(self._verify)
+        self.provider = KeySet(jwks_url, self._verified.cache_clear) if jwks_url else None
+
+    async def caller(self, token: str) -> Caller:
+        if not token:
+            raise Refusal(pb.REASON_TOKEN_MISSING, "the call has no `Bearer` token")
+        if len(token) > MAX_TOKEN_CHARACTERS:
+            raise Refusal(pb.REASON_TOKEN_INVALID, "the token is too long")
+        try:
+            caller = self._verified(token)
+        except _UnknownKey as unknown:
+            caller = await self._under_new_key(token, *unknown.args)
+        caller.check_fresh()
+        return caller
+
+    async def _under_new_key(self, token: str, kid: str) -> Caller:
+        if self.provider:
+            await self.provider.look_for(kid)
+        try:
+            return self._verified(token)
+        except _UnknownKey:
+            detail = f"the issuer has no usable key with the `kid` {kid[:100]!a}"
+            raise Refusal(pb.REASON_TOKEN_INVALID, detail) from None
+
+    def _key_of(self, token: str) -> TokenKey:
+        """A token that names a key is the provider's, if there is a provider."""
+        kid = jwt.get_unverified_header(token).get("kid", "") if self.provider else ""
+        key = (
+            self.provider.keys.get(kid)
+            if self.provider and (kid or not self._local)
+            else self._local
+        )
+        if key is None:
+            raise _UnknownKey(kid)
+        return key
+
+    def _verify(self, token: str) -> Caller:
+        try:
+            key = self._key_of(token)
+            return self._caller_from(self._decode(token, key.public, key.algorithms), key)
+        except jwt.ExpiredSignatureError:
+            raise _expired() from None
+        except jwt.InvalidAudienceError:
+            raise Refusal(pb.REASON_WRONG_AUDIENCE, "the token is for another audience") from None
+        except jwt.PyJWTError as error:
+            raise Refusal(pb.REASON_TOKEN_INVALID, f"bad token: {str(error)[:100]!a}") from None
+
+    def _caller_from(self, claims: dict[str, Any], key: TokenKey) -> Caller:
+        role, name = claims.get("role"), claims.get("name") or ""
+        if not isinstance(role, str) or role not in ROLES:
+            raise Refusal(pb.REASON_TOKEN_INVALID, f"`role` must be one of {', '.join(ROLES)}")
+        if not isinstance(name, str):
+            raise Refusal(pb.REASON_TOKEN_INVALID, "`name` must be text")
+        subject = check_id("the token's subject", claims["sub"])
+        label = Label(check_text("the token's name", name), claims.get("bot") is True)
+        opaque_id = self._ring.opaque_id(subject)
+        return Caller(ROLES[role], opaque_id, subject, label, float(claims["exp"]), key)
+
+
+def _expired() -> Refusal:
+    return Refusal(pb.REASON_TOKEN_EXPIRED, "the token has expired")

@@ -1,0 +1,33 @@
+"""Holding back new rounds while a primary is nearly full."""
+
+import structlog
+
+from sette_service.store import health
+from sette_service.store.pipeline import Primary
+from sette_service.store.store import Store
+
+# The rest is for live rounds to settle in.
+MARK_OF_MAXMEMORY = 0.8
+_INTERVAL_S = 1.0
+
+log = structlog.get_logger()
+
+
+class MemoryWatch:
+    def __init__(self, store: Store, mark_bytes: int | None) -> None:
+        self._store = store
+        self._mark_bytes = mark_bytes
+        self._full: set[Primary] = set()
+
+    async def run(self) -> None:
+        await health.poll_primaries(self._store, self._measure, _INTERVAL_S)
+
+    async def _measure(self, primary: Primary) -> None:
+        used_bytes, max_bytes = await health.memory_of(primary)
+        full = 0 < (self._mark_bytes or max_bytes * MARK_OF_MAXMEMORY) < used_bytes
+        if full != (primary in self._full):
+            log.warning("memory mark", passed=full, used_bytes=used_bytes)
+        (self._full.add if full else self._full.discard)(primary)
+        self._full &= set(self._store.router.primaries.values())
+        # One is enough, as any table may have to pay into a wallet there.
+        self._store.memory_full = bool(self._full)

@@ -1,0 +1,78 @@
+"""Waking books that nobody calls: time-outs, and transfers that a dead worker began."""
+
+import asyncio
+import contextlib
+
+from sette import v1 as pb
+from sette_book.refusal import Refusal
+from sette_game import timeouts
+from sette_service.auth.tokens import SERVICE
+from sette_service.commit.submit import Books, Committed, Request
+from sette_service.jobs.transfers import Relay
+from sette_service.runtime import metrics
+from sette_service.runtime.tasks import Tasks
+from sette_service.store.store import Store
+
+POLL_MS = 400
+# Short enough that a book which a dead worker leased is woken before it counts as an outage.
+LEASE_MS = 2_000
+LEASED_PER_POLL = 64
+MAX_WAKING = 2_048
+
+
+class Timers:
+    def __init__(self, store: Store, books: Books, relay: Relay, tasks: Tasks) -> None:
+        self._store = store
+        self._books = books
+        self._relay = relay
+        self._tasks = tasks
+        self._waking: set[str] = set()
+        self._soon: dict[str, asyncio.TimerHandle] = {}
+
+    async def run(self) -> None:
+        try:
+            while True:
+                with contextlib.suppress(Refusal):
+                    await self._store.read_clock()
+                    await asyncio.gather(*map(self._poll, range(self._store.shards)))
+                await asyncio.sleep(POLL_MS / 1000)
+        finally:
+            for handle in self._soon.values():
+                handle.cancel()
+
+    def on_commit(self, committed: Committed) -> None:
+        """Be on time for a wait so short that the next poll would much prolong it."""
+        book = committed.record.book
+        if handle := self._soon.pop(book, None):
+            handle.cancel()
+        wait_ms = committed.commit.wake_ms - self._store.clock.now_ms()
+        if 0 <= wait_ms <= 2 * POLL_MS:
+            loop = asyncio.get_running_loop()
+            self._soon[book] = loop.call_later((wait_ms + 2) / 1000, self._poll_for, book)
+
+    def _poll_for(self, book: str) -> None:
+        del self._soon[book]
+        self._tasks.spawn(self._poll(self._store.shard_of(book)))
+
+    async def _poll(self, shard: int) -> None:
+        while len(self._waking) < MAX_WAKING:
+            due = await self._store.lease(shard, LEASE_MS, LEASED_PER_POLL)
+            for book in set(due) - self._waking:
+                self._waking.add(book)
+                self._tasks.spawn(self._wake(book))
+            if len(due) < LEASED_PER_POLL:
+                return
+
+    async def _wake(self, book: str) -> None:
+        """A refusal ends this quietly: the work is done, or is due again when the lease ends."""
+        try:
+            snapshot = await self._books.load(book)
+            for transfer in snapshot.state.accounts.unresolved() if snapshot.state else ():
+                self._relay.carry(transfer)
+            table = snapshot.table
+            if table and 0 < timeouts.due_ms(table) <= self._store.clock.now_ms():
+                timeout = Request(book, pb.Command(timeout=pb.Timeout()))
+                record, _ = await self._books.submit(SERVICE, timeout)
+                metrics.TIMER_LAG.observe((record.time_ms - timeouts.due_ms(table)) / 1000)
+        finally:
+            self._waking.discard(book)

@@ -1,0 +1,1 @@
+"""What operators read: the status, the metrics and the monitor's verdicts."""

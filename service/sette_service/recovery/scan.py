@@ -1,0 +1,154 @@
+"""Reading every book from the archive, and from Redis where that continues it. Nothing changes."""
+
+import functools
+import sqlite3
+from collections.abc import AsyncIterator, Iterator
+from dataclasses import dataclass, field
+from typing import Literal
+
+import sqlalchemy as sql
+
+from sette import v1 as pb
+from sette_audit.matching import Stage, stages_in
+from sette_audit.replay import state_after
+from sette_audit.verdict import Fault
+from sette_book import chain
+from sette_book.keys import KeyRing
+from sette_book.permanent_ids import permanent_id
+from sette_engine import records
+from sette_engine.snapshot import Snapshot
+from sette_service.archive import schema, segments
+from sette_service.archive.database import Archive
+from sette_service.commit.submit import fingerprint
+from sette_service.runtime.settings import CannotStart
+from sette_service.store import keyspace, snapshots
+from sette_service.store.snapshots import Outcome
+from sette_service.store.store import Store
+
+_PAGE = 256
+
+
+@dataclass(slots=True)
+class Book:
+    name: str
+    # Whether Redis had all that the archive has, and if not, whether it had anything else.
+    found: Literal["whole", "behind", "forked"] = "behind"
+    snapshot: Snapshot = field(default_factory=Snapshot)
+    # Encoded `StoredRecord`s that the archive lacks: Redis's, then the recovery's own.
+    unarchived: list[bytes] = field(default_factory=list)
+
+
+class Ids:
+    """The stages of all transfers, and all permanent ids. They grow with history, so are on disk."""
+
+    def __init__(self, database: sqlite3.Connection) -> None:
+        self._run = database.execute
+        self._run("CREATE TABLE stages (id, stage, outcome, PRIMARY KEY (id, stage))")
+        self._run(
+            "CREATE TABLE permanent (book, id, fingerprint, sequence, PRIMARY KEY (book, id))"
+        )
+
+    def add(self, record: pb.Record) -> None:
+        for stage, outcome in stages_in(record):
+            row = (outcome.transfer.transfer_id, stage, outcome.SerializeToString())
+            self._run("REPLACE INTO stages VALUES (?, ?, ?)", row)
+        if permanent := permanent_id(record):
+            made = (record.book, permanent, fingerprint(record.command), record.sequence)
+            self._run("INSERT OR IGNORE INTO permanent VALUES (?, ?, ?, ?)", made)
+
+    def lacking(self, stage: Stage, *, beside: Stage) -> list[pb.TransferOutcome]:
+        """Transfers that have one stage and lack another, oldest first."""
+        rows = self._run(
+            "SELECT outcome FROM stages s WHERE stage = ?"
+            " AND NOT EXISTS (SELECT 1 FROM stages WHERE (id, stage) = (s.id, ?))",
+            (beside, stage),
+        )
+        found = (pb.TransferOutcome.FromString(outcome) for (outcome,) in rows)
+        return sorted(found, key=lambda outcome: outcome.transfer.sent_ms)
+
+    def permanent(self, book: str) -> Iterator[tuple[bytes, Outcome]]:
+        query = "SELECT id, fingerprint, sequence FROM permanent WHERE book = ?"
+        return ((id_, Outcome(*outcome)) for id_, *outcome in self._run(query, (book,)))
+
+
+async def book_ends(store: Store, archive: Archive) -> dict[str, segments.End]:
+    """Every book that either knows, with where its archived part ends."""
+    rows = await archive.read(lambda db: db.execute(sql.select(schema.books)).all())
+    ends, after = {book: segments.End(*end) for book, *end in rows}, ""
+    while page := await store.books(keyspace.BOOKS, after, _PAGE):
+        ends.update({book: segments.End() for book in page if book not in ends})
+        after = page[-1]
+    return ends
+
+
+async def scan(
+    store: Store, archive: Archive, keys: KeyRing, ids: Ids, name: str, end: segments.End
+) -> Book:
+    """Raises `Fault` if the archive is damaged."""
+    book, tail = Book(name), list[pb.StoredRecord]()
+    rebuilt = book.snapshot
+    live = snapshots.read(keys, name, await store.snapshot(name))
+    forked = False
+    async for stored in _archived(archive, name, end.sequence):
+        record = _extend(rebuilt, stored, name)
+        ids.add(record)
+        if record.HasField("carried"):
+            tail.clear()
+        tail.append(stored)
+        forked |= live.sequence == rebuilt.sequence and live.head != rebuilt.head
+    if rebuilt.head != end.head:
+        raise Fault("the records end with another head", end.head, rebuilt.head).at(name)
+    newer = await _continuation(store, name, end, live)
+    if newer is not None:
+        for encoded in newer:
+            ids.add(pb.Record.FromString(pb.StoredRecord.FromString(encoded).body))
+        return Book(name, "whole", live, newer)
+    book.found = "forked" if forked or live.sequence > end.sequence else "behind"
+    if tail:
+        public = {key.key_id: key.key for key in keys.public_keys}
+        rebuilt.state, rebuilt.labels = state_after(name, tail, public), live.labels
+    return book
+
+
+async def _archived(archive: Archive, book: str, upto: int) -> AsyncIterator[pb.StoredRecord]:
+    after = 0
+    while after < upto:
+        page = await archive.read(
+            functools.partial(segments.records, book=book, after=after, upto=upto)
+        )
+        if not page:
+            raise Fault("a record is missing").at(book, record=after + 1)
+        for encoded in page:
+            yield pb.StoredRecord.FromString(encoded)
+        after += len(page)
+
+
+def _extend(snapshot: Snapshot, stored: pb.StoredRecord, book: str) -> pb.Record:
+    record = pb.Record.FromString(stored.body)
+    if (record.sequence, record.previous_hash) != (snapshot.sequence + 1, snapshot.head):
+        raise Fault("the chain is broken").at(book, record=snapshot.sequence + 1)
+    records.advance(snapshot, record, chain.hash_of(stored.body))
+    return record
+
+
+async def _continuation(
+    store: Store, book: str, end: segments.End, live: Snapshot
+) -> list[bytes] | None:
+    """Redis's records after the archive's last; None unless they lead from it to Redis's head."""
+    newer: list[bytes] = []
+    reached = Snapshot(end.sequence, end.head)
+    while True:
+        page, trimmed = await store.records(book, reached.sequence, None, _PAGE)
+        if trimmed > end.sequence:
+            raise CannotStart(
+                f"the archive is the older one: it has {end.sequence} records of {book}, and once "
+                f"had {trimmed}. Restore a later copy of it, or recover into an empty Redis"
+            )
+        if not page:
+            return newer if reached.head == live.head else None
+        try:
+            for encoded in page:
+                _extend(reached, pb.StoredRecord.FromString(encoded), book)
+        except Fault:
+            return None
+        newer += page

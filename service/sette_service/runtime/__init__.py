@@ -1,0 +1,1 @@
+"""What every part of a worker needs: settings, logs, counters and tasks."""

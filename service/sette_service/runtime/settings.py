@@ -1,0 +1,62 @@
+"""How a worker is set up."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from sette.addresses import is_loopback
+
+DEFAULT_ADDRESS = "127.0.0.1:50051"
+DEFAULT_WEB_ADDRESS = "127.0.0.1:8080"
+DEFAULT_AUDIENCE = "sette"
+DEFAULT_SHARDS = 64
+
+
+class CannotStart(Exception):
+    """A setting, a file or Redis is not as a worker needs it. The message says what to change."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    redis_url: str = field(repr=False)
+    keys: Path
+    # An SQLite file or a PostgreSQL URL.
+    archive: str = field(repr=False)
+    archive_after_s: float = 5.0
+    memory_mark_bytes: int | None = None
+    listen: str = DEFAULT_ADDRESS
+    shards: int = DEFAULT_SHARDS
+    replicas: int = 0
+    redis_timeout_s: float = 2.0
+    accept_unsafe_redis: bool = False
+    token_key: Path | None = None
+    token_jwks: str | None = None
+    token_audience: str = DEFAULT_AUDIENCE
+    token_issuer: str | None = None
+    tls_cert: Path | None = None
+    tls_key: Path | None = None
+    tls_client_ca: Path | None = None
+    plaintext: bool = False
+    rate_limit: int = 200
+    metrics: str | None = None
+    # Where to serve browsers, and the other origins whose pages may call.
+    web: str | None = None
+    web_origins: tuple[str, ...] = ()
+    # Only among workers that one supervisor started.
+    share_port: bool = False
+    grace_s: float = 10.0
+
+
+def host_and_port(flag: str, address: str) -> tuple[str, int]:
+    host, _, port = address.strip().rpartition(":")
+    if not (host and port.isascii() and port.isdigit() and int(port) < 2**16):
+        raise CannotStart(f"{flag} takes HOST:PORT, not {address!a}")
+    return host, int(port)
+
+
+def check_private(host: str, settings: Settings) -> None:
+    """Refuse to take tokens in the clear from other machines, unless that was asked for by name."""
+    if not (settings.tls_cert or settings.plaintext or is_loopback(host)):
+        raise CannotStart(
+            f"{host} is not loopback, so tokens would travel in the clear; "
+            "pass --tls-cert and --tls-key, or --plaintext behind a proxy that ends TLS"
+        )

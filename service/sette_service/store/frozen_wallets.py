@@ -1,0 +1,27 @@
+"""An index of the wallets that a recovery froze. Each wallet's own book has the last word."""
+
+import asyncio
+from collections.abc import Awaitable
+
+from sette_service.store import keyspace
+from sette_service.store.store import Store
+
+
+def add(store: Store, book: str) -> Awaitable[int]:
+    return store.router.send("ZADD", keyspace.key(store.shard_of(book), keyspace.FROZEN), 0, book)
+
+
+def remove(store: Store, book: str) -> Awaitable[int]:
+    return store.router.send("ZREM", keyspace.key(store.shard_of(book), keyspace.FROZEN), book)
+
+
+async def count(store: Store) -> int:
+    return sum(await asyncio.gather(*(store.router.send("ZCARD", key) for key in _keys(store))))
+
+
+async def first(store: Store, most: int, after: str = "") -> list[str]:
+    return await store.books(keyspace.FROZEN, after, most)
+
+
+def _keys(store: Store) -> list[str]:
+    return [keyspace.key(shard, keyspace.FROZEN) for shard in range(store.shards)]

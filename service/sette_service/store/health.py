@@ -1,0 +1,63 @@
+"""Asking Redis about itself: which process it is, and how full."""
+
+import asyncio
+import contextlib
+from collections.abc import Awaitable, Callable, Sequence
+from typing import NamedTuple
+
+from sette_book.refusal import Refusal
+from sette_service.store import keyspace
+from sette_service.store.pipeline import Primary
+from sette_service.store.store import Store, parse_info
+
+_LOOK_FOR_PRIMARIES_S = 0.1
+
+
+class Memory(NamedTuple):
+    used_bytes: int
+    # Zero if Redis has no limit.
+    max_bytes: int
+
+
+async def poll_primaries(
+    store: Store, poll: Callable[[Primary], Awaitable[None]], interval_s: float
+) -> None:
+    """For ever, and with a task for each primary, so that one which hangs delays no other."""
+
+    async def keep_polling(primary: Primary) -> None:
+        while primary in store.router.primaries.values():
+            with contextlib.suppress(Refusal):
+                await poll(primary)
+            await asyncio.sleep(interval_s)
+
+    polled: set[Primary] = set()
+    async with asyncio.TaskGroup() as group:
+        while True:
+            primaries = set(store.router.primaries.values())
+            for primary in primaries - polled:
+                group.create_task(keep_polling(primary))
+            polled = primaries
+            await asyncio.sleep(_LOOK_FOR_PRIMARIES_S)
+
+
+async def memory_of(primary: Primary) -> Memory:
+    info = parse_info(await primary.send("INFO", "memory"))
+    return Memory(int(info["used_memory"]), int(info["maxmemory"]))
+
+
+async def incarnation_of(primary: Primary) -> bytes:
+    """A restart changes the first half, and a promotion the second."""
+    info = parse_info(await primary.send("INFO", "server", "replication"))
+    return f"{info['run_id']}:{info['master_replid']}".encode()
+
+
+async def unverified(store: Store, shards: Sequence[int], incarnation: bytes) -> list[int]:
+    """The shards that were last compared with the archive in another incarnation, or never."""
+    keys = (keyspace.key(shard, keyspace.VERIFIED_IN) for shard in shards)
+    marks = await asyncio.gather(*(store.router.send("GET", key) for key in keys))
+    return [shard for shard, mark in zip(shards, marks, strict=True) if mark != incarnation]
+
+
+async def mark_verified(store: Store, shards: Sequence[int], incarnation: bytes) -> None:
+    keys = (keyspace.key(shard, keyspace.VERIFIED_IN) for shard in shards)
+    await asyncio.gather(*(store.put(key, incarnation) for key in keys))

@@ -1,0 +1,100 @@
+"""What is kept beside the chains: refused actions, and who is behind an opaque id.
+
+Both wait in Redis, sealed, until they are moved to the archive.
+"""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import msgspec
+
+from sette import v1 as pb
+from sette_book.keys import BrokenSeal, KeyRing
+from sette_book.refusal import Refusal
+from sette_book.stored import Stored
+from sette_game.state import Table
+from sette_service.store import snapshots
+
+_PEOPLE = "people"
+
+
+class Person(Stored, frozen=True):
+    subject: str
+    name: str = ""
+
+
+class RefusalRecord(Stored, tag="refusal/1"):
+    book: str
+    round: int
+    sealed: bytes
+
+
+class PersonRecord(Stored, tag="person/1"):
+    id: str
+    sealed: bytes
+
+
+class Sorted(NamedTuple):
+    refusals: list[RefusalRecord]
+    # Opaque ids and who is behind them, in the order given.
+    people: list[tuple[str, Person]]
+    # Damaged, or written by a newer release. They are kept as they are.
+    unreadable: list[bytes]
+
+
+decode = msgspec.msgpack.Decoder(RefusalRecord | PersonRecord).decode
+
+
+def sort(keys: KeyRing, encoded: Iterable[bytes]) -> Sorted:
+    found = Sorted([], [], [])
+    for each in encoded:
+        try:
+            record = decode(each)
+            if isinstance(record, RefusalRecord):
+                found.refusals.append(record)
+            else:
+                found.people.append((record.id, person_in(keys, record)))
+        except (msgspec.DecodeError, UnicodeError, BrokenSeal, Refusal):
+            found.unreadable.append(each)
+    return found
+
+
+def refused_action(
+    table: Table, asked: pb.Record, reason: pb.Reason.ValueType
+) -> pb.RefusedAction | None:
+    """What to keep of an action that made no record; nothing if its sender has no seat."""
+    seat, action = table.seat_of(asked.actor.id), asked.command.act
+    if seat is None:
+        return None
+    refused = pb.RefusedAction(
+        # A move that comes just too late belongs to the round that it was meant for.
+        round=action.round if action.round == table.draw - 1 > 0 else table.draw,
+        time_ms=asked.time_ms,
+        after_sequence=asked.sequence - 1,
+        seat=seat.number,
+        player_id=seat.player_id,
+        action=action,
+        reason=reason,
+    )
+    refused.action.ClearField("cut")
+    return refused
+
+
+def of_refusal(keys: KeyRing, book: str, refused: pb.RefusedAction) -> bytes:
+    blob = keys.seal(book, b"refusal", snapshots.pad(refused.SerializeToString()))
+    return msgspec.msgpack.encode(RefusalRecord(book, refused.round, blob))
+
+
+def refusal_in(keys: KeyRing, book: str, blob: bytes) -> pb.RefusedAction:
+    return pb.RefusedAction.FromString(snapshots.unpad(keys.unseal(book, b"refusal", blob)))
+
+
+def of_person(keys: KeyRing, opaque_id: str, person: Person) -> bytes:
+    blob = keys.seal(_PEOPLE, opaque_id.encode(), msgspec.msgpack.encode(person))
+    return msgspec.msgpack.encode(PersonRecord(opaque_id, blob))
+
+
+def person_in(keys: KeyRing, record: PersonRecord) -> Person:
+    return msgspec.msgpack.decode(
+        keys.unseal(_PEOPLE, record.id.encode(), record.sealed), type=Person
+    )

@@ -1,0 +1,1 @@
+"""Turning a table's commits into updates for those who watch it."""

@@ -1,0 +1,194 @@
+"""The watches on one stream, be it `Watch` with one or `Play` with many.
+
+Nothing is queued for a watch. Each has a cursor and takes what is new when its stream is ready,
+from the table's recent changes or else from the chain, so a slow one costs no memory and holds up
+nobody.
+"""
+
+import asyncio
+import functools
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from typing import NamedTuple, TypeAlias
+
+from sette import v1 as pb
+from sette_book.refusal import Refusal
+from sette_service.auth.tokens import Caller
+from sette_service.watch import updates
+from sette_service.watch.hub import WatchedTable, WatchHub
+
+# Keeps a frame far under gRPC's usual limit of 4 MiB.
+MAX_CHANGES_PER_FRAME = 1_024
+
+Admit: TypeAlias = Callable[[], Awaitable[Caller]]
+
+
+@dataclass(slots=True, eq=False)
+class Watch:
+    call: int
+    request: pb.WatchRequest
+    # None until it is admitted.
+    caller: Caller | None = None
+    group: "_Group | None" = None
+    cursor: int = 0
+    # Set while it opens, or reads from the chain; it then gets updates of its own.
+    task: asyncio.Task[None] | None = None
+
+
+class Delivery(NamedTuple):
+    """An encoded public update, and each watch that gets it, with that seat's encoded view."""
+
+    book: str
+    sequences: range
+    update: bytes
+    recipients: list[tuple[Watch, bytes | None]]
+
+
+@dataclass(slots=True, eq=False)
+class _Group:
+    """This stream's watches of one table."""
+
+    table: WatchedTable
+    listener: Callable[[], None]
+    watches: list[Watch] = field(default_factory=list)
+
+
+class Watches:
+    """`wake` is called when `take` may have something, and `on_end` once for each watch."""
+
+    def __init__(
+        self,
+        hub: WatchHub,
+        wake: Callable[[], None],
+        on_end: Callable[[Watch, Exception | None], None],
+    ) -> None:
+        self.by_call: dict[int, Watch] = {}
+        # The calls that have had no update yet.
+        self.opening: set[int] = set()
+        self._hub = hub
+        self._wake = wake
+        self._on_end = on_end
+        self._groups: dict[str, _Group] = {}
+        # What `take` must bring. The first is a dict only to keep its order.
+        self._changed: dict[str, None] = {}
+        self._ready: dict[Watch, tuple[Delivery, asyncio.Event]] = {}
+
+    @property
+    def has_news(self) -> bool:
+        return bool(self._changed or self._ready)
+
+    def open(self, call: int, request: pb.WatchRequest, admit: Admit) -> None:
+        watch = self.by_call[call] = Watch(call, request)
+        self.opening.add(call)
+        watch.task = asyncio.create_task(self._catch_up(watch, admit))
+
+    def end(self, call: int, why: Exception | None = None) -> None:
+        watch = self.by_call.pop(call, None)
+        if watch is None:
+            return
+        self._ready.pop(watch, None)
+        self.opening.discard(call)
+        if watch.task:
+            watch.task.cancel()
+        if group := watch.group:
+            group.watches.remove(watch)
+            if not group.watches:
+                self._hub.leave(group.table, group.listener)
+                del self._groups[group.table.book]
+        self._on_end(watch, why)
+        self._wake()
+
+    def close(self) -> None:
+        for call in list(self.by_call):
+            self.end(call)
+
+    def take(self) -> list[Delivery]:
+        """As much of what is new as fits in a frame."""
+        taken: list[Delivery] = []
+        room = MAX_CHANGES_PER_FRAME
+        while self._ready and room > 0:
+            watch = next(iter(self._ready))
+            delivery, was_taken = self._ready.pop(watch)
+            taken.append(delivery)
+            room -= len(delivery.sequences) + 1
+            self.opening.discard(watch.call)
+            was_taken.set()
+        while self._changed and room > 0:
+            book = next(iter(self._changed))
+            del self._changed[book]
+            if group := self._groups.get(book):
+                for delivery in self._to_head(group):
+                    taken.append(delivery)
+                    room -= len(delivery.sequences)
+        return taken
+
+    def _to_head(self, group: _Group) -> list[Delivery]:
+        """One update for all the watches that were at one cursor."""
+        table, by_cursor = group.table, dict[int, Delivery]()
+        head = table.snapshot.sequence
+        for watch in list(group.watches):
+            if watch.task or not (caller := watch.caller):
+                continue
+            try:
+                caller.check_fresh()
+                if not table.has_all_after(cursor := watch.cursor):
+                    watch.task = asyncio.create_task(self._catch_up(watch))
+                    continue
+                if cursor < head:
+                    if cursor not in by_cursor:
+                        changes = table.changes_after(cursor)
+                        by_cursor[cursor] = self._delivery(table, cursor, changes, table.view())
+                    seat = updates.encode_seat(caller, table.snapshot)
+                    by_cursor[cursor].recipients.append((watch, seat))
+                    watch.cursor = head
+                if table.is_over():
+                    self.end(watch.call)
+            except Refusal as refusal:
+                self.end(watch.call, refusal)
+        return list(by_cursor.values())
+
+    async def _catch_up(self, watch: Watch, admit: Admit | None = None) -> None:
+        """In a task of its own, so that a slow read holds up no other watch."""
+        try:
+            if admit:
+                await self._join(watch, await admit())
+            while (caller := watch.caller) and (group := watch.group):
+                table = group.table
+                view, seat = table.view(), updates.encode_seat(caller, table.snapshot)
+                changes = await self._hub.changes_after(table, watch.cursor)
+                delivery = self._delivery(table, watch.cursor, changes, view)
+                delivery.recipients.append((watch, seat))
+                watch.cursor += len(changes)
+                self._ready[watch] = delivery, (was_taken := asyncio.Event())
+                self._wake()
+                await was_taken.wait()
+                if table.has_all_after(watch.cursor):
+                    watch.task = None
+                    group.listener()
+                    return
+                watch.caller.check_fresh()
+        except Exception as error:
+            watch.task = None
+            self.end(watch.call, error)
+
+    async def _join(self, watch: Watch, caller: Caller) -> None:
+        watch.caller, request = caller, watch.request
+        book = updates.book_of(request.table_id)
+        if book not in self._groups:
+            listener = functools.partial(self._notify, book)
+            self._groups[book] = _Group(self._hub.join(book, listener), listener)
+        watch.group = self._groups[book]
+        watch.group.watches.append(watch)
+        after = request.after_sequence if request.HasField("after_sequence") else None
+        watch.cursor = await self._hub.first_cursor(watch.group.table, after)
+
+    def _delivery(
+        self, table: WatchedTable, cursor: int, changes: list[bytes], view: bytes
+    ) -> Delivery:
+        last = cursor + len(changes)
+        update = updates.encode_update(last, changes, view, self._hub.now_ms())
+        return Delivery(table.book, range(cursor + 1, last + 1), update, [])
+
+    def _notify(self, book: str) -> None:
+        self._changed[book] = None
+        self._wake()

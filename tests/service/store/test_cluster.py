@@ -1,0 +1,271 @@
+"""Three primaries with a replica each, password and TLS, and two workers that wait for replicas."""
+
+import asyncio
+import contextlib
+import itertools
+import os
+import signal
+import time
+
+import pytest
+from redis.asyncio.connection import AbstractConnection
+
+from sette import v1 as pb
+from sette_cli.local.redis_cluster import LocalCluster, ask
+from sette_cli.local.stack import Stack
+from sette_service import worker
+from sette_service.auth import keyfiles
+from sette_service.ops import status
+from sette_service.runtime.settings import DEFAULT_SHARDS, CannotStart
+from sette_service.store import keyspace
+from tests.service.casino import Casino, do, inside, legal, refused, unique, until
+from tests.service.certificates import for_loopback
+
+
+@pytest.fixture(scope="module")
+def clustered(tmp_path_factory):
+    stack = Stack(tmp_path_factory.mktemp("cluster"), worker_args=["--replicas", "1"])
+    stack.redis = LocalCluster(stack.folder / "redis", tls=for_loopback(stack.folder / "tls"))
+    with stack:
+        yield stack
+
+
+@pytest.fixture
+async def casino(clustered):
+    await asyncio.to_thread(clustered.redis.start)
+    async with contextlib.aclosing(Casino(clustered)) as casino:
+        yield casino
+
+
+def key_of(book, make=keyspace.book_key):
+    return make(keyspace.shard_of(book, DEFAULT_SHARDS), book)
+
+
+def payees(stack):
+    """By primary, somebody new whose books are all there."""
+    keys, found = keyfiles.read_ring(stack.keys), {}
+    while len(found) < 3:
+        owner = keys.opaque_id(subject := unique())
+        homes = {
+            stack.redis.primary_of(key_of(b)) for b in (f"wallet/{owner}/EUR", f"player/{owner}")
+        }
+        if len(homes) == 1:
+            found[homes.pop()] = subject
+    return found
+
+
+def pay(client, subject):
+    return client.deposit(subject, 1, "EUR", reference=unique())
+
+
+async def holds(condition):
+    await until(lambda: asyncio.to_thread(condition))
+
+
+@contextlib.contextmanager
+def cut_off(replica, primary):
+    """The replica misses all that the primary does meanwhile."""
+    os.kill(replica.pid, signal.SIGSTOP)
+    try:
+        ask(primary, "CLIENT", "KILL", "TYPE", "replica")
+        yield
+    finally:
+        os.kill(replica.pid, signal.SIGCONT)
+
+
+@contextlib.asynccontextmanager
+async def watched(casino, table):
+    """Gives the changes that one worker shows, which must turn out to be the table's chain."""
+    shown = []
+
+    async def follow():
+        async for update in casino.client("operator", "eye", at=1).watch(table, after=0):
+            shown.extend(update.changes)
+
+    following = asyncio.create_task(follow())
+    try:
+        yield shown
+        head = (await casino.view(table)).sequence
+        await holds(lambda: len(shown) >= head)
+    finally:
+        following.cancel()
+    async with contextlib.aclosing(casino.operator.watch(table, after=0)) as again:
+        assert shown[:head] == list((await anext(again)).changes)[:head]
+
+
+def is_subscribed(cluster, table):
+    channel = key_of(f"table/{table}", keyspace.channel)
+    return ask(cluster.primary_of(channel), "PUBSUB", "SHARDNUMSUB", channel)[1] == 1
+
+
+async def test_play_goes_on_while_its_slot_moves_to_a_new_primary_and_back(casino):
+    cluster = casino.stack.redis
+    table, players = await casino.seated(2)
+    key = key_of(f"table/{table}")
+    home, fresh = cluster.primary_of(key), await asyncio.to_thread(cluster.add_node)
+    await asyncio.to_thread(cluster.add_node, replica_of=fresh)
+    await asyncio.to_thread(cluster.settle)
+    assert ask(fresh, "FUNCTION", "LIST") == []
+
+    async with watched(casino, table):
+        for target in (fresh, home):
+            moving = asyncio.create_task(
+                asyncio.to_thread(cluster.move_slot, key, target, lambda: time.sleep(0.05))
+            )
+            while not moving.done():
+                await casino.view(table)
+                await players[0].top_up(table, 1, "EUR")
+                await asyncio.sleep(0.05)
+            await moving
+            await casino.play_round(table, players)
+            assert ask(target, "EXISTS", key)
+            await holds(lambda: is_subscribed(cluster, table))
+
+    errors = ask(home, "INFO", "errorstats")
+    assert all(f"errorstat_{kind}:".encode() in errors for kind in ("MOVED", "ASK", "TRYAGAIN"))
+    await casino.verified()
+
+
+async def test_a_command_waits_for_the_replica_of_its_own_primary(casino):
+    cluster, hasty = casino.stack.redis, casino.client("operator", "o", retry_for_s=0)
+    subjects = payees(casino.stack)
+    for primary, subject in subjects.items():
+        with cut_off(*cluster.replicas_of(primary), primary):
+            for attempt in (pay(hasty, subject), hasty.wallet(subject, "EUR")):
+                with refused("STORE_UNAVAILABLE"):
+                    await attempt
+            for other in set(subjects.values()) - {subject}:
+                await pay(casino.operator, other)
+        await pay(casino.operator, subject)
+
+
+async def test_a_primary_that_is_down_fails_only_its_own_books(casino):
+    cluster, hasty = casino.stack.redis, casino.client("operator", "o", retry_for_s=0)
+    subjects = payees(casino.stack)
+    down = cluster.primary_of(keyspace.ARCHIVER)
+    for node in (*cluster.replicas_of(down), down):
+        node.kill()
+    with refused("STORE_UNAVAILABLE"):
+        await pay(hasty, subjects.pop(down))
+    for primary, subject in subjects.items():
+        book = f"wallet/{(await pay(casino.operator, subject)).owner_id}/EUR"
+        await holds(lambda: ask(primary, "HGET", key_of(book), "trimmed") == b"1")  # noqa: B023
+
+
+async def test_a_failover_forgets_nothing_that_was_answered_or_shown(casino, monkeypatch):
+    cluster = casino.stack.redis
+    table, (banker, player) = await casino.seated(2)
+    key = key_of(f"table/{table}")
+    old = cluster.primary_of(key)
+    [heir], subject, paid = cluster.replicas_of(old), payees(casino.stack)[old], []
+    await do(banker, table, "START")
+    bet = legal(await player.get_table(table), "BET")
+
+    async def keep_paying():
+        for count in itertools.count(1):
+            paid.append(((await pay(casino.operator, subject)).balance, count))
+            if betting.done():
+                return
+
+    async def send(connection, packed, send=AbstractConnection.send_packed_command, **options):
+        if b"the-bet" in packed:
+            monkeypatch.undo()
+            outage.enter_context(cut_off(heir, old))
+        await send(connection, packed, **options)
+
+    async with (
+        worker.running(casino.stack.settings(replicas=1)) as here,
+        watched(casino, table) as shown,
+    ):
+        betting = asyncio.Future()
+        paying = asyncio.create_task(keep_paying())
+        await holds(lambda: len(paid) > 5 and is_subscribed(cluster, table))
+        before = int(ask(old, "HGET", key, "sequence"))
+        with contextlib.ExitStack() as outage:
+            monkeypatch.setattr(AbstractConnection, "send_packed_command", send)
+            bettor = casino.client("player", player.subject, at=here.address)
+            request = pb.ActRequest(request_id="the-bet", table_id=table, action=bet)
+            betting = asyncio.create_task(bettor.call(request))
+            await holds(lambda: int(ask(old, "HGET", key, "sequence")) > before)
+            # Time for an answer to leave, were it let through.
+            await holds(
+                lambda: not all(p.up for p in here.services.store.router.primaries.values())
+            )
+            lost = ask(old, "HGET", key, "head")
+            old.kill()
+        await holds(lambda: ask(heir, "ROLE")[0] == b"master")
+        assert (betting.done(), len(shown)) == (False, before)
+        assert ask(heir, "HGET", key, "head") != lost, "the first deal is lost"
+        await asyncio.to_thread(cluster.start)
+
+        dealt = (await betting).update.seat.hands
+        assert dealt
+        await paying
+        assert dealt == (await player.get_table(table)).seat.hands
+        await casino.play_round(table, [banker, player])
+        await holds(lambda: is_subscribed(cluster, table))
+    assert cluster.primary_of(key) is heir
+    assert all(balance == count for balance, count in paid)
+    await casino.verified()
+
+
+async def test_subscriptions_follow_a_planned_failover(casino):
+    cluster, table = casino.stack.redis, await casino.table()
+    async with watched(casino, table):
+        await holds(lambda: is_subscribed(cluster, table))
+        await asyncio.to_thread(cluster.hand_over, cluster.primary_of(key_of(f"table/{table}")))
+        await holds(lambda: is_subscribed(cluster, table))
+        await (await casino.player(at=0)).sit(table, 100, "EUR")
+
+
+async def test_one_unsafe_replica_keeps_a_worker_from_starting(casino):
+    cluster = casino.stack.redis
+    [replica] = cluster.replicas_of(cluster.primary_of(keyspace.IDENTITY))
+    ask(replica, "CONFIG", "SET", "appendfsync", "everysec")
+    try:
+        with pytest.raises(CannotStart, match=f":{replica.port} can lose money: appendfsync"):
+            async with worker.running(casino.stack.settings()):
+                pass
+    finally:
+        ask(replica, "CONFIG", "SET", "appendfsync", "always")
+
+
+async def test_any_primary_can_pass_the_memory_mark(casino):
+    async with worker.running(casino.stack.settings()) as running:
+        primary = casino.stack.redis.primary_of(keyspace.IDENTITY)
+        for limit in (1, 0):
+            ask(primary, "CONFIG", "SET", "maxmemory", limit)
+            await holds(lambda: running.services.store.memory_full == bool(limit))  # noqa: B023
+
+
+async def test_the_status_gives_the_memory_of_the_fullest_primary(casino):
+    ballast_bytes = 32 * 2**20
+    async with worker.running(casino.stack.settings()) as running:
+        store = running.services.store
+        for shard in {store.router.primary_of(n): n for n in range(store.shards)}.values():
+            key = keyspace.key(shard, "ballast")
+            await store.router.send("SETRANGE", key, ballast_bytes, "x")
+            used_bytes = (await status.gather(running.services)).memory_used_bytes
+            await store.router.send("DEL", key)
+            assert used_bytes > ballast_bytes
+
+
+async def test_without_waiting_a_failover_stops_the_books_that_it_would_fork(tmp_path):
+    stack = Stack(tmp_path, workers=0)
+    stack.redis = cluster = LocalCluster(tmp_path / "redis", primaries=2)
+    with stack:
+        async with inside(stack) as (casino, services):
+            moved, still = await casino.player(100), await casino.player(100)
+            book = f"wallet/{services.keys.opaque_id(moved.subject)}/EUR"
+            old = cluster.primary_of(key_of(book))
+            [heir], offset = cluster.replicas_of(old), ask(old, "ROLE")[1]
+            await holds(lambda: ask(heir, "ROLE")[4] >= offset)
+            with cut_off(heir, old):
+                await casino.operator.withdraw(moved.subject, 100, "EUR", reference="once")
+                await holds(lambda: ask(old, "HGET", key_of(book), "trimmed") == b"2")
+                old.kill()
+            ask(heir, "CLUSTER", "FAILOVER", "TAKEOVER")
+
+            with refused("BOOK_QUARANTINED"):
+                await casino.operator.withdraw(moved.subject, 100, "EUR", reference="twice")
+            await casino.operator.withdraw(still.subject, 100, "EUR", reference="fine")

@@ -1,0 +1,72 @@
+"""`sette demo --web`."""
+
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+
+import pytest
+from playwright.async_api import expect
+
+from tests.service.web.wire import fetch
+
+DEMO = [sys.executable, "-m", "sette_cli", "demo"]
+
+
+@pytest.fixture(scope="module")
+def lobby(tmp_path_factory):
+    scratch = tmp_path_factory.mktemp("demo")
+    with subprocess.Popen(
+        [*DEMO, "--web", "--json"],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        env=os.environ | {"TMPDIR": str(scratch)},
+    ) as demo:
+        try:
+            yield json.loads(demo.stdout.readline())["url"]
+        finally:
+            demo.send_signal(signal.SIGINT)
+            _, said = demo.communicate()
+    assert (demo.returncode, list(scratch.iterdir())) == (0, []), said
+
+
+async def test_a_guest_needs_only_the_address_and_stays_the_same_guest(browser, lobby):
+    page = await browser.new_page()
+    await page.goto(lobby)
+    await expect(page.get_by_text("3 bots")).to_have_count(4)
+    await page.get_by_role("link", name="The Front Room").click()
+    for name in "Take a seat", "Sit down with 1,000":
+        await page.get_by_role("button", name=name).click()
+    await expect(page.get_by_role("group", name="Your seat")).to_be_visible()
+    await page.goto(lobby)
+    await page.get_by_role("button", name="Wallet").click()
+    await expect(page.get_by_text("9,000 CHIPS")).to_be_visible()
+
+
+@pytest.mark.parametrize(
+    ("headers", "status"),
+    [
+        ({}, 303),
+        ({"host": "localhost:9000"}, 303),
+        ({"host": "other.example"}, 403),
+        ({"host": "127.0.0.1.other.example"}, 403),
+        ({"host": "["}, 403),
+        ({"origin": "http://other.example"}, 403),
+        ({"origin": "http://127.0.0.1:1"}, 403),
+        ({"sec-fetch-site": "cross-site"}, 403),
+    ],
+)
+async def test_no_other_site_is_given_a_token(lobby, headers, status):
+    answer = await fetch(lobby, "/", None, headers)
+    assert (answer.status, "token=" in str(answer.headers)) == (status, status == 303)
+
+
+def test_a_port_that_is_taken_is_named():
+    with socket.create_server(("127.0.0.1", 0)) as holder:
+        port = str(holder.getsockname()[1])
+        command = [*DEMO, "--web", "--port", port]
+        done = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert done.returncode == 2
+    assert f"cannot listen on 127.0.0.1:{port}" in done.stderr
