@@ -119,7 +119,9 @@ async def test_all_that_a_seat_saw_of_honest_play_agrees_with_the_pack(page):
         """async ([table, updates, numbers]) => {
           const { see, seenOf } = await import("/witness.js");
           JSON.parse(updates).forEach(see);
-          return numbers.map((number) => seenOf(table, number));
+          const memories = numbers.map((number) => seenOf(table, number));
+          localStorage.clear();
+          return memories;
         }""",
         [
             TABLE_ID,
@@ -151,6 +153,31 @@ async def test_only_a_round_that_the_browser_witnessed_is_verified(page):
     witnessed = [{"commitment": told["commitment"]}]
     assert await page.evaluate(JUDGE, [TABLE_ID, number, told, witnessed]) == "verified"
     assert await page.evaluate(JUDGE, [TABLE_ID, number, told, []]) == "unwitnessed"
+
+
+async def test_rounds_stored_in_format_2_are_still_judged(page):
+    [[number, told, _]] = recalled(BotTable(pb.Rules(), seed=2).play(1))
+    used, unused = told["cuts"][0]["value"], base64.b64encode(bytes(16)).decode()
+    for cut, verdict in (
+        ({}, "verified"),
+        ({"cut": {"binding": False}}, "verified"),
+        ({"cut": {"value": used, "binding": True}}, "verified"),
+        ({"cut": {"value": unused, "binding": False}}, "uncut"),
+        ({"cut": {"value": unused, "binding": True}}, "failed"),
+    ):
+        sighting = {"commitment": told["commitment"], "lastMs": 1, "hands": []} | cut
+        found = await page.evaluate(
+            """async ([tableId, round, told, stored]) => {
+              const { checkRound } = await import("/checks.js");
+              const { seenOf } = await import("/witness.js");
+              localStorage.setItem(`sette/2/seen/[null,"${tableId}","${round}"]`, stored);
+              const sightings = seenOf(tableId, round);
+              localStorage.clear();
+              return (await checkRound(tableId, round, told, sightings)).verdict;
+            }""",
+            [TABLE_ID, number, told, json.dumps({"atMs": 1, "sightings": [sighting]})],
+        )
+        assert found == verdict, cut
 
 
 @pytest.mark.parametrize(("void", "verdict"), [(True, "abandoned"), (False, "failed")])

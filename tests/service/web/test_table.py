@@ -1,5 +1,6 @@
 """The reference table in a real browser."""
 
+import asyncio
 import base64
 import itertools
 import re
@@ -53,10 +54,44 @@ async def against_a_banker(web, visit, table=None, **options):
 
 async def played_a_round(web, visit):
     table, ann, banker = await against_a_banker(web, visit)
-    await ann.press("Bet 0.10", "Stand")
+    await ann.press("Bet 0.10")
+    await both_stand(web, table, ann, banker)
+    return ann
+
+
+async def both_stand(web, table, visitor, banker):
+    await visitor.press("Stand")
     await web.reaches(table, pb.PHASE_BANKING)
     await do(banker, table, "STAND")
-    return ann
+
+
+async def bet_unanswered(visitor, arrives):
+    """Bets, and reloads with the answer still held back. `arrives(action)` gives the action that
+    the service is to get, if any. Gives the cut that was sent."""
+    sent = asyncio.get_running_loop().create_future()
+
+    async def hold(route):
+        request = route.request.post_data_json
+        if action := arrives(request["action"]):
+            assert (await route.fetch(post_data=request | {"action": action})).ok
+        sent.set_result(request["action"]["cut"]["value"])
+
+    await visitor.page.route("**/Act", hold, times=1)
+    await visitor.press("Bet 0.10")
+    cut = await sent
+    await visitor.page.reload()
+    return cut
+
+
+def less_its_cut(action):
+    return {name: value for name, value in action.items() if name != "cut"}
+
+
+async def verifies_as_uncut(visitor):
+    await visitor.press("Verify round 2")
+    await visitor.sees("Consistent, but shuffled without your cut.")
+    await expect(visitor.page.locator(".checks .skipped")).to_contain_text("Your cut was sent")
+    await expect(visitor.page.locator(".checks .passed")).to_have_count(5)
 
 
 async def test_two_browsers_sell_the_bank_split_a_hand_and_verify_it(web, visit):
@@ -173,17 +208,43 @@ async def test_verify_accuses_nobody_over_a_round_whose_seed_was_lost(web, visit
 
 async def test_a_reload_in_mid_hand_returns_to_the_same_hand(web, visit):
     table, ann, banker = await against_a_banker(web, visit)
-    await ann.press("Bet 0.10")
-    await expect(ann.button("Stand")).to_be_visible()
+    await bet_unanswered(ann, arrives=lambda action: action)
     held = (await ann.client.get_table(table)).seat.hands[0].cards
     assert "token" not in ann.page.url
-    await ann.page.reload()
     await ann.sees_cards(held)
-    await ann.press("Stand")
-    await web.reaches(table, pb.PHASE_BANKING)
-    await do(banker, table, "STAND")
+    await both_stand(web, table, ann, banker)
     await ann.press("Verify round 2")
     await expect(ann.page.locator(".checks .passed")).to_have_count(6)
+
+
+async def test_a_cut_that_never_arrived_is_sent_again_unchanged(web, visit):
+    table, ann, banker = await against_a_banker(web, visit)
+    first = await bet_unanswered(ann, arrives=lambda _: None)
+    await ann.press("Bet 0.10")
+    await both_stand(web, table, ann, banker)
+    await ann.press("Verify round 2")
+    await ann.sees("Verified in this browser.")
+    await ann.sees(base64.b64decode(first).hex())
+
+
+async def test_a_cut_dropped_while_its_answer_is_held_back_earns_no_full_pass(web, visit):
+    table, ann, banker = await against_a_banker(web, visit)
+    await bet_unanswered(ann, arrives=less_its_cut)
+    await both_stand(web, table, ann, banker)
+    await verifies_as_uncut(ann)
+
+
+async def test_a_cut_refused_because_the_seat_has_cut_elsewhere_accuses_nobody(web, visit):
+    table, ann, banker = await against_a_banker(web, visit)
+
+    async def cut_first(route):
+        await do(ann.client, table, "CUT")
+        await route.continue_()
+
+    await ann.page.route("**/Act", cut_first, times=1)
+    await ann.press("Bet 0.10")
+    await both_stand(web, table, ann, banker)
+    await verifies_as_uncut(ann)
 
 
 async def test_a_broken_stream_resumes_with_nothing_missed_or_repeated(web, visit):

@@ -9,7 +9,7 @@ const RECORD = { 6: ["timeMs", "int"] };
 
 /**
  * `recalled` is the service's account of the round, and `sightings` are this browser's own.
- * The verdict is "verified", "unwitnessed", "renumbered", "abandoned" or "failed".
+ * The verdict is "verified", "uncut", "unwitnessed", "renumbered", "abandoned" or "failed".
  */
 export async function checkRound(tableId, number, recalled, sightings) {
   if (!recalled.seed) {
@@ -37,24 +37,30 @@ export async function checkRound(tableId, number, recalled, sightings) {
       ? [true, "The seed matches the commitment that the service now reports."]
       : [false, "The seed does not match the commitment that the service now reports."],
     checkCommitment(commitment, kept),
-    checkCut(recalled.cuts ?? [], seen?.cut),
+    checkCut(seen?.cut, recalled),
     String(pack) === String(recalled.pack)
       ? [true, "The seed and the cuts give the pack that the service reports."]
       : [false, "The seed and the cuts give another pack than the service reports."],
     checkDeal(deal, recalled.summary),
     checkHands(deal, seen),
   ];
-  return { draw, pack, deal, checks, verdict: verdictOf(checks, seen, lost) };
+  return { draw, pack, deal, checks, verdict: verdictOf(checks, recalled, seen, lost) };
 }
 
 /** Whether a sighting is of an earlier round: over before this one opened, and no part of it. */
-function wasLost({ lastMs, cut }, { opening, cuts = [] }) {
-  const { timeMs = 0 } = decode(fromBase64(opening?.body ?? ""), RECORD);
-  return lastMs < timeMs && !cuts.some(({ value }) => value === cut?.value);
+function wasLost({ lastMs, cut }, recalled) {
+  const { timeMs = 0 } = decode(fromBase64(recalled.opening?.body ?? ""), RECORD);
+  return lastMs < timeMs && !wasUsed(cut, recalled);
 }
 
-function verdictOf(checks, seen, lost) {
+function wasUsed(own, { cuts = [] }) {
+  return Boolean(own?.value) && cuts.some(({ value }) => value === own.value);
+}
+
+function verdictOf(checks, recalled, seen, lost) {
   if (checks.some(([passed]) => passed === false)) return "failed";
+  // A cut that went astray looks the same as one that the service chose to ignore.
+  if (seen?.cut?.value && !wasUsed(seen.cut, recalled)) return "uncut";
   // Only the service vouches for the loss, so the player is told of it.
   if (lost.length) return "renumbered";
   return seen ? "verified" : "unwitnessed";
@@ -67,12 +73,11 @@ function checkCommitment(commitment, sightings) {
     : [false, "This browser saw another commitment during play."];
 }
 
-function checkCut(cuts, own) {
-  if (own?.value && cuts.some((cut) => cut.value === own.value)) {
-    return [true, "Your own random cut went into the shuffle."];
-  }
-  return own?.binding
-    ? [false, "Your cut was accepted, but left out of the shuffle."]
+function checkCut(own, recalled) {
+  if (wasUsed(own, recalled)) return [true, "Your own random cut went into the shuffle."];
+  if (own?.binding) return [false, "Your cut was accepted, but left out of the shuffle."];
+  return own?.value
+    ? [null, "Your cut was sent, but is not in the shuffle."]
     : [null, "This browser has no cut in this round."];
 }
 

@@ -2,7 +2,6 @@
 
 import { kindOf } from "./actions.js";
 import { amountForm } from "./amount.js";
-import { randomBytes, toBase64 } from "./bytes.js";
 import { nowMs } from "./clock.js";
 import { command } from "./connect.js";
 import { dialog, el, refill } from "./dom.js";
@@ -10,10 +9,9 @@ import { clamp, figure, money } from "./money.js";
 import { explain } from "./notices.js";
 import { nameAt, seatAt } from "./view.js";
 import { balanceIn } from "./wallet.js";
-import { noteCut } from "./witness.js";
+import { cutFor, noteCut } from "./witness.js";
 
 const CARRY_A_CUT = ["START", "BET", "CUT"];
-const CUT_BYTES = 16;
 const USUAL_BUY_IN_MAX_BETS = 10n;
 
 async function send(view, method, fields) {
@@ -30,7 +28,7 @@ export async function act(view, action) {
   if (kindOf(action) === "LEAVE") noteCut(view, { binding: false });
   const cutting = CARRY_A_CUT.includes(kindOf(action)) && cutIn(view);
   if (!cutting) return send(view, "Act", { action });
-  const cut = { ...cutting.cut, value: toBase64(randomBytes(CUT_BYTES)) };
+  const cut = { ...cutting.cut, value: cutFor(view) };
   try {
     const update = await send(view, "Act", { action: { ...action, cut } });
     noteCut(view, { value: cut.value, binding: true });

@@ -20,7 +20,7 @@ import { see } from "./witness.js";
 const LOG_LINES = 200;
 
 export async function showTable(main, tableId, signal) {
-  let [view, sending, cutFor] = [null, false, ""];
+  let [view, sending, cutLots] = [null, false, ""];
   const sitAt = (seat) => openBuyIn(view, seat, answered);
   const felt = new Felt(sitAt);
   const actions = new Actions({
@@ -81,8 +81,8 @@ export async function showTable(main, tableId, signal) {
       prompt.textContent = asked;
       if (asked) showOwnSeat();
     }
-    if (view.phase === "PHASE_LOTS" && cutIn(view) && cutFor !== view.commitment) {
-      cutFor = view.commitment;
+    if (view.phase === "PHASE_LOTS" && cutIn(view) && cutLots !== view.commitment) {
+      cutLots = view.commitment;
       // Lots may be drawn before the cut arrives, which is no news to the player.
       act(view, cutIn(view)).then(answered, () => {});
     }

@@ -16,6 +16,11 @@ const MARKS = new Map([
 
 const VERDICTS = {
   verified: ["passed", "Verified in this browser."],
+  uncut: [
+    null,
+    "Consistent, but shuffled without your cut. That happens when a cut is refused or lost on " +
+      "the way, or its seat is given up. If it happens often, ask the operator.",
+  ],
   unwitnessed: [null, "Consistent, but this browser did not witness this round."],
   renumbered: [
     null,

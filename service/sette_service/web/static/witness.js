@@ -1,9 +1,11 @@
 // What this browser itself saw of the rounds that it played, kept for Verify to hold the service to.
 
+import { randomBytes, toBase64 } from "./bytes.js";
 import { claims } from "./session.js";
 
 const PREFIX = "sette/2/seen/";
 const KEPT_ROUNDS = 1000;
+const CUT_BYTES = 16;
 const DEALT = ["PHASE_STAKING", "PHASE_PLAYING", "PHASE_BANKING"];
 
 const keyOf = (tableId, round) => PREFIX + JSON.stringify([claims().sub, tableId, String(round)]);
@@ -37,6 +39,17 @@ export function see({ table, seat, changes = [] }) {
   const ended = latest?.events?.find((event) => event.roundEnded)?.roundEnded;
   const played = ended && !ended.void && seenOf(table.tableId, ended.round).at(-1);
   if (played) amend(table.tableId, ended.round, played.commitment, noteHands);
+}
+
+/**
+ * The cut to send for this view's draw. It is stored first, as its answer may never come. Every
+ * try sends the same one, or a service could ignore cuts until it was sent one that it liked.
+ */
+export function cutFor(view) {
+  const seen = seenOf(view.tableId, view.round).find((each) => each.commitment === view.commitment);
+  const value = seen?.cut?.value ?? toBase64(randomBytes(CUT_BYTES));
+  noteCut(view, { value });
+  return value;
 }
 
 /** A cut binds the service once it was accepted, and for as long as its seat is kept. */
