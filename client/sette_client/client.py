@@ -4,8 +4,10 @@ import asyncio
 import copy
 import secrets
 import time
+from collections import deque
 from collections.abc import AsyncGenerator, Iterator, Sequence
 from contextlib import aclosing, contextmanager
+from functools import partial
 from typing import Any, Self
 
 import grpc
@@ -13,9 +15,10 @@ from google.protobuf.message import Message
 
 from sette import v1 as pb
 from sette_client.errors import SetteError
-from sette_client.fairness import Mismatch, Witness
+from sette_client.fairness import KEPT_LEFT_OUT, Mismatch, Witness
 from sette_client.retries import Bearer, Clock, Retries, Token, stamped
 from sette_client.transport import TRY_TIMEOUT_S, Tls, Transport
+from sette_rng import MAX_CUT_BYTES
 
 _CARRY_A_CUT = (pb.ACTION_KIND_START, pb.ACTION_KIND_BET)
 _CUT_BYTES = 16
@@ -32,6 +35,9 @@ class Client:
 
     With `batch`, the table calls and watches of this client, and of all that `with_token` makes
     from it, share one `Play` stream. Without it, each is an RPC of its own.
+
+    `cuts_left_out` has the table and number of the latest draws that `watch` saw shuffled without
+    a cut that this caller had sent, but that the service had not been seen to accept.
     """
 
     def __init__(
@@ -152,27 +158,26 @@ class Client:
         if wants_cut and (commitment := await self._commitment_to_cut(table_id, action)):
             action.cut.commitment = commitment
         if action.cut.commitment and not action.cut.value:
-            action.cut.value = secrets.token_bytes(_CUT_BYTES)
+            action.cut.value = self._cut_value(table_id, action.cut.commitment)
         try:
-            update = await self._update(request)
+            return await self._update(request)
         except SetteError as error:
             if error.reason != "CUT_CLOSED" or not wants_cut:
                 raise
             # The seat has cut meanwhile, perhaps from another device.
             action.ClearField("cut")
-            update = await self._update(request)
-        if action.HasField("cut"):
-            self._note_cut(table_id, action.cut)
-        return update
+            return await self._update(request)
 
     async def watch(self, table_id: str, after: int | None = None) -> AsyncGenerator[pb.Update]:
         """Every change after `after`, or from now, once and in order, until the table has closed.
 
         Raises `DRAW_MISMATCH` if a revealed seed contradicts the commitment, the cuts or the cards.
         """
-        witness = Witness(table_id)
-        if table_id in self._last_cuts:
-            witness.gave(self._last_cuts[table_id])
+        witness = Witness(table_id, partial(self._note_left_out, table_id))
+        if table_id in self._sent_cuts:
+            witness.sent(self._sent_cuts[table_id])
+        if table_id in self._accepted_cuts:
+            witness.gave(self._accepted_cuts[table_id])
         witnesses = self._witnesses.setdefault(table_id, [])
         witnesses.append(witness)
         try:
@@ -219,6 +224,10 @@ class Client:
         """Make the RPC that takes this request, filling in a missing id and issue time."""
         request = stamped(request, self._clock)
         retries = Retries(self._transport, self._bearer, self._retry_for_s)
+        # Here and not in `act`, as a request whose answer was lost is sent again through `call`.
+        cutting = _table_and_cut(request)
+        if cutting:
+            self._note_cut_sent(*cutting)
         while True:
             token, address = await self._bearer.token(), self._transport.address
             try:
@@ -227,6 +236,8 @@ class Client:
                 await retries.recover(error, address, token)
             else:
                 self._note_view(response, fresh=True)
+                if cutting:
+                    self._note_cut_accepted(*cutting)
                 return response
 
     async def stream(self, request: Message) -> AsyncGenerator[Any]:
@@ -257,9 +268,11 @@ class Client:
 
     def _become(self, token: Token) -> None:
         self._bearer = Bearer(token)
-        # By table. The first two are kept only while the caller has a seat there.
+        self.cuts_left_out: deque[tuple[str, int]] = deque(maxlen=KEPT_LEFT_OUT)
+        # By table. The first three are kept only while the caller has a seat there.
         self._views: dict[str, pb.Update] = {}
-        self._last_cuts: dict[str, pb.Cut] = {}
+        self._sent_cuts: dict[str, pb.Cut] = {}
+        self._accepted_cuts: dict[str, pb.Cut] = {}
         self._witnesses: dict[str, list[Witness]] = {}
 
     def _note_view(self, response: Any, *, fresh: bool) -> None:
@@ -277,10 +290,29 @@ class Client:
             self._views[table.table_id] = update
         else:
             self._views.pop(table.table_id, None)
-            self._last_cuts.pop(table.table_id, None)
+            self._sent_cuts.pop(table.table_id, None)
+            self._accepted_cuts.pop(table.table_id, None)
 
-    def _note_cut(self, table_id: str, cut: pb.Cut) -> None:
-        self._last_cuts[table_id] = cut
+    def _cut_value(self, table_id: str, commitment: bytes) -> bytes:
+        """One for each draw, or a service could ignore cuts until it was sent one that it liked."""
+        sent = self._sent_cuts.get(table_id)
+        if sent is not None and sent.commitment == commitment:
+            return sent.value
+        return secrets.token_bytes(_CUT_BYTES)
+
+    def _note_cut_sent(self, table_id: str, cut: pb.Cut) -> None:
+        if not 0 < len(cut.value) <= MAX_CUT_BYTES:
+            return  # It will be refused, and must not be sent again in place of a random one.
+        self._sent_cuts[table_id] = cut
+        for witness in self._witnesses.get(table_id, ()):
+            witness.sent(cut)
+
+    def _note_left_out(self, table_id: str, draw: int) -> None:
+        if (table_id, draw) not in self.cuts_left_out:
+            self.cuts_left_out.append((table_id, draw))
+
+    def _note_cut_accepted(self, table_id: str, cut: pb.Cut) -> None:
+        self._accepted_cuts[table_id] = cut
         with _reporting_mismatch(table_id):
             for witness in self._witnesses.get(table_id, ()):
                 witness.gave(cut)
@@ -321,6 +353,12 @@ class Client:
     async def _wallet(self, request: Message) -> pb.Wallet:
         wallet: pb.Wallet = (await self.call(request)).wallet
         return wallet
+
+
+def _table_and_cut(request: Message) -> tuple[str, pb.Cut] | None:
+    if isinstance(request, pb.ActRequest) and request.action.HasField("cut"):
+        return request.table_id, request.action.cut
+    return None
 
 
 def _wallet_name(player: str | None, owner_id: str, currency: str) -> pb.WalletName:

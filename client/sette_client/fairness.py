@@ -1,13 +1,15 @@
 """Checks each finished draw against what a player saw and gave. No I/O, and no rules of play:
 payouts and the order of turns are for the audit's replay."""
 
-from collections import defaultdict
+from collections import defaultdict, deque
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import sette_rng
 from sette import v1 as pb
 from sette_game.cards import HIDDEN, NAMES
 
+KEPT_LEFT_OUT = 1000
 _DEALT = (pb.PHASE_STAKING, pb.PHASE_PLAYING, pb.PHASE_BANKING)
 
 
@@ -23,28 +25,51 @@ class _Sightings:
     hands: set[tuple[int, tuple[str, ...]]] = field(default_factory=set)
 
 
+@dataclass
+class _Revealed:
+    draw: int
+    commitment: bytes
+    # The cuts that were used or rightly dropped. None if the stream began too late to know.
+    accounted_for: set[bytes | None] | None
+
+    def check_own_cut(self, value: bytes) -> None:
+        if self.accounted_for is not None and value not in self.accounted_for:
+            raise Mismatch(f"draw {self.draw}: the player's cut {value.hex()} was not used")
+
+
 class Witness:
     """Follows one stream of a table's updates, and raises `Mismatch` when a seed gives the lie.
 
-    The cards of a round can be checked only if the stream began before its deal.
+    The cards of a round can be checked only if the stream began before its deal. A cut that was
+    sent but not seen to be accepted may never have arrived, so `left_out` is only told the
+    number of a draw that lacks it.
     """
 
-    def __init__(self, table_id: str) -> None:
+    def __init__(self, table_id: str, left_out: Callable[[int], None] = lambda _: None) -> None:
         self.draws_checked = 0
+        self._left_out = left_out
         self._table_id = table_id
         self._sightings: dict[int, _Sightings] = {}
         self._events: list[pb.Event] = []
         self._saw_deal = False
         self._saw_all_cuts = False
         self._own_cuts: dict[bytes, bytes] = {}
-        # The last two, as the answer to a cut can come after the stream has shown the reveal.
-        self._revealed: list[tuple[bytes, pb.SeedRevealed]] = []
+        self._sent_cuts: dict[bytes, bytes] = {}
+        # The answer to a cut can come after the stream has shown the reveal. So the last two are
+        # kept, and any that lacks a cut whose answer is still to come.
+        self._revealed: list[_Revealed] = []
+        self._lacking: deque[_Revealed] = deque(maxlen=KEPT_LEFT_OUT)
+
+    def sent(self, cut: pb.Cut) -> None:
+        """The player is about to send this cut, and may never hear what became of it."""
+        self._sent_cuts[cut.commitment] = cut.value
 
     def gave(self, cut: pb.Cut) -> None:
         """The table accepted this cut from the player."""
-        for commitment, reveal in self._revealed:
-            if commitment == cut.commitment:
-                _check_own_cut(cut.value, reveal)
+        self._sent_cuts.pop(cut.commitment, None)
+        for revealed in (*self._revealed, *self._lacking):
+            if revealed.commitment == cut.commitment:
+                revealed.check_own_cut(cut.value)
                 return
         self._own_cuts[cut.commitment] = cut.value
 
@@ -98,8 +123,9 @@ class Witness:
         given, dropped = _cuts_in(self._events)
         # A seat that was taken anew may have lost a cut from before the stream began.
         unknown = None in dropped and not self._saw_all_cuts
-        if (own := self._own_cuts.pop(commitment, None)) and own not in dropped and not unknown:
-            _check_own_cut(own, reveal)
+        revealed = _Revealed(draw, commitment, None if unknown else {*cuts.values(), *dropped})
+        if own := self._own_cuts.pop(commitment, None):
+            revealed.check_own_cut(own)
         for seat in given.keys() | cuts.keys() if self._saw_all_cuts else given:
             expected, found = (each.get(seat, b"").hex() or "none" for each in (given, cuts))
             _expect(draw, f"the cut of seat {seat}", expected, found)
@@ -108,7 +134,10 @@ class Witness:
                 deal.follow(event)
             for seat, cards in sorted(sightings.hands):
                 deal.check_held(seat, cards)
-        self._revealed = [*self._revealed[-1:], (commitment, reveal)]
+        if (sent := self._sent_cuts.pop(commitment, None)) and sent not in cuts.values():
+            self._lacking.append(revealed)
+            self._left_out(draw)
+        self._revealed = [*self._revealed[-1:], revealed]
         self.draws_checked += 1
 
 
@@ -203,11 +232,6 @@ def _cuts_in(events: list[pb.Event]) -> tuple[dict[int, bytes], set[bytes | None
             case "card_dealt":
                 break
     return given, dropped
-
-
-def _check_own_cut(value: bytes, reveal: pb.SeedRevealed) -> None:
-    if all(cut.value != value for cut in reveal.cuts):
-        raise Mismatch(f"draw {reveal.draw}: the player's cut {value.hex()} was not used")
 
 
 def _expect(draw: int, what: str, expected: object, found: object) -> None:

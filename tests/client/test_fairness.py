@@ -125,6 +125,22 @@ def test_the_players_own_cut_must_be_used(updates, answered_late):
         give(b"\1")
 
 
+def test_a_cut_that_was_only_sent_is_reported_and_binds_however_late_it_is_accepted(updates):
+    left_out = []
+    witness = Witness(TABLE_ID, left_out.append)
+    first, second = (each.commitment for each in events_of(updates, "draw_committed")[:2])
+    unused = pb.Cut(commitment=first, value=b"\1")
+    witness.sent(unused)
+    witness.sent(
+        pb.Cut(commitment=second, value=events_of(updates, "seed_revealed")[1].cuts[0].value)
+    )
+    for update in updates:
+        witness.see(update)
+    assert (witness.draws_checked, left_out) == (4, [1])
+    with pytest.raises(Mismatch, match="draw 1: the player's cut 01 was not used"):
+        witness.gave(unused)
+
+
 def test_a_changed_face_up_card_is_caught(updates):
     dealt = next(each for each in events_of(updates, "card_dealt") if each.card != "??")
     dealt.card = another(dealt.card)
