@@ -15,8 +15,8 @@ _PREAMBLE = """\
 
 # API reference
 
-The package `sette.v1`, from [`proto/`](../proto/sette/v1). Start with the
-[integration guide](integration.md). Every error is listed under [Reason](#reason).
+The package `sette.v1`, from [`proto/`](../../proto/sette/v1). Start with the
+[integration guide](../integrators/guide.md). Every error is listed under [Reason](#reason).
 
 In protobuf's JSON, field names are in lowerCamelCase, 64-bit numbers are strings and bytes are
 base64. A field at its default (0, empty or false) may be left out, and that includes seat 0.

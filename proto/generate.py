@@ -12,7 +12,7 @@ import api_reference
 
 ROOT = Path(__file__).parent
 PACKAGE = Path("sette/v1")
-REFERENCE = ROOT.parent / "docs/api.md"
+REFERENCE = ROOT.parent / "docs/reference/api.md"
 GENERATED = ("*_pb2.py*", "*_pb2_grpc.py*", "__init__.py")
 
 

@@ -12,7 +12,7 @@ from sette_game.rules import Rules
 Effect: TypeAlias = Literal["exact", "none", "errs_low"]
 
 # What watching the earlier hands of a split may be worth to a later one, as a share of the most
-# that it can stake. This is a margin and not a proof; docs/odds.md compares it with a measurement.
+# that it can stake. This is a margin and not a proof; see docs/reference/rule-options.md.
 SPLIT_ALLOWANCE = 0.1
 
 # The rounding of rake repeats after this many stakes, and matters less each time.

@@ -40,7 +40,8 @@ def test_a_worked_round_ends_as_written(case):
 
 
 def test_the_example_in_the_manual_passes(scenario):
-    example = (ROOT / "docs/scenarios.md").read_text("utf-8").split("```toml")[1].split("```")[0]
+    page = (ROOT / "docs/integrators/scenarios.md").read_text("utf-8")
+    example = page.split("```toml")[1].split("```")[0]
     assert scenario(example).stdout.endswith("1 passed, 0 failed\n")
 
 
