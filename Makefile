@@ -29,13 +29,18 @@ CHAOS_FAULTS ?= 220
 chaos: $(VENV)/.dev
 	$(BIN)/python -m tests.chaos --seed $(CHAOS_SEED) --faults $(CHAOS_FAULTS)
 
-lint: $(VENV)/.dev
+JS_TOOLS := lint/node_modules/.bin
+lint: $(VENV)/.dev lint/node_modules/.package-lock.json
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/buf lint proto
 	PATH="$(abspath $(BIN)):$$PATH" python proto/generate.py --check
+	$(JS_TOOLS)/biome lint --config-path lint/biome.json --error-on-warnings \
+		$$(find . -name node_modules -prune -o -name '.?*' -prune -o -name build -prune \
+			-o -path './$(VENV)' -prune -o \( -name '*.js' -o -name '*.mjs' \) -print)
+	$(JS_TOOLS)/tsc --project lint
 
 # `make bench ONLY=play_vs_peer` runs one measure. docs/performance.md lists them.
 PEER := bench/peer/node_modules/.package-lock.json
@@ -45,9 +50,10 @@ bench: $(VENV)/.runtime $(if $(ONLY),$(if $(findstring peer,$(ONLY)),$(PEER)),$(
 bench-page: $(VENV)/.runtime
 	$(BIN)/python -m bench.page build/bench.json docs/performance.md
 
-$(PEER): bench/peer/package-lock.json
-	@command -v npm >/dev/null || { echo "The peer needs Node.js 18 or newer, with npm" >&2; exit 1; }
-	cd bench/peer && npm ci --loglevel=error
+%/node_modules/.package-lock.json: %/package-lock.json
+	@command -v node >/dev/null && command -v npm >/dev/null || { \
+		echo "make $(MAKECMDGOALS) needs Node.js 18 or newer, with npm, on PATH" >&2; exit 1; }
+	cd $* && npm ci --loglevel=error
 
 bench-verify: $(VENV)/.runtime
 	$(BIN)/python -m bench.verify_scaling $(BENCH_FLAGS)

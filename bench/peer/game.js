@@ -10,8 +10,8 @@ const BUY_IN = 1e8;
 const BEST = 15;
 const PACK = [..."dhsc"].flatMap((suit) => [..."A234567JQK"].map((rank) => rank + suit));
 
-const valueOf = ([rank]) => ("JQK".includes(rank) ? 1 : rank === "A" ? 2 : 2 * Number(rank));
-const totalOf = (hand) => hand.cards.reduce((sum, card) => sum + valueOf(card), 0);
+const halvesOf = ([rank]) => ("JQK".includes(rank) ? 1 : rank === "A" ? 2 : 2 * Number(rank));
+const totalOf = (hand) => hand.cards.reduce((sum, card) => sum + halvesOf(card), 0);
 const turnOf = (G, hand) => (hand.seat - G.banker + SEATS - 1) % SEATS;
 
 function start(G) {
@@ -36,7 +36,7 @@ function pass(G, seat, random) {
   G.hands.sort((a, b) => turnOf(G, a) - turnOf(G, b));
   G.hands.push({ seat: G.banker, stake: 0, cards: [], shown: false });
   G.pack = random.Shuffle(PACK).join("");
-  G.hands.forEach((hand) => deal(G, hand));
+  for (const hand of G.hands) deal(G, hand);
   G.phase = "playing";
   G.active = -1;
   stand(G);

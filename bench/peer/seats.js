@@ -53,7 +53,7 @@ function choose(G) {
 }
 
 async function play(table, until, tally) {
-  for (let sent; (sent = performance.now()) < until; ) {
+  for (let sent = performance.now(); sent < until; sent = performance.now()) {
     const seat = table.seats[table.seats[0].state.G.awaited[0]];
     const { playerID, credentials, state: before } = seat;
     const [type, ...args] = choose(before.G);

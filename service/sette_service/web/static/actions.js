@@ -39,7 +39,10 @@ export class Actions {
   constructor(does) {
     this.does = does;
     // The second half of a double click, or a held key, would answer the next decision.
-    const ignore = (event) => (event.preventDefault(), event.stopPropagation());
+    const ignore = (event) => {
+      event.preventDefault();
+      event.stopPropagation();
+    };
     const onMove = ({ target }) => !target.closest(".stepper");
     this.moves.addEventListener("click", (e) => e.detail > 1 && onMove(e) && ignore(e), true);
     this.moves.addEventListener("keydown", (e) => e.repeat && e.key === "Enter" && ignore(e));
@@ -57,7 +60,7 @@ export class Actions {
     const offers = among({ OFFER: true });
     const raises = ({ action, range }) => Boolean(range) && kindOf(action) === "DRAW";
     const moves = among(MOVES)
-      .sort((a, b) => raises(a) - raises(b))
+      .sort((a, b) => Number(raises(a)) - Number(raises(b)))
       .map((legal) => this.#move(view, legal));
     refill(
       this.moves,

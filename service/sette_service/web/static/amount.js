@@ -3,7 +3,19 @@
 import { el } from "./dom.js";
 import { clamp, figure, readAmount } from "./money.js";
 
-/** The field starts as near to `typed` as it may; `send` gets only an amount within the limits. */
+/**
+ * @typedef {object} AmountForm
+ * @property {string} label
+ * @property {bigint} least
+ * @property {bigint} most
+ * @property {bigint} step
+ * @property {string} [typed] The field starts as near to this as it may.
+ * @property {string} currency
+ * @property {boolean} [primary]
+ * @property {(amount: bigint) => void} send Gets only an amount within the limits.
+ */
+
+/** @param {AmountForm} form */
 export function amountForm({ label, least, most, step, typed = "", currency, primary, send }) {
   const show = (amount) => figure(amount, currency);
   const read = () => readAmount(input.value, currency);
@@ -17,7 +29,9 @@ export function amountForm({ label, least, most, step, typed = "", currency, pri
     oninput: check,
     onkeydown(event) {
       const direction = { ArrowUp: 1n, ArrowDown: -1n }[event.key];
-      if (direction) (event.preventDefault(), nudge(direction));
+      if (!direction) return;
+      event.preventDefault();
+      nudge(direction);
     },
   });
   const button = el("button", { "data-key": label, class: [primary && "primary"] });
@@ -38,11 +52,16 @@ export function amountForm({ label, least, most, step, typed = "", currency, pri
     return el("button", { ...attributes, onclick: () => nudge(direction) }, sign);
   }
 
+  function onsubmit(event) {
+    event.preventDefault();
+    send(read());
+  }
+
   check();
   const field = el("label", input, el("small", limits));
   return el(
     "form.amount",
-    { onsubmit: (event) => (event.preventDefault(), send(read())) },
+    { onsubmit },
     least < most && el("div.stepper", stepper("−", "Less", -1n), field, stepper("+", "More", 1n)),
     button,
   );

@@ -81,12 +81,14 @@ function checkCut(own, recalled) {
     : [null, "This browser has no cut in this round."];
 }
 
+/** @param {{fault?: string, dealt?: number}} deal */
 function checkDeal({ fault, dealt }, summary) {
   if (fault) return [false, fault];
   if (dealt) return [true, `All ${dealt} cards dealt came from the top of that pack, in order.`];
   return summary?.void ? [null, "No cards were dealt."] : [false, "The record shows no deal."];
 }
 
+/** @param {{fault?: string, everHeld?: {seat: number, cards: string[]}[]}} deal */
 function checkHands({ everHeld }, seen) {
   if (!seen?.hands.length) return [null, "This browser saw none of the cards."];
   if (!everHeld) return [null, "The cards that this browser showed could not be compared."];

@@ -17,7 +17,8 @@ export function el(selector, ...parts) {
 
 /** Replaces what a node holds. The keyboard stays on the control with the same `data-key`. */
 export function refill(node, ...children) {
-  const key = node.contains(document.activeElement) && document.activeElement.dataset.key;
+  const focused = document.activeElement;
+  const key = node.contains(focused) && focused.getAttribute("data-key");
   node.replaceChildren(...present(children));
   const controls = key ? [...node.querySelectorAll("[data-key]")] : [];
   controls.find((control) => control.dataset.key === key)?.focus({ preventScroll: true });

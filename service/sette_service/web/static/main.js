@@ -56,7 +56,7 @@ line.addEventListener("lost", () => {
   part("connection").textContent = "Reconnecting… The table's clock may still be running.";
 });
 line.addEventListener("found", () => (part("connection").textContent = ""));
-line.addEventListener("rejected", ({ detail }) => {
+line.addEventListener("rejected", (/** @type {CustomEvent} */ { detail }) => {
   if (!currentToken()) return;
   keepToken("");
   route(explain(detail));

@@ -9,6 +9,10 @@ function decimals(currency) {
   return format.resolvedOptions().maximumFractionDigits;
 }
 
+/**
+ * @param {bigint | number | string} amount JSON gives a string, and nothing for zero.
+ * @param {string} currency
+ */
 export function figure(amount = 0, currency) {
   const [units, places] = [BigInt(amount), decimals(currency)];
   const [size, scale] = [units < 0n ? -units : units, 10n ** BigInt(places)];
@@ -16,6 +20,10 @@ export function figure(amount = 0, currency) {
   return `${units < 0n ? "−" : ""}${(size / scale).toLocaleString("en")}${fraction}`;
 }
 
+/**
+ * @param {bigint | number | string} amount
+ * @param {string} currency
+ */
 export function signed(amount = 0, currency) {
   return `${BigInt(amount) > 0n ? "+" : ""}${figure(amount, currency)}`;
 }
@@ -36,5 +44,7 @@ export function readAmount(typed, currency) {
 }
 
 export function clamp(amount, least, most) {
-  return amount < least ? least : amount > most ? most : amount;
+  if (amount < least) return least;
+  // biome-ignore lint/complexity/useMathMinMax: Math.min takes no BigInt
+  return amount > most ? most : amount;
 }

@@ -89,7 +89,10 @@ export function openSale(view, offers, offer) {
       step: BigInt(minBet),
       typed: figure(minBet, currency),
       currency,
-      send: (amount) => (box.close(), offer({ ...action, amount: String(amount) })),
+      send: (amount) => {
+        box.close();
+        offer({ ...action, amount: String(amount) });
+      },
     }),
   );
   const box = dialog(

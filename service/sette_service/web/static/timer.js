@@ -19,7 +19,9 @@ export function timer(viewNow, signal) {
   const [bar, seconds] = [el("i"), el("span", { role: "timer" })];
   const warning = el("span.unseen", { role: "status" });
   const node = el("div.timer", el("div", bar), seconds, warning);
-  const write = (part, text) => part.textContent !== text && (part.textContent = text);
+  const write = (part, text) => {
+    if (part.textContent !== text) part.textContent = text;
+  };
 
   const ticking = setInterval(() => {
     const view = viewNow();

@@ -48,13 +48,13 @@ export async function openVerify(tableId, round) {
     if (style) verdict.classList.add(style);
     verdict.textContent = words;
     const checks = el("ul.checks", found.checks.map(checkLine));
-    refill(body, checks, found.pack && report(found, recalled));
+    refill(body, checks, found.pack && report(found.draw, found.pack, found.deal, recalled));
   } catch (error) {
     verdict.textContent = `Not verified. ${explain(error)}`;
   }
 }
 
-function report({ draw, pack, deal }, recalled) {
+function report(draw, pack, deal, recalled) {
   const inputs = [
     ["Table", draw.tableId],
     ["Commitment", toHex(fromBase64(recalled.commitment))],

@@ -58,8 +58,8 @@ function limitLine({ limit: { kind, period, amount, currency }, used }) {
   return el("p", `Your ${word(kind)} limit for the ${word(period)}: ${gone}.`);
 }
 
-function statementRow({ timeMs, kind, amount, balance, event = {} }, currency) {
-  const transfer = event.transferSent ?? event.transferReceived?.transfer;
+function statementRow({ timeMs, kind, amount, balance, event }, currency) {
+  const transfer = event?.transferSent ?? event?.transferReceived?.transfer;
   const what = KINDS[kind] ?? KINDS[transfer?.kind] ?? "Transfer";
   const cells = [when(timeMs), what, signed(amount, currency), figure(balance, currency)];
   return el(

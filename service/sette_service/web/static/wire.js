@@ -10,7 +10,8 @@ export function decode(bytes, schema) {
 
   function take(count) {
     if (at + count > bytes.length) throw new RangeError("a record is cut short");
-    return bytes.subarray(at, (at += count));
+    at += count;
+    return bytes.subarray(at - count, at);
   }
 
   function varint() {
@@ -26,8 +27,12 @@ export function decode(bytes, schema) {
     const form = tag & 7;
     const raw = form === 0 ? varint() : take(form === 2 ? varint() : form === 1 ? 8 : 4);
     const [name, type] = schema[tag >> 3] ?? [];
-    if (Array.isArray(type)) (message[name] ??= []).push(read(raw, type[0]));
-    else if (type) message[name] = read(raw, type);
+    if (Array.isArray(type)) {
+      message[name] ??= [];
+      message[name].push(read(raw, type[0]));
+    } else if (type) {
+      message[name] = read(raw, type);
+    }
   }
   return message;
 }

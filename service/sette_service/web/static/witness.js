@@ -71,7 +71,10 @@ export function forgetOldRounds() {
 function amend(tableId, round, commitment, change) {
   const sightings = seenOf(tableId, round);
   let seen = sightings.find((each) => each.commitment === commitment);
-  if (!seen) sightings.push((seen = { commitment, lastMs: 0, hands: [] }));
+  if (!seen) {
+    seen = { commitment, lastMs: 0, hands: [] };
+    sightings.push(seen);
+  }
   change(seen);
   try {
     localStorage.setItem(keyOf(tableId, round), JSON.stringify({ atMs: Date.now(), sightings }));
