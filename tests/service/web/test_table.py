@@ -65,26 +65,25 @@ async def both_stand(web, table, visitor, banker):
     await do(banker, table, "STAND")
 
 
-async def bet_unanswered(visitor, arrives):
-    """Bets, and reloads with the answer still held back. `arrives(action)` gives the action that
-    the service is to get, if any. Gives the cut that was sent."""
-    sent = asyncio.get_running_loop().create_future()
+async def bet_held_up(visitor):
+    """Presses Bet, and gives the route of its request, which has yet to leave the browser."""
+    held = asyncio.get_running_loop().create_future()
 
     async def hold(route):
-        request = route.request.post_data_json
-        if action := arrives(request["action"]):
-            assert (await route.fetch(post_data=request | {"action": action})).ok
-        sent.set_result(request["action"]["cut"]["value"])
+        # The page also cuts for the lots, at a time of its own.
+        if held.done() or route.request.post_data_json["action"]["kind"] != "ACTION_KIND_BET":
+            await route.continue_()
+        else:
+            held.set_result(route)
 
-    await visitor.page.route("**/Act", hold, times=1)
+    await visitor.page.route("**/Act", hold)
     await visitor.press("Bet 0.10")
-    cut = await sent
+    return await held
+
+
+async def reload_unanswered(visitor, route):
     await visitor.page.reload()
-    return cut
-
-
-def less_its_cut(action):
-    return {name: value for name, value in action.items() if name != "cut"}
+    await route.abort()
 
 
 async def verifies_as_uncut(visitor):
@@ -208,9 +207,11 @@ async def test_verify_accuses_nobody_over_a_round_whose_seed_was_lost(web, visit
 
 async def test_a_reload_in_mid_hand_returns_to_the_same_hand(web, visit):
     table, ann, banker = await against_a_banker(web, visit)
-    await bet_unanswered(ann, arrives=lambda action: action)
+    bet = await bet_held_up(ann)
+    await bet.fetch()
     held = (await ann.client.get_table(table)).seat.hands[0].cards
     assert "token" not in ann.page.url
+    await reload_unanswered(ann, bet)
     await ann.sees_cards(held)
     await both_stand(web, table, ann, banker)
     await ann.press("Verify round 2")
@@ -219,7 +220,9 @@ async def test_a_reload_in_mid_hand_returns_to_the_same_hand(web, visit):
 
 async def test_a_cut_that_never_arrived_is_sent_again_unchanged(web, visit):
     table, ann, banker = await against_a_banker(web, visit)
-    first = await bet_unanswered(ann, arrives=lambda _: None)
+    bet = await bet_held_up(ann)
+    first = bet.request.post_data_json["action"]["cut"]["value"]
+    await reload_unanswered(ann, bet)
     await ann.press("Bet 0.10")
     await both_stand(web, table, ann, banker)
     await ann.press("Verify round 2")
@@ -229,22 +232,32 @@ async def test_a_cut_that_never_arrived_is_sent_again_unchanged(web, visit):
 
 async def test_a_cut_dropped_while_its_answer_is_held_back_earns_no_full_pass(web, visit):
     table, ann, banker = await against_a_banker(web, visit)
-    await bet_unanswered(ann, arrives=less_its_cut)
+    bet = await bet_held_up(ann)
+    request = bet.request.post_data_json
+    del request["action"]["cut"]
+    await bet.fetch(post_data=request)
+    await reload_unanswered(ann, bet)
     await both_stand(web, table, ann, banker)
     await verifies_as_uncut(ann)
 
 
 async def test_a_cut_refused_because_the_seat_has_cut_elsewhere_accuses_nobody(web, visit):
     table, ann, banker = await against_a_banker(web, visit)
-
-    async def cut_first(route):
-        await do(ann.client, table, "CUT")
-        await route.continue_()
-
-    await ann.page.route("**/Act", cut_first, times=1)
-    await ann.press("Bet 0.10")
+    bet = await bet_held_up(ann)
+    await do(ann.client, table, "CUT")
+    await bet.continue_()
     await both_stand(web, table, ann, banker)
     await verifies_as_uncut(ann)
+
+
+async def test_an_answer_that_is_held_back_does_not_block_the_next_move(web, visit):
+    table, ann, banker = await against_a_banker(web, visit)
+    bet = await bet_held_up(ann)
+    answer = await bet.fetch()
+    await both_stand(web, table, ann, banker)
+    await bet.fulfill(response=answer)
+    await ann.press("Verify round 2")
+    await expect(ann.page.locator(".checks .passed")).to_have_count(6)
 
 
 async def test_a_broken_stream_resumes_with_nothing_missed_or_repeated(web, visit):

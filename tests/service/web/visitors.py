@@ -59,6 +59,9 @@ class Visitor:
         self.page.on("console", self._note_breach)
         fragment = urlencode({"table": table} | ({"token": self.token} if signed_in else {}))
         await self.page.goto(f"{self.url}/#{fragment}")
+        if table and signed_in:
+            # The log and the wallet know only of what comes after the page's first view.
+            await expect(self.page.locator(".felt")).to_be_visible()
 
     async def close(self):
         await self.context.close()

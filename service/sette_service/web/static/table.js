@@ -20,7 +20,7 @@ import { see } from "./witness.js";
 const LOG_LINES = 200;
 
 export async function showTable(main, tableId, signal) {
-  let [view, sending, cutLots] = [null, false, ""];
+  let [view, sending, cutLots] = [null, null, ""];
   const sitAt = (seat) => openBuyIn(view, seat, answered);
   const felt = new Felt(sitAt);
   const actions = new Actions({
@@ -52,13 +52,19 @@ export async function showTable(main, tableId, signal) {
     ),
   );
 
+  // One action is sent for each set of choices. The stream can bring the next set before the
+  // answer comes, and the player's clock then runs, so that set does not wait for the answer.
+  const isBusy = () => sending?.legal === JSON.stringify(view.legal);
+  const showBusy = () => actions.moves.setAttribute("aria-busy", String(isBusy()));
+
   async function send(action) {
-    if (sending) return;
-    sending = true;
-    actions.moves.setAttribute("aria-busy", "true");
+    if (isBusy()) return;
+    const own = { legal: JSON.stringify(view.legal) };
+    sending = own;
+    showBusy();
     await act(view, action).then(answered, notify);
-    actions.moves.removeAttribute("aria-busy");
-    sending = false;
+    if (sending === own) sending = null;
+    showBusy();
   }
 
   function answered(update) {
@@ -75,6 +81,7 @@ export async function showTable(main, tableId, signal) {
     if (first) open();
     felt.draw(view);
     actions.draw(view);
+    showBusy();
     refill(seal, sealWords(view));
     const asked = view.awaited.includes(view.me) ? turnWords(view) : "";
     if (prompt.textContent !== asked) {
