@@ -42,13 +42,13 @@ lint: $(VENV)/.dev lint/node_modules/.package-lock.json
 			-o -path './$(VENV)' -prune -o \( -name '*.js' -o -name '*.mjs' \) -print)
 	$(JS_TOOLS)/tsc --project lint
 
-# `make bench ONLY=play_vs_peer` runs one measure. docs/performance.md lists them.
+# `make bench ONLY=play_vs_peer` runs one measure. docs/operators/performance.md lists them.
 PEER := bench/peer/node_modules/.package-lock.json
 bench: $(VENV)/.runtime $(if $(ONLY),$(if $(findstring peer,$(ONLY)),$(PEER)),$(PEER))
 	@$(BIN)/python -m bench.suite --only "$(ONLY)" --out build/bench$(if $(ONLY),-part).json $(BENCH_FLAGS)
 
 bench-page: $(VENV)/.runtime
-	$(BIN)/python -m bench.page build/bench.json docs/performance.md
+	$(BIN)/python -m bench.page build/bench.json docs/operators/performance.md
 
 %/node_modules/.package-lock.json: %/package-lock.json
 	@command -v node >/dev/null && command -v npm >/dev/null || { \

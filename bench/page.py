@@ -1,4 +1,4 @@
-"""Fills the results of docs/performance.md from the JSON line of a whole `make bench`."""
+"""Fills the results of docs/operators/performance.md from the JSON line of a whole `make bench`."""
 
 import argparse
 import json
@@ -18,21 +18,21 @@ _BUSY_SHARE = 0.6
 _MEETS = {"at least": operator.ge, "at most": operator.le, "under": operator.lt}
 # Name, meaning, and the target if there is one.
 _FIGURES = (
-    ("play_vs_peer", "Commands per CPU-second, shared streams, over the peer's", "at least", 2),
-    ("stream_vs_peer", "The same, with a stream for each seat", "at least", 0.7),
-    ("unary_vs_floor", "Unary commands per CPU-second, over the floor's", "at least", 0.65),
-    ("verify_vs_play", "Commands replayed per CPU-second, over those played", "at least", 2),
-    ("cpu_4_workers_vs_1", "CPU per unary command, `scattered` over `unary`", "at most", 1.3),
-    ("cpu_2000_tables_vs_200", "CPU per command, `crowded` over `play`", "at most", 1.15),
+    ("play_vs_peer", "Commands per CPU-second in `play`, divided by `peer`", "at least", 2),
+    ("stream_vs_peer", "Commands per CPU-second in `stream`, divided by `peer`", "at least", 0.7),
+    ("unary_vs_floor", "Commands per CPU-second, `unary` divided by `floor`", "at least", 0.65),
+    ("verify_vs_play", "How many times as fast replay is as play, by CPU", "at least", 2),
+    ("cpu_4_workers_vs_1", "CPU per command, `scattered` divided by `unary`", "at most", 1.3),
+    ("cpu_2000_tables_vs_200", "CPU per command, `crowded` divided by `play`", "at most", 1.15),
     ("paced_p99_ms", "The 99th percentile of latency in `paced`", "under", 100),
-    ("paced_errors", "Its errors", "at most", 0),
-    ("worker_kb_per_table", "Worker memory for each of its tables", "under", 100),
-    ("redis_kb_per_table", "Redis's, trail and request ids aside", "under", 20),
-    ("archive_cpu_us", "CPU per command, `archived` less `play`", "", 0),
-    ("archive_share_of_play", "That, over the CPU per command of `play`", "", 0),
+    ("paced_errors", "Commands that failed in `paced`", "at most", 0),
+    ("worker_kb_per_table", "Worker memory for each table", "under", 100),
+    ("redis_kb_per_table", "Redis memory for each table", "under", 20),
+    ("archive_cpu_us", "CPU per command in µs, `archived` minus `play`", "", 0),
+    ("archive_share_of_play", "That difference as a share of `play`", "", 0),
     ("play_with_archive_vs_peer", "`play_vs_peer` with the archive's cost counted", "", 0),
-    ("redis_level_kb", "All that Redis uses at the end of `soak`", "", 0),
-    ("redis_level_drift", "Its later level over its earlier, once request ids expire", "", 0),
+    ("redis_level_kb", "All of Redis's memory at the end of `soak`", "", 0),
+    ("redis_level_drift", "That memory late in `soak`, divided by its earlier level", "", 0),
 )
 _COLUMNS = {
     "commands_per_s": "Commands/s",
@@ -60,7 +60,7 @@ def filled(page: str, line: Any) -> str:
         "## Results",
         f"From one `make bench`, of {line['took_s']} s, on {line['machine']}.",
         _table(["Figure", "Meaning", "Measured", "Target"], _figure_rows(line)),
-        "The runs behind them, with CPU for each command:",
+        "These are the runs behind the figures. The µs columns give the CPU time for one command.",
         _table(["Run", "Tables", *_COLUMNS.values(), "Errors"], _run_rows(line["runs"])),
         f"## Sizing for {_SIZED_TABLES:,} tables: an extrapolation",
         *_sizing(line["runs"]["paced"]),

@@ -1,4 +1,4 @@
-"""Every measure of docs/performance.md. Run from the root, as `make bench`."""
+"""Every measure of docs/operators/performance.md. Run from the root, as `make bench`."""
 
 import argparse
 import json

@@ -1,8 +1,8 @@
-# A whole deployment on one machine. docs/operations.md says how to fill deploy/secrets.
+# A whole deployment on one machine. docs/operators/deploying.md says how to fill deploy/secrets.
 name: sette
 
 x-archive: &archive
-  SETTE_ARCHIVE: postgresql://sette:${POSTGRES_PASSWORD:?see docs/operations.md}@postgres/sette
+  SETTE_ARCHIVE: postgresql://sette:${POSTGRES_PASSWORD:?see docs/operators/deploying.md}@postgres/sette
 
 x-confined: &confined
   restart: unless-stopped
@@ -23,7 +23,7 @@ x-worker: &worker
   <<: *sette
   environment:
     <<: *archive
-    SETTE_REDIS: redis://:${REDIS_PASSWORD:?see docs/operations.md}@redis:6379
+    SETTE_REDIS: redis://:${REDIS_PASSWORD:?see docs/operators/deploying.md}@redis:6379
     # The proxy ends TLS, and nothing else is published.
     SETTE_PLAINTEXT: "true"
   secrets: [ring.json, token.pub]

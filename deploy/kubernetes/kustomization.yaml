@@ -1,4 +1,4 @@
-# Workers and the monitor. Redis and PostgreSQL are yours to bring: see docs/operations.md.
+# Workers and the monitor. Redis and PostgreSQL are yours to bring: see docs/operators/deploying.md.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: sette

@@ -1,5 +1,5 @@
 # Every worker reports the same figures for the deployment, so those take max, and never sum.
-# docs/operations.md says what to do about each alert.
+# docs/operators/monitoring.md says what to do about each alert.
 groups:
   - name: sette-money
     rules:

@@ -8,7 +8,7 @@ from sette_cli.load.driving import Tally
 from sette_cli.load.plan import Plan
 from sette_cli.load.results import step_of
 
-PAGE = (Path(__file__).parents[2] / "docs/performance.md").read_text("utf-8")
+PAGE = (Path(__file__).parents[2] / "docs/operators/performance.md").read_text("utf-8")
 
 
 def step(cpu_us):

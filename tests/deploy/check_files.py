@@ -116,5 +116,5 @@ def test_every_alert_fires_when_it_should():
     run(program("promtool"), "test", "rules", RULE_TESTS)
     alerts = set(re.findall(r"alert: (\w+)", (DEPLOY / "prometheus" / "alerts.yaml").read_text()))
     assert alerts == set(re.findall(r'alertname="(\w+)"', RULE_TESTS.read_text()))
-    manual = (ROOT / "docs" / "operations.md").read_text()
+    manual = (ROOT / "docs" / "operators" / "monitoring.md").read_text()
     assert alerts == set(re.findall(r"`(Sette\w+)`", manual))
