@@ -5,10 +5,15 @@ BIN := $(VENV)/bin
 PINS := --quiet --disable-pip-version-check --constraint requirements.txt
 INSTALL := $(BIN)/python -m pip install $(PINS)
 
+# The released commit. Its programs must keep working, and its data must still open.
+RELEASE := 020e5fa12ce7654aa4ca4e4beefb5fa085bbae65
+RELEASE_DIR := build/release/$(RELEASE)
+
 # The tests start hundreds of processes, and each would compile the source anew.
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo bench bench-page bench-verify fuzz test agreement lint stubs lock wheel-check examples chaos deploy-check
+.PHONY: upgrade-check
 
 demo: $(VENV)/.runtime
 	$(BIN)/sette demo
@@ -30,12 +35,13 @@ chaos: $(VENV)/.dev
 	$(BIN)/python -m tests.chaos --seed $(CHAOS_SEED) --faults $(CHAOS_FAULTS)
 
 JS_TOOLS := lint/node_modules/.bin
-lint: $(VENV)/.dev lint/node_modules/.package-lock.json
+lint: $(VENV)/.dev lint/node_modules/.package-lock.json $(RELEASE_DIR)/.unpacked
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/buf lint proto
+	$(BIN)/buf breaking proto --against $(RELEASE_DIR)/source/proto
 	PATH="$(abspath $(BIN)):$$PATH" python proto/generate.py --check
 	$(JS_TOOLS)/biome lint --config-path lint/biome.json --error-on-warnings \
 		$$(find . -name node_modules -prune -o -name '.?*' -prune -o -name build -prune \
@@ -89,6 +95,29 @@ wheel-check: $(VENV)/.dev
 # The files in deploy/, short of a container engine. Needs haproxy and promtool on PATH.
 deploy-check: $(VENV)/.dev
 	$(BIN)/pytest tests/deploy/check_*.py
+
+# The release plays; this code takes over its data, serves its client and runs beside its worker.
+UPGRADE_FLAGS ?= --numprocesses 2 --dist worksteal
+upgrade-check: $(VENV)/.dev $(RELEASE_DIR)/.installed
+	RELEASE_VENV="$(abspath $(RELEASE_DIR))/venv" \
+		$(BIN)/pytest tests/upgrade/check_*.py --timeout 600 $(UPGRADE_FLAGS)
+
+$(RELEASE_DIR)/.unpacked:
+	@git cat-file -e $(RELEASE):pyproject.toml 2>/dev/null || { \
+		echo "This check compares with the released commit $(RELEASE), and git cannot find it here."; \
+		echo "In a shallow clone, run: git fetch --unshallow"; \
+		echo "In a copy with no .git, clone the repository with its history."; exit 1; } >&2
+	rm -rf $(@D) && mkdir -p $(@D)/source
+	git archive --output $(@D)/source.tar $(RELEASE)
+	tar -xf $(@D)/source.tar -C $(@D)/source && rm $(@D)/source.tar
+	@touch $@
+
+$(RELEASE_DIR)/.installed: $(RELEASE_DIR)/.unpacked | $(BIN)/pip
+	@echo "Installing the release into $(@D)/venv"
+	@$(BIN)/python -m venv --clear $(@D)/venv
+	@cd $(@D)/source && ../venv/bin/python -m pip install $(PINS) hatchling
+	@cd $(@D)/source && ../venv/bin/python -m pip install $(PINS) --no-build-isolation '.[stats]'
+	@touch $@
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null || { \
