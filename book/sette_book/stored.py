@@ -9,6 +9,10 @@ class Stored(msgspec.Struct, array_like=True, forbid_unknown_fields=True):
     with more elements than this release knows fails to decode."""
 
 
+class StoredValue(msgspec.Struct, array_like=True, forbid_unknown_fields=True, frozen=True):
+    """The same, for a struct that never changes."""
+
+
 def has_unknown_fields(message: Message) -> bool:
     """It also strips them, so pass a message that is dropped if this is true."""
     size = message.ByteSize()

@@ -7,7 +7,7 @@ import msgspec
 from sette import v1 as pb
 from sette_book.names import MAX_NAME_CHARACTERS, check_text
 from sette_book.refusal import Refusal
-from sette_book.stored import Stored
+from sette_book.stored import StoredValue
 from sette_game import rules
 from sette_game.rules import Rules
 from sette_ledger.money import MAX_TABLE_AMOUNT, check_amount, check_currency
@@ -19,7 +19,7 @@ MIN_LIMIT_MS = 50
 MAX_LIMIT_MS = 24 * 60 * 60 * 1000
 
 
-class TimeLimits(Stored, frozen=True):
+class TimeLimits(StoredValue):
     start_ms: int = 30_000
     bet_ms: int = 20_000
     turn_ms: int = 20_000
@@ -27,7 +27,7 @@ class TimeLimits(Stored, frozen=True):
     away_ms: int = 300_000
 
 
-class Config(Stored, frozen=True):
+class Config(StoredValue):
     name: str
     currency: str
     seats: int
@@ -45,7 +45,7 @@ class Config(Stored, frozen=True):
 def from_message(
     table_id: str, asked: pb.TableConfig, defaults: pb.TableConfig | None = None
 ) -> Config:
-    if defaults:
+    if defaults is not None:
         asked = pb.TableConfig.FromString(defaults.SerializeToString() + asked.SerializeToString())
     min_bet = check_amount("min_bet", asked.min_bet, MAX_TABLE_AMOUNT)
     max_bet = check_amount("max_bet", asked.max_bet, MAX_TABLE_AMOUNT)

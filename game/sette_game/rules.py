@@ -8,13 +8,13 @@ import msgspec
 
 from sette import v1 as pb
 from sette_book.refusal import Refusal
-from sette_book.stored import Stored
+from sette_book.stored import StoredValue
 from sette_game.cards import NAMES, PACK, is_picture
 
 Choice: TypeAlias = bool | int | float | str
 
 
-class Rules(Stored, frozen=True, cache_hash=True):
+class Rules(StoredValue, cache_hash=True):
     """Every option, settled. The defaults are the basic game."""
 
     preset: str = "basic"

@@ -11,7 +11,7 @@ from typing import Any
 
 from sette import v1 as pb
 from sette_book.names import HOUSE
-from sette_book.stored import Stored
+from sette_book.stored import StoredValue
 from sette_game import actions, config, hands
 from sette_game.cards import BY_NAME, HIDDEN, NAMES
 from sette_game.config import Config
@@ -22,7 +22,7 @@ from sette_game.state import COVER, Hand, Table, pending_of, stack_of
 _remembered = functools.lru_cache(maxsize=32_768)
 
 
-class Label(Stored, frozen=True):
+class Label(StoredValue):
     """How a player is shown. It comes from their token, and never enters a record."""
 
     name: str = ""

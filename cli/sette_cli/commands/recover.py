@@ -16,8 +16,7 @@ from sette_cli.render.verdicts import print_list
 from sette_service.recovery.report import Report, Supplied
 from sette_service.recovery.run import recover
 from sette_service.runtime import logs
-from sette_service.runtime.settings import CannotStart, Settings
-from sette_service.store.keyspace import DEFAULT_SHARDS
+from sette_service.runtime.settings import DEFAULT_SHARDS, CannotStart, Settings
 
 
 def command(

@@ -25,7 +25,7 @@ from sette_cli.args import dates
 from sette_cli.args.evidence import UNCHECKED_SIGNER, KeyOption, read_key
 from sette_cli.args.remote import connected
 from sette_cli.output import JsonOption, UnusableInput, plain, print_json, progress, stderr, stdout
-from sette_cli.render import report
+from sette_cli.render import report as render
 from sette_cli.render.files import save
 from sette_cli.render.verdicts import print_failure, verdict_json
 from sette_client import Client, SetteError
@@ -182,17 +182,17 @@ async def _read(trail: Path, order: _Order, people: _People) -> None:
     with report(order.kind, read_records(trail), scope) as sheet:
         await people.learn([*sheet.people(), *filter(None, [scope.player_id])])
         sheet.notes += notes
-        shown = report.Shown(sheet, people, order.zone)
+        shown = render.Shown(sheet, people, order.zone)
         if order.as_json:
             asked = msgspec.structs.asdict(scope) | {"zone": str(scope.zone)}
             proof = {name: getattr(verdict, name) for name in _PROOF}
-            report.write_json(shown, {"ok": True, "report": order.kind, **asked, "trail": proof})
+            render.write_json(shown, {"ok": True, "report": order.kind, **asked, "trail": proof})
             return
         if order.as_csv:
-            report.write_csv(shown)
+            render.write_csv(shown)
         else:
             stdout.print(plain(_title(order, scope, people)), end="\n\n", style="bold")
-            report.write_table(shown)
+            render.write_table(shown)
             stdout.print()
         for note in ("Amounts are minor units, and agree with the ledger's entries.", *sheet.notes):
             (stderr if order.as_csv else stdout).print(plain(note), soft_wrap=False)
@@ -244,7 +244,7 @@ async def _settle(
 def _title(order: _Order, scope: Scope, people: _People) -> str:
     parts = [
         REPORTS[order.kind].title,
-        scope.player_id and f"player {report.who(scope.player_id, people)}",
+        scope.player_id and f"player {render.who(scope.player_id, people)}",
         scope.table_id and f"table {scope.table_id}",
         scope.currency,
         scope.from_ms and f"from {dates.format_time(scope.from_ms, order.zone)}",

@@ -25,7 +25,7 @@ _CURSOR = re.compile(r"([0-9]{1,18}):([0-9]{1,18}):([0-9a-f]{16})")
 
 
 class Cursor(NamedTuple):
-    """The last record read. Its segment's mark tells another archive, or a restored one, from ours."""
+    """The last record read. The mark of its segment gives away another or a restored archive."""
 
     position: int
     sequence: int

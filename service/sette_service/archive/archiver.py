@@ -5,6 +5,7 @@ Each step can be repeated, by any worker, so a crash between two of them loses a
 
 import asyncio
 import contextlib
+import functools
 import secrets
 import time
 from collections.abc import Iterable
@@ -167,9 +168,8 @@ class Archiver:
         """Trim by the archive's own account, which also finishes what a dead worker began."""
         position = min(shard.checked for shard in shards.values())
         while True:
-            page = await self._archive.read(
-                lambda db: segments.since(db, position, SEGMENTS_PER_TRIM)
-            )  # noqa: B023
+            read = functools.partial(segments.since, position=position, most=SEGMENTS_PER_TRIM)
+            page = await self._archive.read(read)
             done = [segment for segment in page if self._store.shard_of(segment.book) in shards]
             matched = await asyncio.gather(*(self._backlog.trim(*segment[1:]) for segment in done))
             for book in {

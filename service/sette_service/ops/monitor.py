@@ -167,7 +167,7 @@ async def _check_book(archive: Archive, new: list[Segment], keys: Mapping[str, b
 def _read(
     db: sql.Connection, first: Segment, upto: int
 ) -> tuple[int, pb.StoredRecord | None, list[pb.StoredRecord]]:
-    """The last record before this segment from which replay can start, its number, and all after it."""
+    """The last record before the segment where replay can start, its number, and the rest."""
     book, columns = first.book, schema.segments.c
     earlier = (columns.book == book, columns.last < first.last)
     start = db.scalar(sql.select(sql.func.max(columns.last)).where(*earlier)) or 0

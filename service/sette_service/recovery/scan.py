@@ -39,7 +39,7 @@ class Book:
 
 
 class Ids:
-    """The stages of all transfers, and all permanent ids. They grow with history, so are on disk."""
+    """The stages of all transfers, and all permanent ids. They can be many, so are on disk."""
 
     def __init__(self, database: sqlite3.Connection) -> None:
         self._run = database.execute

@@ -16,7 +16,7 @@ from sette_service.store import keyspace
 from sette_service.store.pipeline import PendingCommand, Primary, unavailable
 from sette_service.store.topology import FAILURES, URL, Address, Topology, key_in, own_connection
 
-__all__ = ["Link", "connect", "running", "unavailable"]
+__all__ = ["Router", "connect", "running", "unavailable"]
 
 # How often a cluster is asked for its slots: always, and while a primary seems down.
 REFRESH_S = 1.0

@@ -11,14 +11,14 @@ import msgspec
 from sette import v1 as pb
 from sette_book.keys import BrokenSeal, KeyRing
 from sette_book.refusal import Refusal
-from sette_book.stored import Stored
+from sette_book.stored import Stored, StoredValue
 from sette_game.state import Table
 from sette_service.store import snapshots
 
 _PEOPLE = "people"
 
 
-class Person(Stored, frozen=True):
+class Person(StoredValue):
     subject: str
     name: str = ""
 

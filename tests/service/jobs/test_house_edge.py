@@ -78,28 +78,26 @@ def children(monkeypatch):
 
 
 async def test_pricing_is_shared_bounded_and_outlives_its_caller(children):
-    house_edge, tasks = house_edge.HouseEdgeCheck(), Tasks()
+    check, tasks = house_edge.HouseEdgeCheck(), Tasks()
     bets = list(range(100, 100 + house_edge.MAX_PENDING))
-    calls = [
-        asyncio.create_task(house_edge.prior_refusal(house_table(bet), tasks)) for bet in bets * 2
-    ]
+    calls = [asyncio.create_task(check.refusal(house_table(bet), tasks)) for bet in bets * 2]
     while not children.started:
         await asyncio.sleep(0)
     assert len(children.started) == house_edge.MAX_RUNNING
     with pytest.raises(Refusal, match="CONTENDED"):
-        await house_edge.prior_refusal(house_table(999), tasks)
+        await check.refusal(house_table(999), tasks)
     calls.pop(0).cancel()
     children.may_end.set()
     assert not any(await asyncio.gather(*calls))
-    await house_edge.prior_refusal(house_table(100), tasks)
+    await check.refusal(house_table(100), tasks)
     assert children.started == bets
 
 
 async def test_a_failed_pricing_opens_no_table_and_is_tried_again(children):
-    house_edge, tasks = house_edge.HouseEdgeCheck(), Tasks()
+    check, tasks = house_edge.HouseEdgeCheck(), Tasks()
     children.may_end.set()
     children.error = ChildProcessError()
     with pytest.raises(ChildProcessError):
-        await house_edge.prior_refusal(house_table(), tasks)
+        await check.refusal(house_table(), tasks)
     children.error = None
-    assert await house_edge.prior_refusal(house_table(), tasks) is None
+    assert await check.refusal(house_table(), tasks) is None

@@ -46,11 +46,11 @@ def compose(
     events = [event for record in records for event in record.events]
     names = _names(table, events, people)
     narrator = Narrator(rules.from_message(table.config.rules), pack, names)
-    narrator = _Narrator(narrator, people, zone)
-    moments = [narrator.commitment(opening)]
+    timeline = _Timeline(narrator, people, zone)
+    moments = [timeline.commitment(opening)]
     for record, wait in zip(records, recall.waits(book, found), strict=True):
-        moments.append(narrator.record(record, wait))
-    moments += map(narrator.refusal, refused or ())
+        moments.append(timeline.record(record, wait))
+    moments += map(timeline.refusal, refused or ())
     # Workers' clocks can differ a little, but the table's own order of things cannot.
     moments.sort(key=lambda moment: (moment.sequence, moment.kind == "refused", moment.time_ms))
     return Story(
@@ -77,7 +77,7 @@ def compose(
     )
 
 
-class _Narrator:
+class _Timeline:
     def __init__(self, narrator: Narrator, people: Sequence[pb.Person], zone: str | None) -> None:
         self._narrator = narrator
         self._people = people
