@@ -13,7 +13,7 @@ RELEASE_DIR := build/release/$(RELEASE)
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo bench bench-page bench-verify fuzz test agreement lint stubs lock wheel-check examples chaos deploy-check
-.PHONY: upgrade-check
+.PHONY: test-slow upgrade-check
 
 demo: $(VENV)/.runtime
 	$(BIN)/sette demo
@@ -21,7 +21,10 @@ demo: $(VENV)/.runtime
 # Many tests wait for processes that they start, so more run at once than there are cores.
 TEST_FLAGS ?= --numprocesses 3 --dist worksteal
 test: $(VENV)/.dev
-	$(BIN)/pytest $(TEST_FLAGS)
+	$(BIN)/pytest -m "not slow" $(TEST_FLAGS)
+
+test-slow: $(VENV)/.dev
+	$(BIN)/pytest -m slow $(TEST_FLAGS)
 
 # Simulated play against the exact odds, with this many bets for each game.
 AGREEMENT_BETS ?= 40000

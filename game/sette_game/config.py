@@ -19,7 +19,7 @@ MIN_LIMIT_MS = 50
 MAX_LIMIT_MS = 24 * 60 * 60 * 1000
 
 
-class TimeLimits(StoredValue):
+class TimeLimits(StoredValue, frozen=True):
     start_ms: int = 30_000
     bet_ms: int = 20_000
     turn_ms: int = 20_000
@@ -27,7 +27,7 @@ class TimeLimits(StoredValue):
     away_ms: int = 300_000
 
 
-class Config(StoredValue):
+class Config(StoredValue, frozen=True):
     name: str
     currency: str
     seats: int

@@ -14,7 +14,7 @@ from sette_game.cards import NAMES, PACK, is_picture
 Choice: TypeAlias = bool | int | float | str
 
 
-class Rules(StoredValue, cache_hash=True):
+class Rules(StoredValue, frozen=True, cache_hash=True):
     """Every option, settled. The defaults are the basic game."""
 
     preset: str = "basic"

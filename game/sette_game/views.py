@@ -22,7 +22,7 @@ from sette_game.state import COVER, Hand, Table, pending_of, stack_of
 _remembered = functools.lru_cache(maxsize=32_768)
 
 
-class Label(StoredValue):
+class Label(StoredValue, frozen=True):
     """How a player is shown. It comes from their token, and never enters a record."""
 
     name: str = ""

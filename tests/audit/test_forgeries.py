@@ -113,7 +113,10 @@ def without_reveal_or_state(record):
         (lambda r: r.ClearField("carried"), "carries no state"),
         (lambda r: events(r, "seed_revealed")[0].ClearField("seed"), "the wrong length"),
         (lambda r: events(r, "seed_revealed")[0].cuts.add(value=b"x"), "cuts[0] differs"),
-        (lambda r: r.events[0].MergeFromString(b"\xf8\x07\x01"), "an unknown field differs"),
+        (
+            lambda r: r.events[0].MergeFromString(b"\xf8\x07\x01"),
+            "a field that this release does not know",
+        ),
         (without("round_ended"), "events["),
         (without("draw_committed"), "a draw begins with no commitment"),
         (without("seed_revealed"), "a draw ends, but its seed is not revealed"),

@@ -12,6 +12,7 @@ from tests.chaos.run import Site, cluster_site, run, serving
 
 
 @pytest.mark.timeout(300)
+@pytest.mark.slow
 async def test_one_fault_of_each_kind_costs_nothing(tmp_path, postgres):
     async with serving(cluster_site(tmp_path, postgres)) as site:
         counts = await run(site, seed=1, count=len(faults.ALL), tables=3)
@@ -33,11 +34,13 @@ async def problems_with(folder, edits, count):
     return counts["problems"]
 
 
+@pytest.mark.slow
 async def test_the_checker_fails_without_idempotency(tmp_path):
     problems = await problems_with(tmp_path, {"if repeated or stored[3] then": "if false then"}, 5)
     assert problems.keys() & {"answered", "refused"}
 
 
+@pytest.mark.slow
 async def test_the_checker_fails_without_the_head_check(tmp_path):
     edits = {
         "(stored[1] or '') ~= expected_head": "false",
@@ -59,6 +62,7 @@ async def test_the_checker_fails_without_the_head_check(tmp_path):
         ("unknown", 0, ["unknown"]),
     ],
 )
+@pytest.mark.slow
 def test_a_command_must_be_in_the_trail_as_often_as_its_client_was_told(outcome, copies, wrong):
     diary = [Told(pb.DepositRequest(request_id="a"), outcome)]
     found = checker.check_commands(diary, [pb.Record(request_id="a")] * copies)

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from sette_cli.local_redis import LocalRedis
+from sette_cli.local.redis_server import LocalRedis
 from tests.upgrade.versions import PRESENT, RELEASE, CannotServe
 
 # What becomes of a released worker beside a present one: it "works", or it is "fenced" out.

@@ -93,14 +93,17 @@ class OfflineTable:
         self.state, self.snapshot = state, _encode(state)
 
     def _commit(self, actor: pb.Actor, command: pb.Command) -> pb.Record:
-        self._head.state = _decode(self.snapshot) if self.snapshot else None
+        head = msgspec.structs.replace(
+            self._head, state=_decode(self.snapshot) if self.snapshot else None
+        )
         nonce = (self.sequence + 1).to_bytes(NONCE_BYTES)
-        record = records.begin(self.book, self._head, actor, command, self.now_ms, nonce=nonce)
-        records.decide(self._head, record, self.draw)
+        record = records.begin(self.book, head, actor, command, self.now_ms, nonce=nonce)
+        records.decide(head, record, self.draw)
         # Nothing is stored, so nothing is hashed.
-        records.advance(self._head, record, b"")
-        assert self._head.table is not None
-        self.keep(self._head.table)
+        records.advance(head, record, b"")
+        assert head.table is not None
+        self._head = head
+        self.keep(head.table)
         self.on_record(record)
         return record
 

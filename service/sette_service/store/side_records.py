@@ -18,7 +18,7 @@ from sette_service.store import snapshots
 _PEOPLE = "people"
 
 
-class Person(StoredValue):
+class Person(StoredValue, frozen=True):
     subject: str
     name: str = ""
 

@@ -70,6 +70,7 @@ def test_a_failed_export_leaves_the_old_file(stack, tmp_path):
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"old"]
 
 
+@pytest.mark.slow
 async def test_supervised_workers_share_a_port_and_one_that_dies_is_replaced(tmp_path):
     serve = [*SETTE, "serve", "--listen", "127.0.0.1:0", "--workers", "2", "--json"]
     with subprocess.Popen(serve, cwd=tmp_path, stdout=subprocess.PIPE, text=True) as server:

@@ -17,6 +17,7 @@ def sette(*args, **options):
     )
 
 
+@pytest.mark.slow
 def test_each_preset_is_played_for_exactly_the_rounds_asked_and_replayed(tmp_path):
     (tmp_path / "operator.pub").write_text("an earlier key")
     done = sette("demo", "--rounds", 4, "--out", tmp_path, "--json")
@@ -76,6 +77,7 @@ def has_a_seat(folder: Path):
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.slow
 def test_stopping_the_demo_in_mid_play_leaves_nothing_behind(tmp_path, stop):
     with subprocess.Popen(
         [*SETTE, "demo", "--rounds", "1000"],

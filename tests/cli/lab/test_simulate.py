@@ -36,6 +36,7 @@ def answer(line):
 
 
 @pytest.mark.parametrize("name", GAMES)
+@pytest.mark.slow
 def test_simulation_agrees_with_the_exact_figures(name):
     game, seats, bank = GAMES[name]
     rounds = (LONG_BETS or 1000) // (seats - 1)

@@ -9,7 +9,7 @@ from sette import v1 as pb
 from sette_cli.local.stack import Stack
 from sette_client import SetteError
 from sette_service.auth import keyfiles
-from sette_service.jobs import control_broadcast
+from sette_service.jobs.control_broadcast import ControlBroadcast
 from tests.service.casino import do, inside, legal, refused, unique, until
 
 
@@ -69,7 +69,7 @@ async def test_a_table_resumes_by_its_own_timer_when_no_notice_comes(bare, monke
     async with inside(bare) as (casino, _):
         table, _ = await casino.seated()
         await pause_service(casino, True)
-        monkeypatch.setattr(control_broadcast, "tell_all", lambda *_: asyncio.sleep(0))
+        monkeypatch.setattr(ControlBroadcast, "tell_all", lambda *_: asyncio.sleep(0))
         await pause_service(casino, False)
         assert (await casino.view(table)).paused
         await casino.reaches(table, pb.PHASE_STARTING)
@@ -78,7 +78,7 @@ async def test_a_table_resumes_by_its_own_timer_when_no_notice_comes(bare, monke
 async def test_a_barred_player_whose_notice_was_lost_is_unseated_on_trying_to_bet(
     bare, monkeypatch
 ):
-    monkeypatch.setattr(control_broadcast, "tell_all", lambda *_: asyncio.sleep(0))
+    monkeypatch.setattr(ControlBroadcast, "tell_all", lambda *_: asyncio.sleep(0))
     monkeypatch.setattr("sette_service.commit.facts.MAX_AGE_S", 0)
     async with inside(bare) as (casino, _):
         table, [banker, player] = await casino.seated()
@@ -93,8 +93,8 @@ async def test_moves_on_a_hand_read_no_players_book(bare, monkeypatch):
     async with inside(bare) as (casino, services):
         table, players = await casino.seated()
         await deal(table, players)
-        read, snapshot = [], services.store.standing
-        monkeypatch.setattr(services.store, "standing", lambda b: read.append(b) or snapshot(b))
+        read, snapshot = [], services.store.book
+        monkeypatch.setattr(services.store, "book", lambda b: read.append(b) or snapshot(b))
         monkeypatch.setattr("sette_service.commit.facts.MAX_AGE_S", 0)
         await casino.play_round(table, players)
         assert {book.partition("/")[0] for book in read} == {"table", "log"}

@@ -95,13 +95,14 @@ async def test_a_crash_at_any_step_loses_and_doubles_nothing(bare_on_each_archiv
         async with worker.running(casino.stack.settings(**BY_HAND)) as other:
             await asyncio.gather(other.services.archiver.flush(), services.archiver.flush())
 
-        count = sql.select(sql.func.sum(schema.runs.c.last - schema.runs.c.first + 1))
+        count = sql.select(sql.func.sum(schema.segments.c.last - schema.segments.c.first + 1))
         verdict = await casino.verified()
         assert await services.archive.read(lambda db: db.scalar(count)) == verdict.records
         assert (verdict.rounds, records_in_redis(casino)) == (2, 0)
         assert await services.store.quarantined() == {}
 
 
+@pytest.mark.slow
 async def test_another_worker_takes_over_archiving(own_casino):
     casino = own_casino
     for dying in casino.stack.workers:
@@ -136,7 +137,7 @@ async def test_with_the_archive_down_play_goes_on_up_to_the_memory_mark(postgres
                 await until(held)
                 await casino.play_round(table, players)
                 assert not legal(await players[0].get_table(table), "START")
-                assert max(shard.oldest_ms for shard in await services.backlog.survey(0, 0)) > 0
+                assert max(shard.oldest_ms for shard in await services.backlog.read(0, 0)) > 0
                 with pytest.raises(Refusal, match="ARCHIVE_UNAVAILABLE"):
                     await services.history.read(f"table/{table}", 0, 1)
                 casino.redis().config_set("maxmemory", 1)
@@ -214,7 +215,7 @@ async def test_an_archive_that_comes_back_older_is_not_added_to(bare):
     async with inside(bare, **BY_HAND) as (casino, services):
         await casino.player()
         await services.archiver.flush()
-        await services.archive.write(lambda db: db.execute(sql.delete(schema.runs)))
+        await services.archive.write(lambda db: db.execute(sql.delete(schema.segments)))
         await casino.player()
         with pytest.raises(Refusal, match="ARCHIVE_UNAVAILABLE"):
             await services.archiver.flush()
@@ -259,4 +260,4 @@ async def test_refusals_and_people_are_kept_beside_the_chain(bare_on_each_archiv
             [person] = (await services.people.lookup([opaque, unique()])).values()
             assert (person.subject, person.name) == (player.subject, "Seat's name")
             await services.archiver.flush()
-        assert not any(shard.notes for shard in await services.backlog.survey(0, 9))
+        assert not any(shard.side_records for shard in await services.backlog.read(0, 9))

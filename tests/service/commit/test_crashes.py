@@ -5,6 +5,8 @@ import collections
 import os
 import signal
 
+import pytest
+
 from sette import v1 as pb
 from tests.service.casino import do, events, legal, refused, until
 from tests.service.proxy import RedisProxy, record_in, worker_behind
@@ -61,6 +63,7 @@ async def test_another_worker_finishes_a_transfer_that_nobody_retries(own_casino
     assert [seat.stack for seat in (await casino.view(table)).seats] == [700]
 
 
+@pytest.mark.slow
 async def test_killing_the_worker_before_and_after_every_commit_loses_nothing(own_casino):
     casino, stack = own_casino, own_casino.stack
     table, (banker, player) = await casino.seated(2)
@@ -85,7 +88,9 @@ async def test_killing_the_worker_before_and_after_every_commit_loses_nothing(ow
         victim = await worker_behind(stack, proxy)
         reviving = asyncio.create_task(revive())
         banker, player = (
-            casino.client("player", p.subject, at=victim.address) for p in (banker, player)
+            # One call outlasts six restarts of the worker, however slow the machine.
+            casino.client("player", p.subject, at=victim.address, retry_for_s=100)
+            for p in (banker, player)
         )
         casino.operator = casino.client("operator", "o", at=victim.address)
         await player.sit(table, 1000, "EUR")
@@ -128,6 +133,7 @@ async def test_with_redis_down_calls_fail_and_the_worker_recovers_by_itself(own_
     await casino.verified()
 
 
+@pytest.mark.slow
 async def test_a_frozen_redis_fails_calls_and_its_outage_costs_no_hand(own_casino):
     casino = own_casino
     table, (banker, player) = await casino.seated(2, {"turn_ms": 1000})
@@ -151,6 +157,7 @@ async def test_a_frozen_redis_fails_calls_and_its_outage_costs_no_hand(own_casin
             break
 
 
+@pytest.mark.slow
 async def test_a_rolling_restart_under_load_fails_no_command(own_casino):
     casino = own_casino
     table, seated = await casino.seated(3)

@@ -92,8 +92,8 @@ def rewrite(kind, change, *, head):
     """Changes the last record of the last run of a kind of book."""
 
     def tamper(db):
-        query = sql.select(schema.runs).where(schema.runs.c.book.startswith(kind))
-        row = db.execute(query.order_by(schema.runs.c.position.desc())).first()
+        query = sql.select(schema.segments).where(schema.segments.c.book.startswith(kind))
+        row = db.execute(query.order_by(schema.segments.c.position.desc())).first()
         *before, last = segments.unpack(row.records)
         stored = pb.StoredRecord.FromString(last)
         record = pb.Record.FromString(stored.body)
@@ -101,7 +101,7 @@ def rewrite(kind, change, *, head):
         stored.body = record.SerializeToString()
         values = {"records": msgspec.msgpack.encode([*before, stored.SerializeToString()])}
         values |= {"head": chain.hash_of(stored.body)} if head else {}
-        db.execute(sql.update(schema.runs).filter_by(position=row.position).values(values))
+        db.execute(sql.update(schema.segments).filter_by(position=row.position).values(values))
 
     return tamper
 
@@ -117,8 +117,14 @@ def later(record):
         (rewrite("wallet/", lambda r: r.ClearField("entries"), head=False), "entries[0] differs"),
         (rewrite("wallet/", later, head=False), "does not end with its head"),
         (rewrite("wallet/", later, head=True), "differ from the checkpoint"),
-        (lambda db: db.execute(sql.delete(schema.runs).filter_by(position=0)), "run is missing"),
-        (lambda db: db.execute(sql.update(schema.runs).values(records=b"?")), "run is damaged"),
+        (
+            lambda db: db.execute(sql.delete(schema.segments).filter_by(position=0)),
+            "segment is missing",
+        ),
+        (
+            lambda db: db.execute(sql.update(schema.segments).values(records=b"?")),
+            "segment is damaged",
+        ),
     ],
 )
 async def test_a_tampered_archive_raises_an_alarm_that_stays(bare, tamper, what):

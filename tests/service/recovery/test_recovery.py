@@ -15,6 +15,7 @@ from sette_audit.scratch import scratch_database
 from sette_audit.verify import verify
 from sette_book import chain
 from sette_cli.main import app
+from sette_engine.snapshot import Snapshot
 from sette_service import worker
 from sette_service.archive import checkpoints, segments
 from sette_service.archive.archiver import Archiver
@@ -24,7 +25,7 @@ from sette_service.recovery.repair import Repair
 from sette_service.recovery.report import Report
 from sette_service.recovery.scan import Book, Ids
 from sette_service.runtime.settings import CannotStart
-from sette_service.store.snapshots import Snapshot
+from sette_service.store import restore
 from tests.audit import trails
 from tests.service.casino import do, events, inside, refused
 from tests.service.commands import sette
@@ -209,15 +210,17 @@ async def test_a_lost_withdrawal_is_sent_again_once_its_wallet_is_unfrozen(bare)
 
 
 @pytest.mark.usefixtures("unheard")
-@pytest.mark.parametrize("step", ["commit", "restore", "mark_checked"])
-async def test_an_interrupted_recovery_lets_no_worker_start_and_can_be_rerun(bare, step):
+@pytest.mark.parametrize(
+    ("module", "step"), [(install, "commit"), (install, "restore_book"), (restore, "mark_checked")]
+)
+async def test_an_interrupted_recovery_lets_no_worker_start_and_can_be_rerun(bare, module, step):
     async with crashing(bare) as (casino, services):
         table, players = await casino.seated(2, rules=NEVER_PASSES)
         await services.archiver.flush()
         await do(players[1], table, "LEAVE")
         await archive_only(services, wallet_of(services, players[1]))
     casino.redis().flushall()
-    real = getattr(install, step)
+    real = getattr(module, step)
 
     async def die(*args):
         await real(*args)
@@ -225,7 +228,7 @@ async def test_an_interrupted_recovery_lets_no_worker_start_and_can_be_rerun(bar
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(install, "BOOKS_PER_STEP", 1)
-        patch.setattr(install, step, die)
+        patch.setattr(module, step, die)
         with pytest.raises(RuntimeError, match="killed"):
             await run.recover(bare.settings(), apply=True)
     with pytest.raises(CannotStart, match="sette recover"):
@@ -247,7 +250,7 @@ async def test_recovery_refuses_running_workers_and_a_missing_archive(casino, tm
 
 
 @pytest.mark.parametrize("seed", range(12))
-def test_books_cut_off_anywhere_are_mended_into_a_trail_that_verifies(seed, tmp_path):
+def test_books_cut_off_anywhere_are_repaired_into_a_trail_that_verifies(seed, tmp_path):
     casino, luck = trails.Casino(seed), random.Random(seed)
     casino.open_table(rules={"rake_bps": 500}).churn(120)
     if seed % 2:
@@ -264,8 +267,8 @@ def test_books_cut_off_anywhere_are_mended_into_a_trail_that_verifies(seed, tmp_
                 head = chain.hash_of(stored[-1].body)
                 books[name] = Book(name, snapshot=Snapshot(len(stored), head, 0, state))
                 for record in records:
-                    ids.note(record)
-        Repair(books, ids, casino.keys, report).mend()
+                    ids.add(record)
+        Repair(books, ids, casino.keys, report).decide_all()
     for name, book in books.items():
         casino.stored.setdefault(name, []).extend(map(pb.StoredRecord.FromString, book.unarchived))
 

@@ -98,6 +98,7 @@ def is_subscribed(cluster, table):
     return ask(cluster.primary_of(channel), "PUBSUB", "SHARDNUMSUB", channel)[1] == 1
 
 
+@pytest.mark.slow
 async def test_play_goes_on_while_its_slot_moves_to_a_new_primary_and_back(casino):
     cluster = casino.stack.redis
     table, players = await casino.seated(2)
@@ -152,6 +153,7 @@ async def test_a_primary_that_is_down_fails_only_its_own_books(casino):
         await holds(lambda: ask(primary, "HGET", key_of(book), "trimmed") == b"1")  # noqa: B023
 
 
+@pytest.mark.slow
 async def test_a_failover_forgets_nothing_that_was_answered_or_shown(casino, monkeypatch):
     cluster = casino.stack.redis
     table, (banker, player) = await casino.seated(2)
@@ -209,6 +211,7 @@ async def test_a_failover_forgets_nothing_that_was_answered_or_shown(casino, mon
     await casino.verified()
 
 
+@pytest.mark.slow
 async def test_subscriptions_follow_a_planned_failover(casino):
     cluster, table = casino.stack.redis, await casino.table()
     async with watched(casino, table):

@@ -6,7 +6,7 @@ import pytest
 
 from sette import v1 as pb
 from sette_service import worker
-from sette_service.watch.hub import Feed
+from sette_service.watch.hub import WatchedTable
 from tests.service.casino import do, refused, until
 from tests.service.proxy import RedisProxy, worker_behind
 
@@ -113,7 +113,7 @@ async def test_streams_that_are_cancelled_leave_nothing_behind(own_casino, batch
         def level():
             gc.collect()
             objects = gc.get_objects()
-            return len(objects), sum(isinstance(thing, Feed) for thing in objects)
+            return len(objects), sum(isinstance(thing, WatchedTable) for thing in objects)
 
         async def subscribed():
             return not await settled()
@@ -137,7 +137,7 @@ async def test_streams_that_are_cancelled_leave_nothing_behind(own_casino, batch
             return len(asyncio.all_tasks()) <= tasks
 
         await until(tasks_are_back)
-        objects_after, feeds = level()
-        assert feeds == 0
+        objects_after, watched = level()
+        assert watched == 0
         assert objects_after - objects < 5_000, "one leaked object a stream would be 10,000"
         assert len(store.client_list()) == connections
