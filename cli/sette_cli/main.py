@@ -5,13 +5,12 @@ import io
 import os
 import pkgutil
 import sys
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 import typer
-from typer.core import TyperGroup
 from typer.main import get_command, get_group
 
-from sette_cli import commands
+from sette_cli import commands, help_pages
 from sette_cli.output import UnusableInput, plain, print_json, stderr, stdout
 
 EXIT_UNUSABLE_INPUT = 2
@@ -19,8 +18,17 @@ EXIT_CLOSED_PIPE = 141  # what a shell reports for SIGPIPE; 1 would claim a fail
 
 
 # Typer keeps the types of its contexts and commands private, hence `Any`.
-class _Commands(TyperGroup):
+class _Commands(help_pages.Group):
     """Imports a command only when it is run or listed, so none pays for another's imports."""
+
+    headings: ClassVar[dict[str, tuple[str, ...]]] = {
+        "Try it": ("demo",),
+        "Run the service": ("serve", "keys", "token", "status", "monitor", "recover"),
+        "Manage tables, players and money": ("table", "player", "wallet", "service", "feed"),
+        "Look into past play": ("rounds", "show", "receipt", "report"),
+        "Check the evidence": ("export", "verify", "checkpoint", "shuffle"),
+        "Test and measure": ("odds", "simulate", "scenario", "rng", "bench"),
+    }
 
     def list_commands(self, ctx: Any) -> list[str]:
         modules = pkgutil.iter_modules(commands.__path__)
@@ -64,8 +72,11 @@ def _load(name: str) -> Any:
     module = importlib.import_module(f"{commands.__name__}.{name}")
     if hasattr(module, "command"):
         single = typer.Typer(add_completion=False, rich_markup_mode="markdown")
-        single.command(name)(module.command)
+        single.command(name, cls=help_pages.Command)(module.command)
         return get_command(single)
+    module.app.info.cls = help_pages.Group
+    for each in module.app.registered_commands:
+        each.cls = help_pages.Command
     group = get_group(module.app)
     group.name = name
     return group

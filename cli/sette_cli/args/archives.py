@@ -13,8 +13,9 @@ ArchiveOption = Annotated[
     typer.Option(
         "--archive",
         envvar="SETTE_ARCHIVE",
-        help="An SQLite file or a PostgreSQL URL.",
-        show_default="DATA/archive.sqlite",
+        help="Read the archive in this SQLite file or at this PostgreSQL URL.",
+        metavar="FILE|URL",
+        show_default="archive.sqlite in the --data folder",
     ),
 ]
 

@@ -18,19 +18,24 @@ from sette_cli.output import UnusableInput
 SinceOption = Annotated[
     str | None,
     typer.Option(
-        "--since", metavar="WHEN", help="From: 2026-03-05, 5 March 2026 14:00, 2026-03, yesterday."
+        "--since",
+        metavar="WHEN",
+        help="Start at this time, such as 2026-03-05, '5 March 2026 14:00', 2026-03 or yesterday.",
     ),
 ]
 UntilOption = Annotated[
     str | None,
     typer.Option(
-        "--until", metavar="WHEN", help="Up to this time, or to the end of this day or month."
+        "--until", metavar="WHEN", help="Stop at this time, or at the end of this day or month."
     ),
 ]
 ZoneOption = Annotated[
     str | None,
     typer.Option(
-        "--zone", metavar="ZONE", help="Time zone, such as Europe/Rome or +01:00; else UTC."
+        "--zone",
+        metavar="ZONE",
+        help="Use this time zone, such as Europe/Rome or +01:00.",
+        show_default="UTC",
     ),
 ]
 

@@ -16,7 +16,11 @@ from sette_cli.output import UnusableInput
 
 KeyOption = Annotated[
     Path | None,
-    typer.Option(metavar="PUB", help="The operator's public key, such as `operator.pub`."),
+    typer.Option(
+        metavar="FILE",
+        help="Check signatures against the operator's public key in this file, such as "
+        "operator.pub.",
+    ),
 ]
 
 UNCHECKED_SIGNER = "The signer is unchecked. Pass --key with the operator's public key."

@@ -9,7 +9,13 @@ DEFAULT_DATA = Path("sette-data")
 
 DataOption = Annotated[
     Path,
-    typer.Option("--data", envvar="SETTE_DATA", metavar="DIR", help="The data folder."),
+    typer.Option(
+        "--data",
+        envvar="SETTE_DATA",
+        metavar="DIR",
+        help="Use this folder for the keys, the private Redis and the SQLite archive.",
+        rich_help_panel="Folders",
+    ),
 ]
 KeysOption = Annotated[
     Path | None,
@@ -17,8 +23,9 @@ KeysOption = Annotated[
         "--keys",
         envvar="SETTE_KEYS",
         metavar="DIR",
-        help="The folder of keys.",
-        show_default="DATA/keys",
+        help="Use this folder for the keys.",
+        rich_help_panel="Folders",
+        show_default="keys in the --data folder",
     ),
 ]
 

@@ -25,27 +25,41 @@ RulesOption = Annotated[
     typer.Option(
         "--rules",
         metavar="PRESET|FILE",
-        help=f"One of {', '.join(rules.PRESETS)}, or a TOML file of options.",
+        help=f"Play by a preset ({', '.join(rules.PRESETS)}) or by a TOML file of rules.",
     ),
 ]
 SetOption = Annotated[
     list[str] | None,
-    typer.Option("--set", metavar="OPTION=VALUE", help="Change an option. May be repeated."),
+    typer.Option(
+        "--set",
+        metavar="OPTION=VALUE",
+        help="Change one rule, as in wild=Kd. Repeat this to change several.",
+    ),
 ]
 MinBetOption = Annotated[
-    int, typer.Option(metavar="N", parser=minor_units(1, MAX_TABLE_AMOUNT), help="In minor units.")
+    int,
+    typer.Option(
+        metavar="AMOUNT",
+        parser=minor_units(1, MAX_TABLE_AMOUNT),
+        help="Set the smallest bet, in minor units such as cents.",
+    ),
 ]
 MaxBetOption = Annotated[
     int | None,
     typer.Option(
-        metavar="N",
+        metavar="AMOUNT",
         parser=minor_units(1, MAX_TABLE_AMOUNT),
-        help=f"By default, {DEFAULT_SPREAD} minimum bets.",
+        help="Set the largest bet.",
+        show_default=f"{DEFAULT_SPREAD} minimum bets",
     ),
 ]
 StandsOnOption = Annotated[
     str | None,
-    typer.Option(metavar="N", help="Bet the minimum and draw below this total, not best play."),
+    typer.Option(
+        metavar="TOTAL",
+        help="Have the player bet the minimum and draw below this total, from 0.5 to 7.5.",
+        show_default="the best play",
+    ),
 ]
 
 

@@ -29,8 +29,8 @@ def currency_code(typed: str) -> str:
     return text(typed).upper()
 
 
-def amount_option(about: str, least: int = 1) -> Any:
-    return typer.Option(metavar="N", parser=minor_units(least), help=about)
+def amount_option(about: str, least: int = 1, **more: Any) -> Any:
+    return typer.Option(metavar="AMOUNT", parser=minor_units(least), help=about, **more)
 
 
 async def check_known(client: Client, subject: str) -> None:
@@ -43,16 +43,36 @@ async def check_known(client: Client, subject: str) -> None:
         )
 
 
-Amount = Annotated[int, typer.Argument(parser=minor_units(), help="In minor units.")]
+Amount = Annotated[
+    int,
+    typer.Argument(
+        parser=minor_units(), help="The amount in minor units, so 1250 in EUR is 12.50 euros."
+    ),
+]
 Unseen = Annotated[
-    bool, typer.Option("--unseen", help="Even if this player has never paid in or played.")
+    bool, typer.Option("--unseen", help="Go ahead even if this player has never paid in or played.")
 ]
-Currency = Annotated[str, typer.Argument(callback=currency_code, help="A code such as EUR.")]
+Currency = Annotated[
+    str, typer.Argument(callback=currency_code, help="The code of the currency, such as EUR.")
+]
 Who = Annotated[
-    str, typer.Argument(metavar="PLAYER", callback=text, help="A token's subject, or an opaque id.")
+    str,
+    typer.Argument(
+        metavar="PLAYER",
+        callback=text,
+        help="The player's id in your system, or the opaque id that stands for them in the books.",
+    ),
 ]
-ById = Annotated[bool, typer.Option("--id", help="PLAYER is the wallet `house` or `operator`.")]
+ById = Annotated[
+    bool,
+    typer.Option("--id", help="Take PLAYER to mean the wallet of the `house` or the `operator`."),
+]
 Reason = Annotated[
     str,
-    typer.Option("--reason", callback=text, help="Why. It is kept for ever: no personal data."),
+    typer.Option(
+        "--reason",
+        callback=text,
+        help="Say why. The reason is kept for ever, so leave out personal data.",
+        metavar="TEXT",
+    ),
 ]

@@ -29,24 +29,56 @@ def _connect(
     role: str,
     *,
     address: Annotated[
-        str, _option("--address", "SETTE_ADDRESS", "A worker.", metavar="HOST:PORT")
+        str,
+        _option(
+            "--address", "SETTE_ADDRESS", "Call the worker at this address.", metavar="HOST:PORT"
+        ),
     ] = DEFAULT_ADDRESS,
     token: Annotated[
-        str | None, _option("--token", "SETTE_TOKEN", "A token; else one is minted from the keys.")
+        str | None,
+        _option(
+            "--token",
+            "SETTE_TOKEN",
+            "Call with this token. Without it, the command issues its own from the keys.",
+            metavar="JWT",
+        ),
     ] = None,
-    tls: Annotated[bool, _option("--tls", "SETTE_TLS", "Use TLS, with the usual roots.")] = False,
-    ca: Annotated[Path | None, _option("--ca", "SETTE_CA", "Use TLS, trusting this.")] = None,
+    tls: Annotated[
+        bool, _option("--tls", "SETTE_TLS", "Use TLS, and trust the usual certificate authorities.")
+    ] = False,
+    ca: Annotated[
+        Path | None,
+        _option("--ca", "SETTE_CA", "Use TLS, and trust the certificate authority in this file."),
+    ] = None,
     client_cert: Annotated[
-        Path | None, _option("--client-cert", "SETTE_CLIENT_CERT", "Use TLS, showing this.")
+        Path | None,
+        _option(
+            "--client-cert", "SETTE_CLIENT_CERT", "Use TLS, and present this client certificate."
+        ),
     ] = None,
     client_key: Annotated[
-        Path | None, _option("--client-key", "SETTE_CLIENT_KEY", "That certificate's key.")
+        Path | None,
+        _option(
+            "--client-key",
+            "SETTE_CLIENT_KEY",
+            "Read the client certificate's private key from this file.",
+        ),
     ] = None,
     audience: Annotated[
-        str, _option("--audience", "SETTE_TOKEN_AUDIENCE", "`aud` of a minted token.")
+        str,
+        _option(
+            "--audience",
+            "SETTE_TOKEN_AUDIENCE",
+            "Put this `aud` claim in the token that the command issues.",
+        ),
     ] = DEFAULT_AUDIENCE,
     issuer: Annotated[
-        str | None, _option("--issuer", "SETTE_TOKEN_ISSUER", "`iss` of a minted token.")
+        str | None,
+        _option(
+            "--issuer",
+            "SETTE_TOKEN_ISSUER",
+            "Put this `iss` claim in the token that the command issues.",
+        ),
     ] = None,
     data: DataOption = DEFAULT_DATA,
     keys: KeysOption = None,

@@ -8,10 +8,15 @@ from sette_book.names import check_id
 from sette_book.refusal import Refusal
 from sette_cli.output import UnusableInput
 
-TableArgument = Annotated[str, typer.Argument(metavar="TABLE", help="The table's id.")]
+TableArgument = Annotated[str, typer.Argument(metavar="TABLE", help="The id of the table.")]
 RoundArgument = Annotated[
     int,
-    typer.Argument(metavar="ROUND", min=1, max=2**63 - 1, help="Its number in `sette rounds`."),
+    typer.Argument(
+        metavar="ROUND",
+        min=1,
+        max=2**63 - 1,
+        help="The number of the round, as `sette rounds` lists it.",
+    ),
 ]
 
 

@@ -39,22 +39,29 @@ def command(
         Way,
         typer.Option(
             case_sensitive=False,
-            help="Shared `Play` streams, a stream for each seat, or unary calls with no watchers.",
+            help="Choose how the bots call: on shared `Play` streams (play), on a stream for "
+            "each seat (stream), or by single calls with nobody watching (unary).",
         ),
     ] = Plan.way,
     tables: Annotated[
-        int, typer.Option(metavar="N", min=1, max=MAX_TABLES, help="Each has five seats.")
+        int,
+        typer.Option(
+            metavar="N", min=1, max=MAX_TABLES, help="Play at this many tables, of five seats each."
+        ),
     ] = Plan.tables,
     seconds: Annotated[
-        float, typer.Option(metavar="S", min=0.1, max=MAX_SECONDS, help="Of each measured step.")
+        float,
+        typer.Option(
+            metavar="SECONDS", min=0.1, max=MAX_SECONDS, help="Measure each step for this long."
+        ),
     ] = Plan.seconds,
     warm_up: Annotated[
         float | None,
         typer.Option(
-            metavar="S",
+            metavar="SECONDS",
             min=0,
             max=MAX_SECONDS,
-            help="Unmeasured play first.",
+            help="Play for this long before measuring.",
             show_default="2, after the archive has begun",
         ),
     ] = None,
@@ -64,37 +71,63 @@ def command(
             metavar="N",
             min=1,
             max=MAX_RATE,
-            help="Commands due each second, over all tables. Repeat it for more steps.",
-            show_default="flat out",
+            help="Send this many commands a second, over all tables. Repeat this to measure "
+            "several rates, one step each.",
+            show_default="as fast as possible",
         ),
     ] = None,
-    workers: Annotated[int, typer.Option(metavar="N", min=1, max=64, help="To start.")] = 1,
-    archive: Annotated[bool, typer.Option(help="Let the archive run, or hold it back.")] = True,
+    workers: Annotated[
+        int, typer.Option(metavar="N", min=1, max=64, help="Start this many workers.")
+    ] = 1,
+    archive: Annotated[
+        bool, typer.Option(help="Archive records during the run, or hold them back.")
+    ] = True,
     scatter: Annotated[
         bool, typer.Option("--scatter", help="Spread each table over all the workers.")
     ] = False,
     streams: Annotated[
-        int, typer.Option(metavar="N", min=1, max=1000, help="Shared connections to each worker.")
+        int,
+        typer.Option(
+            metavar="N", min=1, max=1000, help="Open this many shared streams to each worker."
+        ),
     ] = Plan.streams,
     plot: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Draw latency against load: SVG, PNG, PDF.")
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="Draw latency against load in this SVG, PNG or PDF file."
+        ),
     ] = None,
     address: Annotated[
         list[str] | None,
-        _remote("--address", "A worker of yours. May be repeated.", metavar="HOST:PORT"),
+        _remote(
+            "--address",
+            "Send the load to this running worker. Repeat this for several workers.",
+            metavar="HOST:PORT",
+        ),
     ] = None,
-    tls: Annotated[bool, _remote("--tls", "Use TLS, with the usual roots.")] = False,
-    ca: Annotated[Path | None, _remote("--ca", "Use TLS, trusting this.")] = None,
-    audience: Annotated[str, _remote("--audience", "`aud` of the tokens.")] = DEFAULT_AUDIENCE,
-    issuer: Annotated[str | None, _remote("--issuer", "`iss` of the tokens.")] = None,
+    tls: Annotated[
+        bool, _remote("--tls", "Use TLS, and trust the usual certificate authorities.")
+    ] = False,
+    ca: Annotated[
+        Path | None, _remote("--ca", "Use TLS, and trust the certificate authority in this file.")
+    ] = None,
+    audience: Annotated[
+        str, _remote("--audience", "Put this `aud` claim in the bots' tokens.")
+    ] = DEFAULT_AUDIENCE,
+    issuer: Annotated[
+        str | None, _remote("--issuer", "Put this `iss` claim in the bots' tokens.")
+    ] = None,
     data: DataOption = DEFAULT_DATA,
     keys: KeysOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Measure real play on a private Redis and workers, then prove its trail.
+    """Measure throughput and latency under real play, then verify that play.
 
-    With `--address` it mints tokens from the keys, and its play stays in those books for good, in
-    the currency BENCH. Exits with 1 if a command fails or the trail does not verify.
+    It starts a private Redis and workers. With --address it plays on your deployment instead, with
+    tokens that it issues from the keys, and that play stays in your books for good, in the
+    currency BENCH.
+
+    Exits with 1 if a command fails or the trail does not verify.
     """
     if len(rate or ()) > MAX_STEPS:
         raise UnusableInput(f"--rate may be given {MAX_STEPS} times")
@@ -172,7 +205,9 @@ def _target(
 def _check_plot(file: Path) -> None:
     """Find out now, and not after the play, that nothing can be drawn."""
     if importlib.util.find_spec("matplotlib") is None:
-        raise UnusableInput("--plot needs matplotlib: pip install 'sette[plot]'")
+        raise UnusableInput(
+            "--plot needs matplotlib; in a clone of the repository, run: pip install '.[plot]'"
+        )
     if file.suffix.lower() not in _PLOT_SUFFIXES:
         raise UnusableInput(f"--plot takes a file that ends in {', '.join(_PLOT_SUFFIXES)}")
     if file.is_dir() or not os.access(file.parent, os.W_OK):

@@ -25,15 +25,21 @@ from sette_client import Client, SetteError
 async def command(
     client: Client,
     file: Annotated[
-        Path, typer.Argument(help="Where to save it. One already there is checked as `--old` is.")
+        Path,
+        typer.Argument(
+            help="The file to write. A checkpoint that is already there is checked as with --old."
+        ),
     ] = Path("checkpoint.txt"),
     old: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="An older checkpoint that it must extend.")
+        Path | None,
+        typer.Option(metavar="FILE", help="Check that the new checkpoint extends this older one."),
     ] = None,
     key: KeyOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Save the latest signed checkpoint, to which `sette verify --checkpoint` holds later trails.
+    """Save a signed checkpoint of everything archived so far.
+
+    With it, `sette verify --checkpoint` can check later that this history has not been changed.
 
     Exits with 1, and keeps the older file, if the log has done anything but grow since.
     """

@@ -43,27 +43,37 @@ def command(
             metavar="N",
             min=1,
             max=MAX_TABLES,
-            help="How many tables. By default, one for each preset played.",
+            help="Play at this many tables.",
+            show_default="one for each preset played",
         ),
     ] = None,
     rounds: Annotated[
         int | None,
         typer.Option(
-            metavar="N", min=1, max=MAX_ROUNDS, help=f"Rounds at each table: {_ROUNDS} by default."
+            metavar="N",
+            min=1,
+            max=MAX_ROUNDS,
+            help="Play this many rounds at each table.",
+            show_default=str(_ROUNDS),
         ),
     ] = None,
     rules: Annotated[
         str | None,
         typer.Option(
             metavar="PRESET",
-            help=f"One of {', '.join(game_rules.PRESETS)}. By default, tables take them in turn.",
+            help=f"Play by this preset: {', '.join(game_rules.PRESETS)}.",
+            show_default="each in turn",
         ),
     ] = None,
     out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help=f"Keep `{_TRAIL}` and `{_KEY}` here.")
+        Path | None, typer.Option(metavar="DIR", help=f"Keep {_TRAIL} and {_KEY} in this folder.")
     ] = None,
     web: Annotated[
-        bool, typer.Option("--web", help="Instead, open a play-money lobby for your browser.")
+        bool,
+        typer.Option(
+            "--web",
+            help="Open a lobby instead, where you can play in your browser with play money.",
+        ),
     ] = False,
     port: Annotated[
         int,
@@ -72,7 +82,7 @@ def command(
             min=0,
             max=65535,
             show_default=False,
-            help="The lobby's port, on loopback. By default, a free one.",
+            help="Serve the lobby on this port of this machine. By default, it takes a free one.",
         ),
     ] = 0,
     as_json: JsonOption = False,

@@ -18,9 +18,12 @@ from sette_client import Client
 @connected("auditor")
 async def command(
     client: Client,
-    file: Annotated[Path, typer.Argument(help="Where to write the trail.")] = Path("trail.sette"),
+    file: Annotated[Path, typer.Argument(help="The file to write the trail to.")] = Path(
+        "trail.sette"
+    ),
     table: Annotated[
-        list[str] | None, typer.Option(metavar="ID", help="Only this table. May be repeated.")
+        list[str] | None,
+        typer.Option(metavar="ID", help="Include only this table. Repeat this for several tables."),
     ] = None,
     since: SinceOption = None,
     until: UntilOption = None,
@@ -29,7 +32,8 @@ async def command(
 ) -> None:
     """Write the books to one signed trail file, for `sette verify`.
 
-    With a table or a period the trail is partial. A period is widened to whole draws.
+    With a table or a period the trail is partial. A period is widened so that no round, and no
+    drawing of lots, is cut in two.
     """
     from_ms, to_ms = period(since, until, zone)
     table_ids = [typed_id("--table", table_id) for table_id in table or ()]

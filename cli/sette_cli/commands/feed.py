@@ -24,14 +24,22 @@ async def command(
     client: Client,
     cursor_file: Annotated[
         Path | None,
-        typer.Option("--cursor", metavar="FILE", help="Go on from here, and keep the place in it."),
+        typer.Option(
+            "--cursor",
+            metavar="FILE",
+            help="Resume from the position in this file, and keep the file up to date.",
+        ),
     ] = None,
-    follow: Annotated[bool, typer.Option("--follow", help="Wait for more, for ever.")] = False,
-    _as_json: Annotated[bool, typer.Option("--json", help="The lines are always JSON.")] = False,
+    follow: Annotated[
+        bool, typer.Option("--follow", help="Keep running, and print new lines as they come.")
+    ] = False,
+    _as_json: Annotated[
+        bool, typer.Option("--json", help="This changes nothing, since the lines are always JSON.")
+    ] = False,
 ) -> None:
     """Print rounds, bank sales, wallet movements and shortfalls as JSON lines, in archive order.
 
-    After a crash some lines may come again, with the same `id`. None is ever left out.
+    After a crash some lines may come again, with the same `id`. No line is ever left out.
     """
     cursor = _read(cursor_file) if cursor_file else ""
     while True:

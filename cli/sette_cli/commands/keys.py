@@ -30,7 +30,10 @@ def make(
     keys: KeysOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Make the keys that sign records, seal secrets and mint tokens, or rotate them."""
+    """Make or rotate the keys that sign records, encrypt secrets and issue tokens.
+
+    Without a command, it makes a new set of keys.
+    """
     if step := context.invoked_subcommand:
         # Ignoring such an option would rotate the keys of another folder than was meant.
         sources = (context.get_parameter_source(name) for name in context.params)
@@ -50,13 +53,17 @@ def make(
 
 @app.command()
 def add(
-    signing: Annotated[bool, typer.Option("--signing", help="Only a signing key.")] = False,
-    sealing: Annotated[bool, typer.Option("--sealing", help="Only a sealing key.")] = False,
+    signing: Annotated[
+        bool, typer.Option("--signing", help="Add only a key for signing records.")
+    ] = False,
+    sealing: Annotated[
+        bool, typer.Option("--sealing", help="Add only a key for encrypting secrets.")
+    ] = False,
     data: DataOption = DEFAULT_DATA,
     keys: KeysOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Rotation, step one: add new keys to the ring without using them."""
+    """Add new keys without using them yet, as the first step of a rotation."""
     folder = keys_folder(data, keys)
     with _reporting():
         ring = keyfiles.add_keys(
@@ -69,7 +76,7 @@ def add(
 def activate(
     data: DataOption = DEFAULT_DATA, keys: KeysOption = None, as_json: JsonOption = False
 ) -> None:
-    """Rotation, step two: use the newest keys, once every worker holds them."""
+    """Start to use the newest keys, once every worker holds them."""
     folder = keys_folder(data, keys)
     with _reporting():
         ring = keyfiles.activate_keys(folder)

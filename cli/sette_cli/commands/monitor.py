@@ -31,14 +31,22 @@ _MAX_LISTED = 100
 def command(
     key: Annotated[
         list[Path],
-        typer.Option(metavar="PUB", help="The operator's first key; it vouches for later ones."),
+        typer.Option(
+            metavar="FILE",
+            help="Trust the operator's first public key, in this file. It vouches for later keys.",
+        ),
     ],
-    once: Annotated[bool, typer.Option("--once", help="Stop when all is verified.")] = False,
+    once: Annotated[
+        bool, typer.Option("--once", help="Stop once everything archived so far is verified.")
+    ] = False,
     from_start: Annotated[
         bool, typer.Option("--from-start", help="Clear the alarms, and verify everything again.")
     ] = False,
     interval: Annotated[
-        float, typer.Option(min=0.05, max=3600, help="Seconds between looks at the archive.")
+        float,
+        typer.Option(
+            min=0.05, max=3600, help="Look for new records this often.", metavar="SECONDS"
+        ),
     ] = 5,
     archive: ArchiveOption = None,
     data: DataOption = DEFAULT_DATA,

@@ -18,7 +18,7 @@ def command(
     player_stands_on: options.StandsOnOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Work out one player's expected gain against a banker who plays by rote."""
+    """Work out one player's expected gain against a banker who follows a fixed rule."""
     game = (
         options.read_rules(source, changes),
         options.read_limits(min_bet, max_bet),

@@ -1,7 +1,7 @@
 """`sette player`: suspensions, exclusions and limits."""
 
 import re
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -19,10 +19,13 @@ from sette_ledger.standing import describe_limit, describe_restriction
 
 app = group("Suspend, exclude or reinstate a player, and read or set their limits.")
 
-_LimitOption = Annotated[
-    list[str] | None,
-    typer.Option(metavar="PERIOD=N", help="Such as day=5000, or week=none. May be repeated."),
-]
+
+def _limit_option(what: str) -> Any:
+    return typer.Option(
+        metavar="PERIOD=AMOUNT",
+        help=f"Limit {what} for a day, week or month, in minor units, as in day=5000 or week=none. "
+        "Repeat this for several periods.",
+    )
 
 
 @app.command()
@@ -31,7 +34,13 @@ async def suspend(
     client: Client,
     player: Who,
     reason: Reason,
-    until: dates.UntilOption = None,
+    until: Annotated[
+        str | None,
+        typer.Option(
+            metavar="WHEN",
+            help="End the suspension at this time, or at the end of this day or month.",
+        ),
+    ] = None,
     zone: dates.ZoneOption = None,
     unseen: Unseen = False,
     as_json: JsonOption = False,
@@ -49,7 +58,13 @@ async def exclude(
     client: Client,
     player: Who,
     reason: Reason,
-    until: dates.UntilOption = None,
+    until: Annotated[
+        str | None,
+        typer.Option(
+            metavar="WHEN",
+            help="Allow no reinstatement before this time, or the end of this day or month.",
+        ),
+    ] = None,
     zone: dates.ZoneOption = None,
     unseen: Unseen = False,
     as_json: JsonOption = False,
@@ -78,10 +93,19 @@ async def reinstate(
 async def limits(
     client: Client,
     player: Who,
-    deposit: _LimitOption = None,
-    buy_in: _LimitOption = None,
-    currency: Annotated[str, typer.Option(callback=currency_code, help="Of a change.")] = "",
-    reason: Annotated[str, typer.Option(callback=text, help="For a change.")] = "",
+    deposit: Annotated[list[str] | None, _limit_option("deposits")] = None,
+    buy_in: Annotated[list[str] | None, _limit_option("buy-ins")] = None,
+    currency: Annotated[
+        str,
+        typer.Option(
+            callback=currency_code,
+            help="Change the limits in this currency, such as EUR. A change needs it.",
+            metavar="CODE",
+        ),
+    ] = "",
+    reason: Annotated[
+        str, typer.Option(callback=text, help="Say why the limits change.", metavar="TEXT")
+    ] = "",
     unseen: Unseen = False,
     as_json: JsonOption = False,
 ) -> None:

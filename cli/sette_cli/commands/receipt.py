@@ -21,7 +21,10 @@ async def command(
     table: TableArgument,
     round_: RoundArgument,
     file: Annotated[
-        Path | None, typer.Argument(help="Where to write it; else receipt-TABLE-ROUND.sette.")
+        Path | None,
+        typer.Argument(
+            help="The file to write the receipt to.", show_default="receipt-TABLE-ROUND.sette"
+        ),
     ] = None,
     as_json: JsonOption = False,
 ) -> None:

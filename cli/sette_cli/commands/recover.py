@@ -20,21 +20,43 @@ from sette_service.runtime.settings import DEFAULT_SHARDS, CannotStart, Settings
 
 
 def command(
-    apply: Annotated[bool, typer.Option("--apply", help="Do it; else only report.")] = False,
+    apply: Annotated[
+        bool,
+        typer.Option(
+            "--apply",
+            help="Carry out the recovery. Without this, the command only reports what it would do.",
+        ),
+    ] = False,
     force: Annotated[
-        bool, typer.Option("--force", help="Also if Redis lacks nothing that the archive has.")
+        bool,
+        typer.Option(
+            "--force", help="Recover even if Redis already holds everything that the archive has."
+        ),
     ] = False,
     redis: Annotated[
         str | None,
-        typer.Option(envvar="SETTE_REDIS", metavar="URL", help="Else the private one in DATA."),
+        typer.Option(
+            envvar="SETTE_REDIS",
+            metavar="URL",
+            help="Rebuild the Redis at this URL.",
+            show_default="the private one in the --data folder",
+        ),
     ] = None,
     shards: Annotated[
-        int, typer.Option(envvar="SETTE_SHARDS", min=1, max=1024, help="For an empty Redis.")
+        int,
+        typer.Option(
+            envvar="SETTE_SHARDS",
+            min=1,
+            max=1024,
+            help="Spread the data over this many shards, if Redis is empty.",
+        ),
     ] = DEFAULT_SHARDS,
     accept_unsafe_redis: Annotated[
         bool,
         typer.Option(
-            "--accept-unsafe-redis", envvar="SETTE_ACCEPT_UNSAFE_REDIS", help="As for `serve`."
+            "--accept-unsafe-redis",
+            envvar="SETTE_ACCEPT_UNSAFE_REDIS",
+            help="Run even if Redis has settings that can lose money.",
         ),
     ] = False,
     archive: ArchiveOption = None,

@@ -65,37 +65,64 @@ class _People(dict[str, pb.Person]):
 
 async def _report(
     client: Client | None,
-    kind: Annotated[Kind, typer.Argument(metavar="KIND", case_sensitive=False, help="See above.")],
+    kind: Annotated[
+        Kind,
+        typer.Argument(
+            metavar="KIND", case_sensitive=False, help="The report to make, from the list above."
+        ),
+    ],
     trail: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Read this, rather than export one.")
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="Read this trail, instead of exporting one from the service."
+        ),
     ] = None,
     key: KeyOption = None,
     since: dates.SinceOption = None,
     until: dates.UntilOption = None,
     zone: dates.ZoneOption = None,
     player: Annotated[
-        str | None, typer.Option(metavar="WHO", help="A subject, an opaque id, or house.")
+        str | None,
+        typer.Option(
+            metavar="PLAYER",
+            help="Report on this player. Give their id in your system, their opaque id, or "
+            "`house`.",
+        ),
     ] = None,
-    table: Annotated[str | None, typer.Option(metavar="ID", help="Only this table.")] = None,
-    currency: Annotated[str | None, typer.Option(metavar="CODE", help="Only this one.")] = None,
+    table: Annotated[
+        str | None, typer.Option(metavar="ID", help="Include only this table.")
+    ] = None,
+    currency: Annotated[
+        str | None, typer.Option(metavar="CODE", help="Include only this currency, such as EUR.")
+    ] = None,
     large: Annotated[
         int | None,
-        typer.Option(metavar="AMOUNT", min=1, help="For events: add payments and wins this big."),
+        typer.Option(
+            metavar="AMOUNT",
+            min=1,
+            help="In the events report, also list payments and wins of at least this amount.",
+        ),
     ] = None,
-    no_names: Annotated[bool, typer.Option("--no-names", help="Show only opaque ids.")] = False,
+    no_names: Annotated[
+        bool,
+        typer.Option(
+            "--no-names",
+            help="Show players only by the opaque ids that stand for them in the books.",
+        ),
+    ] = False,
     as_csv: Annotated[bool, typer.Option("--csv", help="Print the rows as CSV.")] = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Report on the books, from a trail that is verified first. Amounts are minor units.
+    """Report on the books, from a trail that is verified first. Amounts are in minor units.
 
-    - **balance**: the trial balance
-    - **statement**: every change in one player's money
-    - **daily**: stakes, wins, rake and the house's result by day
-    - **sales**: sales of the bank
-    - **voids**: void and interrupted rounds
-    - **return**: observed against theoretical return
-    - **events**: the operator's controls, and other significant events
-    - **flow**: net money between pairs of players, through hands and sales
+    - balance: the trial balance
+    - statement: every change in one player's money
+    - daily: stakes, wins, rake and the house's result by day
+    - sales: sales of the bank
+    - voids: void and interrupted rounds
+    - return: observed against theoretical return
+    - events: the operator's controls, and other significant events
+    - flow: net money between pairs of players, through hands and sales
 
     Exits with 1 if the trail fails, or if the report differs from the ledger.
     """

@@ -35,28 +35,48 @@ def command(
     draws: Annotated[
         int | None,
         typer.Option(
-            metavar="N", min=1, help="How many. Default: 100,000, or without end for --emit."
+            metavar="N",
+            min=1,
+            help="Make this many draws. The default is 100,000, or no end with --emit.",
         ),
     ] = None,
     alpha: Annotated[
-        float, typer.Option(metavar="P", help="The chance that a fair shuffle fails the report.")
+        float,
+        typer.Option(
+            metavar="CHANCE",
+            help="Accept this chance, between 0 and 1, that a fair shuffle fails the tests.",
+        ),
     ] = 0.001,
     seed: Annotated[
         str | None,
-        typer.Option(metavar="TEXT", help="Derive the seeds from this, so that a run repeats."),
+        typer.Option(
+            metavar="TEXT",
+            help="Derive every seed from this text, so that the run can be repeated.",
+        ),
     ] = None,
     emit: Annotated[
         Output | None,
-        typer.Option(case_sensitive=False, help="Test nothing, and write this for each draw."),
+        typer.Option(
+            case_sensitive=False,
+            help="Run no tests, and write this kind of output for each draw, for other tools "
+            "to test.",
+        ),
     ] = None,
     bytes_per_draw: Annotated[
-        int, typer.Option(metavar="N", min=1, max=_MAX_BYTES_PER_DRAW, help="For --emit raw.")
+        int,
+        typer.Option(
+            metavar="N",
+            min=1,
+            max=_MAX_BYTES_PER_DRAW,
+            help="Write this many bytes for each draw with --emit raw.",
+        ),
     ] = 64,
     as_json: JsonOption = False,
 ) -> None:
-    """Test real shuffles and lots, beside a biased control that must fail.
+    """Run statistical tests on the shuffle and the drawing of lots.
 
-    Exits with 1 if the shuffle fails or the control passes.
+    A biased shuffle is tested too, as a control that must fail. Exits with 1 if the real shuffle
+    fails or the control passes.
     """
     new_seed = samples.seeds(None if seed is None else os.fsencode(seed))
     ours = Draw(b"", new_seed)
@@ -90,7 +110,8 @@ def _report(ours: Draw, control: Draw, draws: int, alpha: float, as_json: bool) 
         from sette_audit.randomness import battery
     except ImportError as error:
         raise UnusableInput(
-            f"the report needs SciPy ({error}); install it with: pip install 'sette[stats]'"
+            f"the report needs SciPy ({error}); "
+            "in a clone of the repository, run: pip install '.[stats]'"
         ) from None
 
     with progress("Draws", 2 * draws) as advance:

@@ -18,16 +18,26 @@ from sette_client import Client
 @connected("auditor")
 async def command(
     client: Client,
-    table: Annotated[str | None, typer.Option(metavar="ID", help="Only this table.")] = None,
+    table: Annotated[
+        str | None, typer.Option(metavar="ID", help="List only the rounds at this table.")
+    ] = None,
     player: Annotated[
         str | None,
-        typer.Option(metavar="WHO", help="Only this player: their account or their opaque id."),
+        typer.Option(
+            metavar="PLAYER",
+            help="List only this player's rounds. Give their id in your system, or their "
+            "opaque id.",
+        ),
     ] = None,
     since: SinceOption = None,
     until: UntilOption = None,
     zone: ZoneOption = None,
-    limit: Annotated[int, typer.Option(min=1, max=100_000, help="List at most so many.")] = 50,
-    oldest_first: Annotated[bool, typer.Option("--oldest-first", help="Not latest first.")] = False,
+    limit: Annotated[
+        int, typer.Option(min=1, max=100_000, help="List at most this many rounds.")
+    ] = 50,
+    oldest_first: Annotated[
+        bool, typer.Option("--oldest-first", help="List the oldest rounds first.")
+    ] = False,
     as_json: JsonOption = False,
 ) -> None:
     """List finished rounds, latest first, with who played and what each won or lost."""

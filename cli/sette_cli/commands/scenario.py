@@ -12,14 +12,20 @@ from sette_cli.output import JsonOption, plain, print_json, progress, stdout
 
 
 def command(
-    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Scenario files (TOML).")],
+    files: Annotated[
+        list[Path],
+        typer.Argument(metavar="FILE...", help="The TOML files that describe the scenarios."),
+    ],
     updates: Annotated[
         Path | None,
-        typer.Option(metavar="DIR", help="Save what each seat and a spectator are sent, as JSON."),
+        typer.Option(
+            metavar="DIR",
+            help="Save the updates that each seat and a spectator receive in this folder, as JSON.",
+        ),
     ] = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Play rounds from stacked packs through the real table logic and ledger, offline."""
+    """Play scripted rounds with chosen cards, offline, through the real table logic and ledger."""
     cases = [case for path in files for case in read_cases(path)]
     results = []
     with progress("Playing", len(cases)) as advance:

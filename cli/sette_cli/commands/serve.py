@@ -44,90 +44,194 @@ def _setting(flag: str, panel: str, text: str, **more: Any) -> Any:
 
 def command(
     listen: Annotated[
-        str, _setting("listen", "Network", "Where to serve gRPC.", metavar="HOST:PORT")
+        str,
+        _setting(
+            "listen",
+            "Network",
+            "Serve gRPC at this address. Port 0 takes a free port.",
+            metavar="HOST:PORT",
+        ),
     ] = DEFAULT_ADDRESS,
-    tls_cert: Annotated[Path | None, _setting("tls-cert", "Network", "Certificate chain.")] = None,
-    tls_key: Annotated[Path | None, _setting("tls-key", "Network", "Its private key.")] = None,
+    tls_cert: Annotated[
+        Path | None,
+        _setting("tls-cert", "Network", "Serve TLS with the certificate chain in this file."),
+    ] = None,
+    tls_key: Annotated[
+        Path | None,
+        _setting("tls-key", "Network", "Read the certificate's private key from this file."),
+    ] = None,
     tls_client_ca: Annotated[
-        Path | None, _setting("tls-client-ca", "Network", "Require client certificates from this.")
+        Path | None,
+        _setting(
+            "tls-client-ca",
+            "Network",
+            "Require client certificates from the authority in this file.",
+        ),
     ] = None,
     plaintext: Annotated[
-        bool, _setting("plaintext", "Network", "Serve without TLS although not on loopback.")
+        bool, _setting("plaintext", "Network", "Allow serving other machines without TLS.")
     ] = False,
     rate_limit: Annotated[
-        int, _setting("rate-limit", "Network", "Calls a second from one player; 0 for any.", min=0)
+        int,
+        _setting(
+            "rate-limit",
+            "Network",
+            "Allow each player this many calls a second. 0 lifts the limit for every role.",
+            min=0,
+        ),
     ] = Settings.rate_limit,
     web: Annotated[
         bool, _setting("web", "Browsers", "Also serve Connect, gRPC-Web and the browser table.")
     ] = False,
     web_listen: Annotated[
-        str, _setting("web-listen", "Browsers", "Where to serve them.", metavar="HOST:PORT")
+        str,
+        _setting(
+            "web-listen",
+            "Browsers",
+            "Serve browsers at this address, with --web.",
+            metavar="HOST:PORT",
+        ),
     ] = DEFAULT_WEB_ADDRESS,
     web_origin: Annotated[
-        list[str] | None, _setting("web-origin", "Browsers", "Another origin that may call.")
+        list[str] | None,
+        _setting(
+            "web-origin",
+            "Browsers",
+            "Let pages from this other origin call the service. Repeat this for several origins.",
+        ),
     ] = None,
     redis: Annotated[
-        str | None, _setting("redis", "Redis", "A shared Redis; else a private one.", metavar="URL")
+        str | None,
+        _setting(
+            "redis",
+            "Redis",
+            "Use the shared Redis at this URL, instead of starting a private one.",
+            metavar="URL",
+        ),
     ] = None,
     shards: Annotated[
-        int, _setting("shards", "Redis", "Fixed by the first worker on a Redis.", min=1, max=1024)
+        int,
+        _setting(
+            "shards",
+            "Redis",
+            "Spread the data over this many shards. The first worker on a Redis fixes the number.",
+            min=1,
+            max=1024,
+        ),
     ] = DEFAULT_SHARDS,
     replicas: Annotated[
-        int, _setting("replicas", "Redis", "Replicas that must have a write first.", min=0)
+        int,
+        _setting(
+            "replicas", "Redis", "Answer only when this many replicas have received a write.", min=0
+        ),
     ] = 0,
     redis_timeout: Annotated[
-        float, _setting("redis-timeout", "Redis", "Seconds before a call fails.", min=0.1, max=60)
+        float,
+        _setting(
+            "redis-timeout",
+            "Redis",
+            "Fail a call if Redis takes longer than this.",
+            metavar="SECONDS",
+            min=0.1,
+            max=60,
+        ),
     ] = Settings.redis_timeout_s,
     accept_unsafe_redis: Annotated[
-        bool, _setting("accept-unsafe-redis", "Redis", "Run on settings that can lose money.")
+        bool,
+        _setting(
+            "accept-unsafe-redis", "Redis", "Run even if Redis has settings that can lose money."
+        ),
     ] = False,
     archive: Annotated[
         str | None,
         _setting(
             "archive",
             "Archive",
-            "An SQLite file or a PostgreSQL URL.",
-            show_default="DATA/archive.sqlite",
+            "Keep every record in this SQLite file or at this PostgreSQL URL.",
+            metavar="FILE|URL",
+            show_default="archive.sqlite in the --data folder",
         ),
     ] = None,
     archive_after: Annotated[
         float,
-        _setting("archive-after", "Archive", "Seconds that a record waits.", min=0.05, max=3600),
+        _setting(
+            "archive-after",
+            "Archive",
+            "Archive a record when it has waited this long in Redis.",
+            metavar="SECONDS",
+            min=0.05,
+            max=3600,
+        ),
     ] = Settings.archive_after_s,
     memory_mark: Annotated[
         int | None,
         _setting(
             "memory-mark",
             "Archive",
-            "MiB in Redis above which no round starts.",
+            "Start no round while Redis uses more than this many MiB.",
+            metavar="MIB",
             min=1,
             show_default="80% of maxmemory",
         ),
     ] = None,
     token_key: Annotated[
         Path | None,
-        _setting("token-key", "Tokens", "The issuer's public key.", show_default="KEYS/token.pub"),
+        _setting(
+            "token-key",
+            "Tokens",
+            "Check tokens with the issuer's public key in this file.",
+            show_default="token.pub in the --keys folder",
+        ),
     ] = None,
     token_jwks: Annotated[
-        str | None, _setting("token-jwks", "Tokens", "The issuer's key set.", metavar="URL")
+        str | None,
+        _setting(
+            "token-jwks",
+            "Tokens",
+            "Check tokens with the issuer's key set (JWKS) at this URL.",
+            metavar="URL",
+        ),
     ] = None,
     token_audience: Annotated[
-        str, _setting("token-audience", "Tokens", "The `aud` claim to require.")
+        str, _setting("token-audience", "Tokens", "Require this `aud` claim in every token.")
     ] = DEFAULT_AUDIENCE,
     token_issuer: Annotated[
-        str | None, _setting("token-issuer", "Tokens", "The `iss` claim to require.")
+        str | None, _setting("token-issuer", "Tokens", "Require this `iss` claim in every token.")
     ] = None,
     workers: Annotated[
-        int, _setting("workers", "Process", "How many processes share the port.", min=1, max=256)
+        int,
+        _setting(
+            "workers",
+            "Process",
+            "Run this many worker processes, which share the port.",
+            min=1,
+            max=256,
+        ),
     ] = 1,
     metrics: Annotated[
-        str | None, _setting("metrics", "Process", "Serve Prometheus here.", metavar="HOST:PORT")
+        str | None,
+        _setting(
+            "metrics", "Process", "Serve Prometheus metrics at this address.", metavar="HOST:PORT"
+        ),
     ] = None,
     grace: Annotated[
-        float, _setting("grace", "Process", "Seconds for calls to end at shutdown.", min=0)
+        float,
+        _setting(
+            "grace",
+            "Process",
+            "Allow this long for each stage of shutting down.",
+            metavar="SECONDS",
+            min=0,
+        ),
     ] = Settings.grace_s,
     log_level: Annotated[
-        LogLevel, _setting("log-level", "Process", "The least to log.", case_sensitive=False)
+        LogLevel,
+        _setting(
+            "log-level",
+            "Process",
+            "Log only messages of this level or above.",
+            case_sensitive=False,
+        ),
     ] = LogLevel.INFO,
     parent: Annotated[int, typer.Option(hidden=True)] = 0,
     data: DataOption = DEFAULT_DATA,
@@ -136,7 +240,11 @@ def command(
         bool, typer.Option("--json", help="When ready, print the address as one JSON object.")
     ] = False,
 ) -> None:
-    """Serve tables. With no arguments, on loopback with a private Redis and new keys."""
+    """Run the service that hosts the tables.
+
+    With no options, it serves this machine only, starts a private Redis, and makes keys on its
+    first run. An option wins over its environment variable.
+    """
     logs.configure(log_level)
     folder = keys_folder(data, keys)
 

@@ -37,7 +37,11 @@ async def _show(
         typer.Option(metavar="FILE", help="Read this trail or receipt instead of the service."),
     ] = None,
     html: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write a page with drawn cards.")
+        Path | None,
+        typer.Option(
+            metavar="FILE",
+            help="Write the round to this file as a web page, with pictures of the cards.",
+        ),
     ] = None,
     key: KeyOption = None,
     zone: ZoneOption = None,

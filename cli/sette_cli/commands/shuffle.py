@@ -13,16 +13,28 @@ _CARDS_PER_LINE = 10
 
 
 def command(
-    table: Annotated[str, typer.Option(metavar="ID", help="The table's id.")],
-    draw: Annotated[int, typer.Option(metavar="N", help="The draw's number, from 1.")],
-    seed: Annotated[str, typer.Option(metavar="HEX", help="The revealed seed, 32 bytes.")],
+    table: Annotated[str, typer.Option(metavar="ID", help="Name the table by its id.")],
+    draw: Annotated[
+        int,
+        typer.Option(
+            metavar="N",
+            help="Give the number of the draw. A table numbers its shuffles and lots from 1.",
+        ),
+    ],
+    seed: Annotated[
+        str, typer.Option(metavar="HEX", help="Give the revealed seed, as 64 hexadecimal digits.")
+    ],
     cut: Annotated[
         list[str] | None,
-        typer.Option(metavar="SEAT:HEX", help="A seat's cut. Repeat it for each seat that cut."),
+        typer.Option(
+            metavar="SEAT:HEX",
+            help="Give the random bytes that a seat added to the shuffle. Repeat this for each "
+            "seat that cut.",
+        ),
     ] = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Recompute a draw's commitment and pack from its revealed seed and cuts."""
+    """Recompute a shuffled pack and its commitment from the revealed seed and cuts."""
     seed_bytes = _parse_hex(seed, "--seed")
     cuts = _parse_cuts(cut or [])
     try:

@@ -21,23 +21,42 @@ def command(
     source: options.RulesOption = "basic",
     changes: options.SetOption = None,
     rounds: Annotated[
-        int, typer.Option(metavar="N", min=1, max=MAX_ROUNDS, help="How many to play.")
+        int, typer.Option(metavar="N", min=1, max=MAX_ROUNDS, help="Play this many rounds.")
     ] = 100_000,
     seats: Annotated[
-        int, typer.Option(metavar="N", min=MIN_SEATS, max=MAX_SEATS, help="With the banker's.")
+        int,
+        typer.Option(
+            metavar="N",
+            min=MIN_SEATS,
+            max=MAX_SEATS,
+            help="Fill this many seats, including the banker's.",
+        ),
     ] = MIN_SEATS,
     house_banked: Annotated[
-        bool, typer.Option("--house-banked/--player-banked", help="Who holds the bank.")
+        bool,
+        typer.Option(
+            "--house-banked/--player-banked",
+            help="Choose whether the house or a player holds the bank.",
+        ),
     ] = False,
     min_bet: options.MinBetOption = options.DEFAULT_MIN_BET,
     max_bet: options.MaxBetOption = None,
     player_stands_on: options.StandsOnOption = None,
     seed: Annotated[
-        int | None, typer.Option(metavar="N", help="Repeat an earlier run exactly.")
+        int | None,
+        typer.Option(
+            metavar="N", help="Repeat an earlier run exactly, from the seed that it printed."
+        ),
     ] = None,
     processes: Annotated[
         int | None,
-        typer.Option(metavar="N", min=1, max=MAX_PROCESSES, help="By default, one for each core."),
+        typer.Option(
+            metavar="N",
+            min=1,
+            max=MAX_PROCESSES,
+            help="Share the work among this many processes.",
+            show_default="one for each core",
+        ),
     ] = None,
     as_json: JsonOption = False,
 ) -> None:

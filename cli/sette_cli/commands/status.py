@@ -16,13 +16,20 @@ from sette_client import Client
 async def command(
     client: Client,
     max_lag: Annotated[
-        float, typer.Option(min=0.001, max=86_400, help="Seconds that the archive may lag.")
+        float,
+        typer.Option(
+            min=0.001,
+            max=86_400,
+            help="Report a problem if the archive is further behind than this.",
+            metavar="SECONDS",
+        ),
     ] = 60,
     as_json: JsonOption = False,
 ) -> None:
-    """Show overdue tables, old transfers, stopped books, frozen wallets, archive lag and alarms.
+    """Show whether anything in the service needs attention.
 
-    Exits with 1 if anything needs attention.
+    It looks for overdue tables, old transfers, quarantined books, frozen wallets, archive lag and
+    alarms. Exits with 1 if anything needs attention.
     """
     status = await client.call(pb.GetStatusRequest(max_lag_ms=round(max_lag * 1000)))
     if as_json:

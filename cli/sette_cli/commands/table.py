@@ -12,21 +12,25 @@ from sette_cli.output import JsonOption, UnusableInput, print_json
 from sette_cli.render import answers
 from sette_cli.render.answers import answer
 from sette_client import Client, SetteError
-from sette_game.config import MAX_LIMIT_MS, MAX_SEATS, MIN_SEATS
+from sette_game.config import MAX_LIMIT_MS, MAX_SEATS, MIN_SEATS, TimeLimits
 
 app = operating.group("Open, list, show, fund, pause, resume and close tables, and void a round.")
 
-_TableId = Annotated[str, typer.Argument(metavar="TABLE", callback=text, help="The table's id.")]
+_USUAL = TimeLimits()
+_TableId = Annotated[
+    str, typer.Argument(metavar="TABLE", callback=text, help="The id of the table.")
+]
 
 
-def _time_option(about: str) -> Any:
+def _time_option(about: str, usual_ms: int) -> Any:
     return typer.Option(
         metavar="MS",
         min=0,
         max=MAX_LIMIT_MS,
         help=about,
-        rich_help_panel="Time",
-        show_default=False,
+        rich_help_panel="Time limits, in milliseconds",
+        # The flag's own default is 0, which leaves the choice to the service.
+        show_default=str(usual_ms),
     )
 
 
@@ -34,32 +38,96 @@ def _time_option(about: str) -> Any:
 @connected("operator")
 async def create(
     client: Client,
-    currency: Annotated[str, typer.Option(callback=currency_code, help="A code such as EUR.")],
-    min_bet: Annotated[int, amount_option("In minor units.")],
+    currency: Annotated[
+        str,
+        typer.Option(
+            callback=currency_code, help="Play in this currency, such as EUR.", metavar="CODE"
+        ),
+    ],
+    min_bet: Annotated[int, amount_option("Set the smallest bet, in minor units such as cents.")],
     table_id: Annotated[
-        str, typer.Argument(metavar="[TABLE]", callback=text, help="An id; else one is made.")
+        str,
+        typer.Argument(
+            metavar="[TABLE]",
+            callback=text,
+            help="The id to give the table. Without it, the service makes one.",
+        ),
     ] = "",
     max_bet: game_options.MaxBetOption = None,
     source: game_options.RulesOption = "basic",
     changes: game_options.SetOption = None,
-    name: Annotated[str, typer.Option(callback=text, help="Shown in the lobby.")] = "",
-    seats: Annotated[int | None, typer.Option(min=MIN_SEATS, max=MAX_SEATS, help="Else 7.")] = None,
-    min_buy_in: Annotated[int | None, amount_option("By default, 10 minimum bets.")] = None,
-    max_buy_in: Annotated[int | None, amount_option("By default, 100 maximum bets.")] = None,
-    max_bank_price: Annotated[int | None, amount_option("By default, 10 maximum bets.", 0)] = None,
-    house_banked: Annotated[bool, typer.Option("--house-banked", help="The house banks.")] = False,
-    allow_player_edge: Annotated[
-        bool, typer.Option("--allow-player-edge", help="Even if the house would lose.")
+    name: Annotated[
+        str,
+        typer.Option(
+            callback=text, help="Show this name in the lobby.", show_default="the table's id"
+        ),
+    ] = "",
+    seats: Annotated[
+        int | None,
+        typer.Option(
+            min=MIN_SEATS,
+            max=MAX_SEATS,
+            help="Give the table this many seats, including the banker's.",
+            show_default="7",
+        ),
+    ] = None,
+    min_buy_in: Annotated[
+        int | None,
+        amount_option(
+            "Set the least that a player may bring to a seat.", show_default="10 minimum bets"
+        ),
+    ] = None,
+    max_buy_in: Annotated[
+        int | None,
+        amount_option(
+            "Set the largest stack that a buy-in may make.", show_default="100 maximum bets"
+        ),
+    ] = None,
+    max_bank_price: Annotated[
+        int | None,
+        amount_option(
+            "Set the highest price at which the bank may be sold.",
+            0,
+            show_default="10 maximum bets",
+        ),
+    ] = None,
+    house_banked: Annotated[
+        bool,
+        typer.Option("--house-banked", help="Have the house hold the bank, instead of a player."),
     ] = False,
-    min_round_ms: Annotated[int, _time_option("The least from one start to the next.")] = 0,
-    start_ms: Annotated[int, _time_option("For the banker to start.")] = 0,
-    bet_ms: Annotated[int, _time_option("For bets.")] = 0,
-    turn_ms: Annotated[int, _time_option("For each decision.")] = 0,
-    cut_ms: Annotated[int, _time_option("For cuts, before lots or a house round.")] = 0,
-    away_ms: Annotated[int, _time_option("Before an idle seat is cashed out.")] = 0,
+    allow_player_edge: Annotated[
+        bool,
+        typer.Option(
+            "--allow-player-edge",
+            help="Open the table even if its rules favour the players over the house.",
+        ),
+    ] = False,
+    min_round_ms: Annotated[
+        int, _time_option("Leave at least this long between the starts of two rounds.", 0)
+    ] = 0,
+    start_ms: Annotated[
+        int, _time_option("Give the banker this long to start a round.", _USUAL.start_ms)
+    ] = 0,
+    bet_ms: Annotated[int, _time_option("Give the players this long to bet.", _USUAL.bet_ms)] = 0,
+    turn_ms: Annotated[
+        int, _time_option("Give a player this long for each decision.", _USUAL.turn_ms)
+    ] = 0,
+    cut_ms: Annotated[
+        int,
+        _time_option(
+            "Wait this long for cuts before lots are drawn or the house starts a round.",
+            _USUAL.cut_ms,
+        ),
+    ] = 0,
+    away_ms: Annotated[
+        int, _time_option("Cash out a seat that has been idle for this long.", _USUAL.away_ms)
+    ] = 0,
     as_json: JsonOption = False,
 ) -> None:
-    """Open a table."""
+    """Open a table.
+
+    A time limit of 0 means its default. Any other, except --min-round-ms, must be at least 50.
+    """
     config = pb.TableConfig(
         name=name,
         currency=currency,
@@ -90,8 +158,15 @@ async def create(
 @connected("auditor")
 async def list_(
     client: Client,
-    currency: Annotated[str, typer.Option(callback=currency_code, help="Only this one.")] = "",
-    closed: Annotated[bool, typer.Option("--closed", help="Closed tables too.")] = False,
+    currency: Annotated[
+        str,
+        typer.Option(
+            callback=currency_code,
+            help="List only the tables in this currency, such as EUR.",
+            metavar="CODE",
+        ),
+    ] = "",
+    closed: Annotated[bool, typer.Option("--closed", help="List closed tables too.")] = False,
     as_json: JsonOption = False,
 ) -> None:
     """List the open tables."""
@@ -119,7 +194,7 @@ async def show(client: Client, table_id: _TableId, as_json: JsonOption = False) 
 @app.command()
 @connected("operator")
 async def close(client: Client, table_id: _TableId, as_json: JsonOption = False) -> None:
-    """Close a table for good, after its live round, and send every stack home."""
+    """Close a table for good, after its live round, and return its money to the wallets."""
     _show(await client.close_table(table_id), as_json)
 
 
@@ -149,7 +224,13 @@ async def void(
     client: Client,
     table_id: _TableId,
     number: Annotated[
-        int, typer.Argument(metavar="ROUND", min=1, max=2**63, help="As `sette table show` has it.")
+        int,
+        typer.Argument(
+            metavar="ROUND",
+            min=1,
+            max=2**63,
+            help="The number of the live round, as `sette table show` gives it.",
+        ),
     ],
     reason: Reason,
     as_json: JsonOption = False,

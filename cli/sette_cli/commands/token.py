@@ -13,24 +13,35 @@ from sette_service.runtime.settings import DEFAULT_AUDIENCE, CannotStart
 
 
 def command(
-    role: Annotated[str, typer.Argument(help="player, operator or auditor.")],
+    role: Annotated[
+        str, typer.Argument(help="The role of the token's holder: player, operator or auditor.")
+    ],
     subject: Annotated[
-        str | None, typer.Argument(help="Who it is for. A player's is their id in your system.")
+        str | None,
+        typer.Argument(
+            help="The holder's id in your system. A player's token needs it.",
+            show_default="the role",
+        ),
     ] = None,
-    name: Annotated[str, typer.Option(help="The name that other players see.")] = "",
-    bot: Annotated[bool, typer.Option("--bot", help="Show the player as a program.")] = False,
-    ttl: Annotated[int, typer.Option(min=1, metavar="SECONDS", help="How long it lasts.")] = 3600,
+    name: Annotated[str, typer.Option(help="Show this name to other players.")] = "",
+    bot: Annotated[
+        bool, typer.Option("--bot", help="Tell other players that this one is a program.")
+    ] = False,
+    ttl: Annotated[
+        int, typer.Option(min=1, metavar="SECONDS", help="Let the token expire after this long.")
+    ] = 3600,
     audience: Annotated[
-        str, typer.Option(envvar="SETTE_TOKEN_AUDIENCE", help="The `aud` claim.")
+        str, typer.Option(envvar="SETTE_TOKEN_AUDIENCE", help="Put this `aud` claim in the token.")
     ] = DEFAULT_AUDIENCE,
     issuer: Annotated[
-        str | None, typer.Option(envvar="SETTE_TOKEN_ISSUER", help="The `iss` claim.")
+        str | None,
+        typer.Option(envvar="SETTE_TOKEN_ISSUER", help="Put this `iss` claim in the token."),
     ] = None,
     data: DataOption = DEFAULT_DATA,
     keys: KeysOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Mint a token for a player, an operator or an auditor."""
+    """Issue an access token for a player, an operator or an auditor."""
     role = role.strip().lower()
     if role not in tokens.ROLES:
         raise UnusableInput(f"the role must be one of {', '.join(tokens.ROLES)}, not {role!r}")

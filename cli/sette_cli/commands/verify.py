@@ -14,13 +14,21 @@ from sette_cli.render.verdicts import print_verdict, verdict_json
 
 
 def command(
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="A trail from `sette export`.")],
+    file: Annotated[
+        Path, typer.Argument(metavar="FILE", help="The trail to check, as `sette export` wrote it.")
+    ],
     key: KeyOption = None,
     checkpoint: Annotated[
         Path | None,
-        typer.Option(metavar="OLD", help="From `sette checkpoint`. Its history must be intact."),
+        typer.Option(
+            metavar="FILE",
+            help="Check that the history in this file from `sette checkpoint` is unchanged.",
+        ),
     ] = None,
-    whole: Annotated[bool, typer.Option("--whole", help="Refuse a partial trail.")] = False,
+    whole: Annotated[
+        bool,
+        typer.Option("--whole", help="Refuse a trail that covers only some tables or a period."),
+    ] = False,
     as_json: JsonOption = False,
 ) -> None:
     """Replay a trail file, and check every signature, card, entry and transfer in it.

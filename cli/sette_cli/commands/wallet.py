@@ -20,7 +20,11 @@ app = operating.group("Pay into and out of wallets, and read, correct or unfreez
 _Reference = Annotated[
     str,
     typer.Option(
-        "--reference", callback=operating.text, help="Your id for it. It has one effect for ever."
+        "--reference",
+        callback=operating.text,
+        help="Name the payment by your own id for it. A repeat with the same id never "
+        "moves money twice.",
+        metavar="ID",
     ),
 ]
 
@@ -125,8 +129,12 @@ async def adjust(
     currency: Currency,
     reference: _Reference,
     reason: Reason,
-    credit: Annotated[int | None, amount_option("From the house to the player.")] = None,
-    debit: Annotated[int | None, amount_option("From the player to the house.")] = None,
+    credit: Annotated[
+        int | None, amount_option("Move this amount, in minor units, from the house to the player.")
+    ] = None,
+    debit: Annotated[
+        int | None, amount_option("Move this amount, in minor units, from the player to the house.")
+    ] = None,
     unseen: operating.Unseen = False,
     by_id: ById = False,
     as_json: JsonOption = False,
@@ -172,9 +180,13 @@ async def reverse(
 async def unfreeze(
     client: Client,
     reason: Reason,
-    player: Annotated[str, typer.Argument(help="The subject of the player's tokens.")] = "",
-    currency: Annotated[str, typer.Argument(help="A code such as EUR.")] = "",
-    every: Annotated[bool, typer.Option("--all", help="Every frozen wallet.")] = False,
+    player: Annotated[
+        str, typer.Argument(help="The player's id in your system. Leave it out with --all.")
+    ] = "",
+    currency: Annotated[
+        str, typer.Argument(help="The code of the wallet's currency, such as EUR.")
+    ] = "",
+    every: Annotated[bool, typer.Option("--all", help="Unfreeze every frozen wallet.")] = False,
     by_id: ById = False,
     as_json: JsonOption = False,
 ) -> None:

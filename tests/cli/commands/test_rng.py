@@ -74,7 +74,7 @@ def test_without_scipy_the_report_names_the_extra_and_output_still_works(monkeyp
     monkeypatch.delitem(sys.modules, "sette_audit.randomness.battery", raising=False)
     monkeypatch.delattr(randomness, "battery", raising=False)
     result = rng()
-    assert (result.exit_code, "sette[stats]" in result.stderr) == (2, True)
+    assert (result.exit_code, "pip install '.[stats]'" in result.stderr) == (2, True)
     assert rng("--emit", "packs", "--draws", "1").exit_code == 0
 
 
