@@ -52,6 +52,7 @@ def test_no_byte_of_a_small_trail_can_be_changed_dropped_added_or_swapped(check,
 
 
 @with_and_without_key
+@pytest.mark.slow
 def test_damage_anywhere_in_a_game_fails(check, casino, key):
     trail = casino.trail()
     assert passes(check, trail, key)
@@ -59,6 +60,7 @@ def test_damage_anywhere_in_a_game_fails(check, casino, key):
         assert not any(passes(check, edited, key) for edited in edits(trail, at)), at
 
 
+@pytest.mark.slow
 def test_random_records_under_true_signatures_never_raise(check, casino):
     chance, failures = random.Random(1), 0
     for _ in range(400):

@@ -45,6 +45,7 @@ def lose_seed(casino):
     casino.states[TABLE], casino.seeds[TABLE] = state_after(TABLE, tail(casino), PUBLIC), b""
 
 
+@pytest.mark.slow
 def test_honest_play_is_followed_to_the_cent_from_any_moment():
     seen = set()
     for config in (

@@ -62,7 +62,6 @@ async def test_the_checker_fails_without_the_head_check(tmp_path):
         ("unknown", 0, ["unknown"]),
     ],
 )
-@pytest.mark.slow
 def test_a_command_must_be_in_the_trail_as_often_as_its_client_was_told(outcome, copies, wrong):
     diary = [Told(pb.DepositRequest(request_id="a"), outcome)]
     found = checker.check_commands(diary, [pb.Record(request_id="a")] * copies)

@@ -114,6 +114,7 @@ def test_splits_are_a_bound_under_best_play_and_unused_by_a_fixed_strategy():
     assert fixed.ceiling_percent == fixed.gain_percent == price(BONUS, LIMITS, 5).gain_percent
 
 
+@pytest.mark.slow
 def test_seeing_three_more_cards_is_worth_well_under_the_split_allowance():
     strategy = Strategy(BONUS, Limits(1, 1))
     picture = (strategy.pack.picture,)

@@ -30,6 +30,7 @@ def played(seed):
     return Crowd(seed).run(DEEDS)
 
 
+@pytest.mark.slow
 def test_the_runs_reach_the_rare_things():
     records = [record for seed in SEEDS for record in played(seed).records]
     happened = [event for record in records for event in record.events]

@@ -18,6 +18,7 @@ def sette(folder, *args):
     return subprocess.run([*SETTE, *args], cwd=folder, capture_output=True, text=True, check=False)
 
 
+@pytest.mark.slow
 async def test_serve_alone_makes_private_keys_and_keeps_money_across_restarts(tmp_path):
     for run in (1, 2):
         serve = [*SETTE, "serve", "--listen", "127.0.0.1:0"]

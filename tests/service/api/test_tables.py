@@ -175,6 +175,7 @@ async def test_closing_plays_the_round_out_and_sends_every_stack_home(casino):
     assert [r.amount for r in raked if r.event.transfer_received.transfer.source == source] == [10]
 
 
+@pytest.mark.slow
 async def test_when_everyone_vanishes_the_round_ends_and_all_are_cashed_out(casino):
     brief = {"start_ms": 1500, "bet_ms": 1500, "turn_ms": 50, "away_ms": 1500}
     table, players = await casino.seated(2, brief)

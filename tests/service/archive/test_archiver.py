@@ -115,6 +115,7 @@ async def test_another_worker_takes_over_archiving(own_casino):
         await asyncio.to_thread(dying.start)
 
 
+@pytest.mark.slow
 async def test_with_the_archive_down_play_goes_on_up_to_the_memory_mark(postgres, tmp_path):
     with Stack(tmp_path, workers=0, archive=postgres.new_database()) as stack:
         async with inside(stack) as (casino, services):

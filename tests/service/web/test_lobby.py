@@ -32,6 +32,7 @@ def lobby(tmp_path_factory):
     assert (demo.returncode, list(scratch.iterdir())) == (0, []), said
 
 
+@pytest.mark.slow
 async def test_a_guest_needs_only_the_address_and_stays_the_same_guest(browser, lobby):
     page = await browser.new_page()
     await page.goto(lobby)
@@ -58,11 +59,13 @@ async def test_a_guest_needs_only_the_address_and_stays_the_same_guest(browser, 
         ({"sec-fetch-site": "cross-site"}, 403),
     ],
 )
+@pytest.mark.slow
 async def test_no_other_site_is_given_a_token(lobby, headers, status):
     answer = await fetch(lobby, "/", None, headers)
     assert (answer.status, "token=" in str(answer.headers)) == (status, status == 303)
 
 
+@pytest.mark.slow
 def test_a_port_that_is_taken_is_named():
     with socket.create_server(("127.0.0.1", 0)) as holder:
         port = str(holder.getsockname()[1])

@@ -179,6 +179,7 @@ async def test_verify_fails_when_the_service_tells_another_story(web, visit):
         await ann.page.keyboard.press("Escape")
 
 
+@pytest.mark.slow
 async def test_another_browser_verifies_a_past_round_and_says_what_it_did_not_see(web, visit):
     ann = await played_a_round(web, visit)
     await ann.sees("Verify round 2")
@@ -190,6 +191,7 @@ async def test_another_browser_verifies_a_past_round_and_says_what_it_did_not_se
     await expect(ann.page.locator(".checks .skipped")).to_have_count(3)
 
 
+@pytest.mark.slow
 async def test_verify_accuses_nobody_over_a_round_whose_seed_was_lost(web, visit):
     ann = await played_a_round(web, visit)
 
@@ -218,6 +220,7 @@ async def test_a_reload_in_mid_hand_returns_to_the_same_hand(web, visit):
     await expect(ann.page.locator(".checks .passed")).to_have_count(6)
 
 
+@pytest.mark.slow
 async def test_a_cut_that_never_arrived_is_sent_again_unchanged(web, visit):
     table, ann, banker = await against_a_banker(web, visit)
     bet = await bet_held_up(ann)
@@ -230,6 +233,7 @@ async def test_a_cut_that_never_arrived_is_sent_again_unchanged(web, visit):
     await ann.sees(base64.b64decode(first).hex())
 
 
+@pytest.mark.slow
 async def test_a_cut_dropped_while_its_answer_is_held_back_earns_no_full_pass(web, visit):
     table, ann, banker = await against_a_banker(web, visit)
     bet = await bet_held_up(ann)
@@ -241,6 +245,7 @@ async def test_a_cut_dropped_while_its_answer_is_held_back_earns_no_full_pass(we
     await verifies_as_uncut(ann)
 
 
+@pytest.mark.slow
 async def test_a_cut_refused_because_the_seat_has_cut_elsewhere_accuses_nobody(web, visit):
     table, ann, banker = await against_a_banker(web, visit)
     bet = await bet_held_up(ann)
@@ -250,6 +255,7 @@ async def test_a_cut_refused_because_the_seat_has_cut_elsewhere_accuses_nobody(w
     await verifies_as_uncut(ann)
 
 
+@pytest.mark.slow
 async def test_an_answer_that_is_held_back_does_not_block_the_next_move(web, visit):
     table, ann, banker = await against_a_banker(web, visit)
     bet = await bet_held_up(ann)
@@ -274,6 +280,7 @@ async def test_a_broken_stream_resumes_with_nothing_missed_or_repeated(web, visi
     await expect(ann.page.get_by_text("Reconnecting")).to_have_count(0)
 
 
+@pytest.mark.slow
 async def test_a_buy_in_whose_answer_is_lost_is_paid_once(web, visit):
     ann = await visit(await web.table())
 
@@ -298,6 +305,7 @@ async def test_names_that_look_like_markup_show_as_text(web, visit):
     await expect(ann.page.locator("body script, main img")).to_have_count(0)
 
 
+@pytest.mark.slow
 async def test_a_hand_is_played_by_keyboard_and_announced_whatever_the_devices_clock(web, visit):
     table = await web.table({"turn_ms": 90_000})
     _, ann, _ = await against_a_banker(web, visit, table)
@@ -313,6 +321,7 @@ async def test_a_hand_is_played_by_keyboard_and_announced_whatever_the_devices_c
     await ann.sees("You stand.")
 
 
+@pytest.mark.slow
 async def test_bots_the_house_the_rules_and_a_pause_are_shown_as_such(web, visit):
     table = await web.table(house_banked=True, rules={"preset": "italian"})
     await (await web.player(name="Robo", bot=True)).sit(table, 1000, "EUR")
@@ -325,6 +334,7 @@ async def test_bots_the_house_the_rules_and_a_pause_are_shown_as_such(web, visit
     await ann.sees("The king of coins is wild.")
 
 
+@pytest.mark.slow
 async def test_a_wallet_shows_every_digit_and_a_refusal_is_told_kindly(web, visit):
     table = await web.table()
     ann = await visit(table, balance=10**15 - 1)
@@ -346,6 +356,7 @@ async def test_a_token_is_asked_for_until_a_good_one_is_given(web, visit, pasted
         await ann.sees(answer)
 
 
+@pytest.mark.slow
 async def test_at_a_full_table_a_phone_shows_the_players_cards_above_their_buttons(web, visit):
     table = await web.table(seats=10, rules={"preset": "brazilian"})
     ann, others = await visit(table, **PHONE), [await web.player() for _ in range(9)]
