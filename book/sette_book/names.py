@@ -7,6 +7,8 @@ from sette_book.refusal import Refusal
 
 MAX_ID_CHARACTERS = 128
 MAX_NAME_CHARACTERS = 80
+# OpenID Connect allows a subject this many.
+MAX_FOREIGN_ID_CHARACTERS = 255
 
 # Owners of wallets that are not a player's. No opaque id can take these forms.
 HOUSE = "house"
@@ -27,12 +29,21 @@ def is_opaque_id(text: str) -> bool:
 
 
 def check_id(field: str, value: str) -> str:
-    if not 0 < len(value) <= MAX_ID_CHARACTERS:
+    return _check_id(field, value, MAX_ID_CHARACTERS, _NOT_IN_ID)
+
+
+def check_foreign_id(field: str, value: str) -> str:
+    """An id from another system, such as a subject. It reaches a key only as a hash."""
+    return _check_id(field, value, MAX_FOREIGN_ID_CHARACTERS, _NOT_IN_TEXT)
+
+
+def _check_id(field: str, value: str, max_characters: int, forbidden: re.Pattern[str]) -> str:
+    if not 0 < len(value) <= max_characters:
         raise Refusal(
             pb.REASON_INVALID_ID,
-            f"{field} must have 1 to {MAX_ID_CHARACTERS} characters, not {len(value)}",
+            f"{field} must have 1 to {max_characters} characters, not {len(value)}",
         )
-    if found := _NOT_IN_ID.search(value):
+    if found := forbidden.search(value):
         raise Refusal(pb.REASON_INVALID_ID, f"{field} must not hold {found[0]!a}")
     return value
 

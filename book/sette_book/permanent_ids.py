@@ -3,9 +3,18 @@
 import hashlib
 
 from sette import v1 as pb
+from sette_book.names import check_foreign_id
+from sette_book.refusal import Refusal
 
-# Before a deposit's reference, it names the withdrawal that reverses it. No id holds a colon.
+# Before a deposit's reference, it names the withdrawal that reverses it.
 REVERSAL = "reversal:"
+
+
+def check_reference(reference: str) -> str:
+    if reference.startswith(REVERSAL):
+        detail = f"reference must not begin with {REVERSAL!a}, which marks a reversed deposit"
+        raise Refusal(pb.REASON_INVALID_ID, detail)
+    return check_foreign_id("reference", reference)
 
 
 def permanent_id(record: pb.Record) -> bytes:

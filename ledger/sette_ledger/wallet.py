@@ -2,7 +2,7 @@
 
 from sette import v1 as pb
 from sette_book import control, names
-from sette_book.permanent_ids import REVERSAL
+from sette_book.permanent_ids import REVERSAL, check_reference
 from sette_book.refusal import Refusal
 from sette_book.step import Step
 from sette_book.stored import Stored
@@ -115,7 +115,7 @@ def _adjust(wallet: Wallet, step: Step, order: pb.Adjustment) -> None:
         destination=names.wallet_book(payee, accounts.currency),
         amount=check_amount("amount", abs(order.amount), MAX_TABLE_AMOUNT),
         owner_id=order.player_id,
-        reference=names.check_id("reference", order.reference),
+        reference=check_reference(order.reference),
     )
     _check_funds(
         accounts, transfer.amount, "the house's wallet" if order.amount > 0 else "the wallet"
@@ -181,7 +181,7 @@ def _check_not_frozen(wallet: Wallet) -> None:
 
 def _check_payment(step: Step, reference: str, amount: int) -> int:
     step.require(pb.ROLE_OPERATOR)
-    names.check_id("reference", reference)
+    check_reference(reference)
     return check_amount("amount", amount, MAX_WALLET_AMOUNT)
 
 

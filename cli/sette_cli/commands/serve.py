@@ -163,6 +163,27 @@ def command(
             max=3600,
         ),
     ] = Settings.archive_after_s,
+    retire_after: Annotated[
+        float,
+        _setting(
+            "retire-after",
+            "Archive",
+            "Move closed tables, empty wallets and payment ids out of Redis after this long.",
+            metavar="SECONDS",
+            min=0.05,
+        ),
+    ] = Settings.retire_after_s,
+    archive_capacity: Annotated[
+        int | None,
+        _setting(
+            "archive-capacity",
+            "Archive",
+            "Tell `sette status` that the archive may grow to this many MiB.",
+            metavar="MIB",
+            min=1,
+            show_default="for SQLite, what its disk has free",
+        ),
+    ] = None,
     memory_mark: Annotated[
         int | None,
         _setting(
@@ -198,6 +219,24 @@ def command(
     token_issuer: Annotated[
         str | None, _setting("token-issuer", "Tokens", "Require this `iss` claim in every token.")
     ] = None,
+    token_role_claim: Annotated[
+        str,
+        _setting(
+            "token-role-claim",
+            "Tokens",
+            "Read the role from this claim. Dots lead into a nested one.",
+            metavar="CLAIM",
+        ),
+    ] = Settings.token_role_claim,
+    token_name_claim: Annotated[
+        str,
+        _setting(
+            "token-name-claim",
+            "Tokens",
+            "Show this claim to everyone at the table as the player's name. Empty shows none.",
+            metavar="CLAIM",
+        ),
+    ] = Settings.token_name_claim,
     workers: Annotated[
         int,
         _setting(
@@ -264,6 +303,8 @@ def command(
                 keys=folder,
                 archive=archive or default_archive(data),
                 archive_after_s=archive_after,
+                retire_after_s=retire_after,
+                archive_capacity_bytes=archive_capacity and archive_capacity * 2**20,
                 memory_mark_bytes=memory_mark and memory_mark * 2**20,
                 listen=listen,
                 shards=shards,
@@ -273,6 +314,8 @@ def command(
                 token_key=token_key,
                 token_audience=token_audience,
                 token_issuer=token_issuer,
+                token_role_claim=token_role_claim,
+                token_name_claim=token_name_claim,
                 tls_cert=tls_cert,
                 tls_key=tls_key,
                 tls_client_ca=tls_client_ca,

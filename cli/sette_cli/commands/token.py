@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from sette_book.names import check_id, check_text
+from sette_book.names import check_foreign_id, check_text
 from sette_book.refusal import Refusal
 from sette_cli.args.folders import DEFAULT_DATA, DataOption, KeysOption, keys_folder
 from sette_cli.output import JsonOption, UnusableInput, print_json, stdout
@@ -51,7 +51,7 @@ def command(
         token = tokens.mint(
             keyfiles.read_minter(keys_folder(data, keys)),
             role,
-            check_id("the subject", role if subject is None else subject),
+            check_foreign_id("the subject", role if subject is None else subject),
             ttl_s=ttl,
             name=check_text("--name", name),
             bot=bot,

@@ -186,7 +186,7 @@ def _player_asked_for(services: Services, caller: Caller, request: pb.ListRounds
     """An opaque id; empty for anyone."""
     player_id = ""
     if request.HasField("player"):
-        player_id = services.keys.opaque_id(names.check_id("player", request.player))
+        player_id = services.keys.opaque_id(names.check_foreign_id("player", request.player))
     elif request.HasField("player_id"):
         player_id = names.check_id("player_id", request.player_id)
     if caller.role in STAFF:

@@ -2,7 +2,7 @@
 
 from sette import v1 as pb
 from sette_book import names
-from sette_book.permanent_ids import REVERSAL, adjustment_id, payment_id
+from sette_book.permanent_ids import REVERSAL, adjustment_id, check_reference, payment_id
 from sette_book.refusal import Refusal
 from sette_engine.snapshot import Snapshot
 from sette_ledger import statement
@@ -92,7 +92,7 @@ async def adjust_wallet(
     order = pb.Adjustment(
         player_id=player_id,
         amount=request.amount,
-        reference=names.check_id("reference", request.reference),
+        reference=check_reference(request.reference),
         reason=request.reason,
     )
     payer, payee = (names.wallet_book(owner, currency) for owner in parties_to(order))
@@ -123,7 +123,7 @@ def book_of(services: Services, caller: Caller, name: pb.WalletName) -> str:
 def owner_of(services: Services, caller: Caller, subject: str | None, owner_id: str | None) -> str:
     """The id of whoever is named, if the caller may name them."""
     if subject is not None:
-        owner_id = services.keys.opaque_id(names.check_id("player", subject))
+        owner_id = services.keys.opaque_id(names.check_foreign_id("player", subject))
     elif owner_id is not None:
         if not (names.is_opaque_id(owner_id) or owner_id in (names.HOUSE, names.OPERATOR)):
             raise Refusal(pb.REASON_INVALID_ID, "the id must be an opaque id, house or operator")
@@ -149,7 +149,7 @@ async def _payment_under(
     services: Services, book: str, reference: str
 ) -> tuple[pb.Record, pb.Record | None]:
     """The record of a deposit or withdrawal, and that of its reversal."""
-    payment = await services.books.recall(book, payment_id(names.check_id("reference", reference)))
+    payment = await services.books.recall(book, payment_id(check_reference(reference)))
     if payment is None:
         raise Refusal(pb.REASON_UNKNOWN_PAYMENT, f"the wallet has no payment {reference!a}")
     return payment, await services.books.recall(book, payment_id(REVERSAL + reference))
@@ -158,7 +158,7 @@ async def _payment_under(
 def _payment(request: pb.DepositRequest | pb.WithdrawRequest) -> pb.Payment:
     # Checked before `submit`, so that a slip does not use the reference up for ever.
     amount = check_amount("amount", request.amount, MAX_WALLET_AMOUNT)
-    return pb.Payment(amount=amount, reference=names.check_id("reference", request.reference))
+    return pb.Payment(amount=amount, reference=check_reference(request.reference))
 
 
 async def _pay(

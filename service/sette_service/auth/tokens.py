@@ -11,7 +11,7 @@ from cryptography.hazmat.primitives.asymmetric.types import PublicKeyTypes
 
 from sette import v1 as pb
 from sette_book.keys import KeyRing
-from sette_book.names import check_id, check_text
+from sette_book.names import check_foreign_id, check_text
 from sette_book.refusal import Refusal
 from sette_game.views import Label
 from sette_service.auth import keyfiles
@@ -150,7 +150,7 @@ class Authenticator:
             raise Refusal(pb.REASON_TOKEN_INVALID, f"`role` must be one of {', '.join(ROLES)}")
         if not isinstance(name, str):
             raise Refusal(pb.REASON_TOKEN_INVALID, "`name` must be text")
-        subject = check_id("the token's subject", claims["sub"])
+        subject = check_foreign_id("the token's subject", claims["sub"])
         label = Label(check_text("the token's name", name), claims.get("bot") is True)
         opaque_id = self._ring.opaque_id(subject)
         return Caller(ROLES[role], opaque_id, subject, label, float(claims["exp"]), key)

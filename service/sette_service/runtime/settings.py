@@ -22,6 +22,9 @@ class Settings:
     # An SQLite file or a PostgreSQL URL.
     archive: str = field(repr=False)
     archive_after_s: float = 5.0
+    retire_after_s: float = 60.0
+    # For an archive whose disk a worker cannot see.
+    archive_capacity_bytes: int | None = None
     memory_mark_bytes: int | None = None
     listen: str = DEFAULT_ADDRESS
     shards: int = DEFAULT_SHARDS
@@ -32,6 +35,8 @@ class Settings:
     token_jwks: str | None = None
     token_audience: str = DEFAULT_AUDIENCE
     token_issuer: str | None = None
+    token_role_claim: str = "role"
+    token_name_claim: str = "name"
     tls_cert: Path | None = None
     tls_key: Path | None = None
     tls_client_ca: Path | None = None

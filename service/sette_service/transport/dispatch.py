@@ -11,7 +11,7 @@ import structlog
 from google.protobuf.message import DecodeError, Message
 
 from sette import v1 as pb
-from sette_book.names import MAX_ID_CHARACTERS, check_id
+from sette_book.names import MAX_ID_CHARACTERS, check_foreign_id, check_id
 from sette_book.refusal import Refusal
 from sette_service.api.routes import Route
 from sette_service.auth.tokens import ROLES, Authenticator, Caller
@@ -127,7 +127,7 @@ class Dispatcher:
             subject = request.player.player
         if subject:
             self.services.people.remember(
-                self.services.keys.opaque_id(check_id("player", subject)), subject
+                self.services.keys.opaque_id(check_foreign_id("player", subject)), subject
             )
 
 
