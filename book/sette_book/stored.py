@@ -1,5 +1,7 @@
 """What keeps a release from silently dropping a field that a later one wrote."""
 
+from typing import Any
+
 import msgspec
 from google.protobuf.message import Message
 
@@ -11,6 +13,16 @@ class Stored(msgspec.Struct, array_like=True, forbid_unknown_fields=True):
 
 class StoredValue(msgspec.Struct, array_like=True, forbid_unknown_fields=True, frozen=True):
     """The same, for a struct that never changes."""
+
+
+def recorded_fields(value: StoredValue, first_released: int) -> dict[str, Any]:
+    """The fields to write into a record. One that was added after the first so many is left out
+    at its default, or replay would give an old record a field that it never had."""
+    return {
+        field.name: getattr(value, field.name)
+        for n, field in enumerate(msgspec.structs.fields(value))
+        if n < first_released or getattr(value, field.name) != field.default
+    }
 
 
 def has_unknown_fields(message: Message) -> bool:

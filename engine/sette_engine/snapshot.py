@@ -7,7 +7,7 @@ from sette_game.state import Table
 from sette_game.views import Label
 
 
-class Snapshot(Stored, omit_defaults=True):
+class Snapshot(Stored):
     """The default is a book with no records."""
 
     sequence: int = 0

@@ -2,12 +2,10 @@
 
 import functools
 
-import msgspec
-
 from sette import v1 as pb
 from sette_book.names import MAX_NAME_CHARACTERS, check_text
 from sette_book.refusal import Refusal
-from sette_book.stored import StoredValue
+from sette_book.stored import StoredValue, recorded_fields
 from sette_game import rules
 from sette_game.rules import Rules
 from sette_ledger.money import MAX_TABLE_AMOUNT, check_amount, check_currency
@@ -72,8 +70,8 @@ def from_message(
 @functools.lru_cache(maxsize=16_384)
 def to_message(config: Config) -> pb.TableConfig:
     """Every view carries this, so it is built once. Copy it; never change it."""
-    fields = msgspec.structs.asdict(config)
-    fields["time_limits"] = msgspec.structs.asdict(config.time_limits)
+    fields = recorded_fields(config, first_released=12)
+    fields["time_limits"] = recorded_fields(config.time_limits, first_released=5)
     fields["rules"] = config.rules.message()
     return pb.TableConfig(**fields)
 

@@ -8,7 +8,7 @@ import msgspec
 
 from sette import v1 as pb
 from sette_book.refusal import Refusal
-from sette_book.stored import StoredValue
+from sette_book.stored import StoredValue, recorded_fields
 from sette_game.cards import NAMES, PACK, is_picture
 
 Choice: TypeAlias = bool | int | float | str
@@ -39,7 +39,7 @@ class Rules(StoredValue, frozen=True, cache_hash=True):
         return 3 if self.pair_of_sevens else 2 if self.two_card_bonus else 1
 
     def message(self) -> pb.Rules:
-        return pb.Rules(**msgspec.structs.asdict(self))
+        return pb.Rules(**recorded_fields(self, first_released=15))
 
 
 PRESETS = {

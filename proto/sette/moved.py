@@ -1,6 +1,6 @@
 """Where the modules of release 0.1.0 have gone. Each old path still imports the new module."""
 
-import importlib
+import importlib.util
 import pkgutil
 import sys
 from importlib.machinery import ModuleSpec
@@ -108,7 +108,10 @@ class _OldPaths:
 
     def find_spec(self, name: str, path: object, target: object = None) -> ModuleSpec | None:
         package, _, module = name.rpartition(".")
-        new = MOVED.get(name) or (package in MOVED and f"{MOVED[package]}.{module}")
+        new = MOVED.get(name)
+        if not new and package in MOVED:
+            inner = f"{MOVED[package]}.{module}"
+            new = inner if importlib.util.find_spec(inner) else None
         return ModuleSpec(name, self, origin=new) if new else None  # type: ignore[arg-type]
 
     def create_module(self, spec: ModuleSpec) -> None:

@@ -7,8 +7,11 @@ import msgspec
 import pytest
 
 from sette import v1 as pb
+from sette_book.stored import recorded_fields
 from sette_engine import versions
 from sette_engine.snapshot import Snapshot
+from sette_game import config
+from sette_game.rules import Rules
 from sette_ledger.standing import Player
 from sette_service import worker
 from sette_service.runtime.settings import CannotStart
@@ -61,6 +64,7 @@ def test_a_snapshot_changes_its_shape_only_together_with_its_version():
     assert (widths, versions.newest()) == SHAPES[snapshots.SNAPSHOT_VERSION]
 
 
+# Release 0.1.0 wrote no `rules_version`, and may drop it: version 1 has only the default.
 SHAPES = {
     1: (
         {
@@ -82,6 +86,22 @@ SHAPES = {
         1,
     )
 }
+
+
+def test_a_new_setting_at_its_default_leaves_old_records_as_they_were():
+    class LaterRules(Rules, frozen=True):
+        open_cards: bool = False
+
+    class LaterLimits(config.TimeLimits, frozen=True):
+        rejoin_ms: int = 60_000
+
+    class LaterConfig(config.Config, frozen=True):
+        solo: bool = False
+
+    old = config.from_message("t", pb.TableConfig(currency="EUR", min_bet=1, max_bet=9))
+    later = msgspec.structs.asdict(old) | {"rules": LaterRules(), "time_limits": LaterLimits()}
+    assert config.to_message(LaterConfig(**later)) == config.to_message(old)
+    assert recorded_fields(LaterRules(open_cards=True), 15)["open_cards"]
 
 
 def test_a_field_added_deep_in_a_table_is_refused():

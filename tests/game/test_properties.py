@@ -22,6 +22,7 @@ from tests.game.crowd import ABSURD, Crowd, action_for, takes_amount
 from tests.game.tables import events, fork
 
 SEEDS = range(60)
+CASES = [pytest.param(seed, marks=[pytest.mark.slow] * (seed >= 15)) for seed in SEEDS]
 DEEDS = 300
 
 
@@ -56,7 +57,7 @@ def test_the_runs_reach_the_rare_things():
     assert {config.house_banked for config in configs} == {False, True}
 
 
-@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("seed", CASES)
 def test_money_is_conserved_and_every_stake_is_covered(seed):
     crowd = Crowd(seed)
     table, balances, read = crowd.table, Counter(), 0
@@ -81,7 +82,7 @@ def test_money_is_conserved_and_every_stake_is_covered(seed):
         assert {name: held for name, held in (+balances).items() if name not in free} == owed
 
 
-@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("seed", CASES)
 def test_an_onlooker_can_work_out_every_payment_from_the_events(seed):
     crowd = played(seed)
     rules = crowd.table.state.config.rules
@@ -133,7 +134,7 @@ def check_replay(records, seeds):
             assert again == records[n]
 
 
-@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("seed", CASES)
 def test_replay_from_any_draw_gives_the_same_records(seed):
     check_replay(played(seed).records, played(seed).seeds)
 
@@ -231,7 +232,7 @@ def check_legal_actions(table, player, moves):
             assert is_accepted(table, player, action) == allowed, action
 
 
-@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("seed", CASES)
 def test_listed_actions_are_accepted_and_all_others_refused(seed):
     crowd, rng = Crowd(seed), random.Random(seed)
     for number, _ in enumerate(crowd.deeds(DEEDS)):
@@ -263,7 +264,7 @@ def check_empties(table):
     assert table.brought.total() - table.taken.total() == kept
 
 
-@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("seed", CASES)
 def test_every_round_ends_and_every_table_empties_on_time_outs_alone(seed):
     crowd = Crowd(seed)
     for number, _ in enumerate(crowd.deeds(DEEDS)):
@@ -272,7 +273,7 @@ def test_every_round_ends_and_every_table_empties_on_time_outs_alone(seed):
             check_empties(fork(crowd.table))
 
 
-@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("seed", CASES)
 def test_a_pause_begins_nothing_and_costs_nobody_anything(seed):
     paused = playing = False
     for record in played(seed).records:
@@ -287,7 +288,7 @@ def test_a_pause_begins_nothing_and_costs_nobody_anything(seed):
         playing = (playing or "round_started" in kinds) and "round_ended" not in kinds
 
 
-@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("seed", CASES)
 def test_a_barred_player_stakes_nothing_more(seed):
     crowd, read = Crowd(seed), 0
     before = crowd.table.state
@@ -302,7 +303,7 @@ def test_a_barred_player_stakes_nothing_more(seed):
         assert all(before.has_hand(n) for n, seat in before.seats.items() if seat.barred)
 
 
-@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("seed", CASES)
 def test_rounds_start_no_closer_than_the_minimum_round_time(seed):
     crowd = played(seed)
     starts = [record.time_ms for record in crowd.records if events(record, "round_started")]

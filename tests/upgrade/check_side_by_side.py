@@ -8,8 +8,8 @@ import pytest
 from sette_cli.local.redis_server import LocalRedis
 from tests.upgrade.versions import PRESENT, RELEASE, CannotServe
 
-# What becomes of a released worker beside a present one: it "works", or it is "fenced" out.
-# Either is allowed, but a change from one to the other must be meant.
+# What becomes of a released worker beside a present one: it "works", it "refuses" the books that
+# the present one has written, or it is "fenced" out. Each is allowed, but a change must be meant.
 OLD_WORKER = "works"
 
 FENCE_REASONS = {"STORE_UNAVAILABLE", "WORKER_OUTDATED"}
@@ -44,7 +44,7 @@ def test_a_new_worker_joins_an_old_one(tmp_path, start, step):
 def test_an_old_worker_joins_a_new_one(tmp_path, start, step):
     new = start(PRESENT)
     step("begin", new.address)
-    if OLD_WORKER == "works":
+    if OLD_WORKER != "fenced":
         play_on_both(step, start(RELEASE), new)
     else:
         with pytest.raises(CannotServe, match=FENCE_AT_START):
@@ -58,6 +58,8 @@ def play_on_both(step, old, new):
     writes, reads = set(outcomes["writes"]), set(outcomes["reads"])
     if OLD_WORKER == "works":
         assert writes == reads == {"ok"}
+    elif OLD_WORKER == "refuses":
+        assert writes | reads <= {"ok", "WORKER_OUTDATED"}
     else:
         assert writes <= FENCE_REASONS
         assert reads <= FENCE_REASONS | {"ok"}
