@@ -19,7 +19,7 @@ from sette_book.permanent_ids import permanent_id
 from sette_book.refusal import Refusal
 from sette_book.stored import has_unknown_fields
 from sette_engine import books, versions
-from sette_game.draws import TableStep
+from sette_game.draws import LONG_DRAW_RECORDS, TableStep
 from sette_game.state import COVER, Table
 from sette_ledger.accounts import CASHIER, OUTSIDE, SHORTFALL, Accounts
 
@@ -116,12 +116,14 @@ class _Replayer:
         self.state: books.State | None = None
         self._unreplayed = 0
         self._rules_version = versions.FIRST
+        # The last record that carried the state.
+        self._opening = 0
 
     def open(self, stored: pb.StoredRecord) -> None:
         run, self.sequence = self.run, None
         run.opening_hash = run.head_hash = chain.hash_of(stored.body)
         record = self._read(stored)
-        self.sequence = run.head_sequence = record.sequence
+        self.sequence = self._opening = run.head_sequence = record.sequence
         self._check_signature(stored, record, run.head_hash)
         if not record.HasField("carried"):
             raise Fault("the opening record carries no state")
@@ -151,6 +153,7 @@ class _Replayer:
         if record.time_ms < run.head_ms:
             raise Fault("time goes back", f"{run.head_ms} or later", record.time_ms)
         self._follow_version(record.rules_version)
+        self._follow_draw(record)
         if record.command.HasField("recover"):
             _check_began(record, run.head_ms)
         self._check_signature(stored, record, digest)
@@ -203,6 +206,14 @@ class _Replayer:
             raise Fault("a table changes its rules version", before, version)
         if version < before:
             raise Fault("the rules version goes back", f"{before} or later", version)
+
+    def _follow_draw(self, record: pb.Record) -> None:
+        """Or the service could renew draws until it liked the pack."""
+        count = record.sequence - 1 - self._opening
+        if record.command.HasField("renew_draw") and count < LONG_DRAW_RECORDS:
+            raise Fault("a draw is renewed early", f"{LONG_DRAW_RECORDS} records", count)
+        if record.HasField("carried"):
+            self._opening = record.sequence
 
     def _check_signature(self, stored: pb.StoredRecord, record: pb.Record, digest: bytes) -> None:
         if not chain.needs_signature(record):

@@ -165,15 +165,21 @@ class KeyRing:
 
     def unseal(self, book: str, purpose: bytes, sealed: bytes) -> bytes:
         key = self._sealers.get(sealed[:_SEAL_HEADER_BYTES])
-        if key is None:
-            raise Refusal(pb.REASON_WORKER_OUTDATED, "this worker lacks the book's sealing key")
-        body = _SEAL_HEADER_BYTES + _NONCE_BYTES
-        try:
-            return _cipher(key, book).decrypt(
-                sealed[_SEAL_HEADER_BYTES:body], sealed[body:], purpose
-            )
-        except (InvalidTag, ValueError) as error:
-            raise BrokenSeal(book) from error
+        if key is not None and (plain := _open(key, book, purpose, sealed)) is not None:
+            return plain
+        # If one of our keys opens it after all, then it is the header that is damaged.
+        opened = (_open(other, book, purpose, sealed) for other in self._sealers.values())
+        if key is not None or any(plain is not None for plain in opened):
+            raise BrokenSeal(book)
+        raise Refusal(pb.REASON_WORKER_OUTDATED, "this worker lacks the book's sealing key")
+
+
+def _open(key: bytes, book: str, purpose: bytes, sealed: bytes) -> bytes | None:
+    body = _SEAL_HEADER_BYTES + _NONCE_BYTES
+    try:
+        return _cipher(key, book).decrypt(sealed[_SEAL_HEADER_BYTES:body], sealed[body:], purpose)
+    except (InvalidTag, ValueError):
+        return None
 
 
 def _header(sealing_key: bytes) -> bytes:

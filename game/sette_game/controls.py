@@ -3,7 +3,7 @@
 from sette import v1 as pb
 from sette_book import control
 from sette_book.refusal import Refusal
-from sette_game import flow, play, seating, stakes
+from sette_game import bank, draws, flow, play, seating, stakes
 from sette_game.draws import TableStep
 from sette_game.state import Table
 
@@ -55,6 +55,16 @@ def void_round(table: Table, step: TableStep, order: pb.VoidRound) -> None:
     for hand in live.open_hands:
         stakes.pay(table, step, hand, pb.RESULT_VOID, 0)
     flow.end_round(table, step, void=True)
+
+
+def renew_draw(table: Table, step: TableStep) -> None:
+    """What the carried state does not hold ends with the draw."""
+    step.require(pb.ROLE_SERVICE)
+    if table.round or table.closing:
+        raise Refusal(pb.REASON_WRONG_PHASE, "a draw is renewed only between rounds")
+    bank.end_offer(table, step, pb.OFFER_END_LAPSED)
+    table.deadline_renewed = False
+    draws.end_draw(table, step)
 
 
 def take_notice(table: Table, step: TableStep, notice: pb.Notice, *, heard: bool) -> None:

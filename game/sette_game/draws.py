@@ -8,6 +8,9 @@ from sette_book.step import Step
 from sette_game.cards import PACK, Card
 from sette_game.state import Table
 
+# A draw with this many records may be renewed. The busiest round has about half as many.
+LONG_DRAW_RECORDS = 256
+
 
 class Draw:
     """Holds the pending draw's seed, which is never part of a table's state or of a live record."""

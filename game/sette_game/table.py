@@ -15,6 +15,10 @@ def decide(table: Table | None, step: TableStep) -> Table:
     command = step.record.command
     if table is None and (command.recover.debits or command.recover.answers):
         table = recovery.stand_in(step, command.recover)
+    elif table is None and command.HasField("receive"):
+        # So that the transfer is refused in a record, which its refund needs.
+        transfer = pb.TransferOutcome(transfer=command.receive)
+        table, step.draw_changed = recovery.stand_in(step, pb.Recover(answers=[transfer])), True
     if table is None:
         if not command.HasField("create_table"):
             raise unknown_table(step.record.book)
@@ -85,6 +89,8 @@ def obey(table: Table, step: TableStep, command: pb.Command, *, heard: bool) -> 
             controls.void_round(table, step, command.void_round)
         case "notice":
             controls.take_notice(table, step, command.notice, heard=heard)
+        case "renew_draw":
+            controls.renew_draw(table, step)
         case "recover":
             recovery.recover(table, step, command.recover)
         case "create_table":

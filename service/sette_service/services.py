@@ -1,5 +1,11 @@
 """A worker's parts, wired together. Nothing here knows how calls arrive."""
 
+from collections.abc import Awaitable, Callable
+from sette_service.archive.retirer import Retirer
+from sette_service.commit.free_actions import Allowance
+from sette_service.commit.load import Loader
+from sette_service.jobs.unseating import Unseating
+from sette_service.store.troubles import Troubles
 from collections.abc import Coroutine
 from typing import Any
 
@@ -31,44 +37,46 @@ from sette_service.watch.hub import WatchHub
 class Services:
     def __init__(self, client: Client, archive: Archive, settings: Settings, keys: KeyRing) -> None:
         router = Router(client, replicas=settings.replicas, timeout_s=settings.redis_timeout_s)
+        self.settings = settings
         self.keys = keys
         self.tasks = Tasks()
         self.store = store = Store(router, settings.shards)
+        self.troubles = Troubles(store)
 
         self.archive = archive
         self.backlog = Backlog(store)
-        self.archiver = Archiver(store, self.backlog, archive, keys, settings.archive_after_s)
+        self.archiver = Archiver(store, archive, keys, self.troubles, settings.archive_after_s)
+        self.retirer = Retirer(store, archive, self.archiver, keys, self.troubles, settings.retire_after_s)
         self.rollback_guard = RollbackGuard(store, self.archiver)
         self.memory_watch = MemoryWatch(store, settings.memory_mark_bytes)
         self.history = History(store, archive)
         self.rounds = RoundSearch(self.backlog, archive, keys)
         self.people = People(self.backlog, archive, keys)
 
-        self.books = Books(store, self.history, keys, self._gather)
-        self.facts = Facts(load=self.books.load, store=store)
+        loader = Loader(store, self.history, keys, self.troubles)
+        self.facts = Facts(loader.load, store)
+        self.books = Books(store, loader, self.facts, keys, Allowance(settings.rate_limit))
         self.house_edge = HouseEdgeCheck()
         self.relay = Relay(self.books, self.tasks)
-        self.timers = Timers(store, self.books, self.relay, self.tasks)
-        self.control_broadcast = ControlBroadcast(store, self.books, self.facts, self.relay, keys)
+        self.timers = Timers(store, self.books, self.facts, self.relay, self.tasks)
+        self.control_broadcast = ControlBroadcast(store, self.books, self.facts, keys)
+        self.unseating = Unseating(store, self.books, self.facts, self.relay)
         self.hub = WatchHub(client, store, self.books, self.history, keys, self.tasks)
         self.books.on_commit += [self.hub.on_commit, self.relay.on_commit, self.timers.on_commit]
 
-    def loops(self) -> list[Coroutine[Any, Any, None]]:
+    def jobs(self) -> dict[str, Callable[[], Awaitable[None]]]:
         """What runs for as long as the worker serves, besides the router."""
-        parts = (
-            self.rollback_guard,
-            self.memory_watch,
-            self.control_broadcast,
-            self.facts,
-            self.timers,
-            self.hub,
-            self.archiver,
-        )
-        return [part.run() for part in parts]
+        return {
+            "rollback_guard": self.rollback_guard.run,
+            "memory_watch": self.memory_watch.run,
+            "control_broadcast": self.control_broadcast.run,
+            "unseating": self.unseating.run,
+            "facts": self.facts.run,
+            "timers": self.timers.run,
+            "watch_hub": self.hub.run,
+            "archiver": self.archiver.run,
+            "retirer": self.retirer.run,
+        }
 
     def now_ms(self) -> int:
         return self.store.clock.now_ms()
-
-    async def _gather(self, caller: Caller, request: Request) -> pb.Facts | None:
-        # Facts are read from books, and books are decided on facts.
-        return await self.facts.gather(caller, request)

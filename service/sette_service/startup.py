@@ -1,12 +1,13 @@
 """What a worker checks and sets up before it serves."""
 
+from sette_service.store.store import Store
 import asyncio
 
 from sette_book.keys import KeyRing, key_id
 from sette_book.refusal import Refusal
 from sette_service.archive.database import Archive
 from sette_service.runtime.settings import CannotStart, Settings
-from sette_service.store import identity, keyspace, preflight
+from sette_service.store import identity, keyspace, preflight, upgrade
 from sette_service.store.identity import Identity
 from sette_service.store.router import Router
 from sette_service.store.topology import Client
@@ -47,6 +48,8 @@ async def _pair(router: Router, archive: Archive, keys: KeyRing, settings: Setti
             )
         stored = await identity.lay_out(router, ours)
     identity.check(stored, ours)
+    if stored.version < ours.version:
+        await upgrade.from_format_1(Store(router, stored.shards), keys, stored)
     # With the archive down, play goes on, and the archive is held to this when it is back.
     archive.archive_id = stored.archive_id
     if bound is False:

@@ -1,7 +1,10 @@
 """A worker's life: check, start, serve, drain."""
 
+from sette_service.runtime.tasks import supervise
+from sette_service.store import troubles
 import asyncio
 import contextlib
+import functools
 from collections.abc import AsyncIterator
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -11,7 +14,7 @@ from sette_book.refusal import Refusal
 from sette_service import startup
 from sette_service.archive.database import Archive
 from sette_service.auth import keyfiles, tokens
-from sette_service.ops import prometheus
+from sette_service.ops import prometheus, room
 from sette_service.runtime.settings import Settings
 from sette_service.services import Services
 from sette_service.transport.dispatch import Dispatcher
@@ -36,7 +39,7 @@ class Worker(NamedTuple):
 
 @contextlib.asynccontextmanager
 async def running(settings: Settings) -> AsyncIterator[Worker]:
-    """Serve until the block ends. A fault in a background loop ends it too, as a crash would."""
+    """Serve until the block ends."""
     keys = keyfiles.read_ring(settings.keys)
     authenticator = tokens.authenticator(settings, keys)
     archive = Archive(settings.archive)
@@ -78,13 +81,17 @@ async def _serving(
         pipeline = group.create_task(services.store.router.run())
         with contextlib.suppress(Refusal):
             await services.rollback_guard.verify_all()
+        with contextlib.suppress(Refusal):
+            await services.archiver.is_outrun(await services.backlog.read(0, 0))
         fronts: list[GrpcServer | WebServer] = [server, web] if web else [server]
         for front in fronts:
             await front.start()
-        loops = [
-            group.create_task(loop)
-            for loop in (*services.loops(), _report_health(services, server))
-        ]
+        jobs = services.jobs() | {
+            "health": functools.partial(_report_health, services, server),
+            "room": functools.partial(room.keep_sampling, services),
+        }
+        on_fault = functools.partial(services.troubles.report, troubles.JOB_FAILING)
+        loops = [group.create_task(supervise(name, job, on_fault)) for name, job in jobs.items()]
         log.info("serving", address=server.address)
         try:
             yield

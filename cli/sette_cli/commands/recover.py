@@ -1,5 +1,8 @@
 """`sette recover`: rebuild a Redis that is lost, or older than the archive."""
 
+from sette_book.names import check_book
+from sette_book.refusal import Refusal
+from sette_service.recovery.one_book import drop_side_records, recover_book
 import contextlib
 from typing import Annotated
 
@@ -10,8 +13,8 @@ from sette_cli import eventloop
 from sette_cli.args.archives import ArchiveOption, existing_archive
 from sette_cli.args.dates import format_time
 from sette_cli.args.folders import DEFAULT_DATA, DataOption, KeysOption, keys_folder
-from sette_cli.local.redis_server import LocalRedis
-from sette_cli.output import JsonOption, UnusableInput, print_json, progress, stdout
+from sette_cli.local.redis_server import reach
+from sette_cli.output import JsonOption, UnusableInput, plain, print_json, progress, stdout
 from sette_cli.render.verdicts import print_list
 from sette_service.recovery.report import Report, Supplied
 from sette_service.recovery.run import recover
@@ -31,6 +34,20 @@ def command(
         bool,
         typer.Option(
             "--force", help="Recover even if Redis already holds everything that the archive has."
+        ),
+    ] = False,
+    book: Annotated[
+        str | None,
+        typer.Option(
+            metavar="BOOK",
+            help="Rebuild only this damaged book, such as table/ID, while the others play on.",
+        ),
+    ] = None,
+    side_records: Annotated[
+        bool,
+        typer.Option(
+            "--side-records",
+            help="Only drop the names and refused actions that cannot be read, while play goes on.",
         ),
     ] = False,
     redis: Annotated[
@@ -66,22 +83,31 @@ def command(
 ) -> None:
     """Rebuild Redis from the archive, void unfinished rounds and freeze every wallet.
 
-    Stop all workers first. It is safe to interrupt, and to run again.
+    Stop all workers first, unless you pass --book or --side-records. It is safe to interrupt, and to run again.
     """
     logs.configure("error")
     location = existing_archive(archive, data)
-    with contextlib.ExitStack() as private, progress("Reading books", None) as advance:
+    if force + side_records + (book is not None) > 1:
+        raise UnusableInput("pass only one of --force, --book and --side-records")
+    with contextlib.ExitStack() as private:
         settings = Settings(
-            redis_url=redis or private.enter_context(LocalRedis(data / "redis")).url,
+            redis_url=redis or private.enter_context(reach(data / "redis")),
             keys=keys_folder(data, keys),
             archive=location,
             shards=shards,
             accept_unsafe_redis=accept_unsafe_redis,
         )
         try:
-            report = eventloop.run(recover(settings, apply=apply, force=force, progress=advance))
+            if side_records:
+                return _drop_side_records(settings, apply=apply, as_json=as_json)
+            if book is not None:
+                return _recover_book(settings, check_book(book.strip()), apply=apply, as_json=as_json)
+            with progress("Reading books", None) as advance:
+                report = eventloop.run(recover(settings, apply=apply, force=force, progress=advance))
         except CannotStart as error:
             raise UnusableInput(str(error)) from None
+        except Refusal as refusal:
+            raise UnusableInput(refusal.detail) from None
     if as_json:
         print_json({"ok": True, **msgspec.to_builtins(report)})
     elif report.new_records:
@@ -91,6 +117,35 @@ def command(
             "Nothing to recover: Redis lacks nothing that the archive has. If it was restored from "
             "a backup all the same, pass --force."
         )
+
+
+def _recover_book(settings: Settings, book: str, *, apply: bool, as_json: bool) -> None:
+    report = eventloop.run(recover_book(settings, book, apply=apply))
+    if as_json:
+        print_json({"ok": True, **msgspec.to_builtins(report)})
+        return
+    if not report.needed:
+        stdout.print(plain(f"Nothing to recover: {book} is whole."))
+        return
+    done = "is rebuilt" if apply else "is damaged, and nothing was changed. --apply rebuilds it"
+    stdout.print(plain(f"{book} {done} from its records."), style="bold")
+    _print_void(report)
+
+
+def _drop_side_records(settings: Settings, *, apply: bool, as_json: bool) -> None:
+    count = eventloop.run(drop_side_records(settings, apply=apply))
+    if as_json:
+        print_json({"ok": True, "applied": apply, "unreadable_side_records": count})
+    else:
+        done = "Dropped" if apply else "Nothing was changed. --apply drops"
+        stdout.print(f"{done} {count:,} side records that cannot be read.")
+
+
+def _print_void(report: Report) -> None:
+    void = report.void_rounds
+    print_list(
+        "Void", [f"{r.table_id} round {r.round}: {r.refunded:,} {r.currency} back" for r in void]
+    )
 
 
 def _print(report: Report) -> None:
@@ -105,10 +160,7 @@ def _print(report: Report) -> None:
     }.items():
         stdout.print(f"  {title:<23}{count:,}")
     print_list("Books whose records in Redis contradict the archive's", report.forked_books)
-    void = report.void_rounds
-    print_list(
-        "Void", [f"{r.table_id} round {r.round}: {r.refunded:,} {r.currency} back" for r in void]
-    )
+    _print_void(report)
     debits = sorted(report.debits, key=lambda debit: not debit.shortfall)
     print_list("Debits supplied", [*map(_transfer, debits)])
     print_list("Transfers completed", [*map(_transfer, report.answers)])

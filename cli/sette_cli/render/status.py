@@ -16,13 +16,21 @@ def alarm_line(alarm: pb.Alarm) -> str:
 def print_status(status: pb.GetStatusResponse) -> None:
     if status.attention:
         stdout.print(f"Needs attention: {plain('; '.join(status.attention))}.", style="bold red")
+    elif status.problems:
+        stdout.print("Play goes on, with warnings.", style="bold yellow")
     else:
         stdout.print("All is well.", style="bold green")
-    if not status.store_down:
+    for problem in status.problems:
+        what = problem.what[0].upper() + problem.what[1:]
+        stdout.print(plain(f"  {'Warning: ' if problem.warning else ''}{what}. {problem.remedy}"))
+    if status.problems:
+        stdout.print()
+    if status.HasField("redis_room"):
         _print_books(status)
     if status.archive_trouble:
         _row("Archive", f"down: {status.archive_trouble}")
         return
+    _row("Archive's size", _room(status.archive_room, "no capacity is set"))
     waiting = f"segments to verify: {status.unverified_run_count:,}"
     _row("Monitor", waiting if status.verified_ms else "has never run")
     _row("Alarms", status.alarm_count, [alarm_line(alarm) for alarm in status.alarms])
@@ -35,6 +43,12 @@ def _print_books(status: pb.GetStatusResponse) -> None:
         f"for {_seconds(status.now_ms - t.sent_ms)}"
         for t in status.old_transfers
     ]
+    if status.store_down:
+        _row("Shards down", f"{status.down_shard_count:,}, which these figures leave out")
+    if status.rewound_shard_count:
+        _row("Shards rewound", f"{status.rewound_shard_count:,}")
+    _row("Unfunded tables", status.unfunded_table_count, status.unfunded_tables)
+    _row("Paused tables", status.paused_table_count, status.paused_tables)
     _row("Overdue tables", status.overdue_table_count, late)
     _row("Old transfers", status.old_transfer_count, old)
     if status.sampled:
@@ -42,18 +56,25 @@ def _print_books(status: pb.GetStatusResponse) -> None:
     stopped = [f"{book.book}: {book.detail}" for book in status.quarantined]
     _row("Quarantined", status.quarantined_count, stopped)
     _row("Frozen wallets", status.frozen_wallet_count, status.frozen_wallets)
-    mark = "over" if status.memory_full else "not over"
-    _row("Redis's memory", f"{status.memory_used_bytes / 2**20:,.1f} MiB, {mark} the mark")
+    _row("Redis's memory", _room(status.redis_room, "there is no mark"))
     books = f"books waiting: {status.unarchived_book_count:,}"
     _row("Archive lag", f"{_seconds(status.archive_lag_ms)}, {books}")
 
 
 def _row(title: str, value: int | str, lines: Sequence[str] = ()) -> None:
-    stdout.print(f"{title:<16}{plain(value) if isinstance(value, str) else f'{value:,}'}")
+    stdout.print(f"{title:<17}{plain(value) if isinstance(value, str) else f'{value:,}'}")
     for line in lines[:_MAX_LISTED]:
         stdout.print(f"  {plain(line)}")
     if isinstance(value, int) and value > _MAX_LISTED:
         stdout.print(f"  and {value - _MAX_LISTED:,} more")
+
+
+def _room(room: pb.Room, unlimited: str) -> str:
+    used = f"{room.used_bytes / 2**20:,.1f} MiB"
+    if not room.HasField("left_bytes"):
+        return f"{used}; {unlimited}"
+    days = f", which lasts {room.days_left:,.1f} days" if room.HasField("days_left") else ""
+    return f"{used}, with room for {room.left_bytes / 2**20:,.1f} MiB more{days}"
 
 
 def _seconds(duration_ms: int) -> str:

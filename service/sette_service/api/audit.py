@@ -1,13 +1,14 @@
 """AuditService: evidence for outsiders."""
 
+from sette_book import names
 from collections.abc import AsyncIterator
 
 from sette import v1 as pb
 from sette_audit.export import export, export_part
 from sette_service.api import export_selection
-from sette_service.archive import checkpoints
+from sette_service.archive import checkpoints, retired
 from sette_service.auth.tokens import Caller
-from sette_service.commit.submit import diverged
+from sette_service.commit.load import diverged
 from sette_service.services import Services
 from sette_service.store import keyspace
 
@@ -15,10 +16,13 @@ from sette_service.store import keyspace
 async def export_trail(
     services: Services, _caller: Caller, request: pb.ExportRequest
 ) -> AsyncIterator[pb.ExportResponse]:
-    # A signed trail of what Redis has left would pass for the truth.
+    # A signed trail of what is left would pass for the truth.
     for book, why in (await services.store.quarantined()).items():
-        if why == keyspace.DIVERGED:
+        is_wanted = not request.table_ids or names.table_id_of(book) in request.table_ids
+        if is_wanted and why == keyspace.DIVERGED:
             raise diverged(book)
+    if await services.archiver.is_outrun(await services.backlog.read(0, 0)):
+        raise retired.older()
     history, keys, now_ms = services.history, services.keys, services.now_ms()
     if request.ListFields():
         spans = await export_selection.spans(history, request)

@@ -77,7 +77,7 @@ async def release_book(
     await record("quarantined", "released", request.request_id, prior_refusal)
     if not await services.store.release(book) and await services.store.is_quarantined(book):
         await record("released", "still quarantined", f"{request.request_id}:undone", None)
-        detail = "the book differs from the archive, and needs `sette recover` first"
+        detail = "the book is damaged or differs from the archive, and needs `sette recover`"
         raise Refusal(pb.REASON_BOOK_QUARANTINED, detail)
     return pb.ReleaseBookResponse()
 
@@ -120,7 +120,7 @@ async def restrict_player(
     book, command = names.player_book(player_id), pb.Command(restrict=order)
     _, snapshot = await services.books.submit(caller, Request(book, command, request.request_id))
     if order.restriction:
-        await services.control_broadcast.tell_all(player_id)
+        await services.unseating.everywhere(player_id)
     return pb.RestrictPlayerResponse(player=await _view(services, player_id, snapshot))
 
 

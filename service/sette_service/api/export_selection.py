@@ -17,10 +17,10 @@ _MAX_NAMED_TABLES = 10
 async def spans(history: History, request: pb.ExportRequest) -> dict[str, tuple[int, int]]:
     """Each chosen book's opening and last record. A book with none in the period is left out."""
     _check(request)
-    heads = await history.heads()
     books = [names.table_book(table_id) for table_id in request.table_ids]
+    heads = {book: await history.sequence(book) for book in books} or await history.heads()
     for book in books:
-        if book not in heads:
+        if not heads[book]:
             raise Refusal(pb.REASON_UNKNOWN_TABLE, f"there is no table {names.table_id_of(book)!a}")
     chosen = {}
     for book in books or heads:

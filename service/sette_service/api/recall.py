@@ -29,7 +29,7 @@ _PLACE = re.compile(r"([0-9]{1,18}):([^:]+):([0-9]{1,18})")
 async def list_rounds(
     services: Services, caller: Caller, request: pb.ListRoundsRequest
 ) -> pb.ListRoundsResponse:
-    if request.table_id and not await services.store.sequence(book := book_of(request.table_id)):
+    if request.table_id and not await services.history.sequence(book := book_of(request.table_id)):
         raise unknown_table(book)
     if request.from_ms < 0 or (request.to_ms and request.to_ms <= request.from_ms):
         detail = "from_ms must not be negative, and to_ms must be zero or later than it"

@@ -1,7 +1,9 @@
 """TableService: finding, watching and playing at tables."""
 
+from sette_service.commit import free_actions
 import asyncio
 import contextlib
+import functools
 from collections.abc import AsyncIterator
 
 from sette import v1 as pb
@@ -79,7 +81,7 @@ async def buy_in(
     before, stopped = await asyncio.gather(
         services.books.load(book), services.store.is_quarantined(book)
     )
-    prior_refusal = quarantined() if stopped else None
+    prior_refusal = quarantined() if stopped else free_actions.crowding(before)
     try:
         seating.admit(
             updates.table_in(book, before), wallet.transfer_for(order, owner_id, currency)
@@ -133,9 +135,10 @@ async def list_tables(
     if request.currency:
         check_currency(request.currency)
     size, response = paging.size(request.page_size), pb.ListTablesResponse()
-    index = keyspace.BOOKS if request.include_closed else keyspace.LOBBY
+    lobby = functools.partial(services.store.books, keyspace.LOBBY, whole=False)
+    following = services.history.books if request.include_closed else lobby
     last, scanned = names.table_book(paging.last_name("tables", request.page_token)), 0
-    while books := list(filter(names.is_table, await services.store.books(index, last, size + 1))):
+    while books := list(filter(names.is_table, await following(last, size + 1))):
         views = await asyncio.gather(*(_listed(services, request, book) for book in books))
         for book, view in zip(books, views, strict=True):
             if len(response.tables) == size or scanned == MAX_TABLES_SCANNED:
@@ -150,9 +153,14 @@ async def list_tables(
 async def _listed(
     services: Services, request: pb.ListTablesRequest, book: str
 ) -> pb.TableView | None:
-    if await services.store.is_quarantined(book):
-        return None
-    snapshot = await services.books.load(book)
+    try:
+        if await services.store.is_quarantined(book):
+            return None
+        snapshot = await services.books.load(book)
+    except Refusal as refusal:
+        if refusal.reason in (pb.REASON_BOOK_QUARANTINED, pb.REASON_WORKER_OUTDATED):
+            return None
+        raise
     table = updates.table_in(book, snapshot)
     has_room = len(table.seats) < table.config.seats and not table.closing
     if request.currency in ("", table.config.currency) and (has_room or not request.with_free_seat):

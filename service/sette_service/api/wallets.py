@@ -1,5 +1,6 @@
 """WalletService: payments and their corrections, balances and statements."""
 
+from sette_service.store import leases
 from sette import v1 as pb
 from sette_book import names
 from sette_book.permanent_ids import REVERSAL, adjustment_id, check_reference, payment_id
@@ -97,12 +98,14 @@ async def adjust_wallet(
     )
     payer, payee = (names.wallet_book(owner, currency) for owner in parties_to(order))
     # The wallet that pays remembers the reference, so one used the other way is in the other.
-    for either in (payer, payee):
-        earlier = await services.books.recall(either, adjustment_id(order))
-        if earlier and earlier.command.adjust != order:
-            raise Refusal(pb.REASON_REFERENCE_REUSED, "the reference names another adjustment")
-    command = pb.Command(adjust=order)
-    record, _ = await services.books.submit(caller, Request(payer, command, request.request_id))
+    # No commit reads two books, so a lease keeps such a pair from being decided at once.
+    async with leases.holding(services.store, book, adjustment_id(order)) as not_after_ms:
+        for either in (payer, payee):
+            earlier = await services.books.recall(either, adjustment_id(order))
+            if earlier and earlier.command.adjust != order:
+                raise Refusal(pb.REASON_REFERENCE_REUSED, "the reference names another adjustment")
+        asked = Request(payer, pb.Command(adjust=order), request.request_id, not_after_ms=not_after_ms)
+        record, _ = await services.books.submit(caller, asked)
     await services.relay.await_payouts(record)
     house = names.wallet_book(names.HOUSE, currency)
     return pb.AdjustWalletResponse(

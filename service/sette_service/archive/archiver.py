@@ -3,12 +3,14 @@
 Each step can be repeated, by any worker, so a crash between two of them loses and doubles nothing.
 """
 
+from sette_service.store.troubles import Troubles
 import asyncio
 import contextlib
 import functools
 import secrets
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from typing import TypeVar
 
 import msgspec
 import sqlalchemy as sql
@@ -17,14 +19,16 @@ import structlog
 from sette_book import names
 from sette_book.keys import KeyRing
 from sette_book.refusal import Refusal
-from sette_service.archive import checkpoints, people, schema, segments
+from sette_service.archive import checkpoints, people, retired, schema, segments
 from sette_service.archive.database import Archive, upsert
 from sette_service.runtime.settings import CannotStart
-from sette_service.store import side_records
+from sette_service.store import keyspace, side_records, troubles
 from sette_service.store.backlog import Backlog, Waiting
 from sette_service.store.router import unavailable
 from sette_service.store.side_records import Sorted
 from sette_service.store.store import Store
+
+T = TypeVar("T")
 
 # Only to spare workers the same work: the archive's own lock is what keeps two from clashing.
 LEASE_MS = 3_000
@@ -34,30 +38,32 @@ CHECKPOINT_INTERVAL_S = 2.0
 BOOKS_PER_PASS = 512
 RECORDS_PER_SEGMENT = 256
 SEGMENTS_PER_TRIM = 512
+RETRIED_PER_PASS = 64
 
 log = structlog.get_logger()
 
 
 class Archiver:
     def __init__(
-        self, store: Store, backlog: Backlog, archive: Archive, keys: KeyRing, after_s: float
+        self, store: Store, archive: Archive, keys: KeyRing, reported: Troubles, after_s: float
     ) -> None:
+        # Whether this is the worker that archives.
+        self.has_turn = False
         self._store = store
-        self._backlog = backlog
+        self._backlog = Backlog(store)
         self._archive = archive
         self._keys = keys
+        self._reported = reported
         self._after_s = after_s
         self._name = secrets.token_hex(8)
+        self._has_tables = False
 
     async def run(self) -> None:
-        checkpoint_due, had_turn = 0.0, False
+        checkpoint_due = 0.0
         while True:
             with contextlib.suppress(Refusal):
-                if await self._has_turn():
-                    if not had_turn:
-                        # This worker may have a key or a release that the one before lacked.
-                        await self._retry_set_aside()
-                        had_turn = True
+                self.has_turn = await self._claim_turn()
+                if self.has_turn:
                     more = await self.archive_once(self._after_s)
                     if time.monotonic() >= checkpoint_due:
                         await checkpoints.advance(self._archive, self._keys)
@@ -78,19 +84,19 @@ class Archiver:
         """One pass. Says whether it left work that is already due."""
         share = -(-BOOKS_PER_PASS // self._store.shards)
         connections = self._connections()
-        backlogs = await self._read_backlogs(range(self._store.shards), int(after_s * 1000), share)
-        if not (shards := backlogs.values()):
-            raise unavailable()
+        backlogs = await self._backlog.read(int(after_s * 1000), share)
+        if await self.is_outrun(backlogs):
+            raise retired.older()
+        await self._retry_set_aside(backlogs)
+        shards = backlogs.values()
         books = [book for shard in shards for book in shard.due]
         if not (books or any(shard.side_records for shard in shards)):
             return False
         waiting = await self._readable(backlogs)
-        pages = await asyncio.gather(
-            *(self._store.untrimmed(b, RECORDS_PER_SEGMENT) for b in books)
-        )
+        pages = await asyncio.gather(*map(self._untrimmed, books))
         chains = dict(zip(books, pages, strict=True))
         checked = max(shard.checked for shard in shards)
-        for book in await self._archive.write(lambda db: self._copy(db, checked, chains, waiting)):
+        for book in await self._write(lambda db: self._copy(db, checked, chains, waiting)):
             await self._backlog.stop(book)
             log.error("book stopped: Redis and the archive differ", book=book)
         await self._trim(backlogs, connections)
@@ -101,37 +107,61 @@ class Archiver:
     async def check(self, shards: list[int]) -> None:
         """Stop every book of these shards of which Redis lacks what the archive has."""
         connections = self._connections()
-        backlogs = await self._read_backlogs(shards, 0, 0)
+        backlogs = await self._backlog.read(0, 0, shards)
         if len(backlogs) < len(shards):
             raise unavailable()
         await self._trim(backlogs, connections)
 
-    async def _has_turn(self) -> bool:
+    async def is_outrun(self, backlogs: dict[int, Waiting]) -> bool:
+        """Whether the archive is older than Redis. For as long as it is, the shards are halted."""
+        if not self._has_tables:
+            if not await self._archive.read(retired.has_tables):
+                await self._write(retired.make_tables)
+            self._has_tables = True
+        checked = max(shard.checked for shard in backlogs.values())
+        counted = max(shard.retirements for shard in backlogs.values())
+        older = await self._archive.read(lambda db: retired.is_older(db, checked, counted))
+        # Unless all shards answered, the one that knows better may be missing.
+        if older or len(backlogs) == self._store.shards:
+            wrong = [n for n, shard in backlogs.items() if shard.outrun != older]
+            await asyncio.gather(*(self._backlog.halt(n, keyspace.OUTRUN, halted=older) for n in wrong))
+            if wrong and older:
+                log.error("the archive is older than Redis")
+            return older
+        return any(shard.outrun for shard in backlogs.values())
+
+    async def _claim_turn(self) -> bool:
         try:
             return await self._backlog.claim(self._name, LEASE_MS)
         except Refusal:
             # The primary that holds the lease is down, and the others still fill up.
             return self._store.router.up
 
-    async def _retry_set_aside(self) -> None:
-        retries = map(self._backlog.retry_set_aside, range(self._store.shards))
-        await asyncio.gather(*retries, return_exceptions=True)
+    async def _write(self, work: Callable[[sql.Connection], T]) -> T:
+        try:
+            result = await self._archive.write(work)
+        except Refusal as refusal:
+            self._reported.report(troubles.ARCHIVE_UNWRITABLE, self._archive.trouble or refusal.detail)
+            raise
+        self._reported.withdraw(troubles.ARCHIVE_UNWRITABLE)
+        return result
+
+    async def _untrimmed(self, book: str) -> list[bytes]:
+        """A book that cannot be read holds up no other."""
+        try:
+            return await self._store.untrimmed(book, RECORDS_PER_SEGMENT)
+        except Refusal:
+            return []
+
+    async def _retry_set_aside(self, backlogs: dict[int, Waiting]) -> None:
+        """This worker may have a key or a release that the one before lacked."""
+        for shard in (n for n, backlog in backlogs.items() if backlog.set_aside > 0):
+            aside = await self._backlog.read_set_aside(shard, RETRIED_PER_PASS)
+            unreadable = side_records.sort(self._keys, aside).unreadable
+            await self._backlog.take_back(shard, set(aside) - set(unreadable))
 
     def _connections(self) -> list[object]:
         return [self._store.router.connection_to(shard) for shard in range(self._store.shards)]
-
-    async def _read_backlogs(
-        self, shards: Iterable[int], age_ms: int, most: int
-    ) -> dict[int, Waiting]:
-        """Of those that answer."""
-        found = {}
-
-        async def one(shard: int) -> None:
-            with contextlib.suppress(Refusal):
-                found[shard] = await self._backlog.read_shard(shard, age_ms, most)
-
-        await asyncio.gather(*map(one, shards))
-        return found
 
     async def _readable(self, backlogs: dict[int, Waiting]) -> Sorted:
         """Set the other side records aside, and take them out of `backlogs`, which are dropped."""
@@ -149,11 +179,9 @@ class Archiver:
     def _copy(
         self, db: sql.Connection, checked: int, chains: dict[str, list[bytes]], waiting: Sorted
     ) -> list[str]:
-        if (size := segments.size(db)) < checked:
+        if segments.size(db) < checked:
             # Appending would fork the log of heads, and bury the gap.
-            raise CannotStart(
-                f"the archive is older than Redis: it has {size} of {checked} segments"
-            )
+            raise retired.older()
         refused = list(map(msgspec.structs.asdict, waiting.refusals))
         signers = [
             {"position": n, "public_key": public.key, "endorsement": public.endorsement}
@@ -171,15 +199,11 @@ class Archiver:
             read = functools.partial(segments.since, position=position, most=SEGMENTS_PER_TRIM)
             page = await self._archive.read(read)
             done = [segment for segment in page if self._store.shard_of(segment.book) in shards]
-            matched = await asyncio.gather(*(self._backlog.trim(*segment[1:]) for segment in done))
-            for book in {
-                segment.book for segment, same in zip(done, matched, strict=True) if not same
-            }:
+            matched = await asyncio.gather(*(self._backlog.trim(*segment) for segment in done))
+            differing = {s.book for s, same in zip(done, matched, strict=True) if not same}
+            for book in differing:
                 log.error("book stopped: Redis and the archive differ", book=book)
-            if not all(matched):
-                # Redis has gone back in time, so any table's seed may be one that was revealed.
-                # While the log is stopped, nobody can start or bet.
-                await self._backlog.stop(names.LOG)
+            await self._halt_primaries_of(differing)
             position += len(page)
             if len(page) < SEGMENTS_PER_TRIM:
                 break
@@ -188,3 +212,11 @@ class Archiver:
         await asyncio.gather(
             *(self._backlog.settle(n, position, shards[n].side_records) for n in same)
         )
+
+    async def _halt_primaries_of(self, books: Iterable[str]) -> None:
+        """They have gone back in time, so any table there may hold a seed that was revealed."""
+        store = self._store
+        shards = set(map(store.shard_of, books))
+        for primary in filter(None, set(map(store.router.primary_of, shards))):
+            shards.update(store.shards_on(primary))
+        await asyncio.gather(*(self._backlog.halt(shard, keyspace.REWOUND) for shard in shards))

@@ -1,5 +1,6 @@
 """Finding finished rounds, in the archive and among those still waiting for it."""
 
+import contextlib
 from typing import Any
 
 import msgspec
@@ -7,7 +8,7 @@ import sqlalchemy as sql
 
 from sette import v1 as pb
 from sette_book import names
-from sette_book.keys import KeyRing
+from sette_book.keys import BrokenSeal, KeyRing
 from sette_service.archive import schema
 from sette_service.archive.database import Archive
 from sette_service.archive.index import RoundRow
@@ -81,12 +82,20 @@ class RoundSearch:
         blobs = {kept.sealed for kept in waiting if (kept.book, kept.round) == (book, number)}
         query = sql.select(columns.sealed).where(columns.book == book, columns.round == number)
         blobs.update(await self._archive.read(lambda db: db.scalars(query).all()))
-        found = [side_records.refusal_in(self._keys, book, blob) for blob in blobs]
+        found = []
+        for blob in blobs:
+            with contextlib.suppress(BrokenSeal):
+                found.append(side_records.refusal_in(self._keys, book, blob))
         return sorted(found, key=lambda refused: (refused.after_sequence, refused.time_ms))
 
     async def _recent(self, table_id: str) -> list[RoundRow]:
         encoded = await self._backlog.rounds(names.table_book(table_id) if table_id else None)
-        return [row for row in map(_decode_row, encoded) if table_id in ("", row.table_id)]
+        rows = []
+        for each in encoded:
+            # A damaged one is made anew from its record when that is archived.
+            with contextlib.suppress(msgspec.DecodeError, UnicodeError):
+                rows.append(_decode_row(each))
+        return [row for row in rows if table_id in ("", row.table_id)]
 
     async def _archived(self, query: sql.Select[Any]) -> list[RoundRow]:
         found = await self._archive.read(lambda db: db.execute(query).all())

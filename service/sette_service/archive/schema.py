@@ -49,6 +49,20 @@ books = Table(
     Column("opening", BigInteger, nullable=False),
 )
 
+# Outcomes that have left Redis, sealed as they were there. A refused payment has no other trace.
+permanent_ids = Table(
+    "permanent_ids",
+    metadata,
+    Column("book", Name, primary_key=True),
+    Column("id", LargeBinary, primary_key=True),
+    Column("outcome", LargeBinary, nullable=False),
+    sqlite_with_rowid=False,
+)
+
+# One row, once anything has left Redis for good. Redis keeps the count too, and so can tell an
+# archive that lacks some of it.
+retirements = Table("retirements", metadata, Column("count", BigInteger, nullable=False))
+
 rounds = Table(
     "rounds",
     metadata,

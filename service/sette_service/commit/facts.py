@@ -10,7 +10,7 @@ import contextlib
 import math
 import time
 from collections.abc import Awaitable, Callable
-from typing import Protocol
+from typing import NamedTuple
 
 from sette import v1 as pb
 from sette_book import names
@@ -26,29 +26,33 @@ POLL_S = 0.25
 MAX_AGE_S = 1.0
 CACHED_PLAYERS = 65_536
 
+_RISKS = NEW_RISKS | {pb.ACTION_KIND_SPLIT}
+_OF_THE_LOG_ALONE = (pb.REASON_STORE_UNAVAILABLE, pb.REASON_BOOK_QUARANTINED)
 
-class Asked(Protocol):
-    """A `submit.Request`: which book is asked to do what."""
 
-    book: str
-    command: pb.Command
+class Gathered(NamedTuple):
+    # None if there is nothing to record, as for most commands.
+    facts: pb.Facts | None = None
+    # Whether the sender of a table's command is suspended or excluded. That is not recorded.
+    barred: bool = False
 
 
 class Facts:
     def __init__(self, load: Callable[[str], Awaitable[Snapshot]], store: Store) -> None:
-        # Tables and their barred players. A refusal makes no record, so these must be told.
-        self.untold: set[tuple[str, str]] = set()
+        # Tables, and barred players who may still sit there.
+        self.to_unseat: set[tuple[str, str]] = set()
         self._load = load
         self._store = store
         self._log = Log()
         self._log_read_s = -math.inf
+        self._log_is_down = False
         # When each player was last found free to play. A barred one is always read afresh.
         self._cleared_s: dict[str, float] = {}
 
     async def run(self) -> None:
         while True:
             with contextlib.suppress(Refusal):
-                await self.read_log()
+                await self._refresh_log()
             await asyncio.sleep(POLL_S)
 
     async def read_log(self) -> Log:
@@ -65,37 +69,43 @@ class Facts:
             memory_full=self._store.memory_full,
         )
 
-    async def gather(self, caller: Caller, request: Asked) -> pb.Facts | None:
-        """None if there is nothing to tell, as for most commands."""
-        book, command = request.book, request.command
+    async def gather(self, caller: Caller, book: str, command: pb.Command) -> Gathered:
         if names.is_table(book):
             return await self._for_table(caller, book, command)
         if names.is_wallet(book) and command.WhichOneof("kind") in ("deposit", "buy_in"):
-            return await self._of_player(*names.owner_and_currency_of(book))
-        return None
+            return Gathered(await self._of_player(*names.owner_and_currency_of(book)))
+        return Gathered()
 
-    async def _for_table(self, caller: Caller, book: str, command: pb.Command) -> pb.Facts | None:
-        now_s, facts = time.monotonic(), None
-        kind = command.WhichOneof("kind")
-        is_risk = kind == "act" and command.act.kind in NEW_RISKS
-        if now_s - self._log_read_s > MAX_AGE_S:
-            try:
-                await self.read_log()
-            except Refusal as refusal:
-                # A lost log may have held a pause, but live rounds must still end.
-                if is_risk or refusal.reason != pb.REASON_BOOK_QUARANTINED:
-                    raise
-        if is_risk:
+    async def _refresh_log(self) -> None:
+        """While the log cannot be read nobody can pause or resume, so the last news holds."""
+        try:
+            await self.read_log()
+        except Refusal as refusal:
+            self._log_is_down = refusal.reason in _OF_THE_LOG_ALONE
+            if not self._log_is_down:
+                raise
+        else:
+            self._log_is_down = False
+
+    async def _for_table(self, caller: Caller, book: str, command: pb.Command) -> Gathered:
+        now_s, action, barred = time.monotonic(), command.act, False
+        if now_s - self._log_read_s > MAX_AGE_S and not self._log_is_down:
+            await self._refresh_log()
+        if action.kind in _RISKS or (action.kind == pb.ACTION_KIND_DRAW and action.amount):
             if now_s - self._cleared_s.get(caller.id, -math.inf) > MAX_AGE_S:
-                facts = await self._of_player(caller.id)
-            if facts and facts.barred and len(self.untold) < CACHED_PLAYERS:
-                self.untold.add((book, caller.id))
-        elif kind in ("receive", "notice"):
-            facts = await self._of_player(command.receive.owner_id or command.notice.player_id)
-        if self._log.pause_changed_ms or self._store.memory_full:
-            facts = facts or pb.Facts()
-            facts.MergeFrom(self.of_service())
-        return facts
+                barred = await self._is_barred(book, caller.id)
+        elif command.HasField("receive"):
+            # The wallet refuses a barred player's buy-in. One that was on its way is sent back.
+            await self._is_barred(book, command.receive.owner_id)
+        has_news = self._log.pause_changed_ms or self._store.memory_full
+        return Gathered(self.of_service() if has_news else None, barred)
+
+    async def _is_barred(self, book: str, player_id: str) -> bool:
+        facts = await self._of_player(player_id)
+        barred = facts is not None and facts.barred
+        if barred and len(self.to_unseat) < CACHED_PLAYERS:
+            self.to_unseat.add((book, player_id))
+        return barred
 
     async def _of_player(self, player_id: str, currency: str = "") -> pb.Facts | None:
         if player_id in ("", names.HOUSE, names.OPERATOR):

@@ -1,5 +1,11 @@
 """`submit`, the one way in which any book changes: load, decide, commit, notify."""
 
+from sette_game.legal import NEW_RISKS
+from sette_service.archive.retired import older
+from sette_service.commit import free_actions
+from sette_service.commit.facts import Facts, Gathered
+from sette_service.commit.free_actions import Allowance
+from sette_service.commit.load import Loader
 import asyncio
 import hashlib
 from collections.abc import Awaitable, Callable, Mapping
@@ -19,18 +25,19 @@ from sette_engine.snapshot import Snapshot
 from sette_game.views import Label
 from sette_service.archive.history import History
 from sette_service.archive.index import round_ended_by
-from sette_service.auth.tokens import Caller
+from sette_service.auth.tokens import SERVICE, Caller
 from sette_service.runtime import logs, metrics
-from sette_service.store import side_records, snapshots
+from sette_service.store import indexes, keyspace, side_records, snapshots
 from sette_service.store.router import unavailable
 from sette_service.store.snapshots import Outcome
-from sette_service.store.store import Commit, Done, Known, Quarantined, Stale, Store
+from sette_service.store.store import Commit, Done, Halted, Known, Quarantined, Retired, Stale, Store
 
 MAX_ATTEMPTS = 32
 MAX_WAITING = 256
 CACHED_BOOKS = 32_768
 # Less than half the life of a request id, so that a copy is either remembered or too late.
 MAX_REQUEST_AGE_MS = 60_000
+_NEW_MONEY = ("deposit", "buy_in", "adjust")
 
 log = structlog.get_logger()
 
@@ -46,6 +53,8 @@ class Request:
     labels: Mapping[str, Label] = field(default_factory=dict)
     # When the caller first sent it; zero if a late copy is harmless anyway.
     issued_ms: int = 0
+    # The time from which it must not be decided any more; zero if there is none.
+    not_after_ms: int = 0
 
 
 class Result(NamedTuple):
@@ -72,39 +81,38 @@ class _Turns:
         self.callers = 0
 
 
+@dataclass(slots=True)
+class _Submission:
+    """A request on its way, with what its attempts have learnt."""
+
+    caller: Caller
+    request: Request
+    gathered: Gathered
+    # Whether it has been charged to its sender's allowance of free actions.
+    charged: bool = False
+    # As in `Commit`.
+    looked_up: int = -1
+    archived_head: bytes = b""
+
+
 class Books:
     def __init__(
-        self,
-        store: Store,
-        history: History,
-        keys: KeyRing,
-        gather: Callable[[Caller, Request], Awaitable[pb.Facts | None]],
+        self, store: Store, loader: Loader, facts: Facts, keys: KeyRing, allowance: Allowance
     ) -> None:
-        self._gather = gather
+        self.load, self.recall = loader.load, loader.recall
         self.on_commit: list[Callable[[Committed], None]] = []
         self._store = store
-        self._history = history
+        self._loader = loader
+        self._facts = facts
         self._keys = keys
+        self._allowance = allowance
         # Encoded snapshots. A stale one costs a retry, since even a refusal is committed.
         self._cache: dict[str, bytes] = {}
         self._turns: dict[str, _Turns] = {}
 
-    async def load(self, book: str) -> Snapshot:
-        """The book as Redis has it now, never from the cache, and never if that is known false."""
-        stored = await self._store.book(book)
-        if stored.has_diverged:
-            raise diverged(book)
-        return snapshots.read(self._keys, book, stored.snapshot)
-
-    async def recall(self, book: str, permanent: bytes) -> pb.Record | None:
-        """The record that was made under a permanent id."""
-        stored = await self._store.permanent(book, permanent)
-        sequence = stored and snapshots.unseal_outcome(self._keys, book, stored).sequence
-        return (await self._history.read(book, sequence - 1, sequence))[0] if sequence else None
-
     async def submit(self, caller: Caller, request: Request) -> Result:
         """Decide a request once, however often and wherever it is sent. Raises `Refusal`."""
-        facts = await self._gather(caller, request)
+        gathered = await self._facts.gather(caller, request.book, request.command)
         # Taking turns here leaves only races with other workers to be lost.
         turns = self._turns.get(request.book) or self._turns.setdefault(request.book, _Turns())
         if turns.callers >= MAX_WAITING and caller.role != pb.ROLE_SERVICE:
@@ -112,131 +120,179 @@ class Books:
         turns.callers += 1
         try:
             async with turns.lock:
-                return await self._settle(caller, request, facts)
+                return await self._settle(_Submission(caller, request, gathered))
         finally:
             turns.callers -= 1
             if not turns.callers:
                 del self._turns[request.book]
 
-    async def _settle(self, caller: Caller, request: Request, facts: pb.Facts | None) -> Result:
+    async def _settle(self, submission: _Submission) -> Result:
+        book = submission.request.book
         if not self._store.router.up:
             # Or each in the queue would wait out a time-out of its own.
             raise unavailable()
-        if request.book not in self._cache:
-            self._adopt(request.book, await self._store.snapshot(request.book))
         for _ in range(MAX_ATTEMPTS):
-            if result := await self._attempt(caller, request, facts):
+            if book not in self._cache:
+                await self._adopt(book, await self._store.snapshot(book))
+            if result := await self._attempt(submission):
                 return result
         raise Refusal(pb.REASON_CONTENDED, "the book is too busy; send the same request again")
 
-    async def _attempt(
-        self, caller: Caller, request: Request, facts: pb.Facts | None
-    ) -> Result | None:
-        book = request.book
-        snapshot = snapshots.decode(self._cache.get(book, b""))
+    async def _attempt(self, submission: _Submission) -> Result | None:
+        request, caller = submission.request, submission.caller
+        book, command = request.book, request.command
+        snapshot = self._cached(book)
+        if free_actions.calls_for_new_draw(snapshot, command):
+            renewal = Request(book, pb.Command(renew_draw=pb.RenewDraw()))
+            await self._attempt(_Submission(SERVICE, renewal, submission.gathered))
+            return None
         head, now_ms = snapshot.head, self._store.clock.now_ms()
         actor = pb.Actor(role=caller.role, id=caller.id)
+        facts = submission.gathered.facts
         record = records.begin(
-            book,
-            snapshot,
-            actor,
-            request.command,
-            now_ms,
-            request_id=request.request_id,
-            facts=facts,
+            book, snapshot, actor, command, now_ms, request_id=request.request_id, facts=facts
         )
-        outcome = Outcome(fingerprint(request.command))
+        refusal = None
         try:
-            _decide(request, snapshot, record)
-            outcome.sequence = record.sequence
-        except Refusal as refusal:
-            outcome.reason, outcome.detail = refusal.reason, refusal.detail
+            self._decide(submission, snapshot, record)
+        except Refusal as error:
+            refusal = error
         except Exception as error:
             await self._quarantine(book, head, error)
             return None
+        if caller.role == pb.ROLE_PLAYER and (refusal or free_actions.is_free(command)):
+            submission.charged = submission.charged or self._allowance.take(caller.id)
+            if not submission.charged:
+                refusal = free_actions.used_up()
 
-        permanent = permanent_id(record)
-        commit = Commit(
-            expected_head=head,
-            stamp_ms=now_ms,
-            not_before_ms=record.time_ms if request.command.HasField("timeout") else 0,
-            request_id=digest(book, caller.id, request.request_id) if request.request_id else b"",
-            permanent_id=permanent,
-            # A player could fill Redis with refusals, so only a payment's is kept for ever.
-            is_permanent=int(
-                bool(permanent) and (not outcome.reason or is_payment(request.command))
-            ),
-            outcome=snapshots.seal_outcome(self._keys, book, outcome),
-        )
-        plain = b""
-        if not outcome.reason:
-            commit, plain = self._with_record(commit, record, snapshot)
-        elif request.command.HasField("act"):
-            commit = self._with_refusal(commit, record, outcome.reason)
+        commit, plain = self._commit_of(submission, record, refusal, head, now_ms), b""
+        if not refusal:
+            commit, plain = with_record(commit, self._keys, record, snapshot)
+        elif commit.outcome and command.HasField("act"):
+            commit = self._with_refusal(commit, record, refusal.reason)
 
         match await self._store.commit(book, commit):
-            case Done() if outcome.reason:
-                raise Refusal(outcome.reason, outcome.detail)
+            case Done() if refusal:
+                raise Refusal(refusal.reason, refusal.detail)
             case Done(listeners):
                 self._keep(book, plain)
                 self._announce(Committed(record, snapshot, commit, listeners))
                 return Result(record, snapshot)
             case Known() as known:
-                return await self._first_outcome(request, outcome.fingerprint, known)
+                return await self._first_outcome(request, commit.permanent_id, known)
+            case Retired() as retired:
+                return await self._ask_archive(submission, commit.permanent_id, retired)
             case Stale(current):
                 metrics.CONFLICTS.inc()
-                self._adopt(book, current)
+                await self._catch_up(submission, head, current)
+            case Halted(why):
+                raise _halted(why)
             case Quarantined():
                 raise quarantined()
         return None
 
-    def _with_record(
-        self, commit: Commit, record: pb.Record, snapshot: Snapshot
-    ) -> tuple[Commit, bytes]:
-        opening = snapshot.opening
-        stored = records.append(snapshot, record, self._keys)
-        ended = round_ended_by(record, opening) if stored.signature else None
-        plain = snapshots.encode(snapshot)
-        return commit._replace(
-            record=stored.SerializeToString(),
-            head=snapshot.head,
-            sequence=snapshot.sequence,
-            snapshot=snapshots.seal_snapshot(self._keys, record.book, plain),
-            wake_ms=books.wake_ms(snapshot.state) if snapshot.state else 0,
-            listing=_listing(snapshot),
-            round=msgspec.msgpack.encode(ended) if ended else b"",
-            round_ms=record.time_ms,
-        ), plain
+    def _decide(self, submission: _Submission, snapshot: Snapshot, record: pb.Record) -> None:
+        request = submission.request
+        age_ms = record.time_ms - request.issued_ms
+        if request.issued_ms and abs(age_ms) > MAX_REQUEST_AGE_MS:
+            detail = f"issued_ms is {-age_ms:+} from the clock here"
+            raise Refusal(pb.REASON_REQUEST_EXPIRED, detail)
+        if 0 < request.not_after_ms <= record.time_ms:
+            raise Refusal(pb.REASON_CONTENDED, "the call took too long; send it again")
+        if refusal := request.prior_refusal or free_actions.crowding(snapshot, request.command.act):
+            raise refusal
+        if submission.gathered.barred:
+            _try_as_barred(self._cached(request.book), record)
+        records.decide(snapshot, record)
+        if table := snapshot.table:
+            labels = {**snapshot.labels, **request.labels}
+            seated = (seat.player_id for seat in table.seats.values())
+            snapshot.labels = {player: labels[player] for player in seated if player in labels}
+
+    def _commit_of(
+        self,
+        submission: _Submission,
+        record: pb.Record,
+        refusal: Refusal | None,
+        head: bytes,
+        now_ms: int,
+    ) -> Commit:
+        book, command, request_id = record.book, record.command, record.request_id
+        outcome = Outcome(fingerprint(command), 0 if refusal else record.sequence)
+        if refusal:
+            outcome.reason, outcome.detail = refusal.reason, refusal.detail
+        # A refusal that invites a retry is no outcome.
+        is_final = outcome.reason < pb.REASON_STORE_UNAVAILABLE
+        permanent = permanent_id(record)
+        return Commit(
+            expected_head=head,
+            stamp_ms=now_ms,
+            not_before_ms=record.time_ms if command.HasField("timeout") else 0,
+            request_id=digest(book, record.actor.id, request_id) if request_id else b"",
+            permanent_id=permanent,
+            # A player could fill Redis with refusals, so only a payment's is kept for ever.
+            is_permanent=int(bool(permanent) and is_final and (not refusal or is_payment(command))),
+            outcome=snapshots.seal_outcome(self._keys, book, outcome) if is_final else b"",
+            is_risk=int(command.act.kind in NEW_RISKS or command.WhichOneof("kind") in _NEW_MONEY),
+            looked_up=submission.looked_up,
+            archived_head=submission.archived_head,
+        )
 
     def _with_refusal(
         self, commit: Commit, asked: pb.Record, reason: pb.Reason.ValueType
     ) -> Commit:
         """Keep a seat's refused action, for settling disputes."""
         # Afresh, as the refusal may have left the first copy half changed.
-        table = snapshots.decode(self._cache.get(asked.book, b"")).table
+        table = self._cached(asked.book).table
         if table is None or (refused := side_records.refused_action(table, asked, reason)) is None:
             return commit
         encoded = side_records.of_refusal(self._keys, asked.book, refused)
         return commit._replace(seat=refused.seat, draw=table.draw, side_record=encoded)
 
-    async def _first_outcome(self, request: Request, content: bytes, known: Known) -> Result:
-        snapshot = self._adopt(request.book, known.snapshot)
-        first = snapshots.unseal_outcome(self._keys, request.book, known.outcome)
-        if first.fingerprint != content:
+    async def _first_outcome(self, request: Request, permanent: bytes, known: Known) -> Result:
+        book = request.book
+        first = await self._loader.open_outcome(book, permanent, known.outcome)
+        if first.fingerprint != fingerprint(request.command):
             if known.by_permanent_id and is_payment(request.command):
                 raise Refusal(pb.REASON_REFERENCE_REUSED, "the reference names another payment")
             raise Refusal(pb.REASON_REQUEST_ID_REUSED, "the request id names another request")
         if first.reason:
             raise Refusal(first.reason, first.detail)
-        [record] = await self._history.read(request.book, first.sequence - 1, first.sequence)
-        return Result(record, snapshot)
+        snapshot = await (self._adopt(book, known.snapshot) if known.snapshot else self.load(book))
+        return Result(await self._loader.record(book, first.sequence), snapshot)
+
+    async def _ask_archive(
+        self, submission: _Submission, permanent: bytes, retired: Retired
+    ) -> Result | None:
+        """The first outcome if the id has retired. Else get ready to bring the book back."""
+        book, count = submission.request.book, retired.retirements
+        if sealed := permanent and await self._loader.retired_outcome(book, permanent, count):
+            known = Known(retired.snapshot, sealed, by_permanent_id=True)
+            return await self._first_outcome(submission.request, permanent, known)
+        submission.looked_up = count
+        if retired.snapshot:
+            await self._adopt(book, retired.snapshot)
+        else:
+            snapshot = await self._loader.retired_book(book, count)
+            submission.archived_head = snapshot.head
+            self._keep(book, snapshots.encode(snapshot))
+        return None
+
+    async def _catch_up(self, submission: _Submission, expected: bytes, sealed: bytes | None) -> None:
+        book = submission.request.book
+        submission.looked_up, submission.archived_head = -1, b""
+        if (await self._adopt(book, sealed)).head == expected:
+            # Redis's head is not that of its own snapshot, unless both have moved on since.
+            stored = await self._store.book(book)
+            if stored.snapshot == sealed and stored.head != expected:
+                raise await self._loader.set_aside(book, "head", stored.head)
 
     async def _quarantine(self, book: str, head: bytes, error: Exception) -> None:
         fault = logs.fault(error)
-        if await self._store.quarantine(book, head, fault):
+        if await self._store.quarantine(book, "head", head, fault):
             log.error("book quarantined", book=book, fault=fault)
             raise quarantined()
-        self._adopt(book, await self._store.snapshot(book))
+        await self._adopt(book, await self._store.snapshot(book))
 
     def _announce(self, committed: Committed) -> None:
         record = committed.record
@@ -256,8 +312,11 @@ class Books:
         for listener in self.on_commit:
             listener(committed)
 
-    def _adopt(self, book: str, sealed: bytes | None) -> Snapshot:
-        snapshot = snapshots.read(self._keys, book, sealed)
+    def _cached(self, book: str) -> Snapshot:
+        return snapshots.decode(self._cache.get(book, b""))
+
+    async def _adopt(self, book: str, sealed: bytes | None) -> Snapshot:
+        snapshot = await self._loader.open(book, sealed)
         self._keep(book, snapshots.encode(snapshot))
         return snapshot
 
@@ -268,33 +327,52 @@ class Books:
             del self._cache[next(iter(self._cache))]
 
 
+def with_record(
+    commit: Commit, keys: KeyRing, record: pb.Record, snapshot: Snapshot
+) -> tuple[Commit, bytes]:
+    """Append a decided record. Also gives the snapshot as it is cached."""
+    opening = snapshot.opening
+    stored = records.append(snapshot, record, keys)
+    ended = round_ended_by(record, opening) if stored.signature else None
+    commit = commit._replace(
+        record=stored.SerializeToString(),
+        round=msgspec.msgpack.encode(ended) if ended else b"",
+        round_ms=record.time_ms,
+    )
+    return with_snapshot(commit, keys, record.book, snapshot)
+
+
+def with_snapshot(commit: Commit, keys: KeyRing, book: str, snapshot: Snapshot) -> tuple[Commit, bytes]:
+    plain = snapshots.encode(snapshot)
+    return commit._replace(
+        head=snapshot.head,
+        sequence=snapshot.sequence,
+        snapshot=snapshots.seal_snapshot(keys, book, plain),
+        wake_ms=indexes.wake_ms(snapshot),
+        listing=indexes.listing(snapshot),
+        tags=indexes.tags(snapshot),
+        is_retirable=int(indexes.is_retirable(snapshot)),
+    ), plain
+
+
 def fingerprint(command: pb.Command) -> bytes:
     return hashlib.sha256(command.SerializeToString(deterministic=True)).digest()[:16]
 
 
-def _decide(request: Request, snapshot: Snapshot, record: pb.Record) -> None:
-    age_ms = record.time_ms - request.issued_ms
-    if request.issued_ms and abs(age_ms) > MAX_REQUEST_AGE_MS:
-        raise Refusal(pb.REASON_REQUEST_EXPIRED, f"issued_ms is {-age_ms:+} from the clock here")
-    if request.prior_refusal:
-        raise request.prior_refusal
-    records.decide(snapshot, record)
-    if table := snapshot.table:
-        labels = {**snapshot.labels, **request.labels}
-        seated = (seat.player_id for seat in table.seats.values())
-        snapshot.labels = {player: labels[player] for player in seated if player in labels}
+def _try_as_barred(copy: Snapshot, record: pb.Record) -> None:
+    """Raises what the rules say to a barred seat. The record itself must not show that it is one,
+    since the other players can read it."""
+    if copy.table and (seat := copy.table.seat_of(record.actor.id)):
+        seat.barred = True
+        records.decide(copy, pb.Record.FromString(record.SerializeToString()))
 
 
-def _listing(snapshot: Snapshot) -> Literal["", "list", "unlist"]:
-    if snapshot.table is None:
-        return ""
-    return "unlist" if snapshot.table.closing else "list" if snapshot.sequence == 1 else ""
+def _halted(why: str) -> Refusal:
+    if why == keyspace.OUTRUN:
+        return older()
+    detail = "Redis went back in time; the operator must run `sette recover`"
+    return Refusal(pb.REASON_BOOK_QUARANTINED, detail)
 
 
 def quarantined() -> Refusal:
     return Refusal(pb.REASON_BOOK_QUARANTINED, "the book is stopped after a fault")
-
-
-def diverged(book: str) -> Refusal:
-    detail = f"Redis and the archive differ on {book}; the operator must run `sette recover`"
-    return Refusal(pb.REASON_BOOK_QUARANTINED, detail)

@@ -1,4 +1,4 @@
-"""Telling tables of a pause or of a barred player, so that players see it immediately.
+"""Telling tables of a pause, so that players see it immediately.
 
 A table that is not told still refuses what it must, from the facts of its next command.
 """
@@ -14,23 +14,17 @@ from sette_game import controls
 from sette_service.auth.tokens import SERVICE
 from sette_service.commit.facts import POLL_S, Facts
 from sette_service.commit.submit import Books, Request
-from sette_service.jobs.transfers import Relay
 from sette_service.store import keyspace
 from sette_service.store.store import Store
 
 _TABLES_AT_ONCE = 128
-# A fault of one book must not keep the news from the rest.
-_OF_ONE_BOOK = (pb.REASON_NO_CHANGE, pb.REASON_UNKNOWN_TABLE, pb.REASON_BOOK_QUARANTINED)
 
 
 class ControlBroadcast:
-    def __init__(
-        self, store: Store, books: Books, facts: Facts, relay: Relay, keys: KeyRing
-    ) -> None:
+    def __init__(self, store: Store, books: Books, facts: Facts, keys: KeyRing) -> None:
         self._store = store
         self._books = books
         self._facts = facts
-        self._relay = relay
         self._keys = keys
 
     async def run(self) -> None:
@@ -39,39 +33,39 @@ class ControlBroadcast:
         while True:
             with contextlib.suppress(Refusal):
                 while rotations:
-                    await self._submit(names.LOG, pb.Command(use_key=rotations[0]))
+                    await self._record(rotations[0])
                     del rotations[0]
             with contextlib.suppress(Refusal):
-                while self._facts.untold:
-                    await self._tell(*self._facts.untold.pop())
                 if (facts := self._facts.of_service()) != told:
-                    await self.tell_all()
+                    if not await self._has_been_told(facts):
+                        await self.tell_all()
                     told = facts
             await asyncio.sleep(POLL_S)
 
-    async def tell_all(self, barred_id: str = "") -> None:
-        """Visit every open table. Only those to which this is news get a record."""
-        last = ""
-        while books := await self._store.books(keyspace.LOBBY, last, _TABLES_AT_ONCE):
-            await asyncio.gather(*(self._tell(book, barred_id) for book in books))
+    async def tell_all(self) -> None:
+        """Visit every open table that can be reached. Those to which it is news get a record."""
+        facts, last = self._facts.of_service(), ""
+        while books := await self._store.books(keyspace.LOBBY, last, _TABLES_AT_ONCE, whole=False):
+            await asyncio.gather(*map(self._tell, books))
             last = books[-1]
+        with contextlib.suppress(Refusal):
+            await self._store.put(keyspace.BROADCAST, facts.SerializeToString())
 
-    async def _tell(self, book: str, barred_id: str) -> None:
-        if await self._store.is_quarantined(book):
-            return
-        table = (await self._books.load(book)).table
-        if table is None:
-            return
-        # Only a table where the player sits has their id put in its chain.
-        seated_id = barred_id if table.seat_of(barred_id) else ""
-        if seated_id or controls.is_news(table, self._facts.of_service()):
-            await self._submit(book, pb.Command(notice=pb.Notice(player_id=seated_id)))
+    async def _has_been_told(self, facts: pb.Facts) -> bool:
+        with contextlib.suppress(Refusal):
+            return await self._store.get(keyspace.BROADCAST) == facts.SerializeToString()
+        return False
 
-    async def _submit(self, book: str, command: pb.Command) -> None:
+    async def _tell(self, book: str) -> None:
+        # A fault of one book must not keep the news from the rest.
+        with contextlib.suppress(Refusal):
+            table = (await self._books.load(book)).table
+            if table and controls.is_news(table, self._facts.of_service()):
+                await self._books.submit(SERVICE, Request(book, pb.Command(notice=pb.Notice())))
+
+    async def _record(self, rotation: pb.UseKey) -> None:
         try:
-            result = await self._books.submit(SERVICE, Request(book, command))
+            await self._books.submit(SERVICE, Request(names.LOG, pb.Command(use_key=rotation)))
         except Refusal as refusal:
-            if refusal.reason not in _OF_ONE_BOOK:
+            if refusal.reason != pb.REASON_NO_CHANGE:
                 raise
-        else:
-            await self._relay.await_payouts(result.record)

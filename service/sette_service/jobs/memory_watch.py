@@ -8,6 +8,8 @@ from sette_service.store.store import Store
 
 # The rest is for live rounds to settle in.
 MARK_OF_MAXMEMORY = 0.8
+# Each change costs a record at every table, so play resumes only well under the mark.
+RESUME_OF_MARK = 0.9
 _INTERVAL_S = 1.0
 
 log = structlog.get_logger()
@@ -22,9 +24,15 @@ class MemoryWatch:
     async def run(self) -> None:
         await health.poll_primaries(self._store, self._measure, _INTERVAL_S)
 
+    def mark_of(self, memory: health.Memory) -> int:
+        """Zero if there is none."""
+        return self._mark_bytes or int(memory.max_bytes * MARK_OF_MAXMEMORY)
+
     async def _measure(self, primary: Primary) -> None:
-        used_bytes, max_bytes = await health.memory_of(primary)
-        full = 0 < (self._mark_bytes or max_bytes * MARK_OF_MAXMEMORY) < used_bytes
+        memory = await health.memory_of(primary)
+        used_bytes, mark = memory.used_bytes, self.mark_of(memory)
+        in_between = mark * RESUME_OF_MARK < used_bytes <= mark
+        full = await health.is_full(self._store, primary, None if in_between else 0 < mark < used_bytes)
         if full != (primary in self._full):
             log.warning("memory mark", passed=full, used_bytes=used_bytes)
         (self._full.add if full else self._full.discard)(primary)

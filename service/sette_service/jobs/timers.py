@@ -1,5 +1,6 @@
 """Waking books that nobody calls: time-outs, and transfers that a dead worker began."""
 
+from sette_service.commit.facts import Facts
 import asyncio
 import contextlib
 
@@ -21,9 +22,10 @@ MAX_WAKING = 2_048
 
 
 class Timers:
-    def __init__(self, store: Store, books: Books, relay: Relay, tasks: Tasks) -> None:
+    def __init__(self, store: Store, books: Books, facts: Facts, relay: Relay, tasks: Tasks) -> None:
         self._store = store
         self._books = books
+        self._facts = facts
         self._relay = relay
         self._tasks = tasks
         self._waking: set[str] = set()
@@ -34,7 +36,7 @@ class Timers:
             while True:
                 with contextlib.suppress(Refusal):
                     await self._store.read_clock()
-                    await asyncio.gather(*map(self._poll, range(self._store.shards)))
+                    await self._store.each_shard(self._poll)
                 await asyncio.sleep(POLL_MS / 1000)
         finally:
             for handle in self._soon.values():
@@ -55,8 +57,10 @@ class Timers:
         self._tasks.spawn(self._poll(self._store.shard_of(book)))
 
     async def _poll(self, shard: int) -> None:
+        facts = self._facts.of_service()
+        is_held = facts.service_paused or facts.memory_full
         while len(self._waking) < MAX_WAKING:
-            due = await self._store.lease(shard, LEASE_MS, LEASED_PER_POLL)
+            due = await self._store.lease(shard, LEASE_MS, LEASED_PER_POLL, parked=not is_held)
             for book in set(due) - self._waking:
                 self._waking.add(book)
                 self._tasks.spawn(self._wake(book))

@@ -64,4 +64,4 @@ def sent_by(record: pb.Record) -> list[pb.Transfer]:
 
 
 def outcome_in(receipt: pb.Record) -> pb.TransferOutcome:
-    return receipt.events[0].transfer_received
+    return next(e.transfer_received for e in receipt.events if e.HasField("transfer_received"))

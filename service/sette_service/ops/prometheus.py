@@ -13,7 +13,7 @@ from prometheus_client.registry import Collector
 
 from sette import v1 as pb
 from sette_book.refusal import Refusal
-from sette_service.ops import status
+from sette_service.ops import problems, status
 from sette_service.runtime import logs
 from sette_service.runtime.settings import CannotStart, Settings, host_and_port
 from sette_service.services import Services
@@ -32,6 +32,8 @@ class SharedGauges(msgspec.Struct):
     # Name, value and meaning. What could not be read is left out, rather than given as zero.
     gauges: list[tuple[str, float, str]]
     in_transit: dict[str, int]
+    # The kinds that are present.
+    problems: list[str] = []
 
 
 @contextlib.asynccontextmanager
@@ -105,7 +107,7 @@ def _figures_of(found: pb.GetStatusResponse) -> SharedGauges:
     gauges: list[tuple[str, float, str]] = [
         ("store_whole", not found.store_down, "Whether every shard answers and has its data.")
     ]
-    if not found.store_down:
+    if found.HasField("redis_room"):
         gauges += [
             ("redis_memory_bytes", found.memory_used_bytes, "What Redis uses."),
             ("memory_mark_passed", found.memory_full, "Whether new rounds are held back."),
@@ -122,11 +124,16 @@ def _figures_of(found: pb.GetStatusResponse) -> SharedGauges:
             ("unverified_runs", found.unverified_run_count, "Segments that wait for the monitor."),
             ("last_verified_timestamp_seconds", found.verified_ms / 1000, "Its latest progress."),
         ]
+    for name, room in (("redis", found.redis_room), ("archive", found.archive_room)):
+        if room.HasField("left_bytes"):
+            gauges.append((f"{name}_room_bytes", room.left_bytes, "What more it can take."))
+        if room.HasField("days_left"):
+            gauges.append((f"{name}_days_left", room.days_left, "How long that lasts."))
     in_transit = Counter[str]()
     for transfer in found.old_transfers:
         in_transit[transfer.currency] += transfer.amount
     return SharedGauges(
-        found.now_ms, [(n, float(v), text) for n, v, text in gauges], dict(in_transit)
+        found.now_ms, [(n, float(v), text) for n, v, text in gauges], dict(in_transit), [p.kind for p in found.problems]
     )
 
 
@@ -138,6 +145,11 @@ def _families(fresh: SharedGauges) -> list[Metric]:
     )
     for currency, amount in sorted(fresh.in_transit.items()):
         money.add_metric([currency], amount)
+    present = GaugeMetricFamily(
+        "sette_problem", "Whether `sette status` names this problem.", labels=["kind", "severity"]
+    )
+    for name, kind in problems.KINDS.items():
+        present.add_metric([name, "warning" if kind.warning else "failure"], name in fresh.problems)
     return [*(_gauge(*gauge) for gauge in fresh.gauges), money]
 
 

@@ -1,6 +1,10 @@
 """The state of the whole deployment, gathered with a bounded amount of work."""
 
+from sette_book import names
+from sette_engine.snapshot import Snapshot
+from sette_service.store.backlog import Waiting
 import asyncio
+import contextlib
 
 import msgspec
 import sqlalchemy as sql
@@ -10,9 +14,9 @@ from sette_book.refusal import Refusal
 from sette_game import timeouts
 from sette_service.archive import segments
 from sette_service.jobs.timers import LEASE_MS
-from sette_service.ops import monitor
+from sette_service.ops import monitor, problems, room
 from sette_service.services import Services
-from sette_service.store import frozen_wallets, health
+from sette_service.store import frozen_wallets, health, indexes, troubles
 
 OVERDUE_MS = timeouts.OUTAGE_MS
 OLD_TRANSFER_MS = 10_000
@@ -25,45 +29,79 @@ _ARCHIVE_TIMEOUT_S = 2
 async def gather(services: Services, max_lag_ms: int = DEFAULT_MAX_LAG_MS) -> pb.GetStatusResponse:
     """It never fails for want of Redis or of the archive, but says so."""
     status = pb.GetStatusResponse(now_ms=services.now_ms(), memory_full=services.store.memory_full)
-    await asyncio.gather(_of_store(services, status), _of_archive(services, status))
-    status.attention.extend(_problems(status, max_lag_ms))
+    _, _, reported = await asyncio.gather(
+        _of_store(services, status), _of_archive(services, status), services.troubles.read()
+    )
+    if unwritable := not status.archive_trouble and await _try_writing(services):
+        reported[troubles.ARCHIVE_UNWRITABLE] = [unwritable]
+    forecast_ms = await room.add_days_left(services, status)
+    found = problems.find(status, reported, services.settings, max_lag_ms=max_lag_ms, forecast_ms=forecast_ms)
+    status.problems.extend(found)
+    status.attention.extend(problem.what for problem in found if not problem.warning)
     return status
 
 
 async def _of_store(services: Services, status: pb.GetStatusResponse) -> None:
     store = services.store
     try:
-        shards = await services.backlog.read(0, 0)
+        backlogs = await services.backlog.read(0, 0)
+        await _of_due_books(services, status)
         stopped = await store.quarantined()
         status.frozen_wallet_count = await frozen_wallets.count(store)
-        status.frozen_wallets.extend(await frozen_wallets.first(store, MAX_LISTED))
-        status.memory_used_bytes = await _most_memory_bytes(services)
-        await _of_due_books(services, status)
+        status.frozen_wallets.extend(await frozen_wallets.first(store, MAX_LISTED, whole=False))
+        unfunded, status.unfunded_table_count = await store.tagged(indexes.UNFUNDED, MAX_LISTED)
+        paused, status.paused_table_count = await store.tagged(indexes.PAUSED, MAX_LISTED)
     except Refusal:
-        status.store_down = True
+        status.store_down, status.down_shard_count = True, store.shards
         return
-    oldest_ms = min((shard.oldest_ms for shard in shards if shard.oldest_ms), default=status.now_ms)
-    status.archive_lag_ms = max(status.now_ms - oldest_ms, 0)
-    status.unarchived_book_count = sum(shard.books for shard in shards)
+    status.unfunded_tables.extend(map(names.table_id_of, unfunded))
+    status.paused_tables.extend(map(names.table_id_of, paused))
     status.quarantined_count = len(stopped)
     for book, why in sorted(stopped.items())[:MAX_LISTED]:
         status.quarantined.add(book=book, detail=why)
+    status.down_shard_count = store.shards - len(backlogs)
+    status.store_down = status.down_shard_count > 0
+    _of_backlogs(list(backlogs.values()), status)
+    status.redis_room.CopyFrom(await room.of_redis(services))
+    status.memory_used_bytes = await _most_memory_bytes(services)
+    with contextlib.suppress(Refusal):
+        await services.facts.read_log()
+    status.service_paused = services.facts.of_service().service_paused
+    with contextlib.suppress(Refusal, TimeoutError):
+        outrun = services.archiver.is_outrun(backlogs)
+        status.archive_older = await asyncio.wait_for(outrun, _ARCHIVE_TIMEOUT_S)
+
+
+def _of_backlogs(shards: list[Waiting], status: pb.GetStatusResponse) -> None:
+    oldest_ms = min((shard.oldest_ms for shard in shards if shard.oldest_ms), default=status.now_ms)
+    status.archive_lag_ms = max(status.now_ms - oldest_ms, 0)
+    status.unarchived_book_count = sum(shard.books for shard in shards)
+    status.rewound_shard_count = sum(shard.rewound for shard in shards)
+    status.archive_older = any(shard.outrun for shard in shards)
+    status.set_aside_count = sum(shard.set_aside for shard in shards)
 
 
 async def _most_memory_bytes(services: Services) -> int:
     asked = map(health.memory_of, services.store.router.primaries.values())
-    return max((memory.used_bytes for memory in await asyncio.gather(*asked)), default=0)
+    found = await asyncio.gather(*asked, return_exceptions=True)
+    return max((m.used_bytes for m in found if isinstance(m, health.Memory)), default=0)
 
 
 async def _of_due_books(services: Services, status: pb.GetStatusResponse) -> None:
     """Each lease puts a wake time off, so only its snapshot tells how long a book has been due."""
     store, share = services.store, -(-MAX_BOOKS_READ // services.store.shards)
     soon_ms = services.now_ms() + 2 * LEASE_MS
-    shards = await asyncio.gather(*(store.due(n, soon_ms, share + 1) for n in range(store.shards)))
+    shards = (await store.each_shard(lambda n: store.due(n, soon_ms, share + 1))).values()
     status.sampled = any(len(due) > share for due in shards)
-    loads = (services.books.load(book) for due in shards for book in due[:share])
+
+    async def load(book: str) -> Snapshot:
+        """A book that cannot be read is reported by the attempt."""
+        with contextlib.suppress(Refusal):
+            return await services.books.load(book)
+        return Snapshot()
+
     overdue, old = [], []
-    for snapshot in await asyncio.gather(*loads):
+    for snapshot in await asyncio.gather(*(load(book) for due in shards for book in due[:share])):
         if snapshot.state:
             unresolved = snapshot.state.accounts.unresolved()
             old += [t for t in unresolved if status.now_ms - t.sent_ms > OLD_TRANSFER_MS]
@@ -88,21 +126,19 @@ async def _of_archive(services: Services, status: pb.GetStatusResponse) -> None:
         )
 
     try:
-        status.MergeFrom(await asyncio.wait_for(services.archive.read(read), _ARCHIVE_TIMEOUT_S))
+        async with asyncio.timeout(_ARCHIVE_TIMEOUT_S):
+            status.MergeFrom(await services.archive.read(read))
+            status.archive_room.CopyFrom(await room.of_archive(services))
     except (Refusal, TimeoutError):
         status.archive_trouble = services.archive.trouble or "it does not answer"
 
 
-def _problems(status: pb.GetStatusResponse, max_lag_ms: int) -> list[str]:
-    troubles = {
-        "Redis does not answer, or has lost its data": status.store_down,
-        "the archive is down": status.archive_trouble,
-        "the archive lags": status.archive_lag_ms > max_lag_ms,
-        "Redis is over the memory mark": status.memory_full,
-        "tables are overdue": status.overdue_table_count,
-        "transfers are stuck": status.old_transfer_count,
-        "books are quarantined": status.quarantined_count,
-        "wallets are frozen": status.frozen_wallet_count,
-        "archived records failed verification": status.alarm_count,
-    }
-    return [line for line, present in troubles.items() if present]
+async def _try_writing(services: Services) -> str:
+    """Why a write fails, even if no record waits. One that is only slow shows as lag."""
+    try:
+        await asyncio.wait_for(services.archive.write(lambda _: None), _ARCHIVE_TIMEOUT_S)
+    except Refusal as refusal:
+        return services.archive.trouble or refusal.detail
+    except TimeoutError:
+        pass
+    return ""

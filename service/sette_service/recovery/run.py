@@ -1,9 +1,11 @@
 """A recovery from end to end."""
 
+from sette_service.store.backlog import Backlog
 import asyncio
 import contextlib
 import time
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
+from typing import NamedTuple
 
 import msgspec
 import sqlalchemy as sql
@@ -13,14 +15,14 @@ from sette_audit.scratch import scratch_database
 from sette_audit.verdict import Fault
 from sette_book.keys import BrokenSeal, KeyRing, key_id
 from sette_book.refusal import Refusal
-from sette_service.archive import schema
+from sette_service.archive import retired, schema
 from sette_service.archive.archiver import MAX_INTERVAL_S
 from sette_service.archive.database import Archive
 from sette_service.auth import keyfiles
 from sette_service.recovery.install import install
 from sette_service.recovery.repair import Repair
 from sette_service.recovery.report import Report
-from sette_service.recovery.scan import Book, Ids, book_ends, scan
+from sette_service.recovery.scan import OLDER_ARCHIVE, Book, Ids, book_ends, scan
 from sette_service.runtime.settings import CannotStart, Settings
 from sette_service.store import identity, keyspace, preflight, restore
 from sette_service.store.identity import Identity
@@ -40,23 +42,41 @@ async def recover(
     progress: Callable[[int], None] = lambda _: None,
 ) -> Report:
     """`force` recovers a Redis that lacks nothing the archive has. Raises `CannotStart`."""
+    async with opened(settings) as site:
+        store, archive, keys, ids = site.store, site.archive, site.keys, site.ids
+        await _refuse_workers(store)
+        await _refuse_older_archive(store, archive)
+        books, report = await _scan_all(store, archive, keys, ids, progress)
+        intact = site.laid_out and await restore.has_every_shard(store)
+        report.needed = not intact or bool(report.rebuilt_books)
+        if report.needed or force:
+            Repair(books, ids, keys, report).decide_all()
+            if apply:
+                await install(store, archive, keys, ids, list(books.values()), site.identity)
+                report.applied = True
+        return report
+
+
+class Site(NamedTuple):
+    store: Store
+    archive: Archive
+    keys: KeyRing
+    ids: Ids
+    # What this Redis is to be, and the format in which it is laid out, or 0 if it is not.
+    identity: Identity
+    laid_out: int
+
+
+@contextlib.asynccontextmanager
+async def opened(settings: Settings) -> AsyncIterator[Site]:
+    """The stores, with no worker. Whatever goes wrong with them in the block is `CannotStart`."""
     keys = keyfiles.read_ring(settings.keys)
     with contextlib.closing(Archive(settings.archive)) as archive, scratch_database() as database:
         try:
             async with preflight.connected(settings, _TIMEOUT_S) as (client, router):
                 await preflight.check_redis(client, router, settings)
                 ours, laid_out = await _identify(router, archive, keys, settings)
-                store, ids = Store(router, ours.shards), Ids(database)
-                await _refuse_workers(store)
-                books, report = await _scan_all(store, archive, keys, ids, progress)
-                intact = laid_out and await restore.has_every_shard(store)
-                report.needed = not intact or bool(report.rebuilt_books)
-                if report.needed or force:
-                    Repair(books, ids, keys, report).decide_all()
-                    if apply:
-                        await install(store, archive, keys, ids, list(books.values()), ours)
-                        report.applied = True
-                return report
+                yield Site(Store(router, ours.shards), archive, keys, Ids(database), ours, laid_out)
         except Refusal as refusal:
             cause = f"the archive: {archive.trouble}" if archive.trouble else refusal
             raise CannotStart(f"the recovery stopped, and can be run again ({cause})") from None
@@ -69,8 +89,7 @@ async def recover(
 
 async def _identify(
     router: Router, archive: Archive, keys: KeyRing, settings: Settings
-) -> tuple[Identity, bool]:
-    """What this Redis is to be, and whether it is still laid out as that."""
+) -> tuple[Identity, int]:
     if not await archive.open():
         raise CannotStart("no worker has ever used this archive; check --archive")
     person = await archive.read(lambda db: db.execute(sql.select(schema.people).limit(1)).first())
@@ -81,7 +100,7 @@ async def _identify(
     shards = known.shards if known else settings.shards
     ours = Identity(keyspace.STORE_VERSION, shards, key_id(keys.file.naming), archive.archive_id)
     identity.check(known or ours, ours)
-    return ours, stored is not None
+    return ours, stored.version if stored else 0
 
 
 async def _refuse_workers(store: Store) -> None:
@@ -93,6 +112,16 @@ async def _refuse_workers(store: Store) -> None:
         before_ms, left_ms = left_ms, await restore.archiver_lease_ms(store)
         if left_ms > before_ms:
             raise CannotStart("a worker is running on this Redis; stop them all first")
+
+
+async def _refuse_older_archive(store: Store, archive: Archive) -> None:
+    """A book that retired in the time that the archive lacks would come back as it was before."""
+    with contextlib.suppress(Refusal):
+        shards = (await Backlog(store).read(0, 0)).values()
+        checked, counted = max(s.checked for s in shards), max(s.retirements for s in shards)
+        await archive.write(retired.make_tables)
+        if await archive.read(lambda db: retired.is_older(db, checked, counted)):
+            raise CannotStart(OLDER_ARCHIVE)
 
 
 async def _scan_all(

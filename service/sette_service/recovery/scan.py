@@ -13,26 +13,31 @@ from sette_audit.matching import Stage, stages_in
 from sette_audit.replay import state_after
 from sette_audit.verdict import Fault
 from sette_book import chain
-from sette_book.keys import KeyRing
+from sette_book.keys import BrokenSeal, KeyRing
 from sette_book.permanent_ids import permanent_id
 from sette_engine import records
 from sette_engine.snapshot import Snapshot
-from sette_service.archive import schema, segments
+from sette_service.archive import retired, schema, segments
 from sette_service.archive.database import Archive
 from sette_service.commit.submit import fingerprint
 from sette_service.runtime.settings import CannotStart
-from sette_service.store import keyspace, snapshots
+from sette_service.store import keyspace, restore, retirement, snapshots
 from sette_service.store.snapshots import Outcome
 from sette_service.store.store import Store
 
+OLDER_ARCHIVE = (
+    "the archive is older than Redis. Restore a later copy of it, or pass --refill with an "
+    "exported trail, or failing that --accept-gap"
+)
 _PAGE = 256
 
 
 @dataclass(slots=True)
 class Book:
     name: str
-    # Whether Redis had all that the archive has, and if not, whether it had anything else.
-    found: Literal["whole", "behind", "forked"] = "behind"
+    # "whole": Redis has all that the archive has, or has retired the book. "damaged": so it has,
+    # but not in its snapshot. Otherwise it lacks records, and if "forked" has others instead.
+    found: Literal["whole", "damaged", "behind", "forked"] = "behind"
     snapshot: Snapshot = field(default_factory=Snapshot)
     # Encoded `StoredRecord`s that the archive lacks: Redis's, then the recovery's own.
     unarchived: list[bytes] = field(default_factory=list)
@@ -66,6 +71,11 @@ class Ids:
         found = (pb.TransferOutcome.FromString(outcome) for (outcome,) in rows)
         return sorted(found, key=lambda outcome: outcome.transfer.sent_ms)
 
+    def outcome(self, book: str, permanent: bytes) -> Outcome | None:
+        query = "SELECT fingerprint, sequence FROM permanent WHERE book = ? AND id = ?"
+        found = self._run(query, (book, permanent)).fetchone()
+        return Outcome(*found) if found else None
+
     def permanent(self, book: str) -> Iterator[tuple[bytes, Outcome]]:
         query = "SELECT id, fingerprint, sequence FROM permanent WHERE book = ?"
         return ((id_, Outcome(*outcome)) for id_, *outcome in self._run(query, (book,)))
@@ -86,28 +96,52 @@ async def scan(
 ) -> Book:
     """Raises `Fault` if the archive is damaged."""
     book, tail = Book(name), list[pb.StoredRecord]()
-    rebuilt = book.snapshot
-    live = snapshots.read(keys, name, await store.snapshot(name))
-    forked = False
-    async for stored in _archived(archive, name, end.sequence):
+    rebuilt, kept = book.snapshot, await store.book(name)
+    try:
+        live = snapshots.read(keys, name, kept.snapshot)
+    except BrokenSeal:
+        live = Snapshot()
+
+    def follow(stored: pb.StoredRecord) -> None:
         record = _extend(rebuilt, stored, name)
         ids.add(record)
         if record.HasField("carried"):
             tail.clear()
         tail.append(stored)
+
+    forked = False
+    async for stored in _archived(archive, name, end.sequence):
+        follow(stored)
         forked |= live.sequence == rebuilt.sequence and live.head != rebuilt.head
     if rebuilt.head != end.head:
         raise Fault("the records end with another head", end.head, rebuilt.head).at(name)
-    newer = await _continuation(store, name, end, live)
+    newer = await _continuation(store, name, end, live.head or kept.head)
     if newer is not None:
+        book.unarchived = newer
         for encoded in newer:
-            ids.add(pb.Record.FromString(pb.StoredRecord.FromString(encoded).body))
-        return Book(name, "whole", live, newer)
-    book.found = "forked" if forked or live.sequence > end.sequence else "behind"
+            follow(pb.StoredRecord.FromString(encoded))
+        if live.head == kept.head and kept.stopped != keyspace.DAMAGED:
+            return Book(name, "whole", live, newer)
+        book.found = "damaged"
+        if live.state:
+            book.snapshot = live
+            return book
+    elif not (kept.head or kept.stopped) and await _has_retired(store, archive, name, end):
+        book.found = "whole"
+    else:
+        book.found = "forked" if forked or live.sequence > end.sequence else "behind"
     if tail:
         public = {key.key_id: key.key for key in keys.public_keys}
         rebuilt.state, rebuilt.labels = state_after(name, tail, public), live.labels
     return book
+
+
+async def _has_retired(store: Store, archive: Archive, book: str, end: segments.End) -> bool:
+    """Of a book that Redis lacks: whether it had been given the last segment, and dropped it."""
+    if await retirement.count_if_retired(store, book) is None:
+        return False
+    position = await archive.read(lambda db: retired.last_position(db, book, end.head))
+    return position is not None and position < await restore.checked(store, book)
 
 
 async def _archived(archive: Archive, book: str, upto: int) -> AsyncIterator[pb.StoredRecord]:
@@ -132,20 +166,17 @@ def _extend(snapshot: Snapshot, stored: pb.StoredRecord, book: str) -> pb.Record
 
 
 async def _continuation(
-    store: Store, book: str, end: segments.End, live: Snapshot
+    store: Store, book: str, end: segments.End, head: bytes
 ) -> list[bytes] | None:
     """Redis's records after the archive's last; None unless they lead from it to Redis's head."""
     newer: list[bytes] = []
     reached = Snapshot(end.sequence, end.head)
     while True:
         page, trimmed = await store.records(book, reached.sequence, None, _PAGE)
-        if trimmed > end.sequence:
-            raise CannotStart(
-                f"the archive is the older one: it has {end.sequence} records of {book}, and once "
-                f"had {trimmed}. Restore a later copy of it, or recover into an empty Redis"
-            )
+        if trimmed and trimmed > end.sequence:
+            raise CannotStart(OLDER_ARCHIVE)
         if not page:
-            return newer if reached.head == live.head else None
+            return newer if reached.head == head else None
         try:
             for encoded in page:
                 _extend(reached, pb.StoredRecord.FromString(encoded), book)

@@ -13,6 +13,7 @@ _CALLS = Histogram(
     buckets=_SECONDS,
 )
 CONFLICTS = Counter("sette_conflicts", "Commits tried again because another worker came first.")
+JOB_FAULTS = Counter("sette_job_faults", "Unexpected errors in background work.", ["job"])
 TIMER_LAG = Histogram("sette_timer_lag_seconds", "How late time-outs fell.", buckets=_SECONDS)
 STREAMS = Gauge("sette_streams", "Open watches, exports and Play streams.")
 

@@ -1,17 +1,47 @@
-"""Work that must outlive the call that began it."""
+"""Work that must outlive the call that began it, and jobs that must outlive their faults."""
 
 import asyncio
-from collections.abc import Coroutine
+import time
+from collections.abc import Awaitable, Callable, Coroutine
 from typing import Any, TypeVar
 
 import structlog
 
 from sette_book.refusal import Refusal
-from sette_service.runtime import logs
+from sette_service.runtime import logs, metrics
 
 T = TypeVar("T")
 
+FIRST_PAUSE_S = 0.25
+MAX_PAUSE_S = 8.0
+
 log = structlog.get_logger()
+
+
+async def supervise(
+    name: str, job: Callable[[], Awaitable[None]], on_fault: Callable[[str], None] = lambda _: None
+) -> None:
+    """Run a job until it returns. After a fault it starts again, later each time."""
+    pause_s = FIRST_PAUSE_S
+    while True:
+        began_s = time.monotonic()
+        try:
+            return await job()
+        except Exception as error:
+            on_fault(f"{name}: {count_fault(name, error)}")
+        if time.monotonic() - began_s > MAX_PAUSE_S:
+            pause_s = FIRST_PAUSE_S
+        await asyncio.sleep(pause_s)
+        pause_s = min(2 * pause_s, MAX_PAUSE_S)
+
+
+def count_fault(job: str, error: BaseException) -> str:
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    fault = logs.fault(error)
+    log.error("fault", job=job, fault=fault)
+    metrics.JOB_FAULTS.labels(job).inc()
+    return fault
 
 
 class Tasks:
@@ -38,4 +68,4 @@ class Tasks:
         self._running.discard(task)
         error = None if task.cancelled() else task.exception()
         if error is not None and not isinstance(error, Refusal):
-            log.error("fault", fault=logs.fault(error))
+            count_fault("task", error)

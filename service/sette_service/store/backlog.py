@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 from sette_service.store import keyspace
 from sette_service.store.store import Store
 
+_NEVER = 2**53
+
 
 class Waiting(NamedTuple):
     """One shard's backlog."""
@@ -19,36 +21,51 @@ class Waiting(NamedTuple):
     books: int
     # Of the oldest record that waits; zero if none does.
     oldest_ms: int
+    # As the fields in `keyspace`.
+    retirements: int
+    rewound: int
+    outrun: int
+    # How many side records no worker could read.
+    set_aside: int
 
 
 class Backlog:
     def __init__(self, store: Store) -> None:
         self._store = store
 
-    async def read(self, age_ms: int, most: int) -> list[Waiting]:
-        """By shard."""
-        shards = range(self._store.shards)
-        return await asyncio.gather(*(self.read_shard(n, age_ms, most) for n in shards))
+    async def read(
+        self, age_ms: int, most: int, shards: Iterable[int] | None = None
+    ) -> dict[int, Waiting]:
+        """By shard, of those that answer."""
 
-    async def read_shard(self, shard: int, age_ms: int, most: int) -> Waiting:
-        keys = _keys(shard, keyspace.REQUESTS, keyspace.BACKLOG, keyspace.SIDE_RECORDS)
-        due, *rest = await self._store.call("backlog", keys, age_ms, most)
-        return Waiting([book.decode() for book in due], *rest)
+        async def one(shard: int) -> Waiting:
+            keys = keyspace.keys(shard, keyspace.REQUESTS, keyspace.BACKLOG, keyspace.SIDE_RECORDS)
+            due, *rest = await self._store.call("backlog", keys, age_ms, most)
+            return Waiting([book.decode(errors="replace") for book in due], *rest)
 
-    def trim(self, book: str, last: int, head: bytes, last_ms: int) -> Awaitable[int]:
-        """Drop records up to one that the archive has. If Redis's differs, stop the book: 0."""
+        return await self._store.each_shard(one, shards)
+
+    def trim(self, position: int, book: str, last: int, head: bytes, last_ms: int) -> Awaitable[int]:
+        """Drop the records of a segment. If Redis's last one differs, stop the book and give 0."""
         shard = self._store.shard_of(book)
         keys = [keyspace.book_key(shard, book), keyspace.chain_key(shard, book)]
-        keys += _keys(shard, keyspace.BACKLOG, keyspace.WAKES, keyspace.QUARANTINE)
-        return self._store.call("trim", keys, book, last, head, last_ms)
+        keys += keyspace.keys(
+            shard, keyspace.BACKLOG, keyspace.WAKES, keyspace.QUARANTINE, keyspace.REQUESTS
+        )
+        return self._store.call("trim", keys, book, position, last, head, last_ms)
 
     def stop(self, book: str) -> Awaitable[int]:
         """Stop a book whose records do not continue the archive's."""
-        return self.trim(book, 2**53, b"", 0)
+        return self.trim(_NEVER, book, _NEVER, b"", 0)
+
+    def halt(self, shard: int, why: str, *, halted: bool = True) -> Awaitable[int]:
+        """Keep new money and bets from a shard, for `keyspace.REWOUND` or `keyspace.OUTRUN`."""
+        key = keyspace.key(shard, keyspace.REQUESTS)
+        return self._store.write("HSET", key, why, 1) if halted else self._store.write("HDEL", key, why)
 
     def settle(self, shard: int, checked: int, archived: Iterable[bytes] = ()) -> Awaitable[Any]:
         """Store how far the archive has been checked, and drop the side records that it has."""
-        keys = _keys(
+        keys = keyspace.keys(
             shard, keyspace.REQUESTS, keyspace.BACKLOG, keyspace.SIDE_RECORDS, keyspace.ROUNDS
         )
         return self._store.call("settle", keys, checked, *archived)
@@ -61,15 +78,24 @@ class Backlog:
         key = keyspace.key(self._store.shard_of(about), keyspace.SIDE_RECORDS)
         return self._store.router.send("ZADD", key, self._store.clock.now_ms(), encoded)
 
-    def set_aside(self, shard: int, unreadable: Iterable[bytes]) -> Awaitable[Any]:
+    async def set_aside(self, shard: int, unreadable: Iterable[bytes]) -> None:
         """Keep side records, but with an infinite score, which no other read reaches."""
-        return self._store.call("rescore", _keys(shard, keyspace.SIDE_RECORDS), "inf", *unreadable)
+        key = keyspace.key(shard, keyspace.SIDE_RECORDS)
+        await asyncio.gather(*(self._store.write("ZADD", key, "XX", "inf", m) for m in unreadable))
 
-    async def retry_set_aside(self, shard: int) -> None:
-        [key] = _keys(shard, keyspace.SIDE_RECORDS)
-        members = await self._store.router.send("ZRANGE", key, "inf", "inf", "BYSCORE")
-        for member in filter(None, members):
-            await self._store.call("rescore", [key], 0, member)
+    async def read_set_aside(self, shard: int, most: int) -> list[bytes]:
+        key = keyspace.key(shard, keyspace.SIDE_RECORDS)
+        query = ("inf", "inf", "BYSCORE", "LIMIT", 1, most)
+        members: list[bytes] = await self._store.router.send("ZRANGE", key, *query)
+        return members
+
+    async def take_back(self, shard: int, readable: Iterable[bytes]) -> None:
+        key = keyspace.key(shard, keyspace.SIDE_RECORDS)
+        await asyncio.gather(*(self._store.write("ZADD", key, "XX", 0, m) for m in readable))
+
+    async def discard(self, shard: int, unreadable: Iterable[bytes]) -> None:
+        key = keyspace.key(shard, keyspace.SIDE_RECORDS)
+        await asyncio.gather(*(self._store.write("ZREM", key, m) for m in unreadable))
 
     async def side_records(self, about: Iterable[str]) -> list[bytes]:
         """All that wait in the shards of these books or people."""
@@ -86,7 +112,3 @@ class Backlog:
             *(send("ZRANGE", keyspace.key(shard, name), 0, "(inf", "BYSCORE") for shard in shards)
         )
         return [member for members in found for member in members]
-
-
-def _keys(shard: int, *names: str) -> list[str]:
-    return [keyspace.key(shard, name) for name in names]

@@ -16,12 +16,11 @@ def remove(store: Store, book: str) -> Awaitable[int]:
 
 
 async def count(store: Store) -> int:
-    return sum(await asyncio.gather(*(store.router.send("ZCARD", key) for key in _keys(store))))
+    counts = await store.each_shard(
+        lambda shard: store.router.send("ZCARD", keyspace.key(shard, keyspace.FROZEN))
+    )
+    return sum(counts.values())
 
 
-async def first(store: Store, most: int, after: str = "") -> list[str]:
-    return await store.books(keyspace.FROZEN, after, most)
-
-
-def _keys(store: Store) -> list[str]:
-    return [keyspace.key(shard, keyspace.FROZEN) for shard in range(store.shards)]
+async def first(store: Store, most: int, after: str = "", *, whole: bool = True) -> list[str]:
+    return await store.books(keyspace.FROZEN, after, most, whole=whole)

@@ -45,6 +45,22 @@ async def memory_of(primary: Primary) -> Memory:
     return Memory(int(info["used_memory"]), int(info["maxmemory"]))
 
 
+async def is_full(store: Store, primary: Primary, full: bool | None) -> bool:
+    """Say that it is over the mark or well under it, or in between ask what was last said.
+
+    The answer is kept in Redis, so that workers that started at different times agree.
+    """
+    shards = store.shards_on(primary)
+    if not shards:
+        return False
+    key = keyspace.key(shards[0], keyspace.FULL)
+    was_full = bool(await store.get(key))
+    if full is None or full == was_full:
+        return was_full
+    await (store.put(key, b"1") if full else store.write("DEL", key))
+    return full
+
+
 async def incarnation_of(primary: Primary) -> bytes:
     """A restart changes the first half, and a promotion the second."""
     info = parse_info(await primary.send("INFO", "server", "replication"))

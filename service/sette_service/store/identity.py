@@ -24,7 +24,7 @@ async def read(router: Router, key: str = keyspace.IDENTITY) -> Identity | None:
         return None
     # The version is read first, since a later one may have another form.
     fields = msgspec.json.decode(stored)
-    if (version := fields["version"]) != keyspace.STORE_VERSION:
+    if (version := fields["version"]) > keyspace.STORE_VERSION:
         raise CannotStart(
             f"Redis holds format {version}; this release reads {keyspace.STORE_VERSION}"
         )
@@ -34,22 +34,30 @@ async def read(router: Router, key: str = keyspace.IDENTITY) -> Identity | None:
 
 
 async def lay_out(router: Router, ours: Identity) -> Identity:
-    """Make the shards' keys, once: that they are missing later is how a loss is noticed."""
+    """Once only: that a shard lacks its count of segments later is how a loss is noticed."""
+    await make_keys(router, ours.shards)
+    keys = (keyspace.key(shard, keyspace.REQUESTS) for shard in range(ours.shards))
+    await asyncio.gather(*(router.send("HSETNX", key, keyspace.CHECKED, 0) for key in keys))
+    await router.send("SET", keyspace.IDENTITY, msgspec.json.encode(ours), "NX")
+    return await read(router) or ours
+
+
+async def make_keys(router: Router, shards: int) -> None:
     timed = (
         keyspace.EXPIRIES,
         keyspace.WAKES,
         keyspace.BACKLOG,
         keyspace.ROUNDS,
         keyspace.SIDE_RECORDS,
+        keyspace.RETIRING,
     )
-    scores = dict.fromkeys(timed, "inf") | dict.fromkeys((keyspace.BOOKS, keyspace.LOBBY), "0")
+    named = (keyspace.BOOKS, keyspace.LOBBY, keyspace.TAGS)
+    scores = dict.fromkeys(timed, "inf") | dict.fromkeys(named, "0")
     made = []
-    for shard in range(ours.shards):
-        made.append(router.send("HSETNX", keyspace.key(shard, keyspace.REQUESTS), "checked", 0))
+    for shard in range(shards):
+        made.append(router.send("SET", keyspace.key(shard, keyspace.RETIRED), "", "NX"))
         made += [router.send("ZADD", keyspace.key(shard, n), s, "") for n, s in scores.items()]
     await asyncio.gather(*made)
-    await router.send("SET", keyspace.IDENTITY, msgspec.json.encode(ours), "NX")
-    return await read(router) or ours
 
 
 def check(stored: Identity, ours: Identity) -> None:

@@ -5,6 +5,7 @@ fsync. With `appendfsync always` Redis answers nothing, not even a read, before 
 are on disk. Where replicas must have them too, each pipeline ends with a write and a WAIT.
 """
 
+from sette_service.runtime.tasks import count_fault
 import asyncio
 import time
 from collections.abc import Callable, Sequence
@@ -143,13 +144,17 @@ class Primary:
                     replies = await self._through_gate(batch)
                 else:
                     replies = await self._exchange([pending.command for pending in batch])
-        except (*FAILURES, NotReplicated) as error:
+            self._deliver(batch, replies)
+        except Exception as error:
+            if not isinstance(error, (*FAILURES, NotReplicated)):
+                count_fault("pipeline", error)
             await self._go_down(error)
             # Those still queued fail too, rather than wait out a time-out of their own.
             batch, self._queue = batch + self._queue, []
             for pending in batch:
                 pending.fail()
-            return
+
+    def _deliver(self, batch: list[PendingCommand], replies: list[Any]) -> None:
         if not self.up:
             self._log.info("store up")
         self.up = True

@@ -2,26 +2,33 @@
 
 import asyncio
 import itertools
-from collections.abc import Awaitable, Iterable, Iterator
+from collections.abc import Awaitable, Callable, Iterable, Iterator
 from typing import Any
 
 import msgspec
 
 from sette_book import names
-from sette_book.keys import KeyRing
+from sette_book.keys import BrokenSeal, KeyRing
 from sette_engine import books
 from sette_engine.snapshot import Snapshot
 from sette_ledger.wallet import Wallet
-from sette_service.store import frozen_wallets, identity, keyspace, snapshots
+from sette_service.store import frozen_wallets, identity, indexes, keyspace, snapshots
 from sette_service.store.identity import Identity
 from sette_service.store.snapshots import Outcome
 from sette_service.store.store import Store
 
 _IDS_PER_COMMAND = 512
+_CHECKED = (keyspace.CHECKED, keyspace.CHECKED_IN_FORMAT_1)
 
 
 async def has_every_shard(store: Store) -> bool:
-    return all(await _each_shard(store, "HEXISTS", keyspace.REQUESTS, "checked"))
+    return all(map(any, await _each_shard(store, "HMGET", keyspace.REQUESTS, *_CHECKED)))
+
+
+async def checked(store: Store, book: str) -> int:
+    """How many of the archive's segments the book's shard has been compared with."""
+    key = keyspace.key(store.shard_of(book), keyspace.REQUESTS)
+    return int(await store.router.send("HGET", key, keyspace.CHECKED) or 0)
 
 
 async def archiver_lease_ms(store: Store) -> int:
@@ -33,7 +40,8 @@ async def fence(store: Store, ours: Identity) -> None:
     """From here until `reopen`, no worker starts or commits."""
     await store.router.send("SET", keyspace.RECOVERING, msgspec.json.encode(ours))
     await store.router.send("DEL", keyspace.IDENTITY)
-    await _each_shard(store, "HDEL", keyspace.REQUESTS, "checked")
+    await _each_shard(store, "HDEL", keyspace.REQUESTS, *_CHECKED)
+    await identity.make_keys(store.router, store.shards)
 
 
 async def forget_requests(store: Store, forked_books: Iterable[str]) -> None:
@@ -50,41 +58,53 @@ async def forget_requests(store: Store, forked_books: Iterable[str]) -> None:
 
 async def drop_book(store: Store, book: str) -> None:
     shard = store.shard_of(book)
+    await store.tag(book, await store.head(book), "")
     await store.router.send("HDEL", keyspace.key(shard, keyspace.QUARANTINE), book)
     await store.router.send("DEL", keyspace.book_key(shard, book))
 
 
-async def write_book(
-    store: Store,
-    keys: KeyRing,
-    book: str,
-    snapshot: Snapshot,
-    permanent_ids: Iterator[tuple[bytes, Outcome]],
-) -> None:
+async def write_book(store: Store, keys: KeyRing, book: str, snapshot: Snapshot) -> None:
     """Of a book that is wholly archived. The head goes last, so half a book counts as behind."""
     shard, send = store.shard_of(book), store.router.send
-    key = keyspace.book_key(shard, book)
     await send("DEL", keyspace.chain_key(shard, book))
-    while page := list(itertools.islice(permanent_ids, _IDS_PER_COMMAND)):
-        fields = ((b"id:" + id_, snapshots.seal_outcome(keys, book, made)) for id_, made in page)
-        await send("HSET", key, *itertools.chain.from_iterable(fields))
     await asyncio.gather(*await _indexes(store, book, snapshot))
+    await store.tag(book, await store.head(book), indexes.tags(snapshot))
     if snapshot.state:
         sealed = snapshots.seal_snapshot(keys, book, snapshots.encode(snapshot))
         head = ("head", snapshot.head, "sequence", snapshot.sequence, "trimmed", snapshot.sequence)
-        await send("HSET", key, *head, "snapshot", sealed)
+        await send("HSET", keyspace.book_key(shard, book), *head, "snapshot", sealed)
 
 
-async def mark_checked(store: Store, segments: int) -> None:
+async def repair_ids(
+    store: Store, keys: KeyRing, book: str, outcome_of: Callable[[str, bytes], Outcome | None]
+) -> None:
+    """Seal damaged outcomes anew. That of a refused payment has no record, and is forgotten."""
+    key, cursor, send = keyspace.book_key(store.shard_of(book), book), b"", store.router.send
+    while cursor != b"0":
+        cursor, flat = await send("HSCAN", key, cursor or 0, "MATCH", "id:*", "COUNT", _IDS_PER_COMMAND)
+        for field, sealed in zip(flat[::2], flat[1::2], strict=True):
+            try:
+                snapshots.unseal_outcome(keys, book, sealed)
+            except BrokenSeal:
+                if outcome := outcome_of(book, field.removeprefix(b"id:")):
+                    await send("HSET", key, field, snapshots.seal_outcome(keys, book, outcome))
+                else:
+                    await send("HDEL", key, field)
+
+
+async def mark_checked(store: Store, segments: int, retirements: int) -> None:
     """Nothing waits for the archive now, and Redis has been compared with all of it."""
     if (await store.book(names.LOG)).has_diverged:
-        # Workers stop the log, whole or not, to hold all play.
+        # Format 1 stopped the log, whole or not, to hold all play.
         shard = store.shard_of(names.LOG)
         await store.router.send("HDEL", keyspace.book_key(shard, names.LOG), "quarantined")
         await store.router.send("HDEL", keyspace.key(shard, keyspace.QUARANTINE), names.LOG)
     for waiting in (keyspace.BACKLOG, keyspace.ROUNDS):
         await _each_shard(store, "ZREMRANGEBYSCORE", waiting, 0, "(inf")
-    await _each_shard(store, "HSET", keyspace.REQUESTS, "checked", segments)
+    await store.router.send("DEL", keyspace.BROADCAST)
+    await _each_shard(store, "HDEL", keyspace.REQUESTS, keyspace.REWOUND, keyspace.OUTRUN)
+    counts = (keyspace.RETIREMENTS, retirements, keyspace.CHECKED, segments)
+    await _each_shard(store, "HSET", keyspace.REQUESTS, *counts)
 
 
 async def reopen(store: Store, ours: Identity) -> None:
@@ -94,7 +114,7 @@ async def reopen(store: Store, ours: Identity) -> None:
 
 async def _indexes(store: Store, book: str, snapshot: Snapshot) -> list[Awaitable[Any]]:
     state, table = snapshot.state, snapshot.table
-    wake_ms = books.wake_ms(state) if state and not await store.is_quarantined(book) else 0
+    wake_ms = 0 if await store.is_quarantined(book) else indexes.wake_ms(snapshot)
 
     def index(which: str, score: int, *, listed: bool) -> Awaitable[Any]:
         key = keyspace.key(store.shard_of(book), which)
@@ -105,6 +125,7 @@ async def _indexes(store: Store, book: str, snapshot: Snapshot) -> list[Awaitabl
     return [
         index(keyspace.BOOKS, 0, listed=state is not None),
         index(keyspace.LOBBY, 0, listed=table is not None and not table.closing),
+        index(keyspace.RETIRING, 0, listed=state is not None),
         index(keyspace.WAKES, wake_ms, listed=bool(wake_ms)),
         *([frozen_wallets.add(store, book)] if isinstance(state, Wallet) else []),
     ]

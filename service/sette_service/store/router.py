@@ -1,5 +1,6 @@
 """The one way to Redis: each command goes through the gate of the primary that holds its key."""
 
+from sette_service.runtime.tasks import supervise
 import asyncio
 import contextlib
 import itertools
@@ -48,6 +49,7 @@ def connect(url: str, timeout_s: float) -> redis.Redis:
 class Router:
     def __init__(self, client: redis.Redis, *, replicas: int, timeout_s: float) -> None:
         self.primaries: dict[Address, Primary] = {}
+        self.database = int(client.connection_pool.connection_kwargs.get("db", 0))
         self._client = client
         self._replicas = replicas
         self._timeout_s = timeout_s
@@ -106,11 +108,14 @@ class Router:
     async def run(self) -> None:
         try:
             async with self._pipelines:
-                await self._discover()
-                while self.clustered:
-                    await self._follow_cluster()
+                await supervise("router", self._follow)
         finally:
             await self._topology.close()
+
+    async def _follow(self) -> None:
+        await self._discover()
+        while self.clustered:
+            await self._follow_cluster()
 
     async def _discover(self) -> None:
         while self._topology.clustered is None:

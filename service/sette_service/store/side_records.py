@@ -15,6 +15,8 @@ from sette_book.stored import Stored, StoredValue
 from sette_game.state import Table
 from sette_service.store import snapshots
 
+UNREADABLE = (msgspec.DecodeError, UnicodeError, BrokenSeal, Refusal)
+
 _PEOPLE = "people"
 
 
@@ -51,10 +53,11 @@ def sort(keys: KeyRing, encoded: Iterable[bytes]) -> Sorted:
         try:
             record = decode(each)
             if isinstance(record, RefusalRecord):
+                refusal_in(keys, record.book, record.sealed)
                 found.refusals.append(record)
             else:
                 found.people.append((record.id, person_in(keys, record)))
-        except (msgspec.DecodeError, UnicodeError, BrokenSeal, Refusal):
+        except UNREADABLE:
             found.unreadable.append(each)
     return found
 

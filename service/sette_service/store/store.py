@@ -1,10 +1,13 @@
 """What the service asks of Redis. All that it gets back has passed the durability gate."""
 
+from sette_book.refusal import Refusal
+from sette_service.store.indexes import PARKED_MS
 import asyncio
 import heapq
 import itertools
-from collections.abc import Awaitable
-from typing import Any, Literal, NamedTuple
+import contextlib
+from collections.abc import Awaitable, Callable, Iterable
+from typing import Any, Literal, NamedTuple, TypeVar
 
 from sette_service.store import keyspace, library
 from sette_service.store.clock import Clock
@@ -21,7 +24,12 @@ _COMMIT_KEYS = (
     keyspace.BACKLOG,
     keyspace.ROUNDS,
     keyspace.SIDE_RECORDS,
+    keyspace.TAGS,
+    keyspace.RETIRING,
+    keyspace.RETIRED,
 )
+
+T = TypeVar("T")
 
 
 class Commit(NamedTuple):
@@ -34,13 +42,23 @@ class Commit(NamedTuple):
     permanent_id: bytes
     # Whether to keep the outcome under `permanent_id`, or only to look there.
     is_permanent: int
+    # Empty if the request is only to be looked for, and not remembered.
     outcome: bytes
+    # Whether it brings new money or a new bet, which a halted shard refuses.
+    is_risk: int = 0
+    # After `Retired`: its count of retirements, and the book's head in the archive.
+    looked_up: int = -1
+    archived_head: bytes = b""
+    # Whether it replaces the snapshot of a quarantined book.
+    repairs: int = 0
     record: bytes = b""
     head: bytes = b""
     sequence: int = 0
     snapshot: bytes = b""
     wake_ms: int = 0
     listing: Literal["", "list", "unlist"] = ""
+    tags: str = ""
+    is_retirable: int = 0
     # An encoded `RoundRow`, if the record ends a round.
     round: bytes = b""
     round_ms: int = 0
@@ -69,6 +87,20 @@ class Stale(NamedTuple):
     snapshot: bytes | None
 
 
+class Retired(NamedTuple):
+    """The book or the permanent id may be in the archive, which must be asked."""
+
+    snapshot: bytes | None
+    retirements: int
+
+
+class Halted(NamedTuple):
+    """The shard takes no new risk."""
+
+    # `keyspace.REWOUND` or `keyspace.OUTRUN`.
+    why: str
+
+
 class Skewed(NamedTuple):
     """The time stamp was off. The clock has been set right."""
 
@@ -79,12 +111,18 @@ class Quarantined(NamedTuple):
 
 class StoredBook(NamedTuple):
     snapshot: bytes | None
+    head: bytes
     # Why it is quarantined; empty if it is not.
     stopped: str
 
     @property
     def has_diverged(self) -> bool:
         return self.stopped == keyspace.DIVERGED
+
+
+def _text(name: bytes) -> str:
+    """A damaged name must not hide those beside it."""
+    return name.decode(errors="replace")
 
 
 def parse_info(reply: bytes) -> dict[str, str]:
@@ -109,15 +147,15 @@ class Store:
         return [shard for shard in range(self.shards) if self.router.primary_of(shard) is primary]
 
     def channel(self, book: str) -> str:
-        return keyspace.channel(self.shard_of(book), book)
+        return keyspace.channel(self.shard_of(book), self.router.database, book)
 
     async def commit(
         self, book: str, commit: Commit
-    ) -> Done | Known | Stale | Skewed | Quarantined:
+    ) -> Done | Known | Stale | Retired | Halted | Skewed | Quarantined:
         shard = self.shard_of(book)
         keys = [keyspace.book_key(shard, book), keyspace.chain_key(shard, book)]
         keys += self._commit_keys[shard]
-        channel = keyspace.channel(shard, book)
+        channel = keyspace.channel(shard, self.router.database, book)
         match await self.router.send(
             "FCALL", _COMMIT, len(keys), *keys, book, channel, *commit, guarded=True
         ):
@@ -127,6 +165,10 @@ class Store:
                 return Stale(snapshot)
             case [b"known", snapshot, outcome, under]:
                 return Known(snapshot, outcome, under == b"permanent")
+            case [b"retired", snapshot, retirements]:
+                return Retired(snapshot, int(retirements))
+            case [b"halted", why]:
+                return Halted(why.decode())
             case [b"skewed", now_ms]:
                 self.clock.set(now_ms)
                 return Skewed()
@@ -134,38 +176,55 @@ class Store:
                 return Quarantined()
         raise unavailable()
 
-    async def quarantine(self, book: str, head: bytes, why: str) -> bool:
-        """Stop the book if it is still at this head."""
-        return bool(await self.call("quarantine", self._quarantine_keys(book), book, head, why))
+    async def each_shard(
+        self, read: Callable[[int], Awaitable[T]], shards: Iterable[int] | None = None
+    ) -> dict[int, T]:
+        """By shard, of those that answer. It fails only if none does."""
+        found: dict[int, T] = {}
 
-    async def release(self, book: str) -> bool:
-        """Lift a quarantine, unless there is none or the book differs from the archive."""
-        return bool(await self.call("release", self._quarantine_keys(book), book))
+        async def one(shard: int) -> None:
+            with contextlib.suppress(Refusal):
+                found[shard] = await read(shard)
+
+        await asyncio.gather(*map(one, range(self.shards) if shards is None else shards))
+        if not found:
+            raise unavailable()
+        return found
+
+    async def quarantine(self, book: str, field: str | bytes, value: bytes, why: str) -> bool:
+        """Stop the book if this field of it, such as `head`, still has this value."""
+        keys = self._quarantine_keys(book)
+        return bool(await self.call("quarantine", keys, book, field, value, why))
+
+    async def release(self, book: str, *, repaired: bool = False) -> bool:
+        """Lift a quarantine, unless there is none or the book needs a recovery."""
+        return bool(await self.call("release", self._quarantine_keys(book), book, int(repaired)))
 
     async def is_quarantined(self, book: str) -> bool:
         return await self._field(book, "quarantined") is not None
 
     async def quarantined(self) -> dict[str, str]:
         """Why each stopped book was stopped."""
-        shards = await asyncio.gather(
-            *(
-                self.router.send("HGETALL", keyspace.key(n, keyspace.QUARANTINE))
-                for n in range(self.shards)
-            )
+        shards = await self.each_shard(
+            lambda n: self.router.send("HGETALL", keyspace.key(n, keyspace.QUARANTINE))
         )
-        texts = [text.decode() for shard in shards for text in shard]
+        texts = [_text(text) for shard in shards.values() for text in shard]
         return dict(zip(texts[::2], texts[1::2], strict=True))
 
-    async def lease(self, shard: int, lease_ms: int, most: int) -> list[str]:
-        """Books whose wake time has come. Each is this worker's to attend to for `lease_ms`."""
-        due = await self.call("lease", [keyspace.key(shard, keyspace.WAKES)], lease_ms, most)
-        return [book.decode() for book in due]
+    async def lease(self, shard: int, lease_ms: int, most: int, *, parked: bool) -> list[str]:
+        """Books whose wake time has come. Each is this worker's to attend to for `lease_ms`.
+
+        It also forgets the request ids that have expired.
+        """
+        keys = keyspace.keys(shard, keyspace.WAKES, keyspace.REQUESTS, keyspace.EXPIRIES)
+        origins = (0, PARKED_MS) if parked else (0,)
+        return list(map(_text, await self.call("lease", keys, lease_ms, most, *origins)))
 
     async def due(self, shard: int, by_ms: int, most: int) -> list[str]:
         """As `lease`, but only to look."""
         key = keyspace.key(shard, keyspace.WAKES)
         due = await self.router.send("ZRANGE", key, 0, by_ms, "BYSCORE", "LIMIT", 0, most)
-        return [book.decode() for book in due]
+        return list(map(_text, due))
 
     async def snapshot(self, book: str) -> bytes | None:
         snapshot: bytes | None = await self._field(book, "snapshot")
@@ -173,10 +232,14 @@ class Store:
 
     async def book(self, book: str) -> StoredBook:
         key = keyspace.book_key(self.shard_of(book), book)
-        snapshot, why = await self.router.send("HMGET", key, "snapshot", "quarantined")
-        return StoredBook(snapshot, (why or b"").decode())
+        snapshot, head, why = await self.router.send("HMGET", key, "snapshot", "head", "quarantined")
+        return StoredBook(snapshot, head or b"", _text(why or b""))
+
+    async def head(self, book: str) -> bytes:
+        return await self._field(book, "head") or b""
 
     async def sequence(self, book: str) -> int:
+        """Zero if the book has retired, as if it had never been."""
         return int(await self._field(book, "sequence") or 0)
 
     async def permanent(self, book: str, permanent_id: bytes) -> bytes | None:
@@ -186,34 +249,61 @@ class Store:
 
     async def records(
         self, book: str, after: int, upto: int | None, most: int
-    ) -> tuple[list[bytes], int]:
-        """Encoded `StoredRecord`s, and the last that has been trimmed, which is read afterwards."""
+    ) -> tuple[list[bytes], int | None]:
+        """Encoded `StoredRecord`s, and the last that has been trimmed, which is read afterwards.
+
+        That is None if Redis does not hold the book.
+        """
         entries = self._range(book, after + 1, "+" if upto is None else upto, most)
         if self.router.clustered:
             await entries  # A redirect could put the two out of order.
-        trimmed = self._field(book, "trimmed")
-        return [fields[1] for _, fields in await entries], int(await trimmed or 0)
+        key = keyspace.book_key(self.shard_of(book), book)
+        trimmed, head = await self.router.send("HMGET", key, "trimmed", "head")
+        return [fields[1] for _, fields in await entries], int(trimmed or 0) if head else None
 
     async def untrimmed(self, book: str, most: int) -> list[bytes]:
         return [fields[1] for _, fields in await self._range(book, "-", "+", most)]
 
-    async def books(self, index: str, after: str, most: int) -> list[str]:
-        """The next names in an index such as `keyspace.LOBBY`, in order across all shards."""
+    async def books(self, index: str, after: str, most: int, *, whole: bool = True) -> list[str]:
+        """The next names in an index such as `keyspace.LOBBY`, in order across the shards.
+
+        Unless it must be `whole`, shards that do not answer are left out.
+        """
         query = (f"({after}", "+", "BYLEX", "LIMIT", 0, most)
-        shards = await asyncio.gather(
-            *(
-                self.router.send("ZRANGE", keyspace.key(n, index), *query)
-                for n in range(self.shards)
-            )
+        shards = await self.each_shard(
+            lambda n: self.router.send("ZRANGE", keyspace.key(n, index), *query)
         )
-        return [name.decode() for name in itertools.islice(heapq.merge(*shards), most)]
+        if whole and len(shards) < self.shards:
+            raise unavailable()
+        return list(map(_text, itertools.islice(heapq.merge(*shards.values()), most)))
+
+    async def tagged(self, tag: str, most: int) -> tuple[list[str], int]:
+        """The first tables that have a tag, and how many do, in the shards that answer."""
+        span = (f"[{tag} ", f"({tag}!")
+
+        async def read(shard: int) -> tuple[list[bytes], int]:
+            key, send = keyspace.key(shard, keyspace.TAGS), self.router.send
+            found = await send("ZRANGE", key, *span, "BYLEX", "LIMIT", 0, most)
+            return found, await send("ZLEXCOUNT", key, *span) if len(found) == most else len(found)
+
+        shards = (await self.each_shard(read)).values()
+        first = itertools.islice(heapq.merge(*(found for found, _ in shards)), most)
+        return [_text(each).partition(" ")[2] for each in first], sum(n for _, n in shards)
+
+    def tag(self, book: str, head: bytes, tags: str) -> Awaitable[int]:
+        shard = self.shard_of(book)
+        keys = [keyspace.book_key(shard, book), keyspace.key(shard, keyspace.TAGS)]
+        return self.call("tag", keys, book, head, tags)
 
     def get(self, key: str) -> Awaitable[bytes | None]:
         return self.router.send("GET", key)
 
-    def put(self, key: str, value: bytes) -> Awaitable[int]:
+    def put(self, key: str, value: bytes) -> Awaitable[Any]:
+        return self.write("SET", key, value)
+
+    def write(self, command: str, key: str, *args: str | bytes | int) -> Awaitable[Any]:
         """It works even when Redis is full, so is for a few small keys."""
-        return self.call("put", [key], value)
+        return self.call("write", [key], command, *args)
 
     def publish(self, book: str, message: bytes) -> None:
         """Without waiting: readers make up for a message that is lost."""

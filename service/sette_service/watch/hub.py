@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable
 
 import msgspec
+from google.protobuf.message import DecodeError
 
 from sette import v1 as pb
 from sette_book.keys import BrokenSeal, KeyRing
@@ -44,10 +45,17 @@ class WatchedTable:
         self.recent: deque[bytes] = deque(maxlen=RECENT_CHANGES)
         self._view = b""
         self.polled_sequence = 0
+        self.rewinds = 0
         self.ended: Refusal | None = None
 
     def advance(self, snapshot: Snapshot, record: pb.Record | None = None) -> None:
-        if snapshot.sequence <= self.snapshot.sequence:
+        known = self.snapshot
+        if record is not None and known.sequence and record.sequence == known.sequence + 1:
+            if record.previous_hash != known.head:
+                self.rewind()
+        elif snapshot.sequence == known.sequence and snapshot.head != known.head:
+            self.rewind()
+        elif snapshot.sequence <= known.sequence:
             return
         if record is None or snapshot.sequence != self.snapshot.sequence + 1:
             self.recent.clear()
@@ -55,6 +63,10 @@ class WatchedTable:
             self.recent.append(updates.encode_change(record))
         self.snapshot, self._view = snapshot, b""
         self.notify()
+
+    def rewind(self) -> None:
+        """What was known here has been lost in a failover, and so has each watcher's place."""
+        self.snapshot, self.rewinds = Snapshot(), self.rewinds + 1
 
     def notify(self) -> None:
         for listener in self.listeners:
@@ -96,6 +108,7 @@ class WatchHub:
         self._history = history
         self._keys = keys
         self._tasks = tasks
+        self._client = client
         self._subscriber = Subscriber(client, self._hear)
         self.now_ms = store.clock.now_ms
         # By channel.
@@ -117,7 +130,7 @@ class WatchHub:
             self._subscriber.want(channel, False)
 
     async def first_cursor(self, watched: WatchedTable, after: int | None) -> int:
-        watched.advance(await self._books.load(watched.book))
+        await self._reload(watched)
         updates.table_in(watched.book, watched.snapshot)
         head = watched.snapshot.sequence
         if after is not None and after > head:
@@ -148,6 +161,10 @@ class WatchHub:
             watched.notify()
 
     async def run(self) -> None:
+        # A new one, as this may be a restart after a fault.
+        self._subscriber = Subscriber(self._client, self._hear)
+        for channel in self._tables:
+            self._subscriber.want(channel, True)
         async with asyncio.TaskGroup() as group:
             group.create_task(self._subscriber.run())
             while True:
@@ -163,11 +180,11 @@ class WatchHub:
             return
         try:
             news = msgspec.msgpack.decode(message, type=News)
-            if news.sequence > watched.snapshot.sequence:
+            if news.sequence >= watched.snapshot.sequence:
                 snapshot = snapshots.read(self._keys, watched.book, news.sealed_snapshot)
                 body = pb.StoredRecord.FromString(news.record).body
                 watched.advance(snapshot, pb.Record.FromString(body))
-        except (Refusal, BrokenSeal, msgspec.DecodeError):
+        except (Refusal, BrokenSeal, DecodeError, msgspec.DecodeError):
             self._tasks.spawn(self._catch_up(watched))
 
     async def _poll_quiet_tables(self) -> None:
@@ -182,12 +199,22 @@ class WatchHub:
         if quiet:
             await asyncio.wait(quiet)
 
+    async def _reload(self, watched: WatchedTable) -> None:
+        # A commit that comes during the read makes it old, but not older than this.
+        before = watched.snapshot.sequence
+        snapshot = await self._books.load(watched.book)
+        if snapshot.sequence < before:
+            watched.rewind()
+            watched.notify()
+        watched.advance(snapshot)
+
     async def _catch_up(self, watched: WatchedTable) -> None:
         try:
-            if await self._store.sequence(watched.book) > watched.snapshot.sequence:
-                watched.advance(await self._books.load(watched.book))
+            # The hash and not the sequence number, which can recur after a failover.
+            if await self._store.head(watched.book) != watched.snapshot.head:
+                await self._reload(watched)
         except Refusal as refusal:
             # Streams sit out a short outage, but not a worker that will never read the book.
-            if refusal.reason != pb.REASON_STORE_UNAVAILABLE:
+            if refusal.reason not in (pb.REASON_STORE_UNAVAILABLE, pb.REASON_ARCHIVE_UNAVAILABLE):
                 watched.ended = refusal
                 watched.notify()

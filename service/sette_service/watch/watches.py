@@ -31,6 +31,8 @@ class Watch:
     caller: Caller | None = None
     group: "_Group | None" = None
     cursor: int = 0
+    # The table's count of them when the cursor was set.
+    rewinds: int = 0
     # Set while it opens, or reads from the chain; it then gets updates of its own.
     task: asyncio.Task[None] | None = None
 
@@ -130,7 +132,7 @@ class Watches:
             if watch.task or not (caller := watch.caller):
                 continue
             try:
-                caller.check_fresh()
+                _check(watch, caller, table)
                 if not table.has_all_after(cursor := watch.cursor):
                     watch.task = asyncio.create_task(self._catch_up(watch))
                     continue
@@ -154,6 +156,7 @@ class Watches:
                 await self._join(watch, await admit())
             while (caller := watch.caller) and (group := watch.group):
                 table = group.table
+                _check(watch, caller, table)
                 view, seat = table.view(), updates.encode_seat(caller, table.snapshot)
                 changes = await self._hub.changes_after(table, watch.cursor)
                 delivery = self._delivery(table, watch.cursor, changes, view)
@@ -166,7 +169,6 @@ class Watches:
                     watch.task = None
                     group.listener()
                     return
-                watch.caller.check_fresh()
         except Exception as error:
             watch.task = None
             self.end(watch.call, error)
@@ -181,6 +183,7 @@ class Watches:
         watch.group.watches.append(watch)
         after = request.after_sequence if request.HasField("after_sequence") else None
         watch.cursor = await self._hub.first_cursor(watch.group.table, after)
+        watch.rewinds = watch.group.table.rewinds
 
     def _delivery(
         self, table: WatchedTable, cursor: int, changes: list[bytes], view: bytes
@@ -192,3 +195,9 @@ class Watches:
     def _notify(self, book: str) -> None:
         self._changed[book] = None
         self._wake()
+
+
+def _check(watch: Watch, caller: Caller, table: WatchedTable) -> None:
+    caller.check_fresh()
+    if watch.rewinds != table.rewinds:
+        raise Refusal(pb.REASON_STORE_UNAVAILABLE, "Redis lost the table's last changes")

@@ -27,3 +27,15 @@ export function u64(number) {
   new DataView(bytes.buffer).setBigUint64(0, BigInt(number));
   return bytes;
 }
+
+/**
+ * A random UUID, also outside a secure context. The service unseats a barred player under one,
+ * and at a table whose players used another form that would stand out.
+ * @returns {string}
+ */
+export function uuid() {
+  const bytes = randomBytes(16);
+  bytes[6] = 0x40 | (bytes[6] & 0x0f);
+  bytes[8] = 0x80 | (bytes[8] & 0x3f);
+  return toHex(bytes).replace(/(.{8})(.{4})(.{4})(.{4})/, "$1-$2-$3-$4-");
+}

@@ -1,7 +1,7 @@
 // The Connect protocol in JSON: calls that are safe to retry, and a watch that resumes.
 // JSON leaves out a field that is zero or empty, and writes 64-bit numbers as strings.
 
-import { fromBase64, join, randomBytes, toHex, u32, utf8 } from "./bytes.js";
+import { fromBase64, join, u32, utf8, uuid } from "./bytes.js";
 import { currentToken } from "./session.js";
 import { decode } from "./wire.js";
 
@@ -43,7 +43,7 @@ export async function call(method, request = {}) {
 
 /** A call that changes something. Every try has the same id, so it takes effect once. */
 export function command(method, request) {
-  return call(method, { requestId: toHex(randomBytes(16)), ...request });
+  return call(method, { requestId: uuid(), ...request });
 }
 
 /** Gives `hear` every update once and in order, until the table closes or `signal` aborts. */

@@ -1,0 +1,36 @@
+"""Keeping other workers from one decision that depends on two books."""
+
+import contextlib
+import secrets
+from collections.abc import AsyncIterator
+
+from sette import v1 as pb
+from sette_book.refusal import Refusal
+from sette_service.store import keyspace
+from sette_service.store.store import Store
+
+_TO_DECIDE_MS = 4_000
+# A commit lands within 2 s of its time stamp or not at all, and primaries' clocks may differ too.
+_LEASE_MS = _TO_DECIDE_MS + 6_000
+
+
+@contextlib.asynccontextmanager
+async def holding(store: Store, book: str, subject: bytes) -> AsyncIterator[int]:
+    """Gives the time by which the holder must have decided, so that no commit outlasts the lease."""
+    key = keyspace.key(store.shard_of(book), f"lease:{subject.hex()}:{book}")
+    holder, not_after_ms = secrets.token_hex(8), store.clock.now_ms() + _TO_DECIDE_MS
+    if not await store.call("claim", [key], holder, _LEASE_MS):
+        raise Refusal(pb.REASON_CONTENDED, "the reference is in use; send the same request again")
+    try:
+        yield not_after_ms
+    except Refusal as refusal:
+        # A commit whose answer was lost may still be on its way.
+        if refusal.reason != pb.REASON_STORE_UNAVAILABLE:
+            await _release(store, key, holder)
+        raise
+    await _release(store, key, holder)
+
+
+async def _release(store: Store, key: str, holder: str) -> None:
+    with contextlib.suppress(Refusal):
+        await store.call("claim", [key], holder, 1)

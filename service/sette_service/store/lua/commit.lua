@@ -1,0 +1,125 @@
+local MAX_SKEW_MS = 2000
+local REQUEST_LIFE_MS = 150000
+local REFUSALS_PER_SEAT_AND_DRAW = 8
+
+-- Bounded by seat, so that no player can crowd out another's.
+local function keep_refusal(book, side_records, seat, draw, side_record, now)
+  local field = 'refused:' .. seat
+  local kept_draw, count = string.match(redis.call('HGET', book, field) or '', '(%d+):(%d+)')
+  count = kept_draw == draw and tonumber(count) or 0
+  if count < REFUSALS_PER_SEAT_AND_DRAW then
+    redis.call('HSET', book, field, draw .. ':' .. count + 1)
+    redis.call('ZADD', side_records, now, side_record)
+  end
+end
+
+-- `before` and `after` are the book's tags, parted by spaces.
+local function retag(book, tags, name, before, after)
+  for tag in string.gmatch(before or '', '%S+') do
+    redis.call('ZREM', tags, tag .. ' ' .. name)
+  end
+  for tag in string.gmatch(after, '%S+') do
+    redis.call('ZADD', tags, 0, tag .. ' ' .. name)
+  end
+  redis.call('HSET', book, 'tags', after)
+end
+
+-- Commits one decision on one book: a record with its snapshot, or a refusal alone.
+register('commit', function(keys, args)
+  local book, chain, requests, expiries, wakes, books, lobby, backlog, rounds, side_records, tags,
+    retiring, filter = unpack(keys)
+  local name, channel, expected_head, stamp_ms, not_before_ms, request_id, permanent_id,
+    is_permanent, outcome, is_risk, looked_up, archived_head, repairs, record, head, sequence,
+    snapshot, wake_ms, listing, new_tags, is_retirable, round, round_ms, seat, draw, side_record =
+    unpack(args)
+
+  local checked, rewound, outrun, retirements, repeated =
+    unpack(redis.call('HMGET', requests, 'segments', 'rewound', 'outrun', 'retirements', request_id))
+  if not checked then
+    return { 'lost' }
+  end
+  local old_head, quarantined, permanent, old_tags =
+    unpack(redis.call('HMGET', book, 'head', 'quarantined', 'id:' .. permanent_id, 'tags'))
+  if repeated or permanent then
+    local under = repeated and 'request' or 'permanent'
+    return { 'known', redis.call('HGET', book, 'snapshot'), repeated or permanent, under }
+  end
+  if quarantined and repairs == '0' then
+    return { 'quarantined' }
+  end
+  -- What the archive said holds only if nothing has retired from this shard since.
+  local is_looked_up = looked_up == retirements
+  if (not old_head or permanent_id ~= '') and not is_looked_up
+    and may_be_retired(requests, filter, name)
+    and (not old_head or may_be_retired(requests, filter, name .. permanent_id))
+  then
+    return { 'retired', redis.call('HGET', book, 'snapshot'), retirements }
+  end
+  if is_risk == '1' and (rewound or outrun) then
+    return { 'halted', rewound and 'rewound' or 'outrun' }
+  end
+  -- The hash and not the sequence number, which can recur after a failover.
+  if (old_head or is_looked_up and archived_head or '') ~= expected_head
+    or (repairs == '1' and not quarantined)
+  then
+    return { 'stale', redis.call('HGET', book, 'snapshot') }
+  end
+  local now = now_ms()
+  if math.abs(now - tonumber(stamp_ms)) > MAX_SKEW_MS or now < tonumber(not_before_ms) then
+    return { 'skewed', now }
+  end
+
+  if record ~= '' then
+    -- First, as it is the one write that can fail: on a chain that is ahead of its book.
+    redis.call('XADD', chain, sequence .. '-0', 'r', record, 'h', head)
+    redis.call('ZADD', backlog, 'NX', stamp_ms, name)
+    if not old_head then
+      redis.call('ZADD', books, 0, name)
+      redis.call('HSET', book, 'trimmed', sequence - 1)
+    end
+    if round ~= '' then
+      redis.call('ZADD', rounds, round_ms, round)
+    end
+  elseif side_record ~= '' then
+    keep_refusal(book, side_records, seat, draw, side_record, now)
+  end
+  if snapshot ~= '' then
+    redis.call('HSET', book, 'head', head, 'sequence', sequence, 'snapshot', snapshot)
+    if wake_ms == '0' then
+      redis.call('ZREM', wakes, name)
+    else
+      redis.call('ZADD', wakes, wake_ms, name)
+    end
+    if listing == 'list' then
+      redis.call('ZADD', lobby, 0, name)
+    elseif listing == 'unlist' then
+      redis.call('ZREM', lobby, name)
+    end
+    if new_tags ~= (old_tags or '') then
+      retag(book, tags, name, old_tags, new_tags)
+    end
+  end
+  if request_id ~= '' and outcome ~= '' then
+    redis.call('HSET', requests, request_id, outcome)
+    redis.call('ZADD', expiries, now + REQUEST_LIFE_MS, request_id)
+  end
+  if is_permanent == '1' then
+    redis.call('HSET', book, 'id:' .. permanent_id, outcome)
+  end
+  if is_permanent == '1' or is_retirable == '1' then
+    redis.call('ZADD', retiring, 'NX', now, name)
+  end
+  -- The worker publishes, and only past the gate: from here it would outrun the replicas.
+  return { 'done', redis.call('PUBSUB', 'SHARDNUMSUB', channel)[2] }
+end)
+
+-- Tags a book outside a commit, unless one has come since it was read.
+register('tag', function(keys, args)
+  local book, tags = unpack(keys)
+  local name, expected_head, new_tags = unpack(args)
+  local head, old_tags = unpack(redis.call('HMGET', book, 'head', 'tags'))
+  if (head or '') == expected_head and new_tags ~= (old_tags or '') then
+    retag(book, tags, name, old_tags, new_tags)
+  end
+  return 1
+end, 'allow-oom')
