@@ -10,7 +10,7 @@ import signal
 import socket
 import subprocess
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import BinaryIO, NamedTuple, Self
 from urllib.parse import urlencode
@@ -19,7 +19,7 @@ import redis
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
-from sette_cli.local import conda
+from sette_cli.local import conda, url_socket
 from sette_cli.local.locks import take_lock
 from sette_cli.output import UnusableInput
 
@@ -71,6 +71,7 @@ class LocalRedis:
         self._extra_args = tuple(extra_args)
         self._has_served = False
         self._owner_lock: BinaryIO | None = None
+        self._url_socket: url_socket.UrlSocket | None = None
         self._server: subprocess.Popen[bytes] | None = None
         self._watchdog: subprocess.Popen[bytes] | None = None
 
@@ -107,6 +108,8 @@ class LocalRedis:
         try:
             self._claim_folder()
             self._launch(find_redis_server())
+            if self._url_socket is None:
+                self._url_socket = url_socket.UrlSocket(self.folder, self.url)
         except BaseException as error:
             self.stop()
             if isinstance(error, OSError):
@@ -122,6 +125,9 @@ class LocalRedis:
                     self._server.wait(_STOP_TIMEOUT_S)
         finally:
             self.kill()
+            if self._url_socket is not None:
+                self._url_socket.close()
+                self._url_socket = None
             if self._owner_lock is not None:
                 self._owner_lock.close()
                 self._owner_lock = None
@@ -157,8 +163,8 @@ class LocalRedis:
             self.kill()
             with self._lock_data() as data_lock, log.open("ab") as output:
                 log_start = output.tell()
-                server = self._spawn(program, data_lock, output)
-            if self._answers(server):
+                self._spawn(program, data_lock, output)
+            if _answers(self.url, lambda: self.running):
                 self._has_served = True
                 return
             said = log.read_bytes()[log_start:].decode(errors="replace")
@@ -179,9 +185,7 @@ class LocalRedis:
                 f"stop the process named in {self.folder / 'redis.pid'}"
             ) from None
 
-    def _spawn(
-        self, program: Path, data_lock: BinaryIO, output: BinaryIO
-    ) -> subprocess.Popen[bytes]:
+    def _spawn(self, program: Path, data_lock: BinaryIO, output: BinaryIO) -> None:
         self._server = server = subprocess.Popen(
             [program, "-", *self._extra_args],
             stdin=subprocess.PIPE,
@@ -204,7 +208,6 @@ class LocalRedis:
         assert server.stdin is not None
         with contextlib.suppress(BrokenPipeError), server.stdin as settings:
             settings.write(self._settings().encode())
-        return server
 
     def _settings(self) -> str:
         return f"""
@@ -233,16 +236,30 @@ class LocalRedis:
             tls-cluster yes
         """
 
-    def _answers(self, server: subprocess.Popen[bytes]) -> bool:
-        deadline = time.monotonic() + _START_TIMEOUT_S
-        with redis.Redis.from_url(
-            self.url, socket_timeout=1, socket_connect_timeout=1, retry=Retry(NoBackoff(), 0)
-        ) as client:
-            while server.poll() is None and time.monotonic() < deadline:
-                with contextlib.suppress(redis.RedisError):
-                    return bool(client.ping())
-                time.sleep(0.01)
-        return False
+
+@contextlib.contextmanager
+def reach(folder: Path) -> Iterator[str]:
+    """The URL of the Redis that runs in `folder`, or else of one started for the block."""
+    url = url_socket.ask(folder)
+    # Its owner may be starting it again, or may be stopping.
+    if url and _answers(url, lambda: url_socket.ask(folder) == url):
+        yield url
+        return
+    # No play fills this one, and the data may have grown under a higher limit.
+    with LocalRedis(folder, extra_args=["--maxmemory", "0"]) as own:
+        yield own.url
+
+
+def _answers(url: str, may_yet: Callable[[], bool]) -> bool:
+    deadline = time.monotonic() + _START_TIMEOUT_S
+    with redis.Redis.from_url(
+        url, socket_timeout=1, socket_connect_timeout=1, retry=Retry(NoBackoff(), 0)
+    ) as client:
+        while may_yet() and time.monotonic() < deadline:
+            with contextlib.suppress(redis.RedisError):
+                return bool(client.ping())
+            time.sleep(0.01)
+    return False
 
 
 def _major_version(program: str) -> int:

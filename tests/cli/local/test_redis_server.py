@@ -9,7 +9,7 @@ import pytest
 import redis
 
 from sette_cli.local import redis_server
-from sette_cli.local.redis_server import LocalRedis, find_redis_server
+from sette_cli.local.redis_server import LocalRedis, find_redis_server, reach
 from sette_cli.output import UnusableInput
 
 OWNER = """
@@ -142,6 +142,27 @@ def test_a_file_in_place_of_the_folder_is_named(tmp_path):
     (tmp_path / "data").touch()
     with pytest.raises(UnusableInput, match=r"cannot start Redis in .*data"):
         LocalRedis(tmp_path / "data").start()
+
+
+@pytest.mark.parametrize("name", ["short", "long" * 40])
+def test_a_running_redis_is_reached_by_its_owner_alone_and_left_running(tmp_path, name):
+    with LocalRedis(tmp_path / name) as server:
+        with reach(tmp_path / name) as url:
+            assert url == server.url
+        assert (server.folder / "owner.sock").stat().st_mode & 0o777 == 0o600
+        assert ask(server, "PING")
+    assert not (server.folder / "owner.sock").exists()
+
+
+def test_reaching_starts_a_redis_for_the_block_once_its_owner_is_dead(owner, tmp_path):
+    process, _, port = owner
+    with reach(tmp_path) as url:
+        assert url.endswith(f":{port}")
+    process.kill()
+    process.wait()
+    with reach(tmp_path) as url, redis.from_url(url) as client:
+        assert client.get("stake") == b"5"
+    assert not listens(int(url.rpartition(":")[2]))
 
 
 def put_on_path(folder, monkeypatch, version):
