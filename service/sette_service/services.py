@@ -1,36 +1,32 @@
 """A worker's parts, wired together. Nothing here knows how calls arrive."""
 
 from collections.abc import Awaitable, Callable
-from sette_service.archive.retirer import Retirer
-from sette_service.commit.free_actions import Allowance
-from sette_service.commit.load import Loader
-from sette_service.jobs.unseating import Unseating
-from sette_service.store.troubles import Troubles
-from collections.abc import Coroutine
-from typing import Any
 
-from sette import v1 as pb
 from sette_book.keys import KeyRing
 from sette_service.archive.archiver import Archiver
 from sette_service.archive.database import Archive
 from sette_service.archive.history import History
 from sette_service.archive.people import People
+from sette_service.archive.retirer import Retirer
 from sette_service.archive.round_search import RoundSearch
-from sette_service.auth.tokens import Caller
 from sette_service.commit.facts import Facts
-from sette_service.commit.submit import Books, Request
+from sette_service.commit.free_actions import Allowance
+from sette_service.commit.load import Loader
+from sette_service.commit.submit import Books
 from sette_service.jobs.control_broadcast import ControlBroadcast
 from sette_service.jobs.house_edge import HouseEdgeCheck
 from sette_service.jobs.memory_watch import MemoryWatch
 from sette_service.jobs.rollback_guard import RollbackGuard
 from sette_service.jobs.timers import Timers
 from sette_service.jobs.transfers import Relay
+from sette_service.jobs.unseating import Unseating
 from sette_service.runtime.settings import Settings
 from sette_service.runtime.tasks import Tasks
 from sette_service.store.backlog import Backlog
 from sette_service.store.router import Router
 from sette_service.store.store import Store
 from sette_service.store.topology import Client
+from sette_service.store.troubles import Troubles
 from sette_service.watch.hub import WatchHub
 
 
@@ -46,7 +42,9 @@ class Services:
         self.archive = archive
         self.backlog = Backlog(store)
         self.archiver = Archiver(store, archive, keys, self.troubles, settings.archive_after_s)
-        self.retirer = Retirer(store, archive, self.archiver, keys, self.troubles, settings.retire_after_s)
+        self.retirer = Retirer(
+            store, archive, self.archiver, keys, self.troubles, settings.retire_after_s
+        )
         self.rollback_guard = RollbackGuard(store, self.archiver)
         self.memory_watch = MemoryWatch(store, settings.memory_mark_bytes)
         self.history = History(store, archive)

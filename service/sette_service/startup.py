@@ -1,6 +1,5 @@
 """What a worker checks and sets up before it serves."""
 
-from sette_service.store.store import Store
 import asyncio
 
 from sette_book.keys import KeyRing, key_id
@@ -10,6 +9,7 @@ from sette_service.runtime.settings import CannotStart, Settings
 from sette_service.store import identity, keyspace, preflight, upgrade
 from sette_service.store.identity import Identity
 from sette_service.store.router import Router
+from sette_service.store.store import Store
 from sette_service.store.topology import Client
 
 _TIMEOUT_S = 30

@@ -1,7 +1,5 @@
 """A worker's life: check, start, serve, drain."""
 
-from sette_service.runtime.tasks import supervise
-from sette_service.store import troubles
 import asyncio
 import contextlib
 import functools
@@ -16,7 +14,9 @@ from sette_service.archive.database import Archive
 from sette_service.auth import keyfiles, tokens
 from sette_service.ops import prometheus, room
 from sette_service.runtime.settings import Settings
+from sette_service.runtime.tasks import supervise
 from sette_service.services import Services
+from sette_service.store import troubles
 from sette_service.transport.dispatch import Dispatcher
 from sette_service.transport.grpc_server import GrpcServer
 from sette_service.transport.rate_limits import RateLimits

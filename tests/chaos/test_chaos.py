@@ -36,14 +36,14 @@ async def problems_with(folder, edits, count):
 
 @pytest.mark.slow
 async def test_the_checker_fails_without_idempotency(tmp_path):
-    problems = await problems_with(tmp_path, {"if repeated or stored[3] then": "if false then"}, 5)
+    problems = await problems_with(tmp_path, {"if repeated or permanent then": "if false then"}, 5)
     assert problems.keys() & {"answered", "refused"}
 
 
 @pytest.mark.slow
 async def test_the_checker_fails_without_the_head_check(tmp_path):
     edits = {
-        "(stored[1] or '') ~= expected_head": "false",
+        "(old_head or is_looked_up and archived_head or '') ~= expected_head": "false",
         # The chain's stream would still refuse a sequence number that it has had.
         "redis.call('XADD'": "redis.pcall('XADD'",
     }

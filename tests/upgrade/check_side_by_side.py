@@ -10,7 +10,7 @@ from tests.upgrade.versions import PRESENT, RELEASE, CannotServe
 
 # What becomes of a released worker beside a present one: it "works", it "refuses" the books that
 # the present one has written, or it is "fenced" out. Each is allowed, but a change must be meant.
-OLD_WORKER = "works"
+OLD_WORKER = "fenced"
 
 FENCE_REASONS = {"STORE_UNAVAILABLE", "WORKER_OUTDATED"}
 FENCE_IN_THE_LOG = r"format \d+|newer release"

@@ -1,14 +1,13 @@
 """`sette recover`: rebuild a Redis that is lost, or older than the archive."""
 
-from sette_book.names import check_book
-from sette_book.refusal import Refusal
-from sette_service.recovery.one_book import drop_side_records, recover_book
 import contextlib
 from typing import Annotated
 
 import msgspec
 import typer
 
+from sette_book.names import check_book
+from sette_book.refusal import Refusal
 from sette_cli import eventloop
 from sette_cli.args.archives import ArchiveOption, existing_archive
 from sette_cli.args.dates import format_time
@@ -16,6 +15,7 @@ from sette_cli.args.folders import DEFAULT_DATA, DataOption, KeysOption, keys_fo
 from sette_cli.local.redis_server import reach
 from sette_cli.output import JsonOption, UnusableInput, plain, print_json, progress, stdout
 from sette_cli.render.verdicts import print_list
+from sette_service.recovery.one_book import drop_side_records, recover_book
 from sette_service.recovery.report import Report, Supplied
 from sette_service.recovery.run import recover
 from sette_service.runtime import logs
@@ -83,7 +83,8 @@ def command(
 ) -> None:
     """Rebuild Redis from the archive, void unfinished rounds and freeze every wallet.
 
-    Stop all workers first, unless you pass --book or --side-records. It is safe to interrupt, and to run again.
+    Stop all workers first, unless you pass --book or --side-records. It is safe to interrupt, and
+    to run again.
     """
     logs.configure("error")
     location = existing_archive(archive, data)
@@ -99,15 +100,20 @@ def command(
         )
         try:
             if side_records:
-                return _drop_side_records(settings, apply=apply, as_json=as_json)
-            if book is not None:
-                return _recover_book(settings, check_book(book.strip()), apply=apply, as_json=as_json)
-            with progress("Reading books", None) as advance:
-                report = eventloop.run(recover(settings, apply=apply, force=force, progress=advance))
+                _drop_side_records(settings, apply=apply, as_json=as_json)
+            elif book is not None:
+                _recover_book(settings, check_book(book.strip()), apply=apply, as_json=as_json)
+            else:
+                _recover_all(settings, apply=apply, force=force, as_json=as_json)
         except CannotStart as error:
             raise UnusableInput(str(error)) from None
         except Refusal as refusal:
             raise UnusableInput(refusal.detail) from None
+
+
+def _recover_all(settings: Settings, *, apply: bool, force: bool, as_json: bool) -> None:
+    with progress("Reading books", None) as advance:
+        report = eventloop.run(recover(settings, apply=apply, force=force, progress=advance))
     if as_json:
         print_json({"ok": True, **msgspec.to_builtins(report)})
     elif report.new_records:

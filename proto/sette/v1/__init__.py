@@ -301,6 +301,7 @@ from sette.v1.record_pb2 import (
     ROLE_SERVICE as ROLE_SERVICE,
     ROLE_UNSPECIFIED as ROLE_UNSPECIFIED,
     Record as Record,
+    RenewDraw as RenewDraw,
     Role as Role,
     StoredRecord as StoredRecord,
     Timeout as Timeout,
@@ -319,7 +320,9 @@ from sette.v1.status_pb2 import (
     GetStatusRequest as GetStatusRequest,
     GetStatusResponse as GetStatusResponse,
     OverdueTable as OverdueTable,
+    Problem as Problem,
     QuarantinedBook as QuarantinedBook,
+    Room as Room,
 )
 from sette.v1.table_service_pb2 import (
     ActRequest as ActRequest,

@@ -116,7 +116,9 @@ class Facts(_message.Message):
     memory_full: _builtins.bool
     """Whether the store is over its memory mark, which acts as a pause."""
     barred: _builtins.bool
-    """Whether the player that the command concerns is suspended or excluded."""
+    """Whether the player that the command concerns is suspended or excluded. Other players can read
+    a table's records, so only those of release 0.1.0 have this or `standing_sequence`.
+    """
     standing_sequence: _builtins.int
     """The record of the player's book that `barred` and `limits` were read from."""
     @_builtins.property
@@ -155,7 +157,7 @@ class Controlled(_message.Message):
     """`pause_table`, `resume_table`, `void_round`, `pause_service`, `resume_service`, `adjust_wallet`,
     `reverse_deposit`, `suspend_player`, `exclude_player`, `reinstate_player`, `set_limit`,
     `release_book`, `rotate_signing_key`, `rotate_sealing_key`, `recover`, `recover_table`,
-    `freeze_wallet` or `unfreeze_wallet`.
+    `recover_book`, `freeze_wallet` or `unfreeze_wallet`.
     """
     reason: _builtins.str
     """Why, in the actor's words. It is text: never treat it as markup."""

@@ -229,6 +229,7 @@ class Command(_message.Message):
     NOTE_FIELD_NUMBER: _builtins.int
     RECOVER_FIELD_NUMBER: _builtins.int
     UNFREEZE_FIELD_NUMBER: _builtins.int
+    RENEW_DRAW_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def deposit(self) -> _ledger_pb2.Payment:
         """Pay into a wallet."""
@@ -305,6 +306,10 @@ class Command(_message.Message):
     def unfreeze(self) -> _recovery_pb2.Unfreeze:
         """Unfreeze a wallet that a recovery froze."""
 
+    @_builtins.property
+    def renew_draw(self) -> Global___RenewDraw:
+        """Between rounds, end a draw that has gathered many records, so that receipts stay small."""
+
     def __init__(
         self,
         *,
@@ -327,12 +332,13 @@ class Command(_message.Message):
         note: _control_pb2.Controlled | None = ...,
         recover: _recovery_pb2.Recover | None = ...,
         unfreeze: _recovery_pb2.Unfreeze | None = ...,
+        renew_draw: Global___RenewDraw | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["act", b"act", "adjust", b"adjust", "buy_in", b"buy_in", "close_table", b"close_table", "create_table", b"create_table", "deposit", b"deposit", "kind", b"kind", "note", b"note", "notice", b"notice", "receive", b"receive", "recover", b"recover", "resolve", b"resolve", "restrict", b"restrict", "set_limit", b"set_limit", "set_pause", b"set_pause", "timeout", b"timeout", "unfreeze", b"unfreeze", "use_key", b"use_key", "void_round", b"void_round", "withdraw", b"withdraw"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["act", b"act", "adjust", b"adjust", "buy_in", b"buy_in", "close_table", b"close_table", "create_table", b"create_table", "deposit", b"deposit", "kind", b"kind", "note", b"note", "notice", b"notice", "receive", b"receive", "recover", b"recover", "renew_draw", b"renew_draw", "resolve", b"resolve", "restrict", b"restrict", "set_limit", b"set_limit", "set_pause", b"set_pause", "timeout", b"timeout", "unfreeze", b"unfreeze", "use_key", b"use_key", "void_round", b"void_round", "withdraw", b"withdraw"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["act", b"act", "adjust", b"adjust", "buy_in", b"buy_in", "close_table", b"close_table", "create_table", b"create_table", "deposit", b"deposit", "kind", b"kind", "note", b"note", "notice", b"notice", "receive", b"receive", "recover", b"recover", "resolve", b"resolve", "restrict", b"restrict", "set_limit", b"set_limit", "set_pause", b"set_pause", "timeout", b"timeout", "unfreeze", b"unfreeze", "use_key", b"use_key", "void_round", b"void_round", "withdraw", b"withdraw"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["act", b"act", "adjust", b"adjust", "buy_in", b"buy_in", "close_table", b"close_table", "create_table", b"create_table", "deposit", b"deposit", "kind", b"kind", "note", b"note", "notice", b"notice", "receive", b"receive", "recover", b"recover", "renew_draw", b"renew_draw", "resolve", b"resolve", "restrict", b"restrict", "set_limit", b"set_limit", "set_pause", b"set_pause", "timeout", b"timeout", "unfreeze", b"unfreeze", "use_key", b"use_key", "void_round", b"void_round", "withdraw", b"withdraw"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["deposit", "withdraw", "buy_in", "receive", "resolve", "create_table", "close_table", "act", "timeout", "set_pause", "void_round", "notice", "adjust", "restrict", "set_limit", "use_key", "note", "recover", "unfreeze"]  # noqa: Y015
+    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["deposit", "withdraw", "buy_in", "receive", "resolve", "create_table", "close_table", "act", "timeout", "set_pause", "void_round", "notice", "adjust", "restrict", "set_limit", "use_key", "note", "recover", "unfreeze", "renew_draw"]  # noqa: Y015
     _WhichOneofArgType_kind: _TypeAlias = _typing.Literal["kind", b"kind"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_kind) -> _WhichOneofReturnType_kind | None: ...
 
@@ -390,6 +396,25 @@ class CloseTable(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___CloseTable: _TypeAlias = CloseTable  # noqa: Y015
+
+@_typing.final
+class RenewDraw(_message.Message):
+    """Reveal the pending draw's seed and commit to a new one. Only a draw of 256 records or more is
+    renewed, so that the service cannot use this to choose among packs.
+    """
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RenewDraw: _TypeAlias = RenewDraw  # noqa: Y015
 
 @_typing.final
 class Timeout(_message.Message):

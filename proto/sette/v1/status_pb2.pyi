@@ -68,10 +68,22 @@ class GetStatusResponse(_message.Message):
     ALARM_COUNT_FIELD_NUMBER: _builtins.int
     UNVERIFIED_RUN_COUNT_FIELD_NUMBER: _builtins.int
     VERIFIED_MS_FIELD_NUMBER: _builtins.int
+    PROBLEMS_FIELD_NUMBER: _builtins.int
+    DOWN_SHARD_COUNT_FIELD_NUMBER: _builtins.int
+    REWOUND_SHARD_COUNT_FIELD_NUMBER: _builtins.int
+    ARCHIVE_OLDER_FIELD_NUMBER: _builtins.int
+    SERVICE_PAUSED_FIELD_NUMBER: _builtins.int
+    UNFUNDED_TABLES_FIELD_NUMBER: _builtins.int
+    UNFUNDED_TABLE_COUNT_FIELD_NUMBER: _builtins.int
+    PAUSED_TABLES_FIELD_NUMBER: _builtins.int
+    PAUSED_TABLE_COUNT_FIELD_NUMBER: _builtins.int
+    SET_ASIDE_COUNT_FIELD_NUMBER: _builtins.int
+    REDIS_ROOM_FIELD_NUMBER: _builtins.int
+    ARCHIVE_ROOM_FIELD_NUMBER: _builtins.int
     now_ms: _builtins.int
     """When it was gathered, in milliseconds since 1970 UTC."""
     store_down: _builtins.bool
-    """Whether Redis does not answer or has lost its data, so that nothing is known of the books."""
+    """Whether Redis, or a part of a cluster, does not answer or has lost its data."""
     overdue_table_count: _builtins.int
     """How many were found."""
     old_transfer_count: _builtins.int
@@ -98,6 +110,20 @@ class GetStatusResponse(_message.Message):
     """Archived runs of records that the monitor has yet to verify."""
     verified_ms: _builtins.int
     """When the monitor last verified a run; zero if it never has."""
+    down_shard_count: _builtins.int
+    """Shards that do not answer or have lost their data. The other figures leave them out."""
+    rewound_shard_count: _builtins.int
+    """Shards that take no new money or bets, because their primary went back in time."""
+    archive_older: _builtins.bool
+    """Whether the archive lacks what Redis once gave it, so that no new money or bet is taken."""
+    service_paused: _builtins.bool
+    """Whether an operator has paused the whole service."""
+    unfunded_table_count: _builtins.int
+    """How many there are."""
+    paused_table_count: _builtins.int
+    """How many there are."""
+    set_aside_count: _builtins.int
+    """Names and refused actions that wait in Redis because no worker can read them."""
     @_builtins.property
     def attention(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """A line for each kind of trouble. Empty if all is well."""
@@ -121,6 +147,26 @@ class GetStatusResponse(_message.Message):
     @_builtins.property
     def alarms(self) -> _containers.RepeatedCompositeFieldContainer[Global___Alarm]:
         """Books that failed `sette monitor`."""
+
+    @_builtins.property
+    def problems(self) -> _containers.RepeatedCompositeFieldContainer[Global___Problem]:
+        """Each kind of trouble, with what to do about it. Those that are no warning are in `attention`."""
+
+    @_builtins.property
+    def unfunded_tables(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """House-banked tables whose bank cannot cover a bet, by id."""
+
+    @_builtins.property
+    def paused_tables(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Tables that an operator has paused, by id."""
+
+    @_builtins.property
+    def redis_room(self) -> Global___Room:
+        """Up to the memory mark; in a cluster, of the primary that has least left."""
+
+    @_builtins.property
+    def archive_room(self) -> Global___Room:
+        """On the archive's disk, or up to `--archive-capacity`."""
 
     def __init__(
         self,
@@ -146,14 +192,97 @@ class GetStatusResponse(_message.Message):
         alarm_count: _builtins.int = ...,
         unverified_run_count: _builtins.int = ...,
         verified_ms: _builtins.int = ...,
+        problems: _abc.Iterable[Global___Problem] | None = ...,
+        down_shard_count: _builtins.int = ...,
+        rewound_shard_count: _builtins.int = ...,
+        archive_older: _builtins.bool = ...,
+        service_paused: _builtins.bool = ...,
+        unfunded_tables: _abc.Iterable[_builtins.str] | None = ...,
+        unfunded_table_count: _builtins.int = ...,
+        paused_tables: _abc.Iterable[_builtins.str] | None = ...,
+        paused_table_count: _builtins.int = ...,
+        set_aside_count: _builtins.int = ...,
+        redis_room: Global___Room | None = ...,
+        archive_room: Global___Room | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["archive_room", b"archive_room", "redis_room", b"redis_room"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["alarm_count", b"alarm_count", "alarms", b"alarms", "archive_lag_ms", b"archive_lag_ms", "archive_trouble", b"archive_trouble", "attention", b"attention", "frozen_wallet_count", b"frozen_wallet_count", "frozen_wallets", b"frozen_wallets", "memory_full", b"memory_full", "memory_used_bytes", b"memory_used_bytes", "now_ms", b"now_ms", "old_transfer_count", b"old_transfer_count", "old_transfers", b"old_transfers", "overdue_table_count", b"overdue_table_count", "overdue_tables", b"overdue_tables", "quarantined", b"quarantined", "quarantined_count", b"quarantined_count", "sampled", b"sampled", "store_down", b"store_down", "unarchived_book_count", b"unarchived_book_count", "unverified_run_count", b"unverified_run_count", "verified_ms", b"verified_ms"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["alarm_count", b"alarm_count", "alarms", b"alarms", "archive_lag_ms", b"archive_lag_ms", "archive_older", b"archive_older", "archive_room", b"archive_room", "archive_trouble", b"archive_trouble", "attention", b"attention", "down_shard_count", b"down_shard_count", "frozen_wallet_count", b"frozen_wallet_count", "frozen_wallets", b"frozen_wallets", "memory_full", b"memory_full", "memory_used_bytes", b"memory_used_bytes", "now_ms", b"now_ms", "old_transfer_count", b"old_transfer_count", "old_transfers", b"old_transfers", "overdue_table_count", b"overdue_table_count", "overdue_tables", b"overdue_tables", "paused_table_count", b"paused_table_count", "paused_tables", b"paused_tables", "problems", b"problems", "quarantined", b"quarantined", "quarantined_count", b"quarantined_count", "redis_room", b"redis_room", "rewound_shard_count", b"rewound_shard_count", "sampled", b"sampled", "service_paused", b"service_paused", "set_aside_count", b"set_aside_count", "store_down", b"store_down", "unarchived_book_count", b"unarchived_book_count", "unfunded_table_count", b"unfunded_table_count", "unfunded_tables", b"unfunded_tables", "unverified_run_count", b"unverified_run_count", "verified_ms", b"verified_ms"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___GetStatusResponse: _TypeAlias = GetStatusResponse  # noqa: Y015
+
+@_typing.final
+class Problem(_message.Message):
+    """One kind of trouble."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    KIND_FIELD_NUMBER: _builtins.int
+    WHAT_FIELD_NUMBER: _builtins.int
+    REMEDY_FIELD_NUMBER: _builtins.int
+    WARNING_FIELD_NUMBER: _builtins.int
+    kind: _builtins.str
+    """A stable name, such as `archive_older`. It is also the label of the metric `sette_problem`."""
+    what: _builtins.str
+    """What is wrong. It may quote a database, so escape it before showing it."""
+    remedy: _builtins.str
+    """What to do about it."""
+    warning: _builtins.bool
+    """Whether it is only worth knowing: play goes on, and history is safe."""
+    def __init__(
+        self,
+        *,
+        kind: _builtins.str = ...,
+        what: _builtins.str = ...,
+        remedy: _builtins.str = ...,
+        warning: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["kind", b"kind", "remedy", b"remedy", "warning", b"warning", "what", b"what"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Problem: _TypeAlias = Problem  # noqa: Y015
+
+@_typing.final
+class Room(_message.Message):
+    """How full a store is."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    USED_BYTES_FIELD_NUMBER: _builtins.int
+    LEFT_BYTES_FIELD_NUMBER: _builtins.int
+    DAYS_LEFT_FIELD_NUMBER: _builtins.int
+    used_bytes: _builtins.int
+    """What it holds."""
+    left_bytes: _builtins.int
+    """What more it can take; absent if no limit is known."""
+    days_left: _builtins.float
+    """How long that lasts at the growth of the last day; absent if it has not grown."""
+    def __init__(
+        self,
+        *,
+        used_bytes: _builtins.int = ...,
+        left_bytes: _builtins.int | None = ...,
+        days_left: _builtins.float | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_days_left", b"_days_left", "_left_bytes", b"_left_bytes", "days_left", b"days_left", "left_bytes", b"left_bytes"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_days_left", b"_days_left", "_left_bytes", b"_left_bytes", "days_left", b"days_left", "left_bytes", b"left_bytes", "used_bytes", b"used_bytes"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__days_left: _TypeAlias = _typing.Literal["days_left"]  # noqa: Y015
+    _WhichOneofArgType__days_left: _TypeAlias = _typing.Literal["_days_left", b"_days_left"]  # noqa: Y015
+    _WhichOneofReturnType__left_bytes: _TypeAlias = _typing.Literal["left_bytes"]  # noqa: Y015
+    _WhichOneofArgType__left_bytes: _TypeAlias = _typing.Literal["_left_bytes", b"_left_bytes"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__days_left) -> _WhichOneofReturnType__days_left | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__left_bytes) -> _WhichOneofReturnType__left_bytes | None: ...
+
+Global___Room: _TypeAlias = Room  # noqa: Y015
 
 @_typing.final
 class OverdueTable(_message.Message):

@@ -1,10 +1,10 @@
 """AuditService: evidence for outsiders."""
 
-from sette_book import names
 from collections.abc import AsyncIterator
 
 from sette import v1 as pb
 from sette_audit.export import export, export_part
+from sette_book import names
 from sette_service.api import export_selection
 from sette_service.archive import checkpoints, retired
 from sette_service.auth.tokens import Caller

@@ -1,6 +1,5 @@
 """TableService: finding, watching and playing at tables."""
 
-from sette_service.commit import free_actions
 import asyncio
 import contextlib
 import functools
@@ -14,6 +13,7 @@ from sette_ledger import wallet
 from sette_ledger.money import check_currency
 from sette_service.api import paging
 from sette_service.auth.tokens import Caller
+from sette_service.commit import free_actions
 from sette_service.commit.submit import Request, Result, quarantined
 from sette_service.jobs import transfers
 from sette_service.services import Services

@@ -1,6 +1,5 @@
 """WalletService: payments and their corrections, balances and statements."""
 
-from sette_service.store import leases
 from sette import v1 as pb
 from sette_book import names
 from sette_book.permanent_ids import REVERSAL, adjustment_id, check_reference, payment_id
@@ -14,6 +13,7 @@ from sette_service.api import paging
 from sette_service.auth.tokens import Caller
 from sette_service.commit.submit import Request
 from sette_service.services import Services
+from sette_service.store import leases
 
 
 async def deposit(
@@ -104,7 +104,9 @@ async def adjust_wallet(
             earlier = await services.books.recall(either, adjustment_id(order))
             if earlier and earlier.command.adjust != order:
                 raise Refusal(pb.REASON_REFERENCE_REUSED, "the reference names another adjustment")
-        asked = Request(payer, pb.Command(adjust=order), request.request_id, not_after_ms=not_after_ms)
+        asked = Request(
+            payer, pb.Command(adjust=order), request.request_id, not_after_ms=not_after_ms
+        )
         record, _ = await services.books.submit(caller, asked)
     await services.relay.await_payouts(record)
     house = names.wallet_book(names.HOUSE, currency)

@@ -3,7 +3,6 @@
 Each step can be repeated, by any worker, so a crash between two of them loses and doubles nothing.
 """
 
-from sette_service.store.troubles import Troubles
 import asyncio
 import contextlib
 import functools
@@ -16,17 +15,16 @@ import msgspec
 import sqlalchemy as sql
 import structlog
 
-from sette_book import names
 from sette_book.keys import KeyRing
 from sette_book.refusal import Refusal
 from sette_service.archive import checkpoints, people, retired, schema, segments
 from sette_service.archive.database import Archive, upsert
-from sette_service.runtime.settings import CannotStart
 from sette_service.store import keyspace, side_records, troubles
 from sette_service.store.backlog import Backlog, Waiting
 from sette_service.store.router import unavailable
 from sette_service.store.side_records import Sorted
 from sette_service.store.store import Store
+from sette_service.store.troubles import Troubles
 
 T = TypeVar("T")
 
@@ -124,7 +122,9 @@ class Archiver:
         # Unless all shards answered, the one that knows better may be missing.
         if older or len(backlogs) == self._store.shards:
             wrong = [n for n, shard in backlogs.items() if shard.outrun != older]
-            await asyncio.gather(*(self._backlog.halt(n, keyspace.OUTRUN, halted=older) for n in wrong))
+            await asyncio.gather(
+                *(self._backlog.halt(n, keyspace.OUTRUN, halted=older) for n in wrong)
+            )
             if wrong and older:
                 log.error("the archive is older than Redis")
             return older
@@ -141,7 +141,9 @@ class Archiver:
         try:
             result = await self._archive.write(work)
         except Refusal as refusal:
-            self._reported.report(troubles.ARCHIVE_UNWRITABLE, self._archive.trouble or refusal.detail)
+            self._reported.report(
+                troubles.ARCHIVE_UNWRITABLE, self._archive.trouble or refusal.detail
+            )
             raise
         self._reported.withdraw(troubles.ARCHIVE_UNWRITABLE)
         return result

@@ -1,7 +1,6 @@
 """The archive's side of retirement: keeping permanent ids, and giving back ids and books."""
 
-import functools
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 
 import msgspec
 import sqlalchemy as sql

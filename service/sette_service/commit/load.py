@@ -1,6 +1,5 @@
 """Reading a book, from Redis or where it has retired. One that is damaged is set aside."""
 
-import sqlalchemy as sql
 import structlog
 
 from sette import v1 as pb
@@ -41,7 +40,9 @@ class Loader:
         """The record that was made under a permanent id."""
         # Redis first: an id leaves it only once the archive has it.
         sealed = await self._store.permanent(book, permanent_id)
-        if not sealed and (count := await retirement.count_if_retired(self._store, book, permanent_id)):
+        if not sealed and (
+            count := await retirement.count_if_retired(self._store, book, permanent_id)
+        ):
             sealed = await self.retired_outcome(book, permanent_id, count)
         sequence = (await self.open_outcome(book, permanent_id, sealed)).sequence if sealed else 0
         return await self.record(book, sequence) if sequence else None
@@ -51,10 +52,16 @@ class Loader:
         return record
 
     async def retired_book(self, book: str, retirements: int) -> Snapshot:
-        return await self._history.ask(retirements, lambda db: retired.snapshot(db, book, self._keys))
+        return await self._history.ask(
+            retirements, lambda db: retired.snapshot(db, book, self._keys)
+        )
 
-    async def retired_outcome(self, book: str, permanent_id: bytes, retirements: int) -> bytes | None:
-        return await self._history.ask(retirements, lambda db: retired.outcome(db, book, permanent_id))
+    async def retired_outcome(
+        self, book: str, permanent_id: bytes, retirements: int
+    ) -> bytes | None:
+        return await self._history.ask(
+            retirements, lambda db: retired.outcome(db, book, permanent_id)
+        )
 
     async def open(self, book: str, sealed: bytes | None) -> Snapshot:
         try:

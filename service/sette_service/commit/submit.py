@@ -1,16 +1,10 @@
 """`submit`, the one way in which any book changes: load, decide, commit, notify."""
 
-from sette_game.legal import NEW_RISKS
-from sette_service.archive.retired import older
-from sette_service.commit import free_actions
-from sette_service.commit.facts import Facts, Gathered
-from sette_service.commit.free_actions import Allowance
-from sette_service.commit.load import Loader
 import asyncio
 import hashlib
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import msgspec
 import structlog
@@ -20,17 +14,31 @@ from sette_book import chain
 from sette_book.keys import KeyRing
 from sette_book.permanent_ids import digest, is_payment, permanent_id
 from sette_book.refusal import Refusal
-from sette_engine import books, records
+from sette_engine import records
 from sette_engine.snapshot import Snapshot
+from sette_game.legal import NEW_RISKS
 from sette_game.views import Label
-from sette_service.archive.history import History
 from sette_service.archive.index import round_ended_by
+from sette_service.archive.retired import older
 from sette_service.auth.tokens import SERVICE, Caller
+from sette_service.commit import free_actions
+from sette_service.commit.facts import Facts, Gathered
+from sette_service.commit.free_actions import Allowance
+from sette_service.commit.load import Loader
 from sette_service.runtime import logs, metrics
 from sette_service.store import indexes, keyspace, side_records, snapshots
 from sette_service.store.router import unavailable
 from sette_service.store.snapshots import Outcome
-from sette_service.store.store import Commit, Done, Halted, Known, Quarantined, Retired, Stale, Store
+from sette_service.store.store import (
+    Commit,
+    Done,
+    Halted,
+    Known,
+    Quarantined,
+    Retired,
+    Stale,
+    Store,
+)
 
 MAX_ATTEMPTS = 32
 MAX_WAITING = 256
@@ -278,7 +286,9 @@ class Books:
             self._keep(book, snapshots.encode(snapshot))
         return None
 
-    async def _catch_up(self, submission: _Submission, expected: bytes, sealed: bytes | None) -> None:
+    async def _catch_up(
+        self, submission: _Submission, expected: bytes, sealed: bytes | None
+    ) -> None:
         book = submission.request.book
         submission.looked_up, submission.archived_head = -1, b""
         if (await self._adopt(book, sealed)).head == expected:
@@ -342,7 +352,9 @@ def with_record(
     return with_snapshot(commit, keys, record.book, snapshot)
 
 
-def with_snapshot(commit: Commit, keys: KeyRing, book: str, snapshot: Snapshot) -> tuple[Commit, bytes]:
+def with_snapshot(
+    commit: Commit, keys: KeyRing, book: str, snapshot: Snapshot
+) -> tuple[Commit, bytes]:
     plain = snapshots.encode(snapshot)
     return commit._replace(
         head=snapshot.head,

@@ -32,7 +32,9 @@ class MemoryWatch:
         memory = await health.memory_of(primary)
         used_bytes, mark = memory.used_bytes, self.mark_of(memory)
         in_between = mark * RESUME_OF_MARK < used_bytes <= mark
-        full = await health.is_full(self._store, primary, None if in_between else 0 < mark < used_bytes)
+        full = await health.is_full(
+            self._store, primary, None if in_between else 0 < mark < used_bytes
+        )
         if full != (primary in self._full):
             log.warning("memory mark", passed=full, used_bytes=used_bytes)
         (self._full.add if full else self._full.discard)(primary)

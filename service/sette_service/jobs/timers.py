@@ -1,6 +1,5 @@
 """Waking books that nobody calls: time-outs, and transfers that a dead worker began."""
 
-from sette_service.commit.facts import Facts
 import asyncio
 import contextlib
 
@@ -8,6 +7,7 @@ from sette import v1 as pb
 from sette_book.refusal import Refusal
 from sette_game import timeouts
 from sette_service.auth.tokens import SERVICE
+from sette_service.commit.facts import Facts
 from sette_service.commit.submit import Books, Committed, Request
 from sette_service.jobs.transfers import Relay
 from sette_service.runtime import metrics
@@ -22,7 +22,9 @@ MAX_WAKING = 2_048
 
 
 class Timers:
-    def __init__(self, store: Store, books: Books, facts: Facts, relay: Relay, tasks: Tasks) -> None:
+    def __init__(
+        self, store: Store, books: Books, facts: Facts, relay: Relay, tasks: Tasks
+    ) -> None:
         self._store = store
         self._books = books
         self._facts = facts

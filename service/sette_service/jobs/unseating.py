@@ -6,7 +6,6 @@ record, by which an auditor, and nobody at the table, can tell that the service 
 """
 
 import asyncio
-import contextlib
 import hashlib
 import uuid
 
@@ -55,7 +54,9 @@ class Unseating:
         seat = table and table.seat_of(player_id)
         if not (table and seat):
             # Their buy-in may be about to arrive.
-            return table is not None and await self._is_buying_in(player_id, book, table.config.currency)
+            return table is not None and await self._is_buying_in(
+                player_id, book, table.config.currency
+            )
         own = await self._books.load(names.player_book(player_id))
         now_ms = self._store.clock.now_ms()
         if seat.leaving or not (isinstance(own.state, Player) and own.state.at(now_ms).restriction):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from sette import v1 as pb
 from sette_service.runtime.settings import Settings
-from sette_service.store import keyspace, troubles
+from sette_service.store import troubles
 
 MIN_ARCHIVE_ROOM_BYTES = 256 * 2**20
 MIN_DAYS_LEFT = 7
@@ -120,7 +120,8 @@ def find(
         "archive_down": status.archive_trouble,
         "archive_older": status.archive_older,
         "archive_lags": status.archive_lag_ms > max_lag_ms,
-        "archive_nearly_full": archive.HasField("left_bytes") and archive.left_bytes < MIN_ARCHIVE_ROOM_BYTES,
+        "archive_nearly_full": archive.HasField("left_bytes")
+        and archive.left_bytes < MIN_ARCHIVE_ROOM_BYTES,
         "memory_full": status.memory_full,
         "service_paused": status.service_paused,
         "tables_unfunded": status.unfunded_table_count,
@@ -132,14 +133,17 @@ def find(
         "verification_failed": status.alarm_count,
         "tables_paused": status.paused_table_count,
         "no_memory_mark": redis.used_bytes and not redis.HasField("left_bytes"),
-        "room_running_out": forecast_ms >= MIN_FORECAST_MS and min(days_left, default=MIN_DAYS_LEFT) < MIN_DAYS_LEFT,
+        "room_running_out": forecast_ms >= MIN_FORECAST_MS
+        and min(days_left, default=MIN_DAYS_LEFT) < MIN_DAYS_LEFT,
         "any_issuer": settings.token_jwks and not settings.token_issuer,
         "unsafe_redis_accepted": settings.accept_unsafe_redis,
     }
     if status.archive_trouble:
         present[troubles.ARCHIVE_UNWRITABLE] = False
     return [
-        pb.Problem(kind=name, what=_detailed(what, reported.get(name, [])), remedy=remedy, warning=warning)
+        pb.Problem(
+            kind=name, what=_detailed(what, reported.get(name, [])), remedy=remedy, warning=warning
+        )
         for name, (what, remedy, warning) in KINDS.items()
         if present.get(name)
     ]

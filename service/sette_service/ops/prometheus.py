@@ -133,7 +133,10 @@ def _figures_of(found: pb.GetStatusResponse) -> SharedGauges:
     for transfer in found.old_transfers:
         in_transit[transfer.currency] += transfer.amount
     return SharedGauges(
-        found.now_ms, [(n, float(v), text) for n, v, text in gauges], dict(in_transit), [p.kind for p in found.problems]
+        found.now_ms,
+        [(n, float(v), text) for n, v, text in gauges],
+        dict(in_transit),
+        [p.kind for p in found.problems],
     )
 
 
@@ -150,7 +153,7 @@ def _families(fresh: SharedGauges) -> list[Metric]:
     )
     for name, kind in problems.KINDS.items():
         present.add_metric([name, "warning" if kind.warning else "failure"], name in fresh.problems)
-    return [*(_gauge(*gauge) for gauge in fresh.gauges), money]
+    return [*(_gauge(*gauge) for gauge in fresh.gauges), money, present]
 
 
 def _gauge(name: str, value: float, meaning: str) -> Metric:

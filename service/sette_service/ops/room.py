@@ -47,7 +47,11 @@ async def of_redis(services: Services) -> pb.Room:
             left = max(mark - memory.used_bytes, 0) if mark else None
             rooms.append(pb.Room(used_bytes=memory.used_bytes, left_bytes=left))
     # One without a mark comes first, so that the lack is seen.
-    return min(rooms, key=lambda r: (r.HasField("left_bytes"), r.left_bytes, -r.used_bytes), default=pb.Room())
+    return min(
+        rooms,
+        key=lambda r: (r.HasField("left_bytes"), r.left_bytes, -r.used_bytes),
+        default=pb.Room(),
+    )
 
 
 async def of_archive(services: Services) -> pb.Room:
@@ -63,7 +67,10 @@ async def add_days_left(services: Services, status: pb.GetStatusResponse) -> int
     first = next(iter(await _samples(services)), None)
     if first is None or (span_ms := status.now_ms - first.taken_ms) < MIN_SPAN_MS:
         return 0
-    for room, before in (status.redis_room, first.redis_bytes), (status.archive_room, first.archive_bytes):
+    for room, before in (
+        (status.redis_room, first.redis_bytes),
+        (status.archive_room, first.archive_bytes),
+    ):
         if room.HasField("left_bytes") and (grown := room.used_bytes - before) > 0:
             room.days_left = round(room.left_bytes / grown * span_ms / DAY_MS, 2)
     return span_ms
@@ -72,7 +79,9 @@ async def add_days_left(services: Services, status: pb.GetStatusResponse) -> int
 async def _samples(services: Services) -> list[Sample]:
     """Of the last day, oldest first."""
     with contextlib.suppress(Refusal, msgspec.DecodeError):
-        stored = msgspec.json.decode(await services.store.get(keyspace.ROOM) or b"", type=list[Sample])
+        stored = msgspec.json.decode(
+            await services.store.get(keyspace.ROOM) or b"", type=list[Sample]
+        )
         return [sample for sample in stored if services.now_ms() - sample.taken_ms <= DAY_MS]
     return []
 
@@ -80,8 +89,12 @@ async def _samples(services: Services) -> list[Sample]:
 def _size_and_free_bytes(db: sql.Connection) -> tuple[int, int | None]:
     """PostgreSQL does not tell what its disk has free."""
     if db.dialect.name != "sqlite":
-        return db.scalar(sql.select(sql.func.pg_database_size(sql.func.current_database()))) or 0, None
-    pages, size = (db.exec_driver_sql(f"PRAGMA {name}").scalar_one() for name in ("page_count", "page_size"))
+        return db.scalar(
+            sql.select(sql.func.pg_database_size(sql.func.current_database()))
+        ) or 0, None
+    pages, size = (
+        db.exec_driver_sql(f"PRAGMA {name}").scalar_one() for name in ("page_count", "page_size")
+    )
     try:
         return pages * size, shutil.disk_usage(Path(db.engine.url.database or "").parent).free
     except OSError:

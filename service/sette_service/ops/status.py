@@ -1,8 +1,5 @@
 """The state of the whole deployment, gathered with a bounded amount of work."""
 
-from sette_book import names
-from sette_engine.snapshot import Snapshot
-from sette_service.store.backlog import Waiting
 import asyncio
 import contextlib
 
@@ -10,13 +7,16 @@ import msgspec
 import sqlalchemy as sql
 
 from sette import v1 as pb
+from sette_book import names
 from sette_book.refusal import Refusal
+from sette_engine.snapshot import Snapshot
 from sette_game import timeouts
 from sette_service.archive import segments
 from sette_service.jobs.timers import LEASE_MS
 from sette_service.ops import monitor, problems, room
 from sette_service.services import Services
 from sette_service.store import frozen_wallets, health, indexes, troubles
+from sette_service.store.backlog import Waiting
 
 OVERDUE_MS = timeouts.OUTAGE_MS
 OLD_TRANSFER_MS = 10_000
@@ -35,7 +35,9 @@ async def gather(services: Services, max_lag_ms: int = DEFAULT_MAX_LAG_MS) -> pb
     if unwritable := not status.archive_trouble and await _try_writing(services):
         reported[troubles.ARCHIVE_UNWRITABLE] = [unwritable]
     forecast_ms = await room.add_days_left(services, status)
-    found = problems.find(status, reported, services.settings, max_lag_ms=max_lag_ms, forecast_ms=forecast_ms)
+    found = problems.find(
+        status, reported, services.settings, max_lag_ms=max_lag_ms, forecast_ms=forecast_ms
+    )
     status.problems.extend(found)
     status.attention.extend(problem.what for problem in found if not problem.warning)
     return status

@@ -4,15 +4,14 @@ Whatever part of this is done, a new recovery starts from it as from any other l
 starts or commits from the fence until the very last step.
 """
 
-from sette_book import names
-from sette_engine.snapshot import Snapshot
-from sette_service.store.retirement import IDS_PER_CALL
 import asyncio
 import functools
 import itertools
 from collections.abc import Sequence
 
+from sette_book import names
 from sette_book.keys import KeyRing
+from sette_engine.snapshot import Snapshot
 from sette_game.views import Label
 from sette_service.archive import checkpoints, retired, segments
 from sette_service.archive.database import Archive
@@ -22,6 +21,7 @@ from sette_service.runtime.settings import CannotStart
 from sette_service.store import indexes, restore, retirement, snapshots
 from sette_service.store.backlog import Backlog
 from sette_service.store.identity import Identity
+from sette_service.store.retirement import IDS_PER_CALL
 from sette_service.store.store import Store
 
 BOOKS_PER_STEP = 128
@@ -42,7 +42,9 @@ async def install(
     for some in steps:
         await retire_ids(store, archive, keys, ids, [book.name for book in some])
         await asyncio.gather(*(restore_book(store, archive, keys, book) for book in some))
-    await restore.mark_checked(store, await archive.read(segments.size), await archive.read(retired.count))
+    await restore.mark_checked(
+        store, await archive.read(segments.size), await archive.read(retired.count)
+    )
     await restore.reopen(store, ours)
 
 

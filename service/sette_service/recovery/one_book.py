@@ -1,30 +1,26 @@
 """Repairs that are made while play goes on: one damaged book, and damaged side records."""
 
 import contextlib
-from sette_service.archive.archiver import Archiver
-from sette_service.jobs.rollback_guard import RollbackGuard
-import asyncio
-import time
-
-import msgspec
 
 from sette import v1 as pb
 from sette_book import names
 from sette_book.refusal import Refusal
 from sette_engine import records
 from sette_service.archive import retired
+from sette_service.archive.archiver import Archiver
 from sette_service.archive.history import History
 from sette_service.auth.tokens import SERVICE
 from sette_service.commit.facts import Facts
 from sette_service.commit.free_actions import Allowance
 from sette_service.commit.load import Loader
 from sette_service.commit.submit import Books, Request, with_record, with_snapshot
+from sette_service.jobs.rollback_guard import RollbackGuard
 from sette_service.recovery.install import add_labels
 from sette_service.recovery.report import Report
 from sette_service.recovery.run import Site, opened
 from sette_service.recovery.scan import Book, scan
 from sette_service.runtime.settings import CannotStart, Settings
-from sette_service.store import health, keyspace, restore, side_records, snapshots
+from sette_service.store import keyspace, restore, side_records
 from sette_service.store.backlog import Backlog
 from sette_service.store.store import Commit, Done
 from sette_service.store.troubles import Troubles
@@ -103,7 +99,9 @@ async def _rebuilt(site: Site, book: Book, head: bytes, report: Report) -> Commi
     if not (snapshot.table and snapshot.table.commitment and not snapshot.seed):
         return with_snapshot(commit, keys, book.name, snapshot)[0]
     order = pb.Command(recover=pb.Recover(began_ms=report.began_ms))
-    record = records.begin(book.name, snapshot, pb.Actor(role=pb.ROLE_SERVICE), order, report.began_ms)
+    record = records.begin(
+        book.name, snapshot, pb.Actor(role=pb.ROLE_SERVICE), order, report.began_ms
+    )
     records.decide(snapshot, record)
     report.add(record)
     return with_record(commit, keys, record, snapshot)[0]
@@ -114,10 +112,14 @@ async def _install(site: Site, book: Book, commit: Commit) -> None:
     store, name = site.store, book.name
     await store.quarantine(name, "head", commit.expected_head, keyspace.DAMAGED)
     await restore.repair_ids(store, site.keys, name, site.ids.outcome)
-    if not isinstance(await store.commit(name, commit._replace(stamp_ms=store.clock.now_ms())), Done):
+    if not isinstance(
+        await store.commit(name, commit._replace(stamp_ms=store.clock.now_ms())), Done
+    ):
         raise CannotStart(f"{name} changed meanwhile; run the command again")
     await store.release(name, repaired=True)
     loader = Loader(store, History(store, site.archive), site.keys, Troubles(store))
     books = Books(store, loader, Facts(loader.load, store), site.keys, Allowance(0))
-    change = pb.Controlled(what="recover_book", reason=_REASON, before=f"{name} damaged", after=f"{name} rebuilt")
+    change = pb.Controlled(
+        what="recover_book", reason=_REASON, before=f"{name} damaged", after=f"{name} rebuilt"
+    )
     await books.submit(SERVICE, Request(names.LOG, pb.Command(note=change)))

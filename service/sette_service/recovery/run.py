@@ -1,6 +1,5 @@
 """A recovery from end to end."""
 
-from sette_service.store.backlog import Backlog
 import asyncio
 import contextlib
 import time
@@ -25,6 +24,7 @@ from sette_service.recovery.report import Report
 from sette_service.recovery.scan import OLDER_ARCHIVE, Book, Ids, book_ends, scan
 from sette_service.runtime.settings import CannotStart, Settings
 from sette_service.store import identity, keyspace, preflight, restore
+from sette_service.store.backlog import Backlog
 from sette_service.store.identity import Identity
 from sette_service.store.router import Router
 from sette_service.store.store import Store

@@ -45,7 +45,9 @@ class Backlog:
 
         return await self._store.each_shard(one, shards)
 
-    def trim(self, position: int, book: str, last: int, head: bytes, last_ms: int) -> Awaitable[int]:
+    def trim(
+        self, position: int, book: str, last: int, head: bytes, last_ms: int
+    ) -> Awaitable[int]:
         """Drop the records of a segment. If Redis's last one differs, stop the book and give 0."""
         shard = self._store.shard_of(book)
         keys = [keyspace.book_key(shard, book), keyspace.chain_key(shard, book)]
@@ -61,7 +63,11 @@ class Backlog:
     def halt(self, shard: int, why: str, *, halted: bool = True) -> Awaitable[int]:
         """Keep new money and bets from a shard, for `keyspace.REWOUND` or `keyspace.OUTRUN`."""
         key = keyspace.key(shard, keyspace.REQUESTS)
-        return self._store.write("HSET", key, why, 1) if halted else self._store.write("HDEL", key, why)
+        return (
+            self._store.write("HSET", key, why, 1)
+            if halted
+            else self._store.write("HDEL", key, why)
+        )
 
     def settle(self, shard: int, checked: int, archived: Iterable[bytes] = ()) -> Awaitable[Any]:
         """Store how far the archive has been checked, and drop the side records that it has."""

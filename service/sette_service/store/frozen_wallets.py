@@ -1,6 +1,5 @@
 """An index of the wallets that a recovery froze. Each wallet's own book has the last word."""
 
-import asyncio
 from collections.abc import Awaitable
 
 from sette_service.store import keyspace

@@ -1,8 +1,5 @@
 """What a commit says of a book beside its snapshot, so that it can be found without decrypting."""
 
-from sette_game import bank
-from sette_game.state import HOUSE_SEAT, Table
-import asyncio
 from typing import Literal
 
 import msgspec
@@ -10,6 +7,8 @@ import msgspec
 from sette import v1 as pb
 from sette_engine import books
 from sette_engine.snapshot import Snapshot
+from sette_game import bank
+from sette_game.state import HOUSE_SEAT, Table
 from sette_ledger.wallet import WALLET, Wallet
 
 # Added to the wake time of a table that only waits for a pause to end, which no worker looks at

@@ -16,7 +16,7 @@ _LEASE_MS = _TO_DECIDE_MS + 6_000
 
 @contextlib.asynccontextmanager
 async def holding(store: Store, book: str, subject: bytes) -> AsyncIterator[int]:
-    """Gives the time by which the holder must have decided, so that no commit outlasts the lease."""
+    """Gives the time by which to decide, so that no commit outlasts the lease."""
     key = keyspace.key(store.shard_of(book), f"lease:{subject.hex()}:{book}")
     holder, not_after_ms = secrets.token_hex(8), store.clock.now_ms() + _TO_DECIDE_MS
     if not await store.call("claim", [key], holder, _LEASE_MS):

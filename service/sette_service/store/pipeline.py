@@ -5,7 +5,6 @@ fsync. With `appendfsync always` Redis answers nothing, not even a read, before 
 are on disk. Where replicas must have them too, each pipeline ends with a write and a WAIT.
 """
 
-from sette_service.runtime.tasks import count_fault
 import asyncio
 import time
 from collections.abc import Callable, Sequence
@@ -19,6 +18,7 @@ from redis.asyncio.connection import AbstractConnection
 
 from sette import v1 as pb
 from sette_book.refusal import Refusal
+from sette_service.runtime.tasks import count_fault
 from sette_service.store import keyspace, library
 from sette_service.store.topology import FAILURES, Address, Command, key_in
 

@@ -1,15 +1,13 @@
 """The writes with which a recovery makes Redis agree with the archive."""
 
 import asyncio
-import itertools
-from collections.abc import Awaitable, Callable, Iterable, Iterator
+from collections.abc import Awaitable, Callable, Iterable
 from typing import Any
 
 import msgspec
 
 from sette_book import names
 from sette_book.keys import BrokenSeal, KeyRing
-from sette_engine import books
 from sette_engine.snapshot import Snapshot
 from sette_ledger.wallet import Wallet
 from sette_service.store import frozen_wallets, identity, indexes, keyspace, snapshots
@@ -81,7 +79,9 @@ async def repair_ids(
     """Seal damaged outcomes anew. That of a refused payment has no record, and is forgotten."""
     key, cursor, send = keyspace.book_key(store.shard_of(book), book), b"", store.router.send
     while cursor != b"0":
-        cursor, flat = await send("HSCAN", key, cursor or 0, "MATCH", "id:*", "COUNT", _IDS_PER_COMMAND)
+        cursor, flat = await send(
+            "HSCAN", key, cursor or 0, "MATCH", "id:*", "COUNT", _IDS_PER_COMMAND
+        )
         for field, sealed in zip(flat[::2], flat[1::2], strict=True):
             try:
                 snapshots.unseal_outcome(keys, book, sealed)

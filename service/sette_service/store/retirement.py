@@ -46,8 +46,13 @@ async def candidates(store: Store, before_ms: int, most: int) -> dict[int, list[
 
 async def inspect(store: Store, book: str) -> Inspected:
     key = keyspace.book_key(store.shard_of(book), book)
-    flat, more, count, head, snapshot, trimmed, why = await store.call("inspect", [key], IDS_PER_CALL)
-    ids = {field.removeprefix(b"id:"): sealed for field, sealed in zip(flat[::2], flat[1::2], strict=True)}
+    flat, more, count, head, snapshot, trimmed, why = await store.call(
+        "inspect", [key], IDS_PER_CALL
+    )
+    ids = {
+        field.removeprefix(b"id:"): sealed
+        for field, sealed in zip(flat[::2], flat[1::2], strict=True)
+    }
     archived = int(trimmed) if trimmed and trimmed.isdigit() else 0
     return Inspected(book, ids, bool(more), count, head or b"", snapshot, archived, bool(why))
 
@@ -66,10 +71,16 @@ def retire(
     A book that stays is a candidate as of `again_ms`, or else after its next change.
     """
     book, shard = found.book, store.shard_of(found.book)
-    keys = [*_filter_keys(store, book), keyspace.book_key(shard, book), keyspace.chain_key(shard, book)]
+    keys = [
+        *_filter_keys(store, book),
+        keyspace.book_key(shard, book),
+        keyspace.chain_key(shard, book),
+    ]
     keys += keyspace.keys(shard, keyspace.BOOKS, keyspace.RETIRING)
     optional = ("" if number is None else number for number in (position, again_ms))
-    return store.call("retire", keys, retirement, book, found.head, found.field_count, *optional, *ids)
+    return store.call(
+        "retire", keys, retirement, book, found.head, found.field_count, *optional, *ids
+    )
 
 
 def remember(store: Store, book: str, retirement: int, ids: Iterable[bytes]) -> Awaitable[int]:

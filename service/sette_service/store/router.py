@@ -1,6 +1,5 @@
 """The one way to Redis: each command goes through the gate of the primary that holds its key."""
 
-from sette_service.runtime.tasks import supervise
 import asyncio
 import contextlib
 import itertools
@@ -13,6 +12,7 @@ from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
 from redis.exceptions import AskError, MovedError
 
+from sette_service.runtime.tasks import supervise
 from sette_service.store import keyspace
 from sette_service.store.pipeline import PendingCommand, Primary, unavailable
 from sette_service.store.topology import FAILURES, URL, Address, Topology, key_in, own_connection

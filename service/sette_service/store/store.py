@@ -1,16 +1,16 @@
 """What the service asks of Redis. All that it gets back has passed the durability gate."""
 
-from sette_book.refusal import Refusal
-from sette_service.store.indexes import PARKED_MS
 import asyncio
+import contextlib
 import heapq
 import itertools
-import contextlib
 from collections.abc import Awaitable, Callable, Iterable
 from typing import Any, Literal, NamedTuple, TypeVar
 
+from sette_book.refusal import Refusal
 from sette_service.store import keyspace, library
 from sette_service.store.clock import Clock
+from sette_service.store.indexes import PARKED_MS
 from sette_service.store.pipeline import Primary
 from sette_service.store.router import Router, unavailable
 
@@ -232,7 +232,9 @@ class Store:
 
     async def book(self, book: str) -> StoredBook:
         key = keyspace.book_key(self.shard_of(book), book)
-        snapshot, head, why = await self.router.send("HMGET", key, "snapshot", "head", "quarantined")
+        snapshot, head, why = await self.router.send(
+            "HMGET", key, "snapshot", "head", "quarantined"
+        )
         return StoredBook(snapshot, head or b"", _text(why or b""))
 
     async def head(self, book: str) -> bytes:

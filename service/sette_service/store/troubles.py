@@ -1,6 +1,5 @@
 """Troubles that only one worker can see, shared so that any worker's status tells of them."""
 
-import asyncio
 import contextlib
 
 from sette_book.refusal import Refusal
