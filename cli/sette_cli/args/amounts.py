@@ -16,7 +16,7 @@ def minor_units(least: int = 1, most: int = MAX_WALLET_AMOUNT) -> Callable[[obje
         if not (re.fullmatch("[0-9]{1,19}", digits) and least <= int(digits) <= most):
             raise typer.BadParameter(
                 f"write minor units from {least} to {most} in digits alone, "
-                f"such as 5000 for 50.00; not {digits[:40]!a}"
+                f"such as 5000 for 50.00 EUR; not {digits[:40]!a}"
             )
         return int(digits)
 

@@ -10,6 +10,7 @@ from google.protobuf.json_format import MessageToDict
 
 from sette import v1 as pb
 from sette_audit import recall
+from sette_ledger.currencies import EXPONENTS, in_major_units
 from tests.client.offline_play import EVERY_OPTION, TABLE_ID, BotTable
 
 VECTORS = json.loads((Path(__file__).parents[2] / "cases" / "shuffle.json").read_text())
@@ -229,3 +230,16 @@ async def test_amounts_are_read_as_people_type_them_and_shown_exactly(page):
         [list(case) for case in expected],
     )
     assert dict(zip(expected, found, strict=True)) == expected
+
+
+async def test_the_page_shows_every_currency_as_the_commands_do(page):
+    codes = [*EXPONENTS, "CHIPS", "XAU"]
+    found = await page.evaluate(
+        """async (codes) => {
+          const { figure, readAmount } = await import("/money.js");
+          const shown = (code) => figure("1234567", code);
+          return codes.map((code) => [shown(code), String(readAmount(shown(code), code))]);
+        }""",
+        codes,
+    )
+    assert found == [[in_major_units(1234567, code), "1234567"] for code in codes]

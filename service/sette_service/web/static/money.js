@@ -1,12 +1,10 @@
 // Amounts are whole minor units, held as BigInt so that no digit is ever lost.
 
-const KNOWN = new Set(Intl.supportedValuesOf("currency"));
+import { EXPONENTS } from "./currencies.js";
 
 /** A code that is no national currency, such as CHIPS, is shown in its minor units. */
 function decimals(currency) {
-  if (!KNOWN.has(currency)) return 0;
-  const format = new Intl.NumberFormat("en", { style: "currency", currency });
-  return format.resolvedOptions().maximumFractionDigits;
+  return EXPONENTS.get(currency) ?? 0;
 }
 
 /**
