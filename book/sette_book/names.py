@@ -1,6 +1,7 @@
 """What ids and names may hold, and how books are named."""
 
 import re
+import unicodedata
 
 from sette import v1 as pb
 from sette_book.refusal import Refusal
@@ -22,6 +23,10 @@ _CONTROLS = r"\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff"
 _NOT_IN_TEXT = re.compile(f"[{_CONTROLS}]")
 # Braces choose a Redis slot and colons part a key, so an id with either could pose as another.
 _NOT_IN_ID = re.compile(f"[{_CONTROLS}{{}}:]")
+# Unicode classes these as letters or symbols, or has not assigned them, but they draw nothing.
+_BLANK = re.compile(
+    r"[\u115f\u1160\u2065\u2800\u3164\uffa0\ufff0-\ufff8\ufffc\U0001d159\U000e0000-\U000e0fff]"
+)
 
 
 def is_opaque_id(text: str) -> bool:
@@ -57,6 +62,19 @@ def check_text(field: str, value: str, max_characters: int = MAX_NAME_CHARACTERS
     if found := _NOT_IN_TEXT.search(value):
         raise Refusal(pb.REASON_INVALID_TEXT, f"{field} must not hold {found[0]!a}")
     return value
+
+
+def clean_name(name: str) -> str:
+    """What can be shown of a name from another system. It is empty if nothing would be visible."""
+    name = _NOT_IN_TEXT.sub(lambda found: " " if found[0].isspace() else "", name)
+    # Invisible characters stay after the first visible one: emoji and Persian need their joiners.
+    start = next((at for at, character in enumerate(name) if _is_visible(character)), len(name))
+    return name[start : start + MAX_NAME_CHARACTERS].rstrip()
+
+
+def _is_visible(character: str) -> bool:
+    category = unicodedata.category(character)
+    return category[0] not in "MZ" and category != "Cf" and not _BLANK.match(character)
 
 
 def check_book(book: str) -> str:

@@ -23,3 +23,25 @@ def test_a_name_may_hold_punctuation_but_not_controls_or_endless_text(bad):
     assert names.check_text("name", "{a}: <b>") == "{a}: <b>"
     with refused("INVALID_TEXT"):
         names.check_text("name", bad)
+
+
+@pytest.mark.parametrize(
+    ("given", "shown"),
+    [
+        ("n" * 81, "n" * 80),
+        ("\u202bשרה\u202c", "שרה"),
+        (" Ana\nMaria\x00\ud800 ", "Ana Maria"),
+        ("\u200b" * 100 + "Ana", "Ana"),
+        *((blank, "") for blank in ("\u200b", "\u3164", "\u2800\ufe0f \u00a0", "\U000e0000")),
+    ],
+    ids=ascii,
+)
+def test_a_players_name_is_cleaned_or_dropped(given, shown):
+    assert names.clean_name(given) == shown
+
+
+@pytest.mark.parametrize(
+    "name", ["José", "山田\u3000太郎", "علی\u200cرضا", "👩\u200d🚀", "❤\ufe0f", "_"]
+)
+def test_a_name_in_any_script_is_left_as_it_is(name):
+    assert names.clean_name(name) == name

@@ -1,6 +1,7 @@
 """The keys that check tokens, and an identity provider's set of them, kept current."""
 
 import asyncio
+import contextlib
 import http.client
 import json
 import time
@@ -28,6 +29,10 @@ MAX_WAITING = 64
 TIMEOUT_S = 3.0
 MAX_SET_BYTES = 1024 * 1024
 _LEAST_RSA_BITS = 2048
+# Two names for one algorithm. PyJWT knows only the first, unless it is told.
+_ED25519 = ("EdDSA", "Ed25519")
+with contextlib.suppress(ValueError):
+    jwt.register_algorithm("Ed25519", jwt.get_algorithm_by_name("EdDSA"))
 
 log = structlog.get_logger()
 
@@ -42,7 +47,7 @@ class TokenKey:
 def algorithms_for(public: object) -> list[str]:
     """The key decides the algorithm. A token's own word for it is never trusted."""
     if isinstance(public, ed25519.Ed25519PublicKey):
-        return ["EdDSA"]
+        return list(_ED25519)
     if isinstance(public, rsa.RSAPublicKey):
         return ["RS256", "RS384", "RS512", "PS256", "PS384", "PS512"]
     if isinstance(public, ec.EllipticCurvePublicKey):
@@ -166,10 +171,13 @@ def _usable(member: Any) -> TokenKey | None:
     try:
         if member.get("use", "sig") != "sig" or "verify" not in member.get("key_ops", ["verify"]):
             return None
-        public = jwt.PyJWK(member).key
+        is_ed25519 = member.get("alg") in _ED25519
+        public = jwt.PyJWK(member, "EdDSA" if is_ed25519 else None).key
     except (jwt.PyJWTError, AttributeError, KeyError, TypeError, ValueError, NotImplementedError):
         return None
-    algorithms = [name for name in algorithms_for(public) if member.get("alg", name) == name]
+    algorithms = [
+        name for name in algorithms_for(public) if is_ed25519 or member.get("alg", name) == name
+    ]
     weak = isinstance(public, rsa.RSAPublicKey) and public.key_size < _LEAST_RSA_BITS
     if weak or not algorithms or not isinstance(member.get("kid", ""), str):
         return None

@@ -6,24 +6,32 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import jwt
+import structlog
 from cryptography.hazmat.primitives.asymmetric import ed25519
 from cryptography.hazmat.primitives.asymmetric.types import PublicKeyTypes
 
 from sette import v1 as pb
 from sette_book.keys import KeyRing
-from sette_book.names import check_foreign_id, check_text
+from sette_book.names import check_foreign_id
 from sette_book.refusal import Refusal
 from sette_game.views import Label
 from sette_service.auth import keyfiles
+from sette_service.auth.claims import ROLES as ROLES
+from sette_service.auth.claims import ClaimNames
 from sette_service.auth.jwks import KeySet, TokenKey, algorithms_for
 from sette_service.runtime.settings import DEFAULT_AUDIENCE, CannotStart, Settings
 
-ROLES = {"player": pb.ROLE_PLAYER, "operator": pb.ROLE_OPERATOR, "auditor": pb.ROLE_AUDITOR}
 ANY_ROLE = tuple(ROLES.values())
 STAFF = (pb.ROLE_OPERATOR, pb.ROLE_AUDITOR)
 
 MAX_TOKEN_CHARACTERS = 8_000
+# An issuer's clock that runs a little fast must not lock its players out.
+NOT_BEFORE_LEEWAY_S = 60
 _CACHED_TOKENS = 65_536
+# In the signed header of a token from `mint`, whose claims do not follow the worker's settings.
+_MINTED_HERE = "sette"
+
+log = structlog.get_logger()
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,7 +67,8 @@ def mint(
 ) -> str:
     claims = {"sub": subject, "role": role, "aud": audience, "exp": int(time.time()) + ttl_s}
     optional = {"name": name, "bot": bot, "iss": issuer}
-    return jwt.encode(claims | {k: v for k, v in optional.items() if v}, key, algorithm="EdDSA")
+    claims |= {claim: value for claim, value in optional.items() if value}
+    return jwt.encode(claims, key, algorithm="EdDSA", headers={_MINTED_HERE: 1})
 
 
 def authenticator(settings: Settings, keys: KeyRing) -> "Authenticator":
@@ -67,8 +76,13 @@ def authenticator(settings: Settings, keys: KeyRing) -> "Authenticator":
     path = settings.token_key or settings.keys / keyfiles.TOKEN_PUBLIC
     needed = settings.token_key or not settings.token_jwks
     local = keyfiles.read_public(path) if needed or path.exists() else None
+    names = ClaimNames(settings.token_role_claim.strip(), settings.token_name_claim.strip())
+    if not names.role:
+        raise CannotStart("--token-role-claim takes the name of a claim, such as roles")
+    if settings.token_jwks and settings.token_issuer is None:
+        log.warning("any issuer that signs with these keys is accepted; set --token-issuer")
     return Authenticator(
-        local, keys, settings.token_audience, settings.token_issuer, settings.token_jwks
+        local, keys, settings.token_audience, settings.token_issuer, settings.token_jwks, names
     )
 
 
@@ -84,8 +98,11 @@ class Authenticator:
         audience: str,
         issuer: str | None,
         jwks_url: str | None = None,
+        names: ClaimNames = ClaimNames(),  # noqa: B008 (frozen)
     ) -> None:
         self._ring = ring
+        self._names = names
+        self._own_names = ClaimNames() if names.name else ClaimNames(name="")
         self._local = TokenKey(local, algorithms_for(local)) if local else None
         if self._local and not self._local.algorithms:
             raise CannotStart("the token key must be an Ed25519, RSA or elliptic-curve key")
@@ -93,8 +110,9 @@ class Authenticator:
             jwt.decode,
             audience=audience,
             issuer=issuer,
-            # An issuer's clock that runs a little fast must not lock its players out.
-            options={"require": ["exp", "sub", "aud"], "verify_iat": False},
+            # PyJWT also grants it to `exp`, which `Caller.check_fresh` holds to the second.
+            leeway=NOT_BEFORE_LEEWAY_S,
+            options={"require": ["exp", "sub", "aud"], "verify_iat": False, "verify_jti": False},
         )
         # Checking a signature costs more than deciding a command.
         self._verified = functools.lru_cache(_CACHED_TOKENS)(self._verify)
@@ -121,9 +139,9 @@ class Authenticator:
             detail = f"the issuer has no usable key with the `kid` {kid[:100]!a}"
             raise Refusal(pb.REASON_TOKEN_INVALID, detail) from None
 
-    def _key_of(self, token: str) -> TokenKey:
+    def _key_of(self, header: dict[str, Any]) -> TokenKey:
         """A token that names a key is the provider's, if there is a provider."""
-        kid = jwt.get_unverified_header(token).get("kid", "") if self.provider else ""
+        kid = header.get("kid", "") if self.provider else ""
         key = (
             self.provider.keys.get(kid)
             if self.provider and (kid or not self._local)
@@ -135,25 +153,22 @@ class Authenticator:
 
     def _verify(self, token: str) -> Caller:
         try:
-            key = self._key_of(token)
-            return self._caller_from(self._decode(token, key.public, key.algorithms), key)
+            header = jwt.get_unverified_header(token)
+            key = self._key_of(header)
+            claims = self._decode(token, key.public, key.algorithms)
         except jwt.ExpiredSignatureError:
             raise _expired() from None
         except jwt.InvalidAudienceError:
             raise Refusal(pb.REASON_WRONG_AUDIENCE, "the token is for another audience") from None
         except jwt.PyJWTError as error:
             raise Refusal(pb.REASON_TOKEN_INVALID, f"bad token: {str(error)[:100]!a}") from None
-
-    def _caller_from(self, claims: dict[str, Any], key: TokenKey) -> Caller:
-        role, name = claims.get("role"), claims.get("name") or ""
-        if not isinstance(role, str) or role not in ROLES:
-            raise Refusal(pb.REASON_TOKEN_INVALID, f"`role` must be one of {', '.join(ROLES)}")
-        if not isinstance(name, str):
-            raise Refusal(pb.REASON_TOKEN_INVALID, "`name` must be text")
+        names = self._own_names if _MINTED_HERE in header else self._names
+        role = names.role_in(claims)
         subject = check_foreign_id("the token's subject", claims["sub"])
-        label = Label(check_text("the token's name", name), claims.get("bot") is True)
-        opaque_id = self._ring.opaque_id(subject)
-        return Caller(ROLES[role], opaque_id, subject, label, float(claims["exp"]), key)
+        label = Label(names.name_in(claims), claims.get("bot") is True)
+        return Caller(
+            role, self._ring.opaque_id(subject), subject, label, float(claims["exp"]), key
+        )
 
 
 def _expired() -> Refusal:

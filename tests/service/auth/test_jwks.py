@@ -10,6 +10,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import jwt
 import pytest
 from cryptography.hazmat.primitives.asymmetric import ec, ed25519, rsa
+from structlog.testing import CapturingLogger
 
 from sette import v1 as pb
 from sette_book.refusal import Refusal
@@ -76,8 +77,8 @@ def provider(monkeypatch):
 def checker(provider, tmp_path):
     keyfiles.create(tmp_path)
 
-    def make(url=provider.url):
-        settings = Settings(redis_url="", keys=tmp_path, archive="", token_jwks=url)
+    def make(url=provider.url, **more):
+        settings = Settings(redis_url="", keys=tmp_path, archive="", token_jwks=url, **more)
         return tokens.authenticator(settings, keyfiles.read_ring(tmp_path))
 
     return make
@@ -218,3 +219,23 @@ async def test_an_expired_token_blocks_neither_payout_nor_cash_out(bare, monkeyp
         paid = [(await operator.wallet(player.subject, "EUR")).balance for player in players]
         assert hand.winnings != 0
         assert paid == [5000 - hand.winnings, 5000 + hand.winnings]
+
+
+@pytest.mark.parametrize("in_set", [{}, {"alg": "EdDSA"}, {"alg": "Ed25519"}])
+async def test_ed25519_is_accepted_under_either_of_its_names(provider, checker, in_set):
+    authenticator = checker()
+    assert await outcome(authenticator, provider.publish("a", **in_set)) == "ada"
+    assert await outcome(authenticator, provider.token("a", algorithm="Ed25519")) == "ada"
+
+
+async def test_a_key_of_another_kind_cannot_pass_for_ed25519(provider, checker):
+    token = provider.publish("a", ec.generate_private_key(ec.SECP256R1()), "ES256", alg="Ed25519")
+    assert await outcome(checker(), token) == "TOKEN_INVALID"
+
+
+@pytest.mark.parametrize("issuer", [None, "https://id.example.com/"])
+async def test_a_key_set_without_an_issuer_is_warned_of(provider, checker, monkeypatch, issuer):
+    monkeypatch.setattr(tokens, "log", log := CapturingLogger())
+    checker(token_issuer=issuer)
+    warned = [call.method_name for call in log.calls if "--token-issuer" in call.args[0]]
+    assert warned == ([] if issuer else ["warning"])

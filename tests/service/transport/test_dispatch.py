@@ -46,7 +46,7 @@ def bearer(stack, key="ours", algorithm="EdDSA", **changes):
         ({"key": Ed25519PrivateKey.from_private_bytes(bytes(32))}, "TOKEN_INVALID"),
         ({"aud": "another"}, "WRONG_AUDIENCE"),
         ({"role": "service"}, "TOKEN_INVALID"),
-        ({"role": ["player"]}, "TOKEN_INVALID"),
+        ({"role": ["service"]}, "TOKEN_INVALID"),
         (None, "TOKEN_MISSING"),
         ("Basic abc", "TOKEN_MISSING"),
         ("Bearer abc", "TOKEN_INVALID"),
@@ -115,10 +115,18 @@ async def test_an_id_that_could_pose_as_a_key_is_refused(casino, bad):
     for attempt in (
         operator.create_table(config(), bad),
         operator.get_table(bad),
-        operator.deposit(bad, 1, "EUR", reference="r"),
-        operator.deposit("s", 1, "EUR", reference=bad),
         operator.wallet(currency="EUR", owner_id=bad),
         operator.call(pb.CloseTableRequest(request_id=bad, table_id="t")),
+    ):
+        with refused("INVALID_ID", "INVALID_ARGUMENT"):
+            await attempt
+
+
+@pytest.mark.parametrize("bad", ["a\n", "a\x00", "\x85", "a\u202e", "x" * 256])
+async def test_a_subject_or_reference_has_no_controls_and_a_bounded_length(casino, bad):
+    for attempt in (
+        casino.operator.deposit(bad, 1, "EUR", reference="r"),
+        casino.operator.deposit("s", 1, "EUR", reference=bad),
         casino.client("player", bad).list_tables(),
     ):
         with refused("INVALID_ID", "INVALID_ARGUMENT"):
@@ -134,11 +142,17 @@ async def test_any_other_text_is_a_good_id_or_name(casino):
     assert (view.seats[0].name, view.seats[0].bot) == (name, True)
 
 
-async def test_oversized_names_and_messages_are_refused(casino):
+@pytest.mark.parametrize(
+    ("name", "shown"), [("n" * 81, "n" * 80), ("\u202bAna", "Ana"), ("\u200b", ""), ("\u3164", "")]
+)
+async def test_a_players_name_never_keeps_them_from_a_seat(casino, name, shown):
+    player = await casino.player(name=name)
+    assert (await player.sit(await casino.table(), 500, "EUR")).table.seats[0].name == shown
+
+
+async def test_oversized_table_names_and_messages_are_refused(casino):
     with refused("INVALID_TEXT", "INVALID_ARGUMENT"):
         await casino.table(name="n" * 81)
-    with refused("INVALID_TEXT"):
-        await casino.client("player", unique(), name="n" * 81).list_tables()
     with refused("MESSAGE_TOO_LARGE", "INVALID_ARGUMENT"):
         await casino.table(name="n" * 70_000)
 
