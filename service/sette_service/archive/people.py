@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Collection, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sql
 
@@ -17,26 +17,49 @@ _REMEMBERED = 65_536
 _IDS_PER_QUERY = 1_000
 
 
+class _Sent(NamedTuple):
+    name: str
+    expires_s: float
+    encoded: bytes
+
+
 class People:
     def __init__(self, backlog: Backlog, archive: Archive, keys: KeyRing) -> None:
         self._backlog = backlog
         self._archive = archive
         self._keys = keys
-        self._remembered: set[tuple[str, str]] = set()
+        self._sent: dict[str, _Sent] = {}
 
-    def remember(self, opaque_id: str, subject: str, name: str = "") -> None:
-        """Without waiting. If Redis does not take it, the person's next call tries again."""
-        if (opaque_id, name) in self._remembered:
+    def remember(
+        self,
+        opaque_id: str,
+        subject: str,
+        name: str = "",
+        expires_s: float = 0,
+        *,
+        again: bool = False,
+    ) -> None:
+        """Without waiting. If Redis does not take it, the person's next call tries again.
+
+        Another worker may have sent another name meanwhile, so the same name is sent once more
+        with a token that expires later, and whenever the caller asks for it `again`.
+        """
+        last = self._sent.get(opaque_id)
+        if last and (not name or (name == last.name and expires_s <= last.expires_s and not again)):
             return
-        if len(self._remembered) >= _REMEMBERED:
-            self._remembered.clear()
-        self._remembered.add((opaque_id, name))
+        if len(self._sent) >= _REMEMBERED:
+            self._sent.clear()
+        encoded = side_records.of_person(self._keys, opaque_id, Person(subject, name))
+        self._sent[opaque_id] = _Sent(name, expires_s, encoded)
 
         def check(reply: asyncio.Future[Any]) -> None:
             if reply.cancelled() or reply.exception():
-                self._remembered.discard((opaque_id, name))
+                self._sent.pop(opaque_id, None)
+            elif last:
+                # Or a player who swaps between two tokens could fill Redis for free.
+                dropped = self._backlog.drop_side_record(opaque_id, last.encoded)
+                dropped.add_done_callback(lambda done: done.cancelled() or done.exception())
 
-        encoded = side_records.of_person(self._keys, opaque_id, Person(subject, name))
         self._backlog.add_side_record(opaque_id, encoded).add_done_callback(check)
 
     async def lookup(self, ids: Collection[str]) -> dict[str, Person]:

@@ -119,13 +119,19 @@ class Dispatcher:
         return caller
 
     def _remember_people(self, caller: Caller, request: Message) -> None:
-        self.services.people.remember(caller.id, caller.subject, caller.label.name)
+        sitting = isinstance(request, pb.SitRequest)
+        self.services.people.remember(
+            caller.id, caller.subject, caller.label.name, caller.expires_s, again=sitting
+        )
         subject = ""
         if isinstance(request, pb.DepositRequest):
             subject = request.wallet.player
-        elif isinstance(request, pb.RestrictPlayerRequest | pb.SetPlayerLimitRequest):
+        elif isinstance(request, pb.SetPlayerLimitRequest) or (
+            # Not a reinstatement, which would make a misspelt subject pass for a player.
+            isinstance(request, pb.RestrictPlayerRequest) and request.restriction
+        ):
             subject = request.player.player
-        if subject:
+        if subject and caller.role == pb.ROLE_OPERATOR:
             self.services.people.remember(
                 self.services.keys.opaque_id(check_foreign_id("player", subject)), subject
             )
