@@ -4,10 +4,8 @@ from typing import Annotated, Any
 
 import typer
 
-from sette import v1 as pb
 from sette_cli.args.amounts import minor_units
 from sette_cli.output import UnusableInput
-from sette_client import Client
 
 
 def group(text: str) -> typer.Typer:
@@ -31,16 +29,6 @@ def currency_code(typed: str) -> str:
 
 def amount_option(about: str, least: int = 1, **more: Any) -> Any:
     return typer.Option(metavar="AMOUNT", parser=minor_units(least), help=about, **more)
-
-
-async def check_known(client: Client, subject: str) -> None:
-    """A slip in a name would otherwise act on nobody, and report success."""
-    player = (await client.call(pb.GetPlayerRequest(player=pb.PlayerName(player=subject)))).player
-    if not (await client.call(pb.GetPeopleRequest(ids=[player.player_id]))).people:
-        raise UnusableInput(
-            f"no player {subject!a} has paid in or played; check the spelling and the letter "
-            "case, or add --unseen if that is meant"
-        )
 
 
 Amount = Annotated[

@@ -1,5 +1,6 @@
 """How a table and a round are named on the command line."""
 
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
@@ -20,9 +21,9 @@ RoundArgument = Annotated[
 ]
 
 
-def typed_id(what: str, text: str) -> str:
+def typed_id(what: str, text: str, check: Callable[[str, str], str] = check_id) -> str:
     """Without the spaces that pasting brings."""
     try:
-        return check_id(what, text.strip().lstrip("\ufeff"))
+        return check(what, text.strip().lstrip("\ufeff"))
     except Refusal as refusal:
         raise UnusableInput(refusal.detail) from None

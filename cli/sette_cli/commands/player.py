@@ -7,8 +7,8 @@ import typer
 
 from sette import v1 as pb
 from sette_book.names import is_opaque_id
-from sette_cli.args import dates
-from sette_cli.args.operating import Reason, Unseen, Who, check_known, currency_code, group, text
+from sette_cli.args import dates, players
+from sette_cli.args.operating import Reason, Unseen, Who, currency_code, group, text
 from sette_cli.args.remote import connected
 from sette_cli.output import JsonOption, UnusableInput
 from sette_cli.render.answers import answer
@@ -82,10 +82,10 @@ async def reinstate(
     client: Client, player: Who, reason: Reason, as_json: JsonOption = False
 ) -> None:
     """Lift a suspension or an exclusion."""
-    request = pb.RestrictPlayerRequest(
-        player=await _name(client, player, unseen=True), reason=reason
-    )
-    _show(player, await client.call(request), as_json)
+    name = await _name(client, player, unseen=True)
+    async with players.explaining_refusals(client, name):
+        response = await client.call(pb.RestrictPlayerRequest(player=name, reason=reason))
+    _show(player, response, as_json)
 
 
 @app.command()
@@ -127,11 +127,10 @@ async def limits(
 
 
 async def _name(client: Client, player: str, unseen: bool) -> pb.PlayerName:
-    if is_opaque_id(player):
-        return pb.PlayerName(player_id=player)
+    name = pb.PlayerName(player_id=player) if is_opaque_id(player) else pb.PlayerName(player=player)
     if not unseen:
-        await check_known(client, player)
-    return pb.PlayerName(player=player)
+        await players.check_seen(client, name)
+    return name
 
 
 def _restriction(

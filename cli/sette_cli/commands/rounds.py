@@ -6,8 +6,9 @@ import typer
 from rich.text import Text
 
 from sette import v1 as pb
-from sette_book.names import HOUSE, is_opaque_id
+from sette_book.names import HOUSE, check_foreign_id, is_opaque_id
 from sette_cli.args.dates import SinceOption, UntilOption, ZoneOption, format_time, period
+from sette_cli.args.players import warn_if_unseen
 from sette_cli.args.remote import connected
 from sette_cli.args.rounds import typed_id
 from sette_cli.output import JsonOption, plain, print_json, stderr, stdout
@@ -46,7 +47,7 @@ async def command(
     if table is not None:
         request.table_id = typed_id("--table", table)
     if player is not None:
-        who = typed_id("--player", player)
+        who = typed_id("--player", player, check_foreign_id)
         setattr(request, "player_id" if is_opaque_id(who) or who == HOUSE else "player", who)
 
     listed: list[dict[str, Any]] = []
@@ -62,6 +63,10 @@ async def command(
         count, more = count + len(page.rounds), bool(page.next_page_token)
         request.page_token = page.next_page_token
 
+    if player is not None and not count:
+        by_id = request.HasField("player_id")
+        name = pb.PlayerName(player_id=who) if by_id else pb.PlayerName(player=who)
+        await warn_if_unseen(client, name)
     if as_json:
         print_json({"ok": True, "rounds": listed, "more": more})
     elif not count:

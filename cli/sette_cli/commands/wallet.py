@@ -7,13 +7,14 @@ import typer
 from sette import v1 as pb
 from sette_book.names import HOUSE, OPERATOR, is_opaque_id, table_id_of
 from sette_book.permanent_ids import REVERSAL
-from sette_cli.args import dates, operating
+from sette_cli.args import dates, operating, players
 from sette_cli.args.operating import Amount, ById, Currency, Reason, Who, amount_option
 from sette_cli.args.remote import connected
-from sette_cli.output import JsonOption, UnusableInput, print_json
+from sette_cli.output import JsonOption, UnusableInput, plain, print_json, stdout
 from sette_cli.render import answers
 from sette_cli.render.answers import answer
 from sette_client import Client
+from sette_ledger.currencies import EXPONENTS, in_major_units
 
 app = operating.group("Pay into and out of wallets, and read, correct or unfreeze them.")
 
@@ -60,7 +61,8 @@ async def withdraw(
     """Pay out of a wallet."""
     name = _name(player, currency, by_id)
     request = pb.WithdrawRequest(wallet=name, amount=amount, reference=reference)
-    response = await client.call(request)
+    async with players.explaining_refusals(client, players.owner_of(name)):
+        response = await client.call(request)
     answer(response, _told(response.line), _held(player, response.wallet), as_json=as_json)
 
 
@@ -74,8 +76,17 @@ async def balance(
     as_json: JsonOption = False,
 ) -> None:
     """Show what a wallet holds."""
-    response = await client.call(pb.GetWalletRequest(wallet=_name(player, currency, by_id)))
-    answer(response, _held(player, response.wallet), as_json=as_json)
+    name = _name(player, currency, by_id)
+    response = await client.call(pb.GetWalletRequest(wallet=name))
+    # A wallet that was ever used needs no archive to vouch for its owner.
+    used = response.wallet.sequence > 0
+    seen = used or await players.warn_if_unseen(client, players.owner_of(name))
+    if as_json:
+        print_json({"ok": True, **answers.as_object(response), "seen": seen})
+    elif seen is False:
+        stdout.print("No such player has been seen, so there is no balance to show.")
+    else:
+        stdout.print(plain(_held(player, response.wallet)))
 
 
 @app.command()
@@ -91,8 +102,9 @@ async def statement(
     """List all that changed a wallet's balance."""
     name = _name(player, currency, by_id)
     lines = await client.statement(name.player, currency, owner_id=name.owner_id)
+    seen = bool(lines) or await players.warn_if_unseen(client, players.owner_of(name))
     if as_json:
-        print_json({"ok": True, "lines": [answers.as_object(line) for line in lines]})
+        print_json({"ok": True, "lines": [answers.as_object(line) for line in lines], "seen": seen})
         return
     answers.print_rows(
         ("Record", "Time", "What", "Amount", "Balance"),
@@ -115,8 +127,9 @@ async def find(
     as_json: JsonOption = False,
 ) -> None:
     """Look up a deposit or withdrawal by its reference."""
-    request = pb.FindPaymentRequest(wallet=_name(player, currency, by_id), reference=reference)
-    response = await client.call(request)
+    name = _name(player, currency, by_id)
+    async with players.explaining_refusals(client, players.owner_of(name)):
+        response = await client.call(pb.FindPaymentRequest(wallet=name, reference=reference))
     found = [line for line in (response.line, response.reversal) if line.sequence]
     answer(response, *map(_told, found), as_json=as_json)
 
@@ -143,8 +156,8 @@ async def adjust(
     if bool(credit) == bool(debit):
         raise UnusableInput("give either --credit or --debit")
     name = _name(player, currency, by_id)
-    if name.player and not unseen:
-        await operating.check_known(client, name.player)
+    if not unseen:
+        await players.check_seen(client, players.owner_of(name))
     response = await client.call(
         pb.AdjustWalletRequest(
             wallet=name,
@@ -171,7 +184,8 @@ async def reverse(
     """Take back the whole deposit that was made under a reference."""
     name = _name(player, currency, by_id)
     request = pb.ReverseDepositRequest(wallet=name, reference=reference, reason=reason)
-    response = await client.call(request)
+    async with players.explaining_refusals(client, players.owner_of(name)):
+        response = await client.call(request)
     answer(response, _told(response.line), _held(player, response.wallet), as_json=as_json)
 
 
@@ -194,17 +208,24 @@ async def unfreeze(
     player, currency = operating.text(player), operating.currency_code(currency)
     if every == bool(player) or bool(player) != bool(currency):
         raise UnusableInput("give either PLAYER and CURRENCY, or --all")
+    if every:
+        total = await _unfreeze_all(client, reason)
+    else:
+        name = _name(player, currency, by_id)
+        async with players.explaining_refusals(client, players.owner_of(name)):
+            total = await client.call(pb.UnfreezeWalletsRequest(reason=reason, wallet=name))
+    answer(total, f"Wallets unfrozen: {total.unfrozen_count:,}.", as_json=as_json)
+
+
+async def _unfreeze_all(client: Client, reason: str) -> pb.UnfreezeWalletsResponse:
     request = pb.UnfreezeWalletsRequest(reason=reason, all=True)
-    if player:
-        request.wallet.CopyFrom(_name(player, currency, by_id))
     total = pb.UnfreezeWalletsResponse()
     while True:
         page = await client.call(request)
         total.unfrozen_count += page.unfrozen_count
         request.page_token = page.next_page_token
         if not request.page_token:
-            break
-    answer(total, f"Wallets unfrozen: {total.unfrozen_count:,}.", as_json=as_json)
+            return total
 
 
 def _name(player: str, currency: str, by_id: bool) -> pb.WalletName:
@@ -218,7 +239,11 @@ def _name(player: str, currency: str, by_id: bool) -> pb.WalletName:
 
 def _held(typed: str, wallet: pb.Wallet) -> str:
     moving = f", and {wallet.in_transit} in transit" if wallet.in_transit else ""
-    return f"{typed} holds {wallet.balance} {wallet.currency}{moving}, in minor units."
+    held = f"{typed} holds {wallet.balance} {wallet.currency}{moving}, in minor units."
+    if wallet.balance and EXPONENTS.get(wallet.currency):
+        major = in_major_units(wallet.balance, wallet.currency)
+        return f"{held} That balance is {major} {wallet.currency}."
+    return held
 
 
 def _told(line: pb.StatementLine) -> str:

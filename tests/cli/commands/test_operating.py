@@ -49,7 +49,8 @@ def test_a_wallet_is_paid_corrected_and_read(sette):
     sette(f"wallet adjust {who} GBP --debit 30 --reference d --reason dispute")
     sette(f"wallet adjust {who} GBP --credit 5 --reference e --reason dispute")
     sette(f"wallet reverse {who} GBP --reference b --reason chargeback")
-    assert "holds 455 GBP" in sette(f"wallet balance {who} GBP")
+    assert "holds 455 GBP" in (held := sette(f"wallet balance {who} GBP"))
+    assert "4.55 GBP" in held
     assert "reversal of b, -70" in sette(f"wallet find {who} GBP --reference b")
     assert "adjustment e" in sette(f"wallet statement {who} GBP")
     lines = sette(f"wallet statement {who} GBP --json")["lines"]
