@@ -29,7 +29,10 @@ class _ReasonEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Reason.ValueTy
     REASON_MESSAGE_TOO_LARGE: _Reason.ValueType  # 101
     """The request is over 64 KiB. Send less."""
     REASON_INVALID_ID: _Reason.ValueType  # 102
-    """An id is empty, over 128 characters, or holds `{`, `}`, `:` or a control character. Use another."""
+    """An id is empty, too long or holds a control character. Use another. A subject or a reference
+    may have 255 characters, and a reference must not begin with `reversal:`. Any other id may have
+    128, and must not hold `{`, `}` or `:`.
+    """
     REASON_INVALID_TEXT: _Reason.ValueType  # 103
     """A name or note is too long or holds a control character. Shorten or clean it."""
     REASON_INVALID_CURRENCY: _Reason.ValueType  # 104
@@ -203,7 +206,10 @@ REASON_MALFORMED_REQUEST: Reason.ValueType  # 100
 REASON_MESSAGE_TOO_LARGE: Reason.ValueType  # 101
 """The request is over 64 KiB. Send less."""
 REASON_INVALID_ID: Reason.ValueType  # 102
-"""An id is empty, over 128 characters, or holds `{`, `}`, `:` or a control character. Use another."""
+"""An id is empty, too long or holds a control character. Use another. A subject or a reference
+may have 255 characters, and a reference must not begin with `reversal:`. Any other id may have
+128, and must not hold `{`, `}` or `:`.
+"""
 REASON_INVALID_TEXT: Reason.ValueType  # 103
 """A name or note is too long or holds a control character. Shorten or clean it."""
 REASON_INVALID_CURRENCY: Reason.ValueType  # 104

@@ -266,7 +266,7 @@ class Seat(_message.Message):
     player_id: _builtins.str
     """Its player's opaque id, or `house`."""
     name: _builtins.str
-    """The `name` claim of the player's token. It is text: never treat it as markup."""
+    """The name in the player's token; may be empty. It is text: never treat it as markup."""
     bot: _builtins.bool
     """Whether the player's token says that it is a program."""
     house: _builtins.bool
