@@ -6,13 +6,14 @@ import contextlib
 import hiredis
 
 from sette import v1 as pb
+from sette_service.store.store import Commit
 
 
 def record_in(command):
     """The record that a Redis command commits, if it does."""
     if command[0] != b"FCALL" or not command[1].endswith(b"_commit"):
         return None
-    stored = command[3 + int(command[2]) + 9]
+    stored = command[3 + int(command[2]) + 2 + Commit._fields.index("record")]
     return pb.Record.FromString(pb.StoredRecord.FromString(stored).body) if stored else None
 
 

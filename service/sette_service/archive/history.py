@@ -103,7 +103,7 @@ class History:
         columns = schema.books.c
         query = sql.select(columns.book, columns.sequence).where(columns.book > after)
         query = query.order_by(columns.book).limit(most)
-        return await self._archive.read(lambda db: dict(db.execute(query).tuples().all()))
+        return await self._archive.read(lambda db: dict(db.execute(query).all()))
 
     async def _retired_sequence(self, book: str) -> int:
         if (count := await retirement.count_if_retired(self._store, book)) is None:

@@ -1,5 +1,7 @@
 """Holding back new rounds while a primary is nearly full."""
 
+import math
+
 import structlog
 
 from sette_service.store import health
@@ -26,7 +28,7 @@ class MemoryWatch:
 
     def mark_of(self, memory: health.Memory) -> int:
         """Zero if there is none."""
-        return self._mark_bytes or int(memory.max_bytes * MARK_OF_MAXMEMORY)
+        return self._mark_bytes or math.ceil(memory.max_bytes * MARK_OF_MAXMEMORY)
 
     async def _measure(self, primary: Primary) -> None:
         memory = await health.memory_of(primary)

@@ -82,7 +82,7 @@ class Backlog:
 
     def drop_side_record(self, about: str, encoded: bytes) -> asyncio.Future[Any]:
         key = keyspace.key(self._store.shard_of(about), keyspace.SIDE_RECORDS)
-        return self._store.router.send("ZREM", key, encoded)
+        return self._store.write("ZREM", key, encoded)
 
     def add_side_record(self, about: str, encoded: bytes) -> asyncio.Future[Any]:
         key = keyspace.key(self._store.shard_of(about), keyspace.SIDE_RECORDS)

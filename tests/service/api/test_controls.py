@@ -10,6 +10,7 @@ from sette_cli.local.stack import Stack
 from sette_client import SetteError
 from sette_service.auth import keyfiles
 from sette_service.jobs.control_broadcast import ControlBroadcast
+from sette_service.jobs.unseating import Unseating
 from tests.service.casino import do, inside, legal, refused, unique, until
 
 
@@ -78,7 +79,7 @@ async def test_a_table_resumes_by_its_own_timer_when_no_notice_comes(bare, monke
 async def test_a_barred_player_whose_notice_was_lost_is_unseated_on_trying_to_bet(
     bare, monkeypatch
 ):
-    monkeypatch.setattr(ControlBroadcast, "tell_all", lambda *_: asyncio.sleep(0))
+    monkeypatch.setattr(Unseating, "everywhere", lambda *_: asyncio.sleep(0))
     monkeypatch.setattr("sette_service.commit.facts.MAX_AGE_S", 0)
     async with inside(bare) as (casino, _):
         table, [banker, player] = await casino.seated()
@@ -107,7 +108,9 @@ async def test_a_release_is_recorded_in_the_log(bare):
         request = pb.ReleaseBookRequest(book=book, reason="mended")
         with refused("NO_CHANGE"):
             await casino.operator.call(request)
-        await services.store.quarantine(book, (await services.books.load(book)).head, "a fault")
+        await services.store.quarantine(
+            book, "head", (await services.books.load(book)).head, "a fault"
+        )
         await casino.operator.call(request)
         await casino.operator.close_table(table)
         _, control = (await controls_in(services, "log"))[-1]

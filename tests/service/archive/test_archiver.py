@@ -10,10 +10,11 @@ from sette import v1 as pb
 from sette_book.refusal import Refusal
 from sette_cli.local.stack import Stack
 from sette_service import worker
-from sette_service.archive import schema
-from sette_service.commit import facts
+from sette_service.archive import schema, segments
 from sette_service.runtime.settings import CannotStart
+from sette_service.store.backlog import Backlog
 from tests.service.casino import do, events, inside, legal, refused, unique, until
+from tests.service.commands import sette
 
 # The worker's own archiver never finds a record old enough, so the test decides when.
 BY_HAND = {"archive_after_s": 3600}
@@ -86,7 +87,7 @@ async def test_a_crash_at_any_step_loses_and_doubles_nothing(bare_on_each_archiv
             if step == "copy":
                 patch.setattr(services.archiver, "_copy", lambda *args: crash(copy(*args)))
             else:
-                patch.setattr(services.backlog, step, crash)
+                patch.setattr(Backlog, step, crash)
             with pytest.raises(RuntimeError):
                 await services.archiver.archive_once(0)
         assert records_in_redis(casino) == (0 if step == "settle" else waiting)
@@ -138,7 +139,10 @@ async def test_with_the_archive_down_play_goes_on_up_to_the_memory_mark(postgres
                 await until(held)
                 await casino.play_round(table, players)
                 assert not legal(await players[0].get_table(table), "START")
-                assert max(shard.oldest_ms for shard in await services.backlog.read(0, 0)) > 0
+                assert (
+                    max(shard.oldest_ms for shard in (await services.backlog.read(0, 0)).values())
+                    > 0
+                )
                 with pytest.raises(Refusal, match="ARCHIVE_UNAVAILABLE"):
                     await services.history.read(f"table/{table}", 0, 1)
                 casino.redis().config_set("maxmemory", 1)
@@ -206,22 +210,44 @@ async def test_a_redis_that_comes_back_older_stops_the_books_that_it_would_fork(
             with refused("BOOK_QUARANTINED"):
                 await attempt
         stopped = await services.store.quarantined()
-        assert [await services.store.release(book) for book in stopped] == [False] * 4
-        await asyncio.sleep(facts.MAX_AGE_S)
+        assert [await services.store.release(book) for book in stopped] == [False] * 3
         with refused("BOOK_QUARANTINED"):
             await do(banker, table, "START")
 
 
-async def test_an_archive_that_comes_back_older_is_not_added_to(bare):
+async def test_an_older_archive_stops_new_money_and_rounds_until_the_right_one_is_back(bare):
     async with inside(bare, **BY_HAND) as (casino, services):
-        await casino.player()
+        table, (banker, player) = await casino.seated(2)
         await services.archiver.flush()
+        rows = await services.archive.read(lambda db: db.execute(sql.select(schema.segments)).all())
         await services.archive.write(lambda db: db.execute(sql.delete(schema.segments)))
-        await casino.player()
-        with pytest.raises(Refusal, match="ARCHIVE_UNAVAILABLE"):
+
+    async with inside(bare, **BY_HAND) as (casino, services):
+        office = casino.client("operator", "o", retry_for_s=0)
+        banker, player = (
+            casino.client("player", p.subject, retry_for_s=0) for p in (banker, player)
+        )
+        for attempt in (
+            office.deposit(player.subject, 5, "EUR", reference="new"),
+            player.top_up(table, 5, "EUR"),
+            do(banker, table, "START"),
+            anext(office.export()),
+        ):
+            with refused("ARCHIVE_UNAVAILABLE"):
+                await attempt
+        await do(player, table, "LEAVE")
+        await office.withdraw(player.subject, 5000, "EUR", reference="all")
+        [problem] = (await sette(bare, "status", "--json", code=1))["problems"]
+        assert (problem["kind"], "--accept-gap" in problem["remedy"]) == ("archive_older", True)
+        with pytest.raises(Refusal, match="older than Redis"):
             await services.archiver.flush()
-        assert "older than Redis" in services.archive.trouble
-        assert records_in_redis(casino) == 1
+        assert await services.archive.read(segments.size) == 0
+
+        back = [row._asdict() for row in rows]
+        await services.archive.write(lambda db: db.execute(sql.insert(schema.segments), back))
+        await services.archiver.flush()
+        await office.deposit(player.subject, 5, "EUR", reference="new")
+        await casino.verified()
 
 
 async def test_a_redis_that_is_lost_takes_no_command(bare):
@@ -261,4 +287,4 @@ async def test_refusals_and_people_are_kept_beside_the_chain(bare_on_each_archiv
             [person] = (await services.people.lookup([opaque, unique()])).values()
             assert (person.subject, person.name) == (player.subject, "Seat's name")
             await services.archiver.flush()
-        assert not any(shard.side_records for shard in await services.backlog.read(0, 9))
+        assert not any(shard.side_records for shard in (await services.backlog.read(0, 9)).values())

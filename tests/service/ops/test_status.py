@@ -38,7 +38,7 @@ async def test_stuck_books_are_found_although_every_lease_puts_them_off(bare, mo
         await do(banker, table, "START")
         with refused("NOT_DUE"):
             await player.top_up(table, 70, "EUR")
-        await services.store.quarantine("player/p", b"", "a fault")
+        await services.store.quarantine("player/p", "head", b"", "a fault")
 
         async def leased():
             late = (await status.gather(services)).overdue_tables

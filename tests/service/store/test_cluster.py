@@ -94,7 +94,7 @@ async def watched(casino, table):
 
 
 def is_subscribed(cluster, table):
-    channel = key_of(f"table/{table}", keyspace.channel)
+    channel = key_of(f"table/{table}", lambda shard, book: keyspace.channel(shard, 0, book))
     return ask(cluster.primary_of(channel), "PUBSUB", "SHARDNUMSUB", channel)[1] == 1
 
 

@@ -16,7 +16,7 @@ from sette_service.auth.tokens import SERVICE, Caller
 from sette_service.commit.submit import Request
 from sette_service.runtime.settings import DEFAULT_SHARDS
 from sette_service.store import keyspace, snapshots
-from tests.service.casino import inside, refused
+from tests.service.casino import inside, refused, until
 from tests.service.proxy import RedisProxy, record_in
 
 
@@ -24,7 +24,7 @@ async def test_a_books_keys_share_a_slot_with_its_shards(bare):
     async with inside(bare) as (casino, _):
         await casino.seated(2)
         keys = {key.decode() for key in casino.redis().scan_iter("*{*")}
-    for key in keys:
+    for key in keys - {keyspace.TROUBLES}:
         shard, name = key.removeprefix("sette:{").split("}:")
         if book := name.partition(":")[2]:
             assert int(shard) == keyspace.shard_of(book, DEFAULT_SHARDS)
@@ -62,7 +62,7 @@ async def test_a_fast_clock_cannot_time_a_player_out_early(bare):
             await services.books.submit(SERVICE, Request(f"table/{table}", pb.Command(timeout={})))
 
 
-async def test_request_ids_are_forgotten_but_references_are_not(bare):
+async def test_request_ids_expire_by_the_clock_in_a_full_redis_but_references_do_not(bare):
     async with inside(bare) as (casino, services):
         player, store = await casino.player(100), casino.redis()
         shard = services.store.shard_of(f"wallet/{services.keys.opaque_id(player.subject)}/EUR")
@@ -71,8 +71,14 @@ async def test_request_ids_are_forgotten_but_references_are_not(bare):
         )
         [old] = store.zrangebyscore(expiries, 0, "(inf")
         store.zadd(expiries, {old: 1})
+        store.config_set("maxmemory", 1)
+
+        async def forgotten():
+            return not store.hexists(requests, old)
+
+        await until(forgotten)
+        store.config_set("maxmemory", 0)
         await casino.operator.deposit(player.subject, 1, "EUR", reference="next")
-        assert not store.hexists(requests, old)
         await casino.operator.deposit(player.subject, 100, "EUR", reference="opening")
         assert await casino.balance(player) == 101
 
@@ -154,7 +160,9 @@ async def test_a_stopped_table_is_not_listed_and_takes_no_money_until_it_is_rele
     async with inside(bare) as (casino, services):
         table, player = await casino.table(), await casino.player(500)
         book = f"table/{table}"
-        await services.store.quarantine(book, (await services.books.load(book)).head, "a fault")
+        await services.store.quarantine(
+            book, "head", (await services.books.load(book)).head, "a fault"
+        )
         with refused("BOOK_QUARANTINED"):
             await player.sit(table, 100, "EUR")
         assert (await casino.balance(player), await player.list_tables()) == (500, [])
