@@ -60,6 +60,14 @@ async def test_an_old_redis_and_archive_play_on(sample, tmp_path):
 
             history = await anext(casino.operator.watch("live", after=0))
             assert [abs(hand.winnings) for hand in events([history], "hand_settled")] == [40]
+            seated = services.keys.opaque_id("live-0")
+            assert await services.store.tagged(seated, 9) == (["table/live"], 1)
+            await services.archiver.flush()
+            while await services.retirer.retire_once(0):
+                pass
+            assert not await services.store.head("table/spanish"), "a closed table retires"
+            again = await casino.operator.deposit("live-0", 5000, "EUR", reference="opening")
+            assert again.balance == 4000
             [kept] = await services.rounds.refusals("live", before.round)
             assert kept.reason == pb.REASON_ABOVE_MAXIMUM
             [old, _] = await services.rounds.select(table_id="spanish", most=2)

@@ -255,3 +255,27 @@ async def test_workers_on_mixed_rings_play_on_and_the_first_key_still_verifies(o
 
 async def _has_two(services):
     return len(await controls_in(services, "log")) == 2
+
+
+async def test_paused_tables_are_left_alone_until_the_pause_ends(bare):
+    async with inside(bare) as (casino, services):
+        table, players = await casino.seated()
+        await pause_service(casino, True)
+        book, later_ms = f"table/{table}", services.now_ms() + 60_000
+        assert book not in await services.store.due(services.store.shard_of(book), later_ms, 99)
+        await pause_service(casino, False)
+        await casino.play_round(table, players)
+
+
+async def test_one_reference_makes_one_adjustment_whichever_way_and_wherever_it_is_sent(casino):
+    player, house = await casino.player(), {"owner_id": "house", "currency": "EUR"}
+    await casino.operator.call(pb.DepositRequest(wallet=house, amount=99, reference=unique()))
+    offices = [casino.client("operator", "o", at=n) for n in range(2)]
+    for attempt in range(20):
+        asked = {"wallet": wallet_of(player), "reference": str(attempt), "reason": "a race"}
+        calls = [
+            o.call(pb.AdjustWalletRequest(**asked, amount=n))
+            for o, n in zip(offices, (1, -1), strict=True)
+        ]
+        outcomes = await asyncio.gather(*calls, return_exceptions=True)
+        assert [o.reason for o in outcomes if isinstance(o, SetteError)] == ["REFERENCE_REUSED"]

@@ -16,9 +16,10 @@ from sette_cli.local.stack import Stack
 from sette_service import worker
 from sette_service.auth import keyfiles
 from sette_service.ops import status
+from sette_service.recovery import run
 from sette_service.runtime.settings import DEFAULT_SHARDS, CannotStart
 from sette_service.store import keyspace
-from tests.service.casino import Casino, do, inside, legal, refused, unique, until
+from tests.service.casino import Casino, config, do, inside, legal, refused, unique, until
 from tests.service.certificates import for_loopback
 
 
@@ -253,22 +254,88 @@ async def test_the_status_gives_the_memory_of_the_fullest_primary(casino):
             assert used_bytes > ballast_bytes
 
 
-async def test_without_waiting_a_failover_stops_the_books_that_it_would_fork(tmp_path):
+async def seated_away_from(casino, services, primary):
+    """A table and its two players, with none of their books on this primary."""
+    cluster = casino.stack.redis
+
+    def away(*books):
+        return all(cluster.primary_of(key_of(book)) is not primary for book in books)
+
+    table = next(name for name in iter(unique, None) if away(f"table/{name}"))
+    await casino.operator.create_table(config(rules={"bank_passes_on": "never"}), table)
+    players = []
+    while len(players) < 2:
+        owner = services.keys.opaque_id(subject := unique())
+        if away(f"wallet/{owner}/EUR", f"player/{owner}"):
+            await casino.operator.deposit(subject, 5000, "EUR", reference="opening")
+            players.append(casino.client("player", subject))
+            await players[-1].sit(table, 1000, "EUR")
+    await casino.reaches(table, pb.PHASE_STARTING)
+    return table, players
+
+
+@pytest.mark.slow
+async def test_play_goes_on_elsewhere_while_the_primary_of_the_log_is_down(tmp_path, monkeypatch):
+    monkeypatch.setattr("sette_service.commit.facts.MAX_AGE_S", 0)
     stack = Stack(tmp_path, workers=0)
     stack.redis = cluster = LocalCluster(tmp_path / "redis", primaries=2)
     with stack:
         async with inside(stack) as (casino, services):
-            moved, still = await casino.player(100), await casino.player(100)
+            down = cluster.primary_of(key_of("log"))
+            table, players = await seated_away_from(casino, services, down)
+            for node in (*cluster.replicas_of(down), down):
+                node.kill()
+
+            await casino.play_round(table, players)
+
+            assert [view.table_id for view in await players[0].list_tables()] == [table]
+            found = await status.gather(services)
+            assert (found.problems[0].kind, 0 < found.down_shard_count < DEFAULT_SHARDS) == (
+                "redis_down",
+                True,
+            )
+
+
+@pytest.mark.slow
+async def test_a_primary_that_goes_back_stops_only_its_books_until_a_recovery(tmp_path):
+    stack = Stack(tmp_path, workers=0)
+    stack.redis = cluster = LocalCluster(tmp_path / "redis", primaries=2)
+    with stack:
+        async with inside(stack) as (casino, services):
+            old = cluster.primary_of(key_of("log"))
+            [other] = {cluster.primary_of(keyspace.key(n, "")) for n in range(DEFAULT_SHARDS)} - {
+                old
+            }
+            sound, others = await seated_away_from(casino, services, old)
+            table, (moved, still) = await seated_away_from(casino, services, other)
             book = f"wallet/{services.keys.opaque_id(moved.subject)}/EUR"
-            old = cluster.primary_of(key_of(book))
+            await services.archiver.flush()
             [heir], offset = cluster.replicas_of(old), ask(old, "ROLE")[1]
             await holds(lambda: ask(heir, "ROLE")[4] >= offset)
             with cut_off(heir, old):
-                await casino.operator.withdraw(moved.subject, 100, "EUR", reference="once")
-                await holds(lambda: ask(old, "HGET", key_of(book), "trimmed") == b"2")
+                await casino.operator.withdraw(moved.subject, 4000, "EUR", reference="once")
+                await holds(lambda: ask(old, "HGET", key_of(book), "trimmed") == b"4")
                 old.kill()
             ask(heir, "CLUSTER", "FAILOVER", "TAKEOVER")
 
             with refused("BOOK_QUARANTINED"):
-                await casino.operator.withdraw(moved.subject, 100, "EUR", reference="twice")
+                await casino.operator.withdraw(moved.subject, 4000, "EUR", reference="twice")
             await casino.operator.withdraw(still.subject, 100, "EUR", reference="fine")
+            with refused("BOOK_QUARANTINED"):
+                await casino.play_round(table, [moved, still])
+            await casino.play_round(sound, others)
+            found = await status.gather(services)
+            assert [problem.kind for problem in found.problems] == [
+                "redis_rewound",
+                "books_quarantined",
+            ]
+
+        url = heir.url
+        assert (await run.recover(stack.settings(redis_url=url), apply=True)).rebuilt_books == 1
+
+        async with inside(stack, redis_url=url) as (casino, services):
+            assert await casino.balance(moved) == 0
+            await casino.play_round(
+                table, [casino.client("player", p.subject) for p in (moved, still)]
+            )
+            assert (await casino.verified()).rounds == 2

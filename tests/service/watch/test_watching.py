@@ -6,8 +6,9 @@ import pytest
 
 from sette import v1 as pb
 from sette_service import worker
+from sette_service.store import keyspace
 from sette_service.watch.hub import WatchedTable
-from tests.service.casino import do, refused, until
+from tests.service.casino import do, inside, refused, until
 from tests.service.proxy import RedisProxy, worker_behind
 
 
@@ -142,3 +143,32 @@ async def test_streams_that_are_cancelled_leave_nothing_behind(own_casino, batch
         assert watched == 0
         assert objects_after - objects < 5_000, "one leaked object a stream would be 10,000"
         assert len(store.client_list()) == connections
+
+
+@pytest.mark.parametrize("overwritten", [False, True])
+async def test_a_watch_does_not_keep_a_state_that_redis_has_lost(bare, overwritten):
+    async with inside(bare, archive_after_s=3600) as (casino, services):
+        table, player = await casino.table(), await casino.player()
+        await player.sit(table, 100, "EUR")
+        store, book = casino.redis(), f"table/{table}"
+        shard = services.store.shard_of(book)
+        saved = {
+            key: store.dump(key)
+            for key in (keyspace.book_key(shard, book), keyspace.chain_key(shard, book))
+        }
+        impatient = casino.client("auditor", "a", retry_for_s=0)
+        async with contextlib.aclosing(
+            impatient.stream(pb.WatchRequest(table_id=table))
+        ) as updates:
+            await anext(updates)
+            await do(player, table, "SIT_OUT")
+            assert (await anext(updates)).update.table.seats[0].sitting_out
+            for key, value in saved.items():
+                store.restore(key, 0, value, replace=True)
+            if overwritten:
+                await player.act(table, pb.Action(kind=pb.ACTION_KIND_REFUSE_BANK))
+            async with contextlib.aclosing(casino.operator.watch(table)) as anew:
+                [seat] = (await anext(anew)).table.seats
+            assert (seat.sitting_out, seat.refuses_bank) == (False, overwritten)
+            with refused("STORE_UNAVAILABLE"):
+                await anext(updates)
