@@ -13,7 +13,7 @@ RELEASE_DIR := build/release/$(RELEASE)
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo bench bench-page bench-verify fuzz test agreement lint stubs lock wheel-check examples chaos deploy-check
-.PHONY: test-slow upgrade-check
+.PHONY: bench-retire test-slow upgrade-check
 
 demo: $(VENV)/.runtime
 	$(BIN)/sette demo
@@ -63,6 +63,9 @@ bench-page: $(VENV)/.runtime
 	@command -v node >/dev/null && command -v npm >/dev/null || { \
 		echo "make $(MAKECMDGOALS) needs Node.js 18 or newer, with npm, on PATH" >&2; exit 1; }
 	cd $* && npm ci --loglevel=error
+
+bench-retire: $(VENV)/.runtime
+	$(BIN)/python -m bench.retirement $(BENCH_FLAGS)
 
 bench-verify: $(VENV)/.runtime
 	$(BIN)/python -m bench.verify_scaling $(BENCH_FLAGS)

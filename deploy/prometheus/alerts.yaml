@@ -50,6 +50,36 @@ groups:
         for: 5m
         labels: {severity: ticket}
         annotations: {summary: Records pile up in Redis}
+      - alert: SetteHistoryAtRisk
+        expr: >
+          max by (kind) (sette_problem{kind=~"redis_rewound|archive_(older|unwritable|nearly_full)"}) == 1
+        for: 1m
+        labels: {severity: page}
+        annotations: {summary: "{{ $labels.kind }}: run sette status for what to do"}
+      - alert: SetteSideRecordsUnreadable
+        expr: max(sette_problem{kind="side_records_unreadable"}) == 1
+        for: 10m
+        labels: {severity: ticket}
+        annotations: {summary: Names or refused actions cannot be archived}
+      - alert: SetteRoomRunningOut
+        expr: max(sette_problem{kind="room_running_out"}) == 1
+        for: 1h
+        labels: {severity: ticket}
+        annotations: {summary: Redis or the archive will be full within a week}
+
+  - name: sette-play
+    rules:
+      - alert: SettePlayHeld
+        expr: max by (kind) (sette_problem{kind=~"service_paused|tables_unfunded"}) == 1
+        for: 15m
+        labels: {severity: ticket}
+        annotations: {summary: "{{ $labels.kind }}: run sette status for what to do"}
+      - alert: SetteRiskySettings
+        expr: >
+          max by (kind) (sette_problem{kind=~"no_memory_mark|any_issuer|unsafe_redis_accepted"}) == 1
+        for: 1h
+        labels: {severity: ticket}
+        annotations: {summary: "{{ $labels.kind }}: run sette status for what to do"}
 
   - name: sette-workers
     rules:
@@ -63,6 +93,11 @@ groups:
         for: 2m
         labels: {severity: ticket}
         annotations: {summary: A worker does not answer}
+      - alert: SetteWorkerUnfit
+        expr: max by (kind) (sette_problem{kind=~"job_failing|worker_(outdated|fenced)"}) == 1
+        for: 5m
+        labels: {severity: page}
+        annotations: {summary: "{{ $labels.kind }}: run sette status for what to do"}
       - alert: SetteTablesOverdue
         expr: max(sette_overdue_tables) > 0
         for: 1m

@@ -174,7 +174,7 @@ async def test_a_job_that_meets_a_fault_is_counted_reported_and_started_again(ba
     counter = metrics.JOB_FAULTS.labels("timers")
     before = counter._value.get()
     async with inside(bare) as (casino, _):
-        table, _ = await casino.seated(2, {"cut_ms": 1000})
+        await casino.seated(2, {"cut_ms": 1000})
         assert counter._value.get() == before + 2
         monkeypatch.undo()
         async with worker.running(bare.settings()) as other:

@@ -80,7 +80,7 @@ class Backlog:
         """Become, or stay, the worker that archives."""
         return bool(await self._store.call("claim", [keyspace.ARCHIVER], holder, lease_ms))
 
-    def drop_side_record(self, about: str, encoded: bytes) -> Awaitable[Any]:
+    def drop_side_record(self, about: str, encoded: bytes) -> asyncio.Future[Any]:
         key = keyspace.key(self._store.shard_of(about), keyspace.SIDE_RECORDS)
         return self._store.write("ZREM", key, encoded)
 

@@ -303,7 +303,7 @@ class Store:
     def put(self, key: str, value: bytes) -> Awaitable[Any]:
         return self.write("SET", key, value)
 
-    def write(self, command: str, key: str, *args: str | bytes | int) -> Awaitable[Any]:
+    def write(self, command: str, key: str, *args: str | bytes | int) -> asyncio.Future[Any]:
         """It works even when Redis is full, so is for a few small keys."""
         return self.call("write", [key], command, *args)
 
@@ -327,5 +327,5 @@ class Store:
     def _field(self, book: str, field: str | bytes) -> Awaitable[Any]:
         return self.router.send("HGET", keyspace.book_key(self.shard_of(book), book), field)
 
-    def call(self, function: str, keys: list[str], *args: str | bytes | int) -> Awaitable[Any]:
+    def call(self, function: str, keys: list[str], *args: str | bytes | int) -> asyncio.Future[Any]:
         return self.router.send("FCALL", f"{library.NAME}_{function}", len(keys), *keys, *args)

@@ -76,7 +76,7 @@ async def test_a_retry_gets_its_first_outcome_although_the_allowance_is_spent(ba
 
 
 async def test_a_round_has_a_small_receipt_whatever_came_before_it(bare, tmp_path):
-    async with inside(bare, rate_limit=0) as (casino, services):
+    async with inside(bare, rate_limit=0) as (casino, _):
         table, players = await casino.seated(3)
         first = await casino.view(table)
         await toggle(pest := players.pop(), table, 2 * LONG_DRAW_RECORDS + 10)
