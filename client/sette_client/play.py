@@ -24,6 +24,7 @@ CARRIED: dict[type[Message], tuple[str, Any]] = {
 MAX_UNREAD_UPDATES = 256
 _MAX_CALL_BYTES = 80 * 1024
 _FRAME_BYTES = 512 * 1024
+_FRAME_CALLS = 8_192
 _BUSY_INTERVAL_S = 0.008
 
 
@@ -109,8 +110,10 @@ class PlayStream:
                 self._queued.clear()
                 while self._unsent:
                     frame = bytearray()
-                    while self._unsent and len(frame) < _FRAME_BYTES:
+                    for _ in range(min(len(self._unsent), _FRAME_CALLS)):
                         frame += self._unsent.popleft()
+                        if len(frame) >= _FRAME_BYTES:
+                            break
                     await self._rpc.write(bytes(frame))
                 if len(self._answers) > 1:
                     # A frame costs both sides more than a call in it, so a busy stream fills them.

@@ -14,6 +14,7 @@ from prometheus_client.registry import Collector
 from sette import v1 as pb
 from sette_book.refusal import Refusal
 from sette_service.ops import problems, status
+from sette_service.ops.metrics_port import MetricsPort
 from sette_service.runtime import logs
 from sette_service.runtime.settings import CannotStart, Settings, host_and_port
 from sette_service.services import Services
@@ -47,7 +48,7 @@ async def serving(services: Services, settings: Settings) -> AsyncIterator[str]:
     registry = prometheus.CollectorRegistry()
     registry.register(_Figures(services))
     try:
-        server, _ = prometheus.start_http_server(port, host.strip("[]"), registry)
+        server = MetricsPort(host.strip("[]"), port, registry)
     except (OSError, UnicodeError) as error:
         cause = getattr(error, "strerror", None) or "that is no host name"
         raise CannotStart(f"cannot serve metrics on {settings.metrics}: {cause}") from None

@@ -5,14 +5,19 @@ import atexit
 import contextlib
 import logging
 import sys
+import time
 import traceback
-from collections.abc import MutableMapping
+from collections.abc import Hashable, MutableMapping
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 import msgspec
 import structlog
+
+RATIONED_LINES = 20
+RATION_S = 60.0
+_LIBRARY_MESSAGE_CHARACTERS = 500
 
 
 def configure(level: str) -> None:
@@ -39,6 +44,23 @@ def fault(error: BaseException) -> str:
     frames = traceback.extract_tb(error.__traceback__)
     places = " < ".join(f"{Path(f.filename).name}:{f.lineno}" for f in reversed(frames))
     return f"{type(error).__name__} at {places}"
+
+
+class Ration:
+    """For lines that anyone can cause. There must be few kinds, as each is remembered."""
+
+    def __init__(self) -> None:
+        # By kind: when its period ends, and the lines asked for in it.
+        self._periods: dict[Hashable, tuple[float, int]] = {}
+
+    def fields(self, kind: Hashable) -> dict[str, int] | None:
+        """None if the line is to be left out. The next that is not says how many were."""
+        ends_s, asked = self._periods.get(kind, (0.0, 0))
+        if (now_s := time.monotonic()) < ends_s:
+            self._periods[kind] = ends_s, asked + 1
+            return {} if asked < RATIONED_LINES else None
+        self._periods[kind] = now_s + RATION_S, 1
+        return {"skipped": asked - RATIONED_LINES} if asked > RATIONED_LINES else {}
 
 
 class _Lines:
@@ -71,10 +93,18 @@ class _Lines:
 
 
 class _ToStructlog(logging.Handler):
-    """Keeps the warnings of libraries in the same form."""
+    """Keeps the warnings of libraries in the same form. A bad request is enough to cause some."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._ration = Ration()
 
     def emit(self, record: logging.LogRecord) -> None:
+        if (skipped := self._ration.fields((record.name, record.levelno))) is None:
+            return
         error = record.exc_info[1] if record.exc_info else None
         details = {"fault": fault(error)} if error else {}
-        message = record.getMessage().partition("\n")[0]
-        structlog.get_logger().log(record.levelno, message, logger=record.name, **details)
+        message = record.getMessage().partition("\n")[0][:_LIBRARY_MESSAGE_CHARACTERS]
+        structlog.get_logger().log(
+            record.levelno, message, logger=record.name, **details, **skipped
+        )

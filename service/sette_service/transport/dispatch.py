@@ -5,7 +5,7 @@ import asyncio
 import contextlib
 import time
 from collections.abc import AsyncGenerator, Awaitable, Callable
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import structlog
 from google.protobuf.message import DecodeError, Message
@@ -18,12 +18,27 @@ from sette_service.auth.tokens import ROLES, Authenticator, Caller
 from sette_service.runtime import logs, metrics
 from sette_service.services import Services
 from sette_service.transport.rate_limits import RateLimits
+from sette_service.transport.strangers import Strangers
 
 T = TypeVar("T")
+# Says whose a token is, in place of the authenticator.
+Identify: TypeAlias = Callable[[str], Awaitable[Caller]]
 
 MAX_REQUEST_BYTES = 64 * 1024
 
+# A peer can have these without end, as they come before any caller's rate is counted.
+_RATIONED = {
+    pb.REASON_TOKEN_MISSING,
+    pb.REASON_TOKEN_EXPIRED,
+    pb.REASON_TOKEN_INVALID,
+    pb.REASON_WRONG_AUDIENCE,
+    pb.REASON_ISSUER_UNAVAILABLE,
+    pb.REASON_SHUTTING_DOWN,
+    pb.REASON_TOO_MANY_STREAMS,
+}
+
 log = structlog.get_logger()
+_ration = logs.Ration()
 
 
 class Dispatcher:
@@ -33,6 +48,7 @@ class Dispatcher:
         self.services = services
         self.authenticator = authenticator
         self.limits = limits
+        self.strangers = Strangers()
         self.closed = False
         self.on_close: set[Callable[[], None]] = set()
 
@@ -42,6 +58,18 @@ class Dispatcher:
         self.services.hub.end_all(shutting_down())
         for listener in self.on_close:
             listener()
+
+    async def screen(self, route: Route, token: str) -> None:
+        """Refuse a bad token before the request is read, and count that as the call."""
+        began_s = time.perf_counter()
+        try:
+            if self.closed:
+                raise shutting_down()
+            await self.authenticator.caller(token)
+        except Exception as error:
+            refusal = refusal_for(route, route.request_type(), error)
+            metrics.count_call(route.name, refusal.reason, time.perf_counter() - began_s)
+            raise refusal from None
 
     async def call(self, route: Route, token: str, payload: bytes) -> Message:
         """A unary call, from its encoded request."""
@@ -60,12 +88,13 @@ class Dispatcher:
         request: Message,
         handler: Callable[[Services, Caller, Any], Awaitable[T]],
         payload: bytes | None = None,
+        identify: Identify | None = None,
     ) -> T:
         began_s, reason = time.perf_counter(), pb.REASON_UNSPECIFIED
         self.limits.calls_in_flight += 1
         try:
             return await handler(
-                self.services, await self.admit(route, token, request, payload), request
+                self.services, await self.admit(route, token, request, payload, identify), request
             )
         except Exception as error:
             refusal = refusal_for(route, request, error)
@@ -94,12 +123,17 @@ class Dispatcher:
             raise refusal_for(route, request, error) from None
 
     async def admit(
-        self, route: Route, token: str, request: Message, payload: bytes | None = None
+        self,
+        route: Route,
+        token: str,
+        request: Message,
+        payload: bytes | None = None,
+        identify: Identify | None = None,
     ) -> Caller:
         """A payload, if there is one, is parsed into `request`."""
         if self.closed:
             raise shutting_down()
-        caller = await self.authenticator.caller(token)
+        caller = await (identify or self.authenticator.caller)(token)
         self.limits.admit(caller)
         if caller.role not in route.roles:
             roles = " or ".join(name for name, role in ROLES.items() if role in route.roles)
@@ -159,6 +193,10 @@ def refusal_for(route: Route, request: Message, error: Exception) -> Refusal:
     if error.reason in (pb.REASON_RATE_LIMITED, pb.REASON_OVERLOADED):
         # Shedding must cost less than serving. The metrics count it.
         return error
+    if error.reason in _RATIONED:
+        if (skipped := _ration.fields(error.reason)) is None:
+            return error
+        about |= skipped
     reason = error.name
     if isinstance(request, pb.ActRequest):
         about["round"] = request.action.round

@@ -1,21 +1,19 @@
-"""gRPC in front of the dispatcher: the port, TLS, health, reflection and error statuses."""
+"""gRPC in front of the dispatcher: the port, TLS, and the limits on a connection."""
 
 import contextlib
-from typing import Any, NoReturn
+import functools
+from typing import Any
 
 import grpc
 from google.protobuf import descriptor_pool
 from google.protobuf.descriptor import ServiceDescriptor
-from grpc_health.v1 import health, health_pb2, health_pb2_grpc
-from grpc_reflection.v1alpha import reflection
 
-from sette_book.refusal import Refusal
 from sette_service.api.routes import ROUTES, Route
 from sette_service.auth import keyfiles
 from sette_service.runtime.settings import CannotStart, Settings, check_private, host_and_port
-from sette_service.transport import errors
+from sette_service.transport import grpc_calls, health, reflection, strangers
 from sette_service.transport.dispatch import Dispatcher, token_in
-from sette_service.transport.play_stream import PlayStream
+from sette_service.transport.play_stream import MAX_FRAME_BYTES, PlayStream
 
 # Healthy for as long as the process runs; the other names also need Redis.
 LIVENESS = "liveness"
@@ -25,7 +23,16 @@ SERVICES: list[ServiceDescriptor] = [
     for name in ("Table", "Wallet", "Operator", "Audit")
 ]
 
+# The longest token, with room for what proxies and tracing add.
+MAX_HEADER_BYTES = 32 * 1024
+IDLE_CONNECTION_S = 60.0
+
 _OPTIONS = (
+    # Between these two gRPC refuses at random, and by default the first is under the longest token.
+    ("grpc.max_metadata_size", MAX_HEADER_BYTES),
+    ("grpc.absolute_max_metadata_size", MAX_HEADER_BYTES),
+    # Up to here a message is read, so that its refusal can give a reason.
+    ("grpc.max_receive_message_length", 2 * MAX_FRAME_BYTES),
     ("grpc.keepalive_time_ms", 30_000),
     ("grpc.keepalive_timeout_ms", 10_000),
     ("grpc.keepalive_permit_without_calls", 1),
@@ -34,50 +41,37 @@ _OPTIONS = (
 )
 
 
-class _PoolWithMethods:
-    """protobuf's pool finds no method by name, which `grpcurl describe` asks for."""
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(descriptor_pool.Default(), name)
-
-    def FindFileContainingSymbol(self, symbol: str) -> Any:  # noqa: N802
-        pool = descriptor_pool.Default()
-        try:
-            return pool.FindFileContainingSymbol(symbol)
-        except KeyError:
-            return pool.FindMethodByName(symbol).containing_service.file
-
-
 class GrpcServer:
     def __init__(self, dispatcher: Dispatcher, settings: Settings) -> None:
-        # On by default, which lets two servers share a port by accident.
-        sharing = ("grpc.so_reuseport", int(settings.share_port))
-        self._server = grpc.aio.server(options=(*_OPTIONS, sharing))
-        self._health = health.aio.HealthServicer()
-        health_pb2_grpc.add_HealthServicer_to_server(self._health, self._server)
-        names = [service.full_name for service in SERVICES]
-        reflection.enable_server_reflection(
-            [*names, health.SERVICE_NAME, reflection.SERVICE_NAME],
-            self._server,
-            _PoolWithMethods(),  # type: ignore[arg-type]
+        options = (
+            *_OPTIONS,
+            ("grpc.server_handshake_timeout_ms", int(strangers.PATIENCE_S * 1000)),
+            ("grpc.max_connection_idle_ms", int(IDLE_CONNECTION_S * 1000)),
+            # On by default, which lets two servers share a port by accident.
+            ("grpc.so_reuseport", int(settings.share_port)),
         )
+        self._server = grpc.aio.server(options=options)
+        self._health = health.Health(dispatcher.strangers)
+        names = [service.full_name for service in SERVICES]
         self._server.add_generic_rpc_handlers(
-            [_handlers(dispatcher, service) for service in SERVICES]
+            [
+                *(_handlers(dispatcher, service) for service in SERVICES),
+                self._health.handlers(),
+                *reflection.handlers([*names, health.SERVICE_NAME], dispatcher.strangers),
+            ]
         )
         self.address = _bind(self._server, settings)
 
     async def start(self) -> None:
-        await self._health.set(LIVENESS, health_pb2.HealthCheckResponse.SERVING)
+        self._health.report([LIVENESS], serving=True)
         await self.report(serving=True)
         await self._server.start()
 
     async def report(self, *, serving: bool) -> None:
-        states = health_pb2.HealthCheckResponse
-        for name in ("", *(service.full_name for service in SERVICES)):
-            await self._health.set(name, states.SERVING if serving else states.NOT_SERVING)
+        self._health.report(["", *(service.full_name for service in SERVICES)], serving=serving)
 
     async def stop(self, grace_s: float) -> None:
-        await self._health.enter_graceful_shutdown()
+        self._health.close()
         await self._server.stop(grace_s)
 
 
@@ -86,59 +80,39 @@ def _handlers(dispatcher: Dispatcher, service: ServiceDescriptor) -> grpc.Generi
     handlers = {}
     for method in service.methods:
         if method.client_streaming:
-            handlers[method.name] = _play(dispatcher)
+            handler = grpc_calls.streaming(functools.partial(_play, dispatcher))
+        elif method.server_streaming:
+            handler = grpc_calls.streaming(
+                functools.partial(_stream, dispatcher, ROUTES[method.name])
+            )
         else:
-            wrap = _stream if method.server_streaming else _unary
-            handlers[method.name] = wrap(dispatcher, ROUTES[method.name])
+            handler = grpc_calls.answering(
+                functools.partial(_unary, dispatcher, ROUTES[method.name])
+            )
+        handlers[method.name] = handler
     return grpc.method_handlers_generic_handler(service.full_name, handlers)
 
 
-def _unary(dispatcher: Dispatcher, route: Route) -> "grpc.RpcMethodHandler[bytes, bytes]":
-    async def handle(payload: bytes, context: Any) -> bytes:
-        try:
-            return (await dispatcher.call(route, _token(context), payload)).SerializeToString()
-        except Refusal as refusal:
-            await _abort(context, refusal)
-
-    return grpc.unary_unary_rpc_method_handler(handle)
+async def _unary(dispatcher: Dispatcher, route: Route, context: Any) -> bytes:
+    payload = await grpc_calls.read_request(context, dispatcher.strangers)
+    return (await dispatcher.call(route, _token(context), payload)).SerializeToString()
 
 
-def _stream(dispatcher: Dispatcher, route: Route) -> "grpc.RpcMethodHandler[bytes, bytes]":
-    async def handle(payload: bytes, context: Any) -> None:
-        responses = dispatcher.stream(route, _token(context), payload)
-        try:
-            async with contextlib.aclosing(responses):
-                async for response in responses:
-                    await context.write(response.SerializeToString())
-        except Refusal as refusal:
-            await _abort(context, refusal)
-
-    return grpc.unary_stream_rpc_method_handler(handle)
+async def _stream(dispatcher: Dispatcher, route: Route, context: Any) -> None:
+    payload = await grpc_calls.read_request(context, dispatcher.strangers)
+    async with contextlib.aclosing(dispatcher.stream(route, _token(context), payload)) as responses:
+        async for response in responses:
+            await context.write(response.SerializeToString())
 
 
-def _play(dispatcher: Dispatcher) -> "grpc.RpcMethodHandler[bytes, bytes]":
-    async def handle(_: object, context: Any) -> None:
-        async def read() -> bytes | None:
-            frame = await context.read()
-            return frame if isinstance(frame, bytes) else None
-
-        try:
-            await PlayStream(dispatcher).run(read, context.write)
-        except Refusal as refusal:
-            await _abort(context, refusal)
-
-    return grpc.stream_stream_rpc_method_handler(handle)
+async def _play(dispatcher: Dispatcher, context: Any) -> None:
+    await grpc_calls.send_headers(context)
+    await PlayStream(dispatcher).run(functools.partial(grpc_calls.read, context), context.write)
 
 
 def _token(context: Any) -> str:
     headers = context.invocation_metadata()
     return token_in(next((value for name, value in headers if name == "authorization"), ""))
-
-
-async def _abort(context: Any, refusal: Refusal) -> NoReturn:
-    trailers = (("grpc-status-details-bin", errors.status_of(refusal).SerializeToString()),)
-    await context.abort(errors.code_of(refusal), refusal.detail, trailers)
-    raise AssertionError("abort always raises")
 
 
 def _bind(server: grpc.aio.Server, settings: Settings) -> str:

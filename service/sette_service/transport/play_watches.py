@@ -9,7 +9,7 @@ from sette_book.refusal import Refusal
 from sette_service.api.routes import ROUTES
 from sette_service.auth.tokens import Caller
 from sette_service.transport import errors
-from sette_service.transport.dispatch import Dispatcher, refusal_for
+from sette_service.transport.dispatch import Dispatcher, Identify, refusal_for
 from sette_service.watch import proto_splice
 from sette_service.watch.watches import MAX_CHANGES_PER_FRAME, Watch, Watches
 
@@ -21,7 +21,10 @@ _as_seat = proto_splice.field(pb.Recipient.SEAT_FIELD_NUMBER)
 
 
 class PlayWatches:
-    def __init__(self, dispatcher: Dispatcher, wake: Callable[[], None]) -> None:
+    def __init__(
+        self, dispatcher: Dispatcher, identify: Identify, wake: Callable[[], None]
+    ) -> None:
+        self._identify = identify
         self._dispatcher = dispatcher
         self._watches = Watches(dispatcher.services.hub, wake, self._on_end)
         self._ended: deque[pb.Answer] = deque()
@@ -47,7 +50,7 @@ class PlayWatches:
 
     def open(self, call: int, token: str, request: pb.WatchRequest) -> None:
         async def admit() -> Caller:
-            caller = await self._dispatcher.admit(_WATCH, token, request)
+            caller = await self._dispatcher.admit(_WATCH, token, request, None, self._identify)
             self._dispatcher.limits.open_stream(caller)
             return caller
 
@@ -55,7 +58,7 @@ class PlayWatches:
 
     async def renew(self, call: int, token: str) -> None:
         try:
-            caller = await self._dispatcher.authenticator.caller(token)
+            caller = await self._identify(token)
             if (watch := self._watches.by_call.get(call)) and (old := watch.caller):
                 if (caller.role, caller.id) != (old.role, old.id):
                     raise Refusal(pb.REASON_NOT_YOURS, "a watch cannot pass to another caller")

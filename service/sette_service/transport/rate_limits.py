@@ -14,6 +14,7 @@ BURST_S = 5
 STAFF_RATE_FACTOR = 50
 MAX_CALLS_IN_FLIGHT = 8_192
 MAX_STREAMS_PER_PLAYER = 64
+MAX_PLAY_STREAMS_PER_PLAYER = 64
 MAX_STREAMS = 100_000
 _TRACKED_CALLERS = 100_000
 
@@ -25,6 +26,7 @@ class RateLimits:
         # When each caller's allowance will be whole again.
         self._rested_s: dict[str, float] = {}
         self._streams: Counter[str] = Counter()
+        self._plays: Counter[str] = Counter()
         self._all_streams = 0
 
     def admit(self, caller: Caller) -> None:
@@ -58,3 +60,17 @@ class RateLimits:
                 del self._streams[caller.id]
         self._all_streams -= 1
         metrics.STREAMS.dec()
+
+    def own_play(self, caller: Caller) -> None:
+        """A `Play` stream counts against one caller, however many a gateway puts on it."""
+        if caller.role == pb.ROLE_PLAYER:
+            if self._plays[caller.id] >= MAX_PLAY_STREAMS_PER_PLAYER:
+                detail = f"a player may hold {MAX_PLAY_STREAMS_PER_PLAYER} Play streams on a worker"
+                raise Refusal(pb.REASON_TOO_MANY_STREAMS, detail)
+            self._plays[caller.id] += 1
+
+    def disown_play(self, caller: Caller) -> None:
+        if caller.role == pb.ROLE_PLAYER:
+            self._plays[caller.id] -= 1
+            if not self._plays[caller.id]:
+                del self._plays[caller.id]

@@ -21,6 +21,7 @@ from sette_service.api.routes import ROUTES
 from sette_service.transport import errors
 from sette_service.transport.dispatch import MAX_REQUEST_BYTES, Dispatcher, token_in
 from sette_service.transport.grpc_server import SERVICES
+from sette_service.web import connections
 
 # JSON spells a request at greater length than the binary form, which the dispatcher measures.
 MAX_JSON_BYTES = 2 * MAX_REQUEST_BYTES
@@ -33,6 +34,7 @@ class Gateway(ConnectASGIApplication[Dispatcher]):
         super().__init__(
             service=dispatcher,
             endpoints=_endpoints,
+            interceptors=(_TokenFirst(dispatcher),),
             read_max_bytes=MAX_BODY_BYTES,
             # The length of a compressed view would say something of its hidden card.
             compressions=(),
@@ -42,6 +44,23 @@ class Gateway(ConnectASGIApplication[Dispatcher]):
     @property
     def path(self) -> str:
         return "/"
+
+
+class _TokenFirst:
+    """Runs before the body is read, so that none is kept or parsed for a peer without a token."""
+
+    def __init__(self, dispatcher: Dispatcher) -> None:
+        self._dispatcher = dispatcher
+
+    async def on_start(self, context: RequestContext[Any, Any]) -> None:
+        try:
+            await self._dispatcher.screen(ROUTES[context.method.name], _token(context))
+        except Refusal as refusal:
+            raise _error(refusal) from None
+        connections.saw_token()
+
+    async def on_end(self, *_: object) -> None:
+        pass
 
 
 class _Binary:

@@ -6,14 +6,15 @@ import math
 import socket
 import ssl
 from collections.abc import Iterator
+from typing import Any
 
 import uvicorn
 from starlette.types import ASGIApp
+from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from sette_service.runtime.settings import CannotStart, Settings, check_private, host_and_port
-
-# Longer than the minute after which proxies commonly drop an idle connection themselves.
-_KEEP_ALIVE_S = 75
+from sette_service.transport.grpc_server import MAX_HEADER_BYTES
+from sette_service.web import connections
 
 
 class _Uvicorn(uvicorn.Server):
@@ -30,7 +31,7 @@ class WebServer:
         host, port = host_and_port("--web-listen", address)
         check_private(host, settings)
         config = uvicorn.Config(
-            app,
+            connections.timed(app),
             interface="asgi3",
             lifespan="off",
             ws="none",
@@ -38,7 +39,8 @@ class WebServer:
             access_log=False,
             server_header=False,
             proxy_headers=False,
-            timeout_keep_alive=_KEEP_ALIVE_S,
+            timeout_keep_alive=connections.KEEP_ALIVE_S,
+            h11_max_incomplete_event_size=MAX_HEADER_BYTES,
             ssl_certfile=settings.tls_cert,
             ssl_keyfile=settings.tls_key,
             ssl_ca_certs=settings.tls_client_ca,
@@ -50,19 +52,26 @@ class WebServer:
             raise CannotStart(f"cannot use the TLS certificate and key: {error}") from None
         self._server = _Uvicorn(config)
         self._socket = _listen(host, port, shared=settings.share_port)
+        self._listener = connections.Listener(self._socket, config.ssl, self._http)
         self.url = f"http{'s' if config.ssl else ''}://{host}:{self._socket.getsockname()[1]}"
 
     async def start(self) -> None:
-        self._serving = asyncio.create_task(self._server.serve([self._socket]))
+        self._serving = asyncio.create_task(self._server.serve(sockets=[]))
+        self._listener.start()
 
     async def stop(self, grace_s: float) -> None:
         """Close the dispatcher first, or open streams will use up the grace."""
+        self._listener.stop()
         self._server.config.timeout_graceful_shutdown = math.ceil(grace_s)
         self._server.should_exit = True
         await self._serving
 
     def close(self) -> None:
         self._socket.close()
+
+    def _http(self, state: dict[str, Any]) -> asyncio.Protocol:
+        # Named, as uvicorn would take httptools if it is installed, and that bounds no head.
+        return H11Protocol(self._server.config, self._server.server_state, state)
 
 
 def _listen(host: str, port: int, *, shared: bool) -> socket.socket:

@@ -29,15 +29,6 @@ _GUARDS = {
     "referrer-policy": "no-referrer",
     "cross-origin-opener-policy": "same-origin",
 }
-_REQUEST_HEADERS = (
-    "authorization",
-    "content-type",
-    "connect-protocol-version",
-    "connect-timeout-ms",
-    "grpc-timeout",
-    "x-grpc-web",
-    "x-user-agent",
-)
 _RESPONSE_HEADERS = ("grpc-status", "grpc-message", "grpc-status-details-bin")
 _ORIGIN = re.compile(r"https?://([a-z0-9_.-]+|\[[0-9a-f:]+\])(:[0-9]{1,5})?")
 _DEFAULT_PORT = re.compile(r"^(http://.*):80$|^(https://.*):443$")
@@ -54,6 +45,10 @@ def site(dispatcher: Dispatcher, origins: Sequence[str] = ()) -> ASGIApp:
 
     async def answer(scope: Scope, receive: Receive, send: Send) -> None:
         is_call = scope["path"].startswith(_CALLS)
+        # HTTP allows any Latin-1 in a header, and the Connect library decodes each as UTF-8.
+        scope["headers"] = [
+            (name, value.decode("latin-1").encode()) for name, value in scope["headers"]
+        ]
 
         async def send_guarded(message: Message) -> None:
             if message["type"] == "http.response.start":
@@ -74,7 +69,8 @@ def site(dispatcher: Dispatcher, origins: Sequence[str] = ()) -> ASGIApp:
         answer,
         allow_origins=[_read_origin(origin) for origin in origins],
         allow_methods=["POST"],
-        allow_headers=_REQUEST_HEADERS,
+        # The origin is what is trusted. Its tracing and its proxies add headers of their own.
+        allow_headers=["*"],
         expose_headers=_RESPONSE_HEADERS,
         max_age=7200,
     )

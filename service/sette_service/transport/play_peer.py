@@ -1,0 +1,70 @@
+"""Who is at the other end of a `Play` stream, which has no token but those of its calls."""
+
+import asyncio
+import time
+
+from sette import v1 as pb
+from sette_book.refusal import Refusal
+from sette_service.auth.tokens import Caller
+from sette_service.transport.dispatch import Dispatcher
+from sette_service.transport.strangers import Pace, Visit
+
+_CALLS_PER_TURN = 8
+# About what a call takes once it is parsed, however few its bytes.
+_PARSED_CALL_BYTES = 128
+
+
+class PlayPeer:
+    """A stranger, until a call's token gives the stream an owner, who is its first caller."""
+
+    def __init__(self, dispatcher: Dispatcher, visit: Visit) -> None:
+        self.used_s = time.monotonic()
+        # Whether to `wait` before each call.
+        self.is_paced = True
+        self._dispatcher = dispatcher
+        self._visit = visit
+        self._owner: Caller | None = None
+        self._closed = False
+        self._calls_since_turn = 0
+        # So that no stranger can slow a gateway down.
+        self._own_pace = Pace()
+
+    async def identify(self, token: str) -> Caller:
+        try:
+            caller = await self._dispatcher.authenticator.caller(token)
+        except Refusal as refusal:
+            # A gateway's tokens may well expire in their thousands.
+            if self._owner and refusal.reason != pb.REASON_TOKEN_EXPIRED:
+                self._calls_since_turn += 1
+                self.is_paced = True
+            raise
+        if not (self._owner or self._closed):
+            # If this player has too many, only their call fails: the next caller may own it.
+            self._dispatcher.limits.own_play(caller)
+            self._owner, self._calls_since_turn = caller, 0
+            self._visit.lift()
+        self.used_s = time.monotonic()
+        return caller
+
+    def sent(self, frame_bytes: int, calls: int) -> None:
+        if not self._owner:
+            held = 2 * frame_bytes + calls * _PARSED_CALL_BYTES
+            self._visit.take(self._dispatcher.strangers.memory, held)
+
+    async def wait(self) -> None:
+        if self._owner:
+            refused, self._calls_since_turn, self.is_paced = self._calls_since_turn, 0, False
+            await self._own_pace.turn(refused)
+            return
+        if self._calls_since_turn == _CALLS_PER_TURN:
+            # The calls just taken have their tokens checked now, and one may be valid.
+            await asyncio.sleep(0)
+            if not self._owner:
+                await self._dispatcher.strangers.pace.turn(_CALLS_PER_TURN)
+            self._calls_since_turn = 0
+        self._calls_since_turn += 1
+
+    def close(self) -> None:
+        self._closed = True
+        if self._owner:
+            self._dispatcher.limits.disown_play(self._owner)
