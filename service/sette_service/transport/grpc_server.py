@@ -26,6 +26,8 @@ SERVICES: list[ServiceDescriptor] = [
 # The longest token, with room for what proxies and tracing add.
 MAX_HEADER_BYTES = 32 * 1024
 IDLE_CONNECTION_S = 60.0
+# Enough for a gateway 100 ms away to keep a worker busy.
+UNREAD_STREAM_BYTES = 256 * 1024
 
 _OPTIONS = (
     # Between these two gRPC refuses at random, and by default the first is under the longest token.
@@ -33,6 +35,9 @@ _OPTIONS = (
     ("grpc.absolute_max_metadata_size", MAX_HEADER_BYTES),
     # Up to here a message is read, so that its refusal can give a reason.
     ("grpc.max_receive_message_length", 2 * MAX_FRAME_BYTES),
+    # Left to tune itself, gRPC takes in 4 MiB of each stream that nobody is reading.
+    ("grpc.http2.bdp_probe", 0),
+    ("grpc.http2.lookahead_bytes", UNREAD_STREAM_BYTES),
     ("grpc.keepalive_time_ms", 30_000),
     ("grpc.keepalive_timeout_ms", 10_000),
     ("grpc.keepalive_permit_without_calls", 1),

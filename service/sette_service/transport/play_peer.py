@@ -12,6 +12,7 @@ from sette_service.transport.strangers import Pace, Visit
 _CALLS_PER_TURN = 8
 # About what a call takes once it is parsed, however few its bytes.
 _PARSED_CALL_BYTES = 128
+_SMALL_FRAME_BYTES = 4_096
 
 
 class PlayPeer:
@@ -45,6 +46,12 @@ class PlayPeer:
             self._visit.lift()
         self.used_s = time.monotonic()
         return caller
+
+    async def before_parsing(self, frame_bytes: int) -> None:
+        if not self._owner and frame_bytes > _SMALL_FRAME_BYTES:
+            # One to a turn of the loop, so that those who must make room go before more come.
+            async with self._dispatcher.strangers.parsing:
+                await asyncio.sleep(0)
 
     def sent(self, frame_bytes: int, calls: int) -> None:
         if not self._owner:

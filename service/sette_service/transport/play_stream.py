@@ -107,6 +107,7 @@ class PlayStream:
     async def _read_all(self, read: Callable[[], Awaitable[bytes | None]]) -> None:
         peer = self._peer
         while (frame := await read()) is not None:
+            await peer.before_parsing(len(frame))
             calls = _calls_in(frame)
             peer.sent(len(frame), len(calls))
             for call in calls:

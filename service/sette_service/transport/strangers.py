@@ -115,6 +115,7 @@ class Strangers:
         self.calls = Room(MAX_WAITING_CALLS)
         self.memory = Room(MAX_HELD_BYTES)
         self.pace = Pace()
+        self.parsing = asyncio.Lock()
 
     def visit(self, overdue: str) -> Visit:
         """`overdue` begins the sentence that the time allowed ends."""
