@@ -4,6 +4,7 @@ import asyncio
 
 from sette_book.keys import KeyRing, key_id
 from sette_book.refusal import Refusal
+from sette_service.archive import used_keys
 from sette_service.archive.database import Archive
 from sette_service.runtime.settings import CannotStart, Settings
 from sette_service.store import identity, keyspace, preflight, upgrade
@@ -24,6 +25,7 @@ async def prepare(settings: Settings, keys: KeyRing, archive: Archive) -> Client
         await preflight.check_redis(client, router, settings)
         with preflight.naming_causes(router):
             await _pair(router, archive, keys, settings)
+        await used_keys.check_ring(Store(router, settings.shards), archive, keys)
     return client
 
 
@@ -33,6 +35,8 @@ async def _pair(router: Router, archive: Archive, keys: KeyRing, settings: Setti
         # Asked before Redis is, as the first worker of all ties them together in the other order.
         bound = await archive.open()
     except Refusal:
+        if archive.unfit:
+            raise CannotStart(f"cannot use the archive: {archive.trouble}") from None
         bound = None
     ours = Identity(
         keyspace.STORE_VERSION, settings.shards, key_id(keys.file.naming), archive.archive_id

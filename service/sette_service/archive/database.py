@@ -2,7 +2,9 @@
 
 import asyncio
 import contextlib
+import os
 import secrets
+import sys
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -22,10 +24,16 @@ T = TypeVar("T")
 
 TIMEOUT_S = 20
 _THREADS = 4
+# How long a writer waits for another, in SQLite.
+_BUSY_S = 5
 # Any number will do, so long as all workers lock the same one.
 _SETUP_LOCK = 0x5E77E
 
 log = structlog.get_logger()
+
+
+class _Unfit(CannotStart):
+    """The database answers, but can never serve as an archive."""
 
 
 class Archive:
@@ -34,13 +42,16 @@ class Archive:
         self.archive_id = ""
         # Why the last call failed; empty if it did not.
         self.trouble = ""
+        # Whether waiting cannot cure that trouble.
+        self.unfit = False
         self._engine = _engine(url)
+        self._turns = _turns_for(self._engine)
         self._threads = ThreadPoolExecutor(_THREADS, "archive")
         self._checked = False
 
     async def open(self) -> bool:
         """Set the archive up if it is new, and say whether a Redis was ever tied to it."""
-        found = await self._in_thread(self._set_up)
+        found = await self._in_thread(lambda: self._in_turn(self._set_up))
         self._check(found)
         self.archive_id = found.archive_id
         return bool(found.bound)
@@ -53,11 +64,25 @@ class Archive:
 
     async def write(self, work: Callable[[sql.Connection], T]) -> T:
         """One transaction, alone among the writers of all workers."""
-        return await self._in_thread(lambda: self._run(work, lock=True))
+        return await self._in_thread(lambda: self._in_turn(lambda: self._run(work, lock=True)))
 
     def close(self) -> None:
         self._threads.shutdown(wait=False, cancel_futures=True)
         self._engine.dispose()
+        if self._turns:
+            self._turns.dispose()
+
+    def _in_turn(self, writing: Callable[[], T]) -> T:
+        """SQLite before 3.51.3 can lose pages if one connection commits while another checkpoints.
+
+        A checkpoint runs at the end of a commit, after SQLite's own lock is given up. This lock
+        lasts until the commit has returned.
+        """
+        if self._turns is None:
+            return writing()
+        with self._turns.connect() as turn:
+            turn.exec_driver_sql("BEGIN IMMEDIATE")
+            return writing()
 
     async def _in_thread(self, work: Callable[[], T]) -> T:
         try:
@@ -68,11 +93,11 @@ class Archive:
             cause = str(getattr(error, "orig", error)).partition("\n")[0] or "it does not answer"
             if not self.trouble:
                 log.error("archive down", cause=cause)
-            self.trouble = cause
+            self.trouble, self.unfit = cause, isinstance(error, _Unfit)
             raise Refusal(pb.REASON_ARCHIVE_UNAVAILABLE, "the archive does not answer") from None
         if self.trouble:
             log.info("archive up")
-        self.trouble = ""
+        self.trouble, self.unfit = "", False
         return result
 
     def _run(self, work: Callable[[sql.Connection], T], *, lock: bool) -> T:
@@ -137,12 +162,17 @@ def _engine(location: str) -> sql.Engine:
         engine = sql.create_engine(
             f"postgresql+psycopg://{rest}",
             pool_pre_ping=True,
-            connect_args={"connect_timeout": 3, "tcp_user_timeout": TIMEOUT_S * 1000},
+            connect_args={
+                "connect_timeout": 3,
+                "tcp_user_timeout": TIMEOUT_S * 1000,
+                "client_encoding": "UTF8",
+            },
         )
     except ImportError:
         raise CannotStart("PostgreSQL needs the extra: pip install '.[postgres]'") from None
     except (ValueError, sql.exc.ArgumentError):
         raise CannotStart("--archive is not a valid PostgreSQL URL") from None
+    sql.event.listen(engine, "connect", _require_utf8, insert=True)
     # Redis is trimmed on the strength of a commit. A paused worker must not keep the lock.
     _on_connect(
         engine,
@@ -154,6 +184,36 @@ def _engine(location: str) -> sql.Engine:
     return engine
 
 
+def _require_utf8(connection: Any, _: object) -> None:
+    """In another encoding, one player's name could stop all archiving."""
+    if (encoding := connection.info.parameter_status("server_encoding")) != "UTF8":
+        connection.close()
+        raise _Unfit(
+            f"its encoding is {encoding}, not UTF8; make a database with "
+            "`createdb --encoding UTF8 --template template0`, and move any data there with pg_dump"
+        )
+
+
+def _turns_for(engine: sql.Engine) -> sql.Engine | None:
+    """An empty database beside an SQLite archive, whose lock works wherever the archive's does."""
+    if engine.dialect.name != "sqlite":
+        return None
+    archive = Path(engine.url.database or "").resolve()
+    lock = archive.with_name(f"{archive.name}-lock")
+    with contextlib.suppress(OSError):  # It exists, or else the first write says what is wrong.
+        lock.touch(0o600, exist_ok=False)
+        # Whoever may write the archive must be able to take a turn.
+        like = archive.stat()
+        lock.chmod(like.st_mode & 0o666)
+        if sys.platform != "win32":
+            os.chown(lock, like.st_uid if os.geteuid() == 0 else -1, like.st_gid)
+    turns = sql.create_engine(
+        sql.URL.create("sqlite", database=str(lock)), connect_args={"timeout": _BUSY_S}
+    )
+    _on_connect(turns, "PRAGMA journal_mode = OFF")
+    return turns
+
+
 def _sqlite(path: Path) -> sql.Engine:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -162,7 +222,7 @@ def _sqlite(path: Path) -> sql.Engine:
     except OSError as error:
         raise CannotStart(f"cannot make the archive {path}: {error.strerror}") from None
     engine = sql.create_engine(
-        sql.URL.create("sqlite", database=str(path.absolute())), connect_args={"timeout": 5}
+        sql.URL.create("sqlite", database=str(path.absolute())), connect_args={"timeout": _BUSY_S}
     )
     _on_connect(engine, "PRAGMA synchronous = FULL")
     return engine

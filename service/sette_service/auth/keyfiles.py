@@ -1,7 +1,10 @@
 """The folder of keys: what is in it, making it, rotating its keys and reading it."""
 
+import contextlib
 import os
+import sys
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
 from cryptography.exceptions import UnsupportedAlgorithm
@@ -18,8 +21,10 @@ TOKEN_PRIVATE = "token.key"  # secret: whoever mints tokens has it, and workers 
 TOKEN_PUBLIC = "token.pub"  # public: workers check tokens with it
 
 
-def create(folder: Path) -> None:
+def create(folder: Path, *, unless_present: bool = False) -> None:
     """Never overwrites a key, since books sealed under a lost ring cannot be opened."""
+    if unless_present and (folder / RING).exists():
+        return
     ring, minter = KeyRing.generate(), Ed25519PrivateKey.generate()
     files = {
         OPERATOR_PUBLIC: _public_pem(Ed25519PublicKey.from_public_bytes(ring.public_keys[0].key)),
@@ -31,33 +36,53 @@ def create(folder: Path) -> None:
     }
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        if held := [name for name in files if (folder / name).exists()]:
-            raise CannotStart(
-                f"{folder} already holds {', '.join(held)}, and keys are never replaced"
-            )
-        for name, content in files.items():
-            write_private(folder / name, content)
+        with _alone(folder):
+            held = [name for name in files if (folder / name).exists()]
+            if unless_present and RING in held:
+                return
+            if held:
+                raise CannotStart(
+                    f"{folder} already holds {', '.join(held)}, and keys are never replaced"
+                )
+            for name, content in files.items():
+                write_private(folder / name, content)
     except OSError as error:
         raise CannotStart(f"cannot write keys to {folder}: {error.strerror}") from None
 
 
 def add_keys(folder: Path, *, signing: bool, sealing: bool) -> KeyRing:
     """Step one of a rotation. Every older key stays, and stays active."""
-    ring = read_ring(folder)
-    for purpose, wanted in (("signing", signing), ("sealing", sealing)):
-        ids, active = ring.key_ids()[purpose]
-        if wanted and ids[active] != ids[-1]:
-            raise CannotStart(f"{purpose} key {ids[-1]} still waits for `sette keys activate`")
-    return _replace_ring(folder, ring.with_new_keys(signing=signing, sealing=sealing))
+    with _alone(folder):
+        ring = read_ring(folder)
+        for purpose, wanted in (("signing", signing), ("sealing", sealing)):
+            ids, active = ring.key_ids()[purpose]
+            if wanted and ids[active] != ids[-1]:
+                raise CannotStart(f"{purpose} key {ids[-1]} still waits for `sette keys activate`")
+        return _replace_ring(folder, ring.with_new_keys(signing=signing, sealing=sealing))
 
 
 def activate_keys(folder: Path) -> KeyRing:
     """Step two, once every worker runs with the ring of step one."""
-    ring = read_ring(folder)
-    rotated = ring.with_newest_active()
-    if rotated.file == ring.file:
-        raise CannotStart("no key waits to be activated; `sette keys add` makes one")
-    return _replace_ring(folder, rotated)
+    with _alone(folder):
+        ring = read_ring(folder)
+        rotated = ring.with_newest_active()
+        if rotated.file == ring.file:
+            raise CannotStart("no key waits to be activated; `sette keys add` makes one")
+        return _replace_ring(folder, rotated)
+
+
+@contextlib.contextmanager
+def _alone(folder: Path) -> Iterator[None]:
+    """Two commands that both looked and then wrote would lose one's keys."""
+    with contextlib.ExitStack() as held:
+        # A folder that cannot be opened is reported by what reads or writes in it.
+        if sys.platform != "win32" and folder.is_dir() and os.access(folder, os.R_OK):
+            import fcntl
+
+            descriptor = os.open(folder, os.O_RDONLY)
+            held.callback(os.close, descriptor)
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
 
 
 def _replace_ring(folder: Path, ring: KeyRing) -> KeyRing:
@@ -75,11 +100,16 @@ def write_private(path: Path, content: bytes) -> None:
         file.flush()
         os.fsync(file.fileno())
     Path(file.name).replace(path)
-    folder = os.open(path.parent, os.O_RDONLY)
+    sync(path.parent)
+
+
+def sync(path: Path) -> None:
+    """Put a file, or the names in a folder, on the disk."""
+    descriptor = os.open(path, os.O_RDONLY)
     try:
-        os.fsync(folder)
+        os.fsync(descriptor)
     finally:
-        os.close(folder)
+        os.close(descriptor)
 
 
 def read_ring(folder: Path) -> KeyRing:
