@@ -35,13 +35,14 @@ log = structlog.get_logger()
 
 def connect(url: str, timeout_s: float) -> redis.Redis:
     """A client that never resends: a command that timed out may still have run."""
+    over_tcp = {} if url.lower().startswith("unix:") else {"socket_keepalive": True}
     client: redis.Redis = redis.Redis.from_url(
         url,
         protocol=2,
         retry=Retry(NoBackoff(), 0),
         socket_connect_timeout=timeout_s,
         socket_timeout=None,
-        socket_keepalive=True,
+        **over_tcp,
     )
     return client
 

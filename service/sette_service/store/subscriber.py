@@ -5,6 +5,7 @@ import contextlib
 from collections.abc import Callable
 
 import redis.asyncio as redis
+import structlog
 from redis.asyncio.connection import AbstractConnection
 from redis.exceptions import AskError, ClusterDownError
 
@@ -13,6 +14,8 @@ from sette_service.store.topology import FAILURES, Address, Topology, own_connec
 _RECONNECT_S = 0.25
 _REFRESH_S = 0.5
 _REFRESH_TIMEOUT_S = 2.0
+
+log = structlog.get_logger()
 
 
 class Subscriber:
@@ -91,6 +94,7 @@ class _Line:
         self._wanted: set[str] = set()
         self._changed: set[str] = set()
         self._wake = asyncio.Event()
+        self._refusal = ""
 
     def want(self, channel: str, wanted: bool) -> None:
         if wanted:
@@ -109,6 +113,11 @@ class _Line:
                 async with asyncio.TaskGroup() as group:
                     group.create_task(self._ask())
                     group.create_task(self._listen())
+            except* redis.ResponseError as refusals:
+                # A Redis that is down is reported by the pipeline, which would not notice this.
+                if (refusal := str(refusals.exceptions[0])) != self._refusal:
+                    log.error("cannot subscribe, so watchers get news late", cause=refusal)
+                self._refusal = refusal
             except* FAILURES:
                 pass
             finally:
@@ -140,6 +149,7 @@ class _Line:
             elif channel not in self._wanted:
                 continue
             elif kind == b"ssubscribe":
+                self._refusal = ""
                 self._confirmed.add(channel)
                 self._hear(channel, None)
             else:

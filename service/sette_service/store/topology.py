@@ -21,15 +21,26 @@ FAILURES = (redis.RedisError, OSError)
 _PREFIX_BYTES = keyspace.PREFIX.encode()
 
 
-def options_for(client: redis.Redis, address: Address) -> dict[str, Any]:
+def pool_for(client: redis.Redis, address: Address) -> redis.ConnectionPool:
     """The URL's password and TLS options hold for every node."""
-    options = client.connection_pool.connection_kwargs
-    return options if address == URL else options | {"host": address[0], "port": address[1]}
+    pool = client.connection_pool
+    kind, options = pool.connection_class, dict(pool.connection_kwargs)
+    if address != URL:
+        if options.pop("path", None):
+            # Nodes name each other by host and port, however the first was reached.
+            kind, options["socket_keepalive"] = redis.Connection, True
+        options["host"], options["port"] = address
+    return redis.ConnectionPool(connection_class=kind, **options)
 
 
 def own_connection(client: redis.Redis, address: Address) -> AbstractConnection:
     """A connection outside the pool, for one who needs it for good."""
-    return client.connection_pool.connection_class(**options_for(client, address))
+    pool = pool_for(client, address)
+    return pool.connection_class(**pool.connection_kwargs)
+
+
+def host_of(client: redis.Redis, address: Address) -> str:
+    return address[0] or str(client.connection_pool.connection_kwargs.get("host", "localhost"))
 
 
 def key_in(command: Command) -> bytes | None:
@@ -91,7 +102,7 @@ class Topology:
             async with asyncio.timeout(self._timeout_s):
                 if self.clustered or b"cluster_enabled:1" in await _ask(connection, "INFO cluster"):
                     ranges = await _ask(connection, "CLUSTER SLOTS")
-                    self._adopt(ranges, options_for(self._client, address).get("host", ""))
+                    self._adopt(ranges, host_of(self._client, address))
                     self._prefer(address)
                     return
         except FAILURES:

@@ -118,7 +118,9 @@ async def test_a_full_redis_means_unknown_and_never_refused(bare):
 async def test_nothing_is_answered_or_shown_until_the_replica_has_it(bare, tmp_path):
     follow = ["--replicaof", "127.0.0.1", str(bare.redis.port), "--masterauth", bare.redis.password]
     redis.Redis.from_url(bare.redis.url).config_set("repl-diskless-sync-delay", 0)
-    with LocalRedis(tmp_path / "replica", extra_args=follow) as replica:
+    with LocalRedis(
+        tmp_path / "replica", extra_args=follow, password=bare.redis.password
+    ) as replica:
 
         def stall_the_replica(command):
             if (record := record_in(command)) and record.command.HasField("close_table"):
