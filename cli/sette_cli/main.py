@@ -23,7 +23,8 @@ class _Commands(help_pages.Group):
 
     headings: ClassVar[dict[str, tuple[str, ...]]] = {
         "Try it": ("demo",),
-        "Run the service": ("serve", "keys", "token", "status", "monitor", "recover"),
+        "Run the service": ("serve", "keys", "token", "status", "monitor"),
+        "Survive a loss": ("backup", "restore", "recover"),
         "Manage tables, players and money": ("table", "player", "wallet", "service", "feed"),
         "Look into past play": ("rounds", "show", "receipt", "report"),
         "Check the evidence": ("export", "verify", "checkpoint", "shuffle"),

@@ -19,6 +19,7 @@ from sette_audit.verify import verify
 from sette_book.refusal import Refusal
 from sette_cli import eventloop
 from sette_cli.demo.tables import BOT_NAMES, PlayedTable, play_and_export
+from sette_cli.local.signals import unwind_on_signals
 from sette_cli.local.stack import Stack
 from sette_cli.output import JsonOption, UnusableInput, plain, print_json, progress, stderr, stdout
 from sette_cli.render.round_text import tell_round
@@ -96,12 +97,13 @@ def command(
         raise UnusableInput("--port needs --web")
     if out:
         _check_folder(out)
-    _stop_alike_on_signals()
+    logs.configure("error")
     try:
-        if web:
-            _host(presets, port, as_json)
-            return
-        played, verdict = _run(presets, rounds or _ROUNDS, out)
+        with unwind_on_signals():
+            if web:
+                _host(presets, port, as_json)
+                return
+            played, verdict = _run(presets, rounds or _ROUNDS, out)
     except OSError as error:
         raise UnusableInput(f"the demo cannot go on: {error}") from None
     except (SetteError, CannotStart, ExceptionGroup) as errors:
@@ -130,6 +132,7 @@ def _run(
         trail = Path(scratch) / _TRAIL
         with (
             Stack(Path(scratch) / "data", workers=2) as stack,
+            stack.redis.kept_running(),
             progress("Playing rounds", rounds * len(presets)) as advance,
         ):
             played = eventloop.run(play_and_export(stack, presets, rounds, trail, advance))
@@ -155,11 +158,11 @@ def _host(presets: Sequence[str], port: int, as_json: bool) -> None:
                 stderr.print("Play money only, and nothing is kept. Ctrl-C stops it.", style="dim")
             await stop.wait()
 
-    logs.configure("error")
     stderr.print("Starting Redis and a worker", style="dim")
     with (
         tempfile.TemporaryDirectory(prefix="sette-demo-") as scratch,
         Stack(Path(scratch), workers=0) as stack,
+        stack.redis.kept_running(),
     ):
         eventloop.run(until_stopped(stack))
 
@@ -190,12 +193,6 @@ def _keep(source: Path, target: Path) -> None:
         target.rename(aside)
         stderr.print(plain(f"The earlier {target} is now {aside.name}"))
     shutil.copyfile(source, target)
-
-
-def _stop_alike_on_signals() -> None:
-    """Ctrl-C unwinds in good order, stopping the servers and removing their data."""
-    signal.signal(signal.SIGINT, signal.default_int_handler)
-    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
 
 
 def _first(error: BaseException) -> BaseException:

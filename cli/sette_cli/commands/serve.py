@@ -15,10 +15,12 @@ from sette_cli.args.folders import (
     default_archive,
     keys_folder,
 )
-from sette_cli.local import serving
+from sette_cli.backup.staging import refuse_unfinished
+from sette_cli.local import memory, serving
 from sette_cli.local.redis_server import LocalRedis
 from sette_cli.output import UnusableInput, plain, print_json, stdout
 from sette_service.auth import keyfiles
+from sette_service.jobs.memory_watch import MARK_OF_MAXMEMORY
 from sette_service.runtime import logs
 from sette_service.runtime.settings import (
     DEFAULT_ADDRESS,
@@ -139,7 +141,9 @@ def command(
     accept_unsafe_redis: Annotated[
         bool,
         _setting(
-            "accept-unsafe-redis", "Redis", "Run even if Redis has settings that can lose money."
+            "accept-unsafe-redis",
+            "Redis",
+            "Run even if Redis's settings can lose money or cannot be read.",
         ),
     ] = False,
     archive: Annotated[
@@ -297,7 +301,7 @@ def command(
 
     try:
         with contextlib.ExitStack() as private:
-            url = redis or _start_private(private, data, folder)
+            url = redis or _start_private(private, data, folder, memory_mark)
             settings = Settings(
                 redis_url=url,
                 keys=folder,
@@ -335,11 +339,19 @@ def command(
         raise UnusableInput(str(error)) from None
 
 
-def _start_private(private: contextlib.ExitStack, data: Path, keys: Path) -> str:
+def _start_private(
+    private: contextlib.ExitStack, data: Path, keys: Path, mark_mib: int | None
+) -> str:
+    refuse_unfinished(data)
     # New keys could not open old books, so they are made only beside a new Redis.
-    if not (data / "redis").exists() and not (keys / keyfiles.RING).exists():
-        keyfiles.create(keys)
-    return private.enter_context(LocalRedis(data / "redis")).url
+    if not (data / "redis").exists():
+        keyfiles.create(keys, unless_present=True)
+    # A mark above Redis's own limit would never be reached.
+    limit = max(memory.redis_share_bytes(), int((mark_mib or 0) * 2**20 / MARK_OF_MAXMEMORY))
+    server = LocalRedis(data / "redis", extra_args=["--maxmemory", str(limit)])
+    private.enter_context(server)
+    private.enter_context(server.kept_running())
+    return server.url
 
 
 def _hint(address: str, data: Path, keys: Path | None, *, tls: bool) -> None:

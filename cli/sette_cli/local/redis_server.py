@@ -9,6 +9,7 @@ import shutil
 import signal
 import socket
 import subprocess
+import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -16,10 +17,11 @@ from typing import BinaryIO, NamedTuple, Self
 from urllib.parse import urlencode
 
 import redis
+import structlog
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
-from sette_cli.local import conda, url_socket
+from sette_cli.local import conda, memory, url_socket
 from sette_cli.local.locks import take_lock
 from sette_cli.output import UnusableInput
 
@@ -28,9 +30,14 @@ _OLDEST_MAJOR = 7  # Redis Functions
 _START_TIMEOUT_S = 300  # a large append-only file is slow to load
 _STOP_TIMEOUT_S = 10
 _PORT_ATTEMPTS = 5
+_LOOK_S = 0.1
+_RESTART_PAUSE_S = 1.0
+_MAX_RESTART_PAUSE_S = 15.0
 
 # Runs in Redis's process group. Its input closes when the owner dies, even by SIGKILL.
 _WATCHDOG = ["/bin/sh", "-c", "trap '' HUP; read line; kill -s TERM 0"]
+
+log = structlog.get_logger()
 
 
 def find_redis_server() -> Path:
@@ -70,6 +77,7 @@ class LocalRedis:
         self._tls = tls
         self._extra_args = tuple(extra_args)
         self._has_served = False
+        self._giving_up = threading.Event()
         self._owner_lock: BinaryIO | None = None
         self._url_socket: url_socket.UrlSocket | None = None
         self._server: subprocess.Popen[bytes] | None = None
@@ -146,6 +154,36 @@ class LocalRedis:
             self._server.wait()
             self._server = None
 
+    @contextlib.contextmanager
+    def kept_running(self) -> Iterator[None]:
+        """Within the block, a Redis that ends for any reason is started again."""
+        keeper = threading.Thread(target=self._keep_running, name="redis-keeper", daemon=True)
+        keeper.start()
+        try:
+            yield
+        finally:
+            self._giving_up.set()
+            keeper.join()
+            self._giving_up.clear()
+
+    def _keep_running(self) -> None:
+        pause_s = _RESTART_PAUSE_S
+        while not self._giving_up.wait(_LOOK_S):
+            if self.running:
+                continue
+            log.error("Redis died", code=self._server and self._server.returncode)
+            try:
+                # Not `start`, which gives up the folder if it fails.
+                self._launch(find_redis_server())
+            except (UnusableInput, OSError) as error:
+                log.error("cannot start Redis again", cause=str(error))
+                self.kill()
+                pause_s = min(2 * pause_s, _MAX_RESTART_PAUSE_S)
+            else:
+                log.warning("Redis started again")
+                pause_s = _RESTART_PAUSE_S
+            self._giving_up.wait(pause_s)
+
     def _claim_folder(self) -> None:
         if self._owner_lock is not None:
             return
@@ -158,22 +196,22 @@ class LocalRedis:
             ) from None
 
     def _launch(self, program: Path) -> None:
-        log = self.folder / "redis.log"
+        log_file = self.folder / "redis.log"
         for _ in range(_PORT_ATTEMPTS):
             self.kill()
-            with self._lock_data() as data_lock, log.open("ab") as output:
+            with self._lock_data() as data_lock, log_file.open("ab") as output:
                 log_start = output.tell()
                 self._spawn(program, data_lock, output)
-            if _answers(self.url, lambda: self.running):
+            if _answers(self.url, lambda: self.running and not self._giving_up.is_set()):
                 self._has_served = True
                 return
-            said = log.read_bytes()[log_start:].decode(errors="replace")
+            said = log_file.read_bytes()[log_start:].decode(errors="replace")
             # Another process can take a free port first. Once clients know ours, it must stay.
             if self._has_served or "Address already in use" not in said:
                 break
             self.port = free_port()
         last_words = " ".join(said.strip().splitlines()[-3:])
-        raise UnusableInput(f"Redis did not start: {last_words} (see {log})")
+        raise UnusableInput(f"Redis did not start: {last_words} (see {log_file})")
 
     def _lock_data(self) -> BinaryIO:
         """Take the lock that Redis inherits, so that it lasts as long as an orphan does."""
@@ -219,6 +257,7 @@ class LocalRedis:
             appendonly yes
             appendfsync always
             save ""
+            maxmemory {memory.redis_share_bytes()}
             maxmemory-policy noeviction
         """
 
@@ -245,6 +284,8 @@ def reach(folder: Path) -> Iterator[str]:
     if url and _answers(url, lambda: url_socket.ask(folder) == url):
         yield url
         return
+    if url and url_socket.ask(folder) == url:
+        raise UnusableInput(f"the Redis in {folder} does not answer; see {folder / 'redis.log'}")
     # No play fills this one, and the data may have grown under a higher limit.
     with LocalRedis(folder, extra_args=["--maxmemory", "0"]) as own:
         yield own.url

@@ -1,13 +1,16 @@
 """`sette serve`, `keys`, `token` and `export`, as a new user meets them."""
 
 import json
+import os
 import signal
 import subprocess
 import sys
 
 import psutil
 import pytest
+import redis
 
+from sette_cli.local.redis_server import reach
 from sette_client import Client
 from tests.service.casino import until
 
@@ -38,6 +41,49 @@ async def test_serve_alone_makes_private_keys_and_keeps_money_across_restarts(tm
     assert {path.stat().st_mode & 0o777 for path in keys.iterdir()} == {0o600}
     verified = sette(tmp_path, "verify", "trail.sette", "--key", keys / "operator.pub", "--json")
     assert json.loads(verified.stdout)["records"] == 2
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("workers", ["1", "2"])
+async def test_a_private_redis_that_is_killed_is_started_again(tmp_path, workers):
+    mark = ["--memory-mark", str(2**22)]
+    serve = [*SETTE, "serve", "--listen", "127.0.0.1:0", "--workers", workers, *mark, "--json"]
+    folder = tmp_path / "sette-data/redis"
+    with subprocess.Popen(serve, cwd=tmp_path, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            address = json.loads(server.stdout.readline())["address"]
+            token = sette(tmp_path, "token", "operator").stdout.strip()
+            async with Client(address, token) as operator:
+                await operator.deposit("a", 5, "EUR", reference="before")
+                os.kill(int((folder / "redis.pid").read_text()), signal.SIGKILL)
+                assert (await operator.deposit("a", 5, "EUR", reference="after")).balance == 10
+            with reach(folder) as url:
+                assert redis.from_url(url).info()["maxmemory"] > 2**42, "the mark is within reach"
+            assert sette(tmp_path, "backup", "backup").returncode == 0
+            pid = int((folder / "redis.pid").read_text())
+        finally:
+            server.terminate()
+        assert server.wait() == 0
+    assert not psutil.pid_exists(pid)
+
+
+@pytest.mark.slow
+async def test_of_two_first_runs_on_one_folder_one_serves_with_the_keys_that_are_there(tmp_path):
+    serve = [*SETTE, "serve", "--listen", "127.0.0.1:0", "--json"]
+    with (
+        subprocess.Popen(serve, cwd=tmp_path, stdout=subprocess.PIPE) as one,
+        subprocess.Popen(serve, cwd=tmp_path, stdout=subprocess.PIPE) as other,
+    ):
+        try:
+            said = [json.loads(server.stdout.readline()) for server in (one, other)]
+            loser, winner = sorted(said, key=lambda each: each["ok"])
+            assert "in use by another sette" in loser["error"]
+            assert sette(tmp_path, "export", "--address", winner["address"]).returncode == 0
+            key = "sette-data/keys/operator.pub"
+            assert sette(tmp_path, "verify", "trail.sette", "--key", key).returncode == 0
+        finally:
+            one.terminate()
+            other.terminate()
 
 
 def test_keys_are_never_replaced(tmp_path):

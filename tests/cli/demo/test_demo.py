@@ -98,3 +98,21 @@ def test_stopping_the_demo_in_mid_play_leaves_nothing_behind(tmp_path, stop):
     assert "Traceback" not in said
     assert processes_of(demo.pid) == []
     assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.slow
+def test_the_demo_plays_on_when_its_redis_is_killed(tmp_path):
+    with subprocess.Popen(
+        [*SETTE, "demo", "--tables", "1", "--rounds", "20", "--json"],
+        env=os.environ | {"TMPDIR": str(tmp_path)},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+    ) as demo:
+        while not has_a_seat(tmp_path):
+            assert demo.poll() is None
+            time.sleep(0.05)
+        os.kill(int(next(tmp_path.rglob("redis.pid")).read_text()), signal.SIGKILL)
+        result, said = demo.communicate()
+    assert "Redis died" in said
+    assert json.loads(result).items() >= {"ok": True, "rounds": 20}.items()

@@ -8,7 +8,7 @@ import time
 import pytest
 import redis
 
-from sette_cli.local import redis_server
+from sette_cli.local import memory, redis_server
 from sette_cli.local.redis_server import LocalRedis, find_redis_server, reach
 from sette_cli.output import UnusableInput
 
@@ -53,6 +53,7 @@ def test_it_is_durable_and_on_loopback_only(tmp_path):
         "appendonly": "yes",
         "appendfsync": "always",
         "maxmemory-policy": "noeviction",
+        "maxmemory": str(memory.redis_share_bytes()),
         "bind": "127.0.0.1",
     }
     with LocalRedis(tmp_path / "new folder é") as server, redis.from_url(server.url) as client:
@@ -163,6 +164,25 @@ def test_reaching_starts_a_redis_for_the_block_once_its_owner_is_dead(owner, tmp
     with reach(tmp_path) as url, redis.from_url(url) as client:
         assert client.get("stake") == b"5"
     assert not listens(int(url.rpartition(":")[2]))
+
+
+def test_a_restart_that_fails_keeps_the_folder_and_is_tried_again(tmp_path, monkeypatch):
+    monkeypatch.setattr(redis_server, "_RESTART_PAUSE_S", 0.01)
+    with LocalRedis(tmp_path) as server, server.kept_running():
+        ask(server, "SET", "stake", 5)
+        (log := tmp_path / "redis.log").write_text("")
+        [manifest] = tmp_path.rglob("*.manifest")
+        whole = manifest.read_bytes()
+        manifest.write_text("damaged\n")
+        os.kill(server.pid, signal.SIGKILL)
+        while "manifest" not in log.read_text():
+            time.sleep(0.01)
+        with pytest.raises(UnusableInput, match="in use by another sette"):
+            LocalRedis(tmp_path).start()
+        manifest.write_bytes(whole)
+        with reach(tmp_path) as url:
+            assert (url, ask(server, "GET", "stake")) == (server.url, "5")
+    assert not listens(server.port)
 
 
 def put_on_path(folder, monkeypatch, version):
