@@ -64,6 +64,8 @@ def play_on_both(step, old, new):
         assert writes <= FENCE_REASONS
         assert reads <= FENCE_REASONS | {"ok"}
         assert re.search(FENCE_IN_THE_LOG, old.log.read_text())
+        found = PRESENT.sette(old.log.parent, "status", "--address", new.address, codes=(1,))
+        assert "worker_fenced" in [problem["kind"] for problem in found["problems"]]
     step("play_across", old.address, new.address)
     old.stop()
 
@@ -75,5 +77,10 @@ def prove(folder, step, new):
     key = "sette-data/keys/operator.pub"
     verdict = PRESENT.sette(folder, "verify", "trail.sette", "--whole", "--key", key)
     assert [balance["wallets"] for balance in verdict["trial_balance"]] == [money]
-    assert PRESENT.sette(folder, "status", "--address", new.address)["ok"]
+    # A worker that was fenced out is taken for gone once it has been silent for some seconds.
+    for _ in range(60):
+        found = PRESENT.sette(folder, "status", "--address", new.address, codes=(0, 1))
+        if [problem["kind"] for problem in found["problems"]] != ["worker_fenced"]:
+            break
+    assert found["ok"], found
     new.stop()

@@ -23,7 +23,7 @@ class CannotServe(Exception):
 class Version(NamedTuple):
     python: str
 
-    def sette(self, folder, *args):
+    def sette(self, folder, *args, codes=(0,)):
         """What a command prints with `--json`."""
         done = subprocess.run(
             self._command(*args),
@@ -33,7 +33,7 @@ class Version(NamedTuple):
             text=True,
             check=False,
         )
-        assert done.returncode == 0, f"{done.args}\n{done.stdout}{done.stderr}"
+        assert done.returncode in codes, f"{done.args}\n{done.stdout}{done.stderr}"
         return json.loads(done.stdout)
 
     @contextlib.contextmanager

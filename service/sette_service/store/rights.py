@@ -18,9 +18,9 @@ _CHANNEL = keyspace.key(0, "changes:rights")
 
 # By how many arguments follow the key: Redis counts them before it looks at rights.
 _ON_A_KEY = {
-    0: "DEL GET HGETALL PTTL ZCARD",
-    1: "HDEL HEXISTS HGET HMGET SET ZREM",
-    2: "HSET HSETNX XRANGE XTRIM ZADD ZRANGE ZREMRANGEBYSCORE",
+    0: "DEL GET HGETALL HLEN PTTL ZCARD",
+    1: "GETBIT HDEL HGET HMGET HSCAN SET ZREM",
+    2: "HINCRBY HSET HSETNX SETBIT XRANGE XTRIM ZADD ZCOUNT ZLEXCOUNT ZRANGE ZREMRANGEBYSCORE",
     3: "XADD",
 }
 _HARMLESS: list[Command] = [
@@ -33,6 +33,7 @@ _HARMLESS: list[Command] = [
 ]
 NEEDED: list[Command] = [*_HARMLESS, ("FCALL", "none", 1, _KEY)]
 NEEDED += [(name, _KEY, *"0" * n) for n, names in _ON_A_KEY.items() for name in names.split()]
+NEEDED += [("ZUNIONSTORE", _KEY, 1, _KEY)]
 
 
 async def check(client: redis.Redis, node: str, *, replicas: int) -> None:
