@@ -17,7 +17,7 @@ from sette import v1 as pb
 from sette_cli import eventloop
 from sette_service.runtime.settings import DEFAULT_SHARDS
 from sette_service.store import router
-from sette_service.store.store import Commit, Done, Store
+from sette_service.store.store import Commit, Done, Store, checksum_of
 
 _TIMEOUT_S = 10
 _WAKE_AFTER_MS = 3_600_000
@@ -44,6 +44,7 @@ async def serve(redis_url: str, sizes: dict[str, int]) -> None:
             outcome=outcome,
             record=record,
             head=request_id * 2,
+            checksum=checksum_of(record, request_id * 2),
             sequence=sequence + 1,
             snapshot=snapshot,
             wake_ms=now_ms + _WAKE_AFTER_MS,

@@ -31,7 +31,9 @@ groups:
   - name: sette-stores
     rules:
       - alert: SetteRedisDown
-        expr: min(sette_redis_up) == 0 or min(sette_store_whole) == 0
+        expr: >
+          min(sette_redis_up) == 0 or min(sette_store_whole) == 0
+          or max(sette_problem{kind="redis_unwritable"}) == 1
         for: 30s
         labels: {severity: page}
         annotations: {summary: Some or all books cannot be reached}

@@ -11,7 +11,9 @@ from sette_book import names
 from sette_service import worker
 from sette_service.jobs.timers import Timers
 from sette_service.ops import status
+from sette_service.recovery import one_book
 from sette_service.runtime import metrics, tasks
+from sette_service.runtime.settings import CannotStart
 from sette_service.store import keyspace
 from tests.service.casino import do, inside, refused, until
 from tests.service.commands import sette
@@ -216,3 +218,48 @@ async def test_two_deployments_on_one_redis_hear_nothing_of_each_other(bare, tmp
                 pb.SetTablePauseRequest(table_id="t", paused=True, reason="r")
             )
             assert (await anext(updates)).table.phase == pb.PHASE_PAUSED
+
+
+@pytest.mark.parametrize("at", [30, -1], ids=["body", "signature"])
+async def test_a_damaged_record_stops_its_book_alone_and_never_reaches_the_archive(bare, at):
+    async with inside(bare, archive_after_s=3600) as (casino, services):
+        player, table = await casino.player(100), await casino.table()
+        await casino.operator.close_table(table)
+        book, store = f"table/{table}", casino.redis()
+        key = keyspace.chain_key(services.store.shard_of(book), book)
+        entries = store.xrange(key)
+        damaged = bytearray(entries[-1][1][b"r"])
+        damaged[at] ^= 1
+        entries[-1][1][b"r"] = bytes(damaged)
+        store.delete(key)
+        for entry_id, fields in entries:
+            store.xadd(key, fields, entry_id)
+        for _ in range(2):
+            await services.archiver.flush()
+        assert (list(await services.store.quarantined()), await kinds(services)) == (
+            [book],
+            {"books_quarantined"},
+        )
+        await casino.operator.deposit(player.subject, 1, "EUR", reference="others go on")
+    await sette(bare, "recover", "--apply")
+    async with inside(bare) as (casino, _):
+        await casino.verified()
+
+
+async def test_a_commit_during_the_rebuilding_of_its_book_is_not_overwritten(bare, monkeypatch):
+    async with inside(bare) as (casino, services):
+        player, scan = await casino.player(100), one_book.scan
+        book = names.wallet_book(services.keys.opaque_id(player.subject), "EUR")
+        cached = dict(services.books._cache)
+        flip(casino, services, book)
+        services.books._cache.update(cached)
+
+        async def overtaken(*args):
+            found = await scan(*args)
+            await casino.operator.withdraw(player.subject, 100, "EUR", reference="out")
+            return found
+
+        monkeypatch.setattr(one_book, "scan", overtaken)
+        with pytest.raises(CannotStart, match="changed meanwhile"):
+            await one_book.recover_book(bare.settings(), book, apply=True)
+        assert await casino.balance(player) == 0

@@ -113,7 +113,7 @@ class GetStatusResponse(_message.Message):
     down_shard_count: _builtins.int
     """Shards that do not answer or have lost their data. The other figures leave them out."""
     rewound_shard_count: _builtins.int
-    """Shards that take no new money or bets, because their primary went back in time."""
+    """Shards whose tables and wallets take no command, because their primary went back in time."""
     archive_older: _builtins.bool
     """Whether the archive lacks what Redis once gave it, so that no new money or bet is taken."""
     service_paused: _builtins.bool

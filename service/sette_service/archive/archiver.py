@@ -151,7 +151,11 @@ class Archiver:
     async def _untrimmed(self, book: str) -> list[bytes]:
         """A book that cannot be read holds up no other."""
         try:
-            return await self._store.untrimmed(book, RECORDS_PER_SEGMENT)
+            page = await self._store.untrimmed(book, RECORDS_PER_SEGMENT)
+            if not page and await self._store.starts_damaged(book):
+                await self._backlog.stop(book)
+                log.error("book stopped: a record is damaged", book=book)
+            return page
         except Refusal:
             return []
 

@@ -4,11 +4,12 @@ import structlog
 
 from sette import v1 as pb
 from sette_book.keys import BrokenSeal, KeyRing
+from sette_book.permanent_ids import permanent_id
 from sette_book.refusal import Refusal
 from sette_engine.snapshot import Snapshot
 from sette_service.archive import retired
 from sette_service.archive.history import History
-from sette_service.store import keyspace, retirement, snapshots, troubles
+from sette_service.store import indexes, keyspace, retirement, snapshots, troubles
 from sette_service.store.snapshots import Outcome
 from sette_service.store.store import Store
 from sette_service.store.troubles import Troubles
@@ -36,15 +37,13 @@ class Loader:
             return Snapshot()
         return await self.retired_book(book, count)
 
-    async def recall(self, book: str, permanent_id: bytes) -> pb.Record | None:
+    async def recall(self, book: str, sought: bytes) -> pb.Record | None:
         """The record that was made under a permanent id."""
         # Redis first: an id leaves it only once the archive has it.
-        sealed = await self._store.permanent(book, permanent_id)
-        if not sealed and (
-            count := await retirement.count_if_retired(self._store, book, permanent_id)
-        ):
-            sealed = await self.retired_outcome(book, permanent_id, count)
-        sequence = (await self.open_outcome(book, permanent_id, sealed)).sequence if sealed else 0
+        sealed = await self._store.permanent(book, sought)
+        if not sealed and (count := await retirement.count_if_retired(self._store, book, sought)):
+            sealed = await self.retired_outcome(book, sought, count)
+        sequence = (await self.open_outcome(book, sought, sealed)).sequence if sealed else 0
         return await self.record(book, sequence) if sequence else None
 
     async def record(self, book: str, sequence: int) -> pb.Record:
@@ -52,16 +51,32 @@ class Loader:
         return record
 
     async def retired_book(self, book: str, retirements: int) -> Snapshot:
-        return await self._history.ask(
+        found = await self._history.ask(
             retirements, lambda db: retired.snapshot(db, book, self._keys)
         )
+        if found.state is None or indexes.is_retirable(found):
+            return found
+        # It cannot have retired like this. Either it has come back since, or Redis has lost it.
+        if await self._store.head(book):
+            raise Refusal(pb.REASON_CONTENDED, "the book is changing; send the same request again")
+        raise await self.set_aside(book, "head", b"")
 
-    async def retired_outcome(
-        self, book: str, permanent_id: bytes, retirements: int
-    ) -> bytes | None:
-        return await self._history.ask(
-            retirements, lambda db: retired.outcome(db, book, permanent_id)
-        )
+    async def retired_outcome(self, book: str, sought: bytes, retirements: int) -> bytes | None:
+        sealed = await self._history.ask(retirements, lambda db: retired.outcome(db, book, sought))
+        try:
+            if sealed:
+                snapshots.unseal_outcome(self._keys, book, sealed)
+        except BrokenSeal:
+            log.error("a permanent id in the archive is damaged", book=book)
+            return snapshots.seal_outcome(self._keys, book, await self._in_chain(book, sought))
+        return sealed
+
+    async def _in_chain(self, book: str, sought: bytes) -> Outcome:
+        async for stored in self._history.records(book, 0, None):
+            if permanent_id(record := pb.Record.FromString(stored.body)) == sought:
+                return Outcome(snapshots.fingerprint(record.command), record.sequence)
+        # A refused payment. Its reference stays used up, as no command has this fingerprint.
+        return Outcome(b"")
 
     async def open(self, book: str, sealed: bytes | None) -> Snapshot:
         try:
@@ -72,11 +87,11 @@ class Loader:
             self._reported.report(troubles.WORKER_OUTDATED, book)
             raise
 
-    async def open_outcome(self, book: str, permanent_id: bytes, sealed: bytes) -> Outcome:
+    async def open_outcome(self, book: str, sought: bytes, sealed: bytes) -> Outcome:
         try:
             return snapshots.unseal_outcome(self._keys, book, sealed)
         except BrokenSeal:
-            raise await self.set_aside(book, b"id:" + permanent_id, sealed) from None
+            raise await self.set_aside(book, b"id:" + sought, sealed) from None
 
     async def set_aside(self, book: str, field: str | bytes, damaged: bytes) -> Refusal:
         """Quarantine the book if this field of it is still damaged, and give what to answer."""

@@ -1,34 +1,30 @@
 """`submit`, the one way in which any book changes: load, decide, commit, notify."""
 
 import asyncio
-import hashlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-import msgspec
 import structlog
 
 from sette import v1 as pb
 from sette_book import chain
 from sette_book.keys import KeyRing
-from sette_book.permanent_ids import digest, is_payment, permanent_id
+from sette_book.permanent_ids import is_payment
 from sette_book.refusal import Refusal
 from sette_engine import records
 from sette_engine.snapshot import Snapshot
-from sette_game.legal import NEW_RISKS
 from sette_game.views import Label
-from sette_service.archive.index import round_ended_by
 from sette_service.archive.retired import older
 from sette_service.auth.tokens import SERVICE, Caller
-from sette_service.commit import free_actions
+from sette_service.commit import free_actions, writes
 from sette_service.commit.facts import Facts, Gathered
 from sette_service.commit.free_actions import Allowance
 from sette_service.commit.load import Loader
 from sette_service.runtime import logs, metrics
-from sette_service.store import indexes, keyspace, side_records, snapshots
+from sette_service.store import keyspace, snapshots
 from sette_service.store.router import unavailable
-from sette_service.store.snapshots import Outcome
+from sette_service.store.snapshots import fingerprint
 from sette_service.store.store import (
     Commit,
     Done,
@@ -45,7 +41,6 @@ MAX_WAITING = 256
 CACHED_BOOKS = 32_768
 # Less than half the life of a request id, so that a copy is either remembered or too late.
 MAX_REQUEST_AGE_MS = 60_000
-_NEW_MONEY = ("deposit", "buy_in", "adjust")
 
 log = structlog.get_logger()
 
@@ -173,11 +168,17 @@ class Books:
             if not submission.charged:
                 refusal = free_actions.used_up()
 
-        commit, plain = self._commit_of(submission, record, refusal, head, now_ms), b""
+        commit, plain = writes.of_outcome(self._keys, record, refusal, now_ms), b""
+        if submission.looked_up >= 0:
+            commit = commit._replace(
+                looked_up=submission.looked_up, archived_head=submission.archived_head
+            )
         if not refusal:
-            commit, plain = with_record(commit, self._keys, record, snapshot)
+            commit, plain = writes.with_record(commit, self._keys, record, snapshot)
         elif commit.outcome and command.HasField("act"):
-            commit = self._with_refusal(commit, record, refusal.reason)
+            # Afresh, as the refusal may have left the first copy half changed.
+            before = self._cached(book)
+            commit = writes.with_refusal(commit, self._keys, record, before, refusal.reason)
 
         match await self._store.commit(book, commit):
             case Done() if refusal:
@@ -216,46 +217,6 @@ class Books:
             labels = {**snapshot.labels, **request.labels}
             seated = (seat.player_id for seat in table.seats.values())
             snapshot.labels = {player: labels[player] for player in seated if player in labels}
-
-    def _commit_of(
-        self,
-        submission: _Submission,
-        record: pb.Record,
-        refusal: Refusal | None,
-        head: bytes,
-        now_ms: int,
-    ) -> Commit:
-        book, command, request_id = record.book, record.command, record.request_id
-        outcome = Outcome(fingerprint(command), 0 if refusal else record.sequence)
-        if refusal:
-            outcome.reason, outcome.detail = refusal.reason, refusal.detail
-        # A refusal that invites a retry is no outcome.
-        is_final = outcome.reason < pb.REASON_STORE_UNAVAILABLE
-        permanent = permanent_id(record)
-        return Commit(
-            expected_head=head,
-            stamp_ms=now_ms,
-            not_before_ms=record.time_ms if command.HasField("timeout") else 0,
-            request_id=digest(book, record.actor.id, request_id) if request_id else b"",
-            permanent_id=permanent,
-            # A player could fill Redis with refusals, so only a payment's is kept for ever.
-            is_permanent=int(bool(permanent) and is_final and (not refusal or is_payment(command))),
-            outcome=snapshots.seal_outcome(self._keys, book, outcome) if is_final else b"",
-            is_risk=int(command.act.kind in NEW_RISKS or command.WhichOneof("kind") in _NEW_MONEY),
-            looked_up=submission.looked_up,
-            archived_head=submission.archived_head,
-        )
-
-    def _with_refusal(
-        self, commit: Commit, asked: pb.Record, reason: pb.Reason.ValueType
-    ) -> Commit:
-        """Keep a seat's refused action, for settling disputes."""
-        # Afresh, as the refusal may have left the first copy half changed.
-        table = self._cached(asked.book).table
-        if table is None or (refused := side_records.refused_action(table, asked, reason)) is None:
-            return commit
-        encoded = side_records.of_refusal(self._keys, asked.book, refused)
-        return commit._replace(seat=refused.seat, draw=table.draw, side_record=encoded)
 
     async def _first_outcome(self, request: Request, permanent: bytes, known: Known) -> Result:
         book = request.book
@@ -335,40 +296,6 @@ class Books:
         self._cache[book] = plain
         if len(self._cache) > CACHED_BOOKS:
             del self._cache[next(iter(self._cache))]
-
-
-def with_record(
-    commit: Commit, keys: KeyRing, record: pb.Record, snapshot: Snapshot
-) -> tuple[Commit, bytes]:
-    """Append a decided record. Also gives the snapshot as it is cached."""
-    opening = snapshot.opening
-    stored = records.append(snapshot, record, keys)
-    ended = round_ended_by(record, opening) if stored.signature else None
-    commit = commit._replace(
-        record=stored.SerializeToString(),
-        round=msgspec.msgpack.encode(ended) if ended else b"",
-        round_ms=record.time_ms,
-    )
-    return with_snapshot(commit, keys, record.book, snapshot)
-
-
-def with_snapshot(
-    commit: Commit, keys: KeyRing, book: str, snapshot: Snapshot
-) -> tuple[Commit, bytes]:
-    plain = snapshots.encode(snapshot)
-    return commit._replace(
-        head=snapshot.head,
-        sequence=snapshot.sequence,
-        snapshot=snapshots.seal_snapshot(keys, book, plain),
-        wake_ms=indexes.wake_ms(snapshot),
-        listing=indexes.listing(snapshot),
-        tags=indexes.tags(snapshot),
-        is_retirable=int(indexes.is_retirable(snapshot)),
-    ), plain
-
-
-def fingerprint(command: pb.Command) -> bytes:
-    return hashlib.sha256(command.SerializeToString(deterministic=True)).digest()[:16]
 
 
 def _try_as_barred(copy: Snapshot, record: pb.Record) -> None:

@@ -10,6 +10,7 @@ from sette_service.store.store import Store
 
 # The rest is for live rounds to settle in.
 MARK_OF_MAXMEMORY = 0.8
+HIGHEST_MARK_OF_MAXMEMORY = 0.95
 # Each change costs a record at every table, so play resumes only well under the mark.
 RESUME_OF_MARK = 0.9
 _INTERVAL_S = 1.0
@@ -28,6 +29,8 @@ class MemoryWatch:
 
     def mark_of(self, memory: health.Memory) -> int:
         """Zero if there is none."""
+        if self._mark_bytes and memory.max_bytes:
+            return min(self._mark_bytes, math.ceil(memory.max_bytes * HIGHEST_MARK_OF_MAXMEMORY))
         return self._mark_bytes or math.ceil(memory.max_bytes * MARK_OF_MAXMEMORY)
 
     async def _measure(self, primary: Primary) -> None:

@@ -13,6 +13,8 @@ MIN_DAYS_LEFT = 7
 MIN_FORECAST_MS = 3_600_000
 _MAX_DETAILS = 3
 
+REDIS_UNWRITABLE = "redis_unwritable"
+
 
 class Kind(NamedTuple):
     what: str
@@ -25,9 +27,12 @@ KINDS = {
         "Redis does not answer, or has lost its data",
         "Restart it on its own data. If that is lost, stop the workers and run `sette recover`.",
     ),
+    REDIS_UNWRITABLE: Kind(
+        "Redis takes no commit", "Put right what it says, or bring the archive back if it is down."
+    ),
     "redis_rewound": Kind(
         "Redis has gone back in time",
-        "Stop the workers and run `sette recover`. Until then those shards take no money or bets.",
+        "Stop the workers and run `sette recover`. Until then that primary's books stay stopped.",
     ),
     "archive_down": Kind("the archive is down", "Bring it back before Redis fills or restarts."),
     "archive_unwritable": Kind(
@@ -46,7 +51,9 @@ KINDS = {
         "Redis is over the memory mark",
         "Bring the archive back if it is down, or raise `maxmemory` and --memory-mark.",
     ),
-    "service_paused": Kind("the service is paused", "Run `sette service resume` when ready."),
+    "service_paused": Kind(
+        "the service is paused", "Run `sette service resume --reason TEXT` when ready."
+    ),
     "tables_unfunded": Kind(
         "house tables cannot cover a bet", "Fund them with `sette table fund`, or close them."
     ),
@@ -58,16 +65,18 @@ KINDS = {
     ),
     "books_quarantined": Kind(
         "books are quarantined",
-        "Run `sette recover --book BOOK` for one that is damaged, `sette recover` for one that "
-        "differs from the archive, and `sette service release BOOK` for any other.",
+        "Run `sette recover --book BOOK --apply` for one that is damaged, and `sette recover` for "
+        "one that differs from the archive. For any other, fix the fault and run "
+        "`sette service release BOOK --reason TEXT`.",
     ),
     "side_records_unreadable": Kind(
         "names or refused actions cannot be read, and are not archived",
         "Give every worker the newest release and keys. If they stay, they are damaged: drop "
-        "them with `sette recover --side-records`.",
+        "them with `sette recover --side-records --apply`.",
     ),
     "wallets_frozen": Kind(
-        "wallets are frozen", "Compare them with your payments, and run `sette wallet unfreeze`."
+        "wallets are frozen",
+        "Compare them with your payments. Then run `sette wallet unfreeze --all --reason TEXT`.",
     ),
     "verification_failed": Kind(
         "archived records failed verification",
@@ -83,7 +92,9 @@ KINDS = {
         "a worker of an older release is fenced out",
         "Replace it. Nothing retires from Redis while it runs.",
     ),
-    "tables_paused": Kind("tables are paused", "Run `sette table resume` when ready.", True),
+    "tables_paused": Kind(
+        "tables are paused", "Run `sette table resume ID --reason TEXT` when ready.", True
+    ),
     "no_memory_mark": Kind(
         "Redis has no memory mark, so nothing stops it from filling its machine",
         "Set `maxmemory` in Redis, or give the workers --memory-mark.",

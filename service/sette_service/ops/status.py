@@ -34,6 +34,8 @@ async def gather(services: Services, max_lag_ms: int = DEFAULT_MAX_LAG_MS) -> pb
     )
     if unwritable := not status.archive_trouble and await _try_writing(services):
         reported[troubles.ARCHIVE_UNWRITABLE] = [unwritable]
+    if causes := await health.why_no_commits(services.store):
+        reported[problems.REDIS_UNWRITABLE] = causes
     forecast_ms = await room.add_days_left(services, status)
     found = problems.find(
         status, reported, services.settings, max_lag_ms=max_lag_ms, forecast_ms=forecast_ms

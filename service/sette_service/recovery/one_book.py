@@ -13,7 +13,8 @@ from sette_service.auth.tokens import SERVICE
 from sette_service.commit.facts import Facts
 from sette_service.commit.free_actions import Allowance
 from sette_service.commit.load import Loader
-from sette_service.commit.submit import Books, Request, with_record, with_snapshot
+from sette_service.commit.submit import Books, Request
+from sette_service.commit.writes import with_record, with_snapshot
 from sette_service.jobs.rollback_guard import RollbackGuard
 from sette_service.recovery.install import add_labels
 from sette_service.recovery.report import Report
@@ -35,13 +36,12 @@ async def recover_book(settings: Settings, name: str, *, apply: bool) -> Report:
     async with opened(settings) as site:
         await _join_play(site)
         report = Report(site.store.clock.now_ms(), needed=False, unknown=())
-        book = await _scan(site, name)
+        book, head = await _scan(site, name)
         report.last_record_ms = book.snapshot.time_ms
         if book.found == "whole":
             report.kept_books = 1
             return report
         report.needed, report.rebuilt_books = True, 1
-        head = await site.store.head(name)
         commit = await _rebuilt(site, book, head, report)
         if apply:
             await _install(site, book, commit)
@@ -73,17 +73,20 @@ async def _join_play(site: Site) -> None:
         await RollbackGuard(store, archiver).verify_all()
 
 
-async def _scan(site: Site, name: str) -> Book:
-    """Play and archiving go on, so a book that seems to lack records is read again."""
+async def _scan(site: Site, name: str) -> tuple[Book, bytes]:
+    """Play and archiving go on, so a book that seems to lack records is read again.
+
+    Also gives the head from before the reading, so that no commit during it is overwritten.
+    """
     for _ in range(_SCANS):
-        stopped = (await site.store.book(name)).stopped
+        _, head, stopped = await site.store.book(name)
         end = await site.archive.read(lambda db: retired.end_of(db, name))
         with contextlib.suppress(CannotStart):
             book = await scan(site.store, site.archive, site.keys, site.ids, name, end)
             if not (book.snapshot.sequence or await site.store.head(name)):
                 break
             if book.found in ("whole", "damaged") and stopped != keyspace.DIVERGED:
-                return book
+                return book, head
     else:
         raise CannotStart(
             f"records of {name} are lost, so other books may be affected too; stop the workers "
@@ -110,12 +113,14 @@ async def _rebuilt(site: Site, book: Book, head: bytes, report: Report) -> Commi
 async def _install(site: Site, book: Book, commit: Commit) -> None:
     """All under quarantine, so that it can be interrupted and run again."""
     store, name = site.store, book.name
-    await store.quarantine(name, "head", commit.expected_head, keyspace.DAMAGED)
+    changed = CannotStart(f"{name} changed meanwhile; run the command again")
+    if not await store.quarantine(name, "head", commit.expected_head, keyspace.DAMAGED):
+        raise changed
     await restore.repair_ids(store, site.keys, name, site.ids.outcome)
     if not isinstance(
         await store.commit(name, commit._replace(stamp_ms=store.clock.now_ms())), Done
     ):
-        raise CannotStart(f"{name} changed meanwhile; run the command again")
+        raise changed
     await store.release(name, repaired=True)
     loader = Loader(store, History(store, site.archive), site.keys, Troubles(store))
     books = Books(store, loader, Facts(loader.load, store), site.keys, Allowance(0))

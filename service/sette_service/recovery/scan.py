@@ -19,10 +19,9 @@ from sette_engine import records
 from sette_engine.snapshot import Snapshot
 from sette_service.archive import retired, schema, segments
 from sette_service.archive.database import Archive
-from sette_service.commit.submit import fingerprint
 from sette_service.runtime.settings import CannotStart
 from sette_service.store import keyspace, restore, retirement, snapshots
-from sette_service.store.snapshots import Outcome
+from sette_service.store.snapshots import Outcome, fingerprint
 from sette_service.store.store import Store
 
 OLDER_ARCHIVE = (

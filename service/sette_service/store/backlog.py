@@ -61,7 +61,7 @@ class Backlog:
         return self.trim(_NEVER, book, _NEVER, b"", 0)
 
     def halt(self, shard: int, why: str, *, halted: bool = True) -> Awaitable[int]:
-        """Keep new money and bets from a shard, for `keyspace.REWOUND` or `keyspace.OUTRUN`."""
+        """Halt a shard for `keyspace.REWOUND` or `keyspace.OUTRUN`."""
         key = keyspace.key(shard, keyspace.REQUESTS)
         return (
             self._store.write("HSET", key, why, 1)

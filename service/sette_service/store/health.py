@@ -61,6 +61,20 @@ async def is_full(store: Store, primary: Primary, full: bool | None) -> bool:
     return full
 
 
+async def why_no_commits(store: Store) -> list[str]:
+    """Of the primaries that answer, why each that takes no commit does not."""
+    causes = set()
+    for primary in list(store.router.primaries.values()):
+        if shards := store.shards_on(primary):
+            try:
+                await store.router.send("SET", keyspace.key(shards[0], keyspace.PROBE), 1, "PX", 1)
+            except Refusal:
+                causes.add(primary.trouble if primary.up else "")
+            else:
+                causes.add("" if primary.verified else "it is not yet compared with the archive")
+    return sorted(causes - {""})
+
+
 async def incarnation_of(primary: Primary) -> bytes:
     """A restart changes the first half, and a promotion the second."""
     info = parse_info(await primary.send("INFO", "server", "replication"))

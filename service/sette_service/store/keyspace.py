@@ -70,6 +70,7 @@ QUARANTINE = "quarantine"  # hash: why each stopped book was stopped
 FROZEN = "frozen"  # sorted set: the wallets that a recovery froze, by name
 VERIFIED_IN = "run"  # the incarnation of Redis in which it was last compared with the archive
 MARKER = "marker"  # written and deleted, for WAIT to wait on
+PROBE = "probe"  # written by the status, to see that it can be
 FULL = "full"  # in a primary's first shard, while it is over the memory mark
 
 # Fields of `REQUESTS`.

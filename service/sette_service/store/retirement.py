@@ -46,15 +46,13 @@ async def candidates(store: Store, before_ms: int, most: int) -> dict[int, list[
 
 async def inspect(store: Store, book: str) -> Inspected:
     key = keyspace.book_key(store.shard_of(book), book)
-    flat, more, count, head, snapshot, trimmed, why = await store.call(
-        "inspect", [key], IDS_PER_CALL
-    )
-    ids = {
-        field.removeprefix(b"id:"): sealed
-        for field, sealed in zip(flat[::2], flat[1::2], strict=True)
-    }
+    flat, count, head, snapshot, trimmed, why = await store.call("inspect", [key], IDS_PER_CALL)
+    fields = zip(flat[::2], flat[1::2], strict=True)
+    ids = {field[3:]: sealed for field, sealed in fields if field.startswith(b"id:")}
     archived = int(trimmed) if trimmed and trimmed.isdigit() else 0
-    return Inspected(book, ids, bool(more), count, head or b"", snapshot, archived, bool(why))
+    return Inspected(
+        book, ids, count > IDS_PER_CALL, count, head or b"", snapshot, archived, bool(why)
+    )
 
 
 def retire(

@@ -1,5 +1,6 @@
 """The two things that Redis holds sealed: a book's snapshot and a request's outcome."""
 
+import hashlib
 from collections.abc import Callable
 from typing import TypeVar
 
@@ -36,6 +37,10 @@ class Outcome(Stored):
 _encode = msgspec.msgpack.Encoder().encode
 _decode_snapshot = msgspec.msgpack.Decoder(Snapshot).decode
 _decode_outcome = msgspec.msgpack.Decoder(Outcome).decode
+
+
+def fingerprint(command: pb.Command) -> bytes:
+    return hashlib.sha256(command.SerializeToString(deterministic=True)).digest()[:16]
 
 
 def encode(snapshot: Snapshot) -> bytes:

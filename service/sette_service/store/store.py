@@ -4,9 +4,11 @@ import asyncio
 import contextlib
 import heapq
 import itertools
+import zlib
 from collections.abc import Awaitable, Callable, Iterable
 from typing import Any, Literal, NamedTuple, TypeVar
 
+from sette import v1 as pb
 from sette_book.refusal import Refusal
 from sette_service.store import keyspace, library
 from sette_service.store.clock import Clock
@@ -44,8 +46,9 @@ class Commit(NamedTuple):
     is_permanent: int
     # Empty if the request is only to be looked for, and not remembered.
     outcome: bytes
-    # Whether it brings new money or a new bet, which a halted shard refuses.
-    is_risk: int = 0
+    # A shard that went back in time moves no money at all. One that has outrun the archive only
+    # takes no risk, which is new money or a new bet.
+    exposure: Literal["", "money", "risk"] = ""
     # After `Retired`: its count of retirements, and the book's head in the archive.
     looked_up: int = -1
     archived_head: bytes = b""
@@ -53,6 +56,7 @@ class Commit(NamedTuple):
     repairs: int = 0
     record: bytes = b""
     head: bytes = b""
+    checksum: int = 0
     sequence: int = 0
     snapshot: bytes = b""
     wake_ms: int = 0
@@ -95,7 +99,7 @@ class Retired(NamedTuple):
 
 
 class Halted(NamedTuple):
-    """The shard takes no new risk."""
+    """The shard takes no command of this exposure."""
 
     # `keyspace.REWOUND` or `keyspace.OUTRUN`.
     why: str
@@ -118,6 +122,21 @@ class StoredBook(NamedTuple):
     @property
     def has_diverged(self) -> bool:
         return self.stopped == keyspace.DIVERGED
+
+
+def checksum_of(record: bytes, head: bytes) -> int:
+    """The head is the hash of the record's body alone, and says nothing of its signature."""
+    return zlib.crc32(head, zlib.crc32(record))
+
+
+def _sound(entries: list[Any]) -> list[bytes]:
+    records = []
+    for _, (_, record, _, head, *checked) in entries:
+        # Format 1 wrote no checksum.
+        if checked and checked[1] != b"%d" % checksum_of(record, head):
+            break
+        records.append(record)
+    return records
 
 
 def _text(name: bytes) -> str:
@@ -261,10 +280,17 @@ class Store:
             await entries  # A redirect could put the two out of order.
         key = keyspace.book_key(self.shard_of(book), book)
         trimmed, head = await self.router.send("HMGET", key, "trimmed", "head")
-        return [fields[1] for _, fields in await entries], int(trimmed or 0) if head else None
+        if len(sound := _sound(await entries)) < len(await entries):
+            raise Refusal(pb.REASON_BOOK_QUARANTINED, f"a record of {book} is damaged")
+        return sound, int(trimmed or 0) if head else None
 
     async def untrimmed(self, book: str, most: int) -> list[bytes]:
-        return [fields[1] for _, fields in await self._range(book, "-", "+", most)]
+        """Up to the first that is damaged."""
+        return _sound(await self._range(book, "-", "+", most))
+
+    async def starts_damaged(self, book: str) -> bool:
+        first = await self._range(book, "-", "+", 1)
+        return len(_sound(first)) < len(first)
 
     async def books(self, index: str, after: str, most: int, *, whole: bool = True) -> list[str]:
         """The next names in an index such as `keyspace.LOBBY`, in order across the shards.

@@ -198,10 +198,11 @@ async def test_a_redis_that_comes_back_older_stops_the_books_that_it_would_fork(
         backup.rename(data)
         await asyncio.to_thread(bare.redis.start)
 
-        for player in (moved, newcomer):
+        # Even a wallet that agrees with the archive may have paid out since.
+        for player in (moved, newcomer, still):
             with refused("BOOK_QUARANTINED"):
                 await casino.operator.withdraw(player.subject, 100, "EUR", reference="twice")
-        await casino.operator.withdraw(still.subject, 100, "EUR", reference="fine")
+        await casino.operator.call(pb.SetServicePauseRequest(paused=True, reason="it still can"))
         for attempt in (
             casino.operator.deposit(excluded, 100, "EUR", reference="barred"),
             casino.balance(moved),

@@ -14,7 +14,7 @@ from sette_service.auth.tokens import SERVICE, Caller
 from sette_service.commit.submit import Request
 from sette_service.jobs import transfers
 from sette_service.recovery import run
-from sette_service.store import retirement, troubles
+from sette_service.store import keyspace, retirement, troubles
 from tests.service.casino import config, do, events, inside, refused, unique, until
 
 BY_HAND = {"archive_after_s": 3600, "retire_after_s": 3600}
@@ -342,3 +342,63 @@ async def test_the_filter_misses_nothing_and_errs_seldom_as_it_grows(bare):
         )
         assert all(found[:8_000])
         assert 0 < sum(map(bool, found[8_000:])) < 60
+
+
+async def test_a_filter_with_a_bit_cleared_or_gone_altogether_still_misses_nothing(bare):
+    async with inside(bare, shards=1) as (casino, services):
+        store, key = casino.redis(), keyspace.key(0, keyspace.RETIRED)
+        await retirement.remember(services.store, "table/t", 1, [])
+        whole = store.get(key)
+        bits = [n for n in range(8 * len(whole)) if whole[n // 8] & 128 >> n % 8]
+        assert len(bits) == 8
+        for bit in bits:
+            store.setbit(key, bit, 0)
+            assert await retirement.count_if_retired(services.store, "table/t")
+            store.setbit(key, bit, 1)
+        store.delete(key)
+        await retirement.remember(services.store, "table/later", 2, [])
+        assert await retirement.count_if_retired(services.store, "table/t")
+
+
+async def test_a_book_with_very_many_ids_retires_them_all(bare):
+    async with inside(bare, **BY_HAND) as (casino, services):
+        book = wallet_of(services, await casino.player())
+        key, store = keyspace.book_key(services.store.shard_of(book), book), casino.redis()
+        sealed = store.hget(key, b"id:" + payment_id("opening"))
+        store.hset(key, mapping={b"id:" + payment_id(str(n)): sealed for n in range(20_000)})
+        await retire(casino, services)
+        assert not ids_in(casino)
+
+
+async def test_an_open_table_that_redis_has_lost_is_not_taken_for_retired(bare, monkeypatch):
+    monkeypatch.setattr(run, "LISTEN_S", 0)
+    async with inside(bare, **BY_HAND) as (casino, services):
+        table, _ = await casino.seated(2)
+        await retire(casino, services)
+        casino.redis().delete(
+            keyspace.book_key(services.store.shard_of(book := f"table/{table}"), book)
+        )
+        assert (await run.recover(bare.settings(), apply=False)).rebuilt_books == 1
+        with refused("BOOK_QUARANTINED"):
+            await casino.view(table)
+        assert list(await services.store.quarantined()) == [book]
+
+
+async def test_a_damaged_outcome_in_the_archive_is_found_again_in_the_chain(bare):
+    async with inside(bare, **BY_HAND) as (casino, services):
+        player = await casino.player(100)
+        with refused("WALLET_SHORT"):
+            await casino.operator.withdraw(player.subject, 101, "EUR", reference="refused")
+        await retire(casino, services)
+
+        def damage(db):
+            for row in db.execute(sql.select(schema.permanent_ids)).all():
+                its = sql.update(schema.permanent_ids).filter_by(id=row.id)
+                db.execute(its.values(outcome=row.outcome[:-1]))
+
+        await services.archive.write(damage)
+        assert (
+            await casino.operator.deposit(player.subject, 100, "EUR", reference="opening")
+        ).balance == 100
+        with refused("REFERENCE_REUSED"):
+            await casino.operator.withdraw(player.subject, 1, "EUR", reference="refused")

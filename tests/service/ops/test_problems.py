@@ -139,6 +139,17 @@ async def test_the_memory_mark_is_passed_once_and_all_workers_agree_on_it(bare):
         assert [await full_at(share) for share in (0.85, 0.95)] == [False, False]
 
 
+@pytest.mark.parametrize(
+    ("setting", "said"), [("min-replicas-to-write", "NOREPLICAS"), ("maxmemory", "maxmemory")]
+)
+async def test_a_redis_that_answers_but_refuses_writes_is_named(bare, setting, said):
+    async with inside(bare, memory_mark_bytes=2**30) as (casino, services):
+        casino.redis().config_set(setting, 1)
+        problem, *_ = (await status.gather(services)).problems
+        assert (problem.kind, said in problem.what) == ("redis_unwritable", True)
+        casino.redis().config_set(setting, 0)
+
+
 def test_each_kind_of_problem_is_in_the_manual():
     page = (ROOT / "docs/operators/monitoring.md").read_text()
     assert [kind for kind in problems.KINDS if f"`{kind}`" not in page] == []

@@ -320,7 +320,7 @@ async def test_a_primary_that_goes_back_stops_only_its_books_until_a_recovery(tm
 
             with refused("BOOK_QUARANTINED"):
                 await casino.operator.withdraw(moved.subject, 4000, "EUR", reference="twice")
-            await casino.operator.withdraw(still.subject, 100, "EUR", reference="fine")
+            await casino.operator.withdraw(others[0].subject, 100, "EUR", reference="fine")
             with refused("BOOK_QUARANTINED"):
                 await casino.play_round(table, [moved, still])
             await casino.play_round(sound, others)

@@ -29,9 +29,9 @@ register('commit', function(keys, args)
   local book, chain, requests, expiries, wakes, books, lobby, backlog, rounds, side_records, tags,
     retiring, filter = unpack(keys)
   local name, channel, expected_head, stamp_ms, not_before_ms, request_id, permanent_id,
-    is_permanent, outcome, is_risk, looked_up, archived_head, repairs, record, head, sequence,
-    snapshot, wake_ms, listing, new_tags, is_retirable, round, round_ms, seat, draw, side_record =
-    unpack(args)
+    is_permanent, outcome, exposure, looked_up, archived_head, repairs, record, head, checksum,
+    sequence, snapshot, wake_ms, listing, new_tags, is_retirable, round, round_ms, seat, draw,
+    side_record = unpack(args)
 
   local checked, rewound, outrun, retirements, repeated =
     unpack(redis.call('HMGET', requests, 'segments', 'rewound', 'outrun', 'retirements', request_id))
@@ -55,7 +55,7 @@ register('commit', function(keys, args)
   then
     return { 'retired', redis.call('HGET', book, 'snapshot'), retirements }
   end
-  if is_risk == '1' and (rewound or outrun) then
+  if (rewound and exposure ~= '') or (outrun and exposure == 'risk') then
     return { 'halted', rewound and 'rewound' or 'outrun' }
   end
   -- The hash and not the sequence number, which can recur after a failover.
@@ -71,7 +71,7 @@ register('commit', function(keys, args)
 
   if record ~= '' then
     -- First, as it is the one write that can fail: on a chain that is ahead of its book.
-    redis.call('XADD', chain, sequence .. '-0', 'r', record, 'h', head)
+    redis.call('XADD', chain, sequence .. '-0', 'r', record, 'h', head, 'c', checksum)
     redis.call('ZADD', backlog, 'NX', stamp_ms, name)
     if not old_head then
       redis.call('ZADD', books, 0, name)

@@ -1,46 +1,54 @@
 -- A Bloom filter of the books and permanent ids that have retired from a shard, so that a new one
 -- is known to be new without asking the archive. A full layer is followed by one four times its
 -- size. When the last is full the filter grows no more, and the archive is asked more often.
+--
+-- A name that it missed would be paid twice, so it allows for damage: a name counts as there with
+-- one of its bits clear, and a filter that has vanished holds every name.
 
 local FIRST_LAYER_BITS = 65536
 local LAST_LAYER = 3
-local BITS_PER_NAME = 12
+local BITS_PER_NAME = 16
+local HASHES = 8
 
 local function start_of(layer)
   return FIRST_LAYER_BITS * (4 ^ layer - 1) / 3
 end
 
-local function top_layer(names)
-  local layer = 0
-  while layer < LAST_LAYER and names * BITS_PER_NAME >= start_of(layer + 1) do
-    layer = layer + 1
-  end
-  return layer
+local function bit_of(digest, layer, n)
+  local first, step = tonumber(digest:sub(1, 8), 16), 2 * tonumber(digest:sub(9, 16), 16) + 1
+  return start_of(layer) + (first + n * step) % (FIRST_LAYER_BITS * 4 ^ layer)
 end
 
-local function bit_of(digest, layer, n)
-  return start_of(layer) + tonumber(digest:sub(8 * n - 7, 8 * n), 16) % (FIRST_LAYER_BITS * 4 ^ layer)
+local function has_vanished(requests, filter_bits)
+  return filter_bits == 0 and redis.call('HEXISTS', requests, 'retired') == 1
 end
 
 local function may_be_retired(requests, filter, name)
-  local names, digest = tonumber(redis.call('HGET', requests, 'retired')), redis.sha1hex(name)
-  for layer = 0, names and top_layer(names) or -1 do
-    local n = 1
-    while n <= 4 and redis.call('GETBIT', filter, bit_of(digest, layer, n)) == 1 do
-      n = n + 1
+  local filter_bits, digest, layer = 8 * redis.call('STRLEN', filter), redis.sha1hex(name), 0
+  while start_of(layer) < filter_bits do
+    local n, clear = 0, 0
+    while n < HASHES and clear < 2 do
+      n, clear = n + 1, clear + 1 - redis.call('GETBIT', filter, bit_of(digest, layer, n))
     end
-    if n > 4 then
+    if clear < 2 then
       return true
     end
+    layer = layer + 1
   end
-  return false
+  return has_vanished(requests, filter_bits)
 end
 
 local function add_retired(requests, filter, name)
-  if not may_be_retired(requests, filter, name) then
-    local layer, digest = top_layer(redis.call('HINCRBY', requests, 'retired', 1)), redis.sha1hex(name)
-    for n = 1, 4 do
-      redis.call('SETBIT', filter, bit_of(digest, layer, n), 1)
-    end
+  if has_vanished(requests, redis.call('STRLEN', filter)) then
+    return
+  end
+  local is_new = not may_be_retired(requests, filter, name)
+  local names, layer = redis.call('HINCRBY', requests, 'retired', is_new and 1 or 0), 0
+  while layer < LAST_LAYER and names * BITS_PER_NAME >= start_of(layer + 1) do
+    layer = layer + 1
+  end
+  local digest = redis.sha1hex(name)
+  for n = 0, HASHES - 1 do
+    redis.call('SETBIT', filter, bit_of(digest, layer, n), 1)
   end
 end

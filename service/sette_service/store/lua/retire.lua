@@ -10,9 +10,9 @@ end, 'no-writes')
 
 register('inspect', function(keys, args)
   local book = keys[1]
-  local cursor, ids = unpack(redis.call('HSCAN', book, 0, 'MATCH', 'id:*', 'COUNT', args[1]))
+  local some = redis.call('HRANDFIELD', book, args[1], 'WITHVALUES')
   local fields = redis.call('HMGET', book, 'head', 'snapshot', 'trimmed', 'quarantined')
-  return { ids, cursor ~= '0' and 1 or 0, redis.call('HLEN', book), unpack(fields) }
+  return { some, redis.call('HLEN', book), unpack(fields) }
 end, 'no-writes')
 
 local function remember(requests, filter, retirement, name, ids)
