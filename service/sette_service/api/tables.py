@@ -97,7 +97,7 @@ async def buy_in(
     )
     [transfer] = transfers.sent_by(debit.record)
     receipt = await services.relay.carry(transfer, {caller.id: caller.label})
-    if (outcome := transfers.outcome_in(receipt)).refusal:
+    if (outcome := transfers.outcome_in(receipt, transfer)).refusal:
         raise Refusal(outcome.refusal, outcome.detail)
     return Result(receipt, await services.books.load(book))
 

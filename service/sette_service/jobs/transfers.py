@@ -47,7 +47,7 @@ class Relay:
         try:
             receive = Request(transfer.destination, pb.Command(receive=transfer), labels=labels)
             receipt = (await self._books.submit(SERVICE, receive)).record
-            resolve = Request(transfer.source, pb.Command(resolve=outcome_in(receipt)))
+            resolve = Request(transfer.source, pb.Command(resolve=outcome_in(receipt, transfer)))
             try:
                 await self._books.submit(SERVICE, resolve)
             except Refusal as refusal:
@@ -63,5 +63,7 @@ def sent_by(record: pb.Record) -> list[pb.Transfer]:
     return [event.transfer_sent for event in record.events if event.HasField("transfer_sent")]
 
 
-def outcome_in(receipt: pb.Record) -> pb.TransferOutcome:
-    return next(e.transfer_received for e in receipt.events if e.HasField("transfer_received"))
+def outcome_in(receipt: pb.Record, transfer: pb.Transfer) -> pb.TransferOutcome:
+    """A recovery's record can answer several transfers."""
+    outcomes = (event.transfer_received for event in receipt.events)
+    return next(each for each in outcomes if each.transfer.transfer_id == transfer.transfer_id)

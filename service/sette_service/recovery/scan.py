@@ -56,9 +56,13 @@ class Ids:
         for stage, outcome in stages_in(record):
             row = (outcome.transfer.transfer_id, stage, outcome.SerializeToString())
             self._run("REPLACE INTO stages VALUES (?, ?, ?)", row)
-        if permanent := permanent_id(record):
-            made = (record.book, permanent, fingerprint(record.command), record.sequence)
-            self._run("INSERT OR IGNORE INTO permanent VALUES (?, ?, ?, ?)", made)
+        # A recovery's answer stands for the receipt, or a buy-in sent again would be received anew.
+        answers = record.command.recover.answers
+        receipts = (pb.Record(command=pb.Command(receive=each.transfer)) for each in answers)
+        for asked in (record, *receipts):
+            if permanent := permanent_id(asked):
+                made = (record.book, permanent, fingerprint(asked.command), record.sequence)
+                self._run("INSERT OR IGNORE INTO permanent VALUES (?, ?, ?, ?)", made)
 
     def lacking(self, stage: Stage, *, beside: Stage) -> list[pb.TransferOutcome]:
         """Transfers that have one stage and lack another, oldest first."""
