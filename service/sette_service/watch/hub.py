@@ -203,6 +203,9 @@ class WatchHub:
         # A commit that comes during the read makes it old, but not older than this.
         before = watched.snapshot.sequence
         snapshot = await self._books.load(watched.book)
+        # It has been repaired. A watcher who never reads would otherwise keep the refusal here.
+        if watched.ended and watched.ended.reason != pb.REASON_SHUTTING_DOWN:
+            watched.ended = None
         if snapshot.sequence < before:
             watched.rewind()
             watched.notify()
