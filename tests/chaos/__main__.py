@@ -1,14 +1,17 @@
 """`make chaos`: a long run on a cluster. The counts come last, as one line of JSON."""
 
 import argparse
-import asyncio
 import json
 import shutil
 import sys
 import tempfile
 from pathlib import Path
 
-from tests.chaos.run import cluster_site, run, serving
+from sette_cli import eventloop
+from sette_service.runtime import logs
+from tests.chaos import plan
+from tests.chaos.deployment import cluster_site, serving
+from tests.chaos.run import run
 from tests.postgres import Postgres
 
 
@@ -19,21 +22,22 @@ def tell(line):
 async def main(options, folder):
     with Postgres() as postgres:
         async with serving(cluster_site(folder, postgres)) as site:
-            return await run(
-                site, seed=options.seed, count=options.faults, tables=options.tables, tell=tell
-            )
+            faults = plan.weighted(options.faults, options.seed)
+            return await run(site, faults, seed=options.seed, tables=options.tables, tell=tell)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    for flag, default in {"--seed": 1, "--faults": 220, "--tables": 8}.items():
+    for flag, default in {"--seed": 1, "--faults": 220, "--tables": 32}.items():
         parser.add_argument(flag, type=int, default=default)
     options = parser.parse_args()
     if min(options.faults, options.tables) < 1:
         parser.error("--faults and --tables must be at least 1")
+    # The repairs run in this process, and would log every outage.
+    logs.configure("critical")
     folder = Path(tempfile.mkdtemp(prefix="sette-chaos-"))
     tell(f"The logs, the data and the trail are in {folder}, and stay if the run fails.")
-    counts = asyncio.run(main(options, folder))
+    counts = eventloop.run(main(options, folder))
     sys.stdout.write(json.dumps(counts) + "\n")
     if counts["problems"]:
         sys.exit(1)

@@ -1,28 +1,42 @@
 """Holds the trail and the wallets to what the clients were told."""
 
 import collections
-import io
 
 from sette import v1 as pb
 from sette_audit import frames
 from sette_audit.verify import verify
 from sette_book import names
+from tests.chaos.seat_views import check_seat_views
 
 
-def records_in(trail):
-    found = frames.read_frames(io.BytesIO(trail), len(frames.PREAMBLE), len(trail))
-    kinds = (frames.Kind.SEGMENT, frames.Kind.CONTINUATION)
-    segments = (frame.parse(pb.TrailSegment) for frame in found if frame.kind in kinds)
-    return [pb.Record.FromString(stored.body) for each in segments for stored in each.records]
+def chains_in(path):
+    """Each book's stored records, in order."""
+    chains, kinds = collections.defaultdict(list), (frames.Kind.SEGMENT, frames.Kind.CONTINUATION)
+    with path.open("rb") as file:
+        for frame in frames.read_frames(file, len(frames.PREAMBLE), path.stat().st_size):
+            if frame.kind in kinds:
+                segment = frame.parse(pb.TrailSegment)
+                chains[segment.book] += segment.records
+    return chains
+
+
+def records_of(chain):
+    return (pb.Record.FromString(stored.body) for stored in chain)
 
 
 def check(crowd, balances, path, public_key):
-    """What is wrong, by the name of the check; and the verifier's verdict."""
-    records, verdict = records_in(path.read_bytes()), verify(path, public_key)
-    sums = own_sums(crowd)
-    return {
-        **check_commands(crowd.diary, records),
-        "shown": list(check_shown(crowd.shown, records)),
+    """What is wrong, by the name of the check; and counts of what was checked."""
+    diary, chains, verdict = crowd.diary, chains_in(path), verify(path, public_key)
+    sums, views = own_sums(crowd), collections.Counter()
+    records = (record for chain in chains.values() for record in records_of(chain))
+    found = {
+        **check_commands(diary.told, records),
+        "shown": list(check_shown(crowd.shown, chains)),
+        "seat views": [
+            wrong
+            for table, seen in diary.seat_views.items()
+            for wrong in check_seat_views(chains[names.table_book(table)], seen, views)
+        ],
         "wallets": [
             f"{owner} holds {balance}, and the clients make it {sums[owner]}"
             for owner, balance in balances.items()
@@ -30,25 +44,25 @@ def check(crowd, balances, path, public_key):
         ],
         "in transit": [str(each) for each in (*verdict.in_transit, *verdict.in_play)],
         "trail": [] if verdict.ok else [str(verdict.failure)],
-    }, verdict
+    }
+    counts = {"rounds": verdict.rounds, "records": verdict.records, "wallets": len(balances)}
+    return found, counts | {"seat_views": dict(views)}
 
 
 def check_commands(diary, records):
-    # A buy-in that the table refuses has left the wallet first. It must have been paid back.
-    refunded = {
-        event.transfer_resolved.transfer.transfer_id
-        for record in records
-        for event in record.events
-        if event.transfer_resolved.refusal
-    }
-    effects = collections.Counter(
-        record.request_id
-        for record in records
-        if record.request_id
-        and not any(event.transfer_sent.transfer_id in refunded for event in record.events)
-    )
+    effects, senders = collections.Counter(), {}
+    for record in records:
+        # One call unfreezes many wallets.
+        if record.request_id and not record.command.HasField("unfreeze"):
+            effects[record.request_id] += 1
+        for event in record.events:
+            if record.command.HasField("buy_in") and event.HasField("transfer_sent"):
+                senders[event.transfer_sent.transfer_id] = record.request_id
+            # A buy-in that the table refuses has left the wallet first. It must be paid back.
+            elif event.transfer_resolved.refusal:
+                effects[senders.get(event.transfer_resolved.transfer.transfer_id)] -= 1
     # With all faults over, no client should still be left in doubt.
-    expected = {"answered": 1, "refused": 0, "unknown": None}
+    expected = {"answered": 1, "refused": 0, "repeated": 0, "unknown": None}
     wrong = {outcome: [] for outcome in expected}
     for told in diary:
         if (count := effects.pop(told.request.request_id, 0)) != expected[told.outcome]:
@@ -57,23 +71,27 @@ def check_commands(diary, records):
     return wrong | {"unsent": [f"nobody sent {request_id}" for request_id in effects]}
 
 
-def check_shown(shown, records):
+def check_shown(shown, chains):
     for table, changes in shown.items():
-        book = names.table_book(table)
-        chain = sorted((r for r in records if r.book == book), key=lambda r: r.sequence)
-        if [(c.sequence, c.events) for c in changes] != [(r.sequence, r.events) for r in chain]:
+        chain = chains[names.table_book(table)]
+        if len(changes) != len(chain) or any(
+            (change.sequence, change.events) != (record.sequence, record.events)
+            for change, record in zip(
+                map(pb.Change.FromString, changes), records_of(chain), strict=True
+            )
+        ):
             yield f"the {len(changes)} changes shown of {table} are not its {len(chain)} records"
 
 
 def own_sums(crowd):
     """What each wallet should hold once all have cashed out. It reads no entry and no balance."""
     sums = collections.Counter()
-    for request, outcome, _ in crowd.diary:
+    for request, outcome, _ in crowd.diary.told:
         sign = {pb.DepositRequest: 1, pb.WithdrawRequest: -1}.get(type(request))
         if sign and outcome == "answered":
             sums[crowd.owners[request.wallet.player]] += sign * request.amount
     for changes in crowd.shown.values():
-        for event in (event for change in changes for event in change.events):
+        for event in (event for change in changes for event in pb.Change.FromString(change).events):
             if event.HasField("round_started"):
                 seated = {seat.seat: seat.player_id for seat in event.round_started.seats}
                 banker = seated[event.round_started.banker]

@@ -1,149 +1,187 @@
-"""Bots and a cashier who use the service, and write down all that it tells them."""
+"""Bots, spectators and cashiers who use the service as fast as it lets them."""
 
 import asyncio
 import collections
 import contextlib
 import itertools
-import uuid
+from dataclasses import dataclass, field
 from random import Random
-from typing import NamedTuple
 
 from sette import v1 as pb
+from sette_book import names
 from sette_client import Client, SetteError, runner
+from sette_service.auth import keyfiles
+from tests.chaos.diary import CURRENCY, Diarist, Diary
 
-CURRENCY = "EUR"
 SEATS = 3
-_PATIENCE_S = 120
-_THINK_S = 0.05
+_GUESTS = 4
+# Most rooms keep to one `Play` stream, which costs least. In one of so many, the seats are spread
+# over both workers and race each other, and one of them makes unary calls.
+_SPLIT_EVERY = 6
 # Short, so that the timers play too whenever a fault holds a bot up.
 _LIMITS = pb.TimeLimits(start_ms=2500, bet_ms=2500, turn_ms=2500, cut_ms=100, away_ms=10_000)
 _PRESETS = ("basic", "italian")
 
 
-class Told(NamedTuple):
-    request: object
-    # "answered", "refused", or "unknown" if the client had to give up.
-    outcome: str
-    reason: str = ""
+@dataclass
+class Room:
+    """The same bots, at one table after another."""
+
+    name: str
+    preset: str
+    table: str = ""
+    rounds: int = 0
+    close: asyncio.Event = field(default_factory=asyncio.Event)
+
+    @property
+    def players(self):
+        return [f"{self.name}-bot-{seat}" for seat in range(SEATS)]
 
 
-class Diarist(Client):
-    def __init__(self, addresses, token, diary, *, batch):
-        super().__init__(addresses, token, retry_for_s=_PATIENCE_S, batch=batch)
-        self.diary = diary
+@dataclass
+class Guest:
+    """One who never plays, and whose wallet is mostly empty."""
 
-    async def call(self, request):
-        if not hasattr(request, "request_id"):
-            return await super().call(request)
-        await asyncio.sleep(_THINK_S)
-        request.request_id = str(uuid.uuid4())
-        told = Told(request, "unknown")
-        try:
-            response = await super().call(request)
-            told = Told(request, "answered")
-            return response
-        except SetteError as error:
-            told = Told(request, "unknown" if error.outcome_unknown else "refused", error.reason)
-            raise
-        finally:
-            self.diary.append(told)
+    subject: str
+    # A withdrawal that was refused while it was.
+    refused: object = None
 
 
 class Crowd:
-    def __init__(self, stack, addresses, tables, seed):
-        self.diary = []
-        # By table, the changes that a spectator was shown.
-        self.shown = {f"table-{n}": [] for n in range(tables)}
-        self.rounds = collections.Counter()
-        # Errors that ended a bot's turn at its seat, by reason.
-        self.upsets = collections.Counter()
-        # Each player's opaque id, by subject.
-        self.owners = {}
-        self.clients, self.tasks = [], []
-        self.closing = False
-        self.stack, self.addresses, self.rng = stack, addresses, Random(seed)
-        self.operator = self.client("operator", "back-office")
+    def __init__(self, stack, addresses, tables, seed, tell):
+        self.diary = Diary(tell)
+        presets = itertools.cycle(_PRESETS)
+        self.rooms = [Room(f"room-{n}", next(presets)) for n in range(tables)]
+        self.players = [subject for room in self.rooms for subject in room.players]
+        self.guests = collections.deque(Guest(f"guest-{n}") for n in range(_GUESTS))
+        keys = keyfiles.read_ring(stack.keys)
+        subjects = [*self.players, *(guest.subject for guest in self.guests)]
+        self.owners = {subject: keys.opaque_id(subject) for subject in subjects}
+        # By table, the encoded changes that a spectator was shown.
+        self.shown = {}
+        self.closed_tables = []
+        # What the faults saw happen, by name.
+        self.counts = collections.Counter()
+        self.tasks, self.closing = [], False
+        self.stack, self.rng = stack, Random(seed)
+        # Each prefers another worker than the one before. The first half are `Play` streams.
+        self._connections = [
+            Diarist(addresses[first:] + addresses[:first], self.diary, self.owners, batch=batch)
+            for batch in (True, False)
+            for first in range(len(addresses))
+        ]
+        self._workers = len(addresses)
+        self.operator = self.client("operator", "back-office", 0)
+        # For faults that look at the service themselves.
+        self.prober = Client(addresses, self._token("operator", "prober"), retry_for_s=140)
 
-    def client(self, role, subject):
-        """They take turns in which worker they prefer, and in using `Play` or unary calls."""
-        batch, first = divmod(len(self.clients), len(self.addresses))
-        addresses = self.addresses[first:] + self.addresses[:first]
-        token = self.stack.token(role, subject, bot=role == "player", ttl_s=86_400)
-        self.clients.append(Diarist(addresses, token, self.diary, batch=batch % 2 == 0))
-        return self.clients[-1]
+    def client(self, role, subject, number):
+        connection = self._connections[number % len(self._connections)]
+        return connection.acting_as(self._token(role, subject), self.owners.get(subject))
+
+    def wallet_of(self, subject):
+        return names.wallet_book(self.owners[subject], CURRENCY)
+
+    def start(self, work):
+        self.tasks.append(asyncio.create_task(work))
+        return self.tasks[-1]
 
     async def open(self):
-        await asyncio.gather(*map(self.open_table, self.shown, itertools.cycle(_PRESETS)))
-        self.tasks += [asyncio.create_task(self.cashier(n)) for n in range(2)]
+        pay = self.operator.pay
+        await asyncio.gather(*(pay(pb.DepositRequest, s, 10**7) for s in self.players))
+        for kind in (pb.DepositRequest, pb.WithdrawRequest):
+            await asyncio.gather(*(pay(kind, guest.subject, 1) for guest in self.guests))
+        for number, room in enumerate(self.rooms):
+            self.start(self.host(room, number))
+        for number in range(2):
+            self.start(self.cashier(number))
+        await self.until(lambda: all(room.table for room in self.rooms))
 
-    async def open_table(self, table, preset):
-        rules = pb.Rules(preset=preset, bank_sale=True, rake_bps=200)
-        config = pb.TableConfig(
-            currency=CURRENCY,
-            seats=SEATS,
-            min_bet=10,
-            max_bet=100,
-            time_limits=_LIMITS,
-            rules=rules,
-        )
-        await self.operator.create_table(config, table)
-        self.tasks.append(asyncio.create_task(self.spectate(table)))
-        for seat in range(SEATS):
-            subject = f"{table}-bot-{seat}"
-            wallet = await self.operator.deposit(subject, 10**6, CURRENCY, reference="opening")
-            self.owners[subject] = wallet.owner_id
-            self.tasks.append(asyncio.create_task(self.bot(subject, table)))
+    async def host(self, room, number):
+        first, step = number % self._workers, int(number % _SPLIT_EVERY == 0)
+        spectator = self.client("operator", f"{room.name}-eye", first)
+        bots = [self.client("player", s, first + n * step) for n, s in enumerate(room.players)]
+        for count in itertools.count():
+            table = f"{room.name}-table-{count}"
+            await self.operator.create_table(config_of(room.preset), table)
+            room.table, self.shown[table] = table, []
+            with contextlib.ExitStack() as excuses:
+                async with asyncio.TaskGroup() as group:
+                    group.create_task(self.spectate(spectator, room, table))
+                    for client in bots:
+                        group.create_task(self.bot(client, room, table))
+                    await room.close.wait()
+                    book = names.table_book(table)
+                    excuses.enter_context(self.diary.explaining("TABLE_CLOSED", book))
+                    await self.operator.close_table(table)
+            self.closed_tables.append(table)
+            if self.closing:
+                return
+            room.close.clear()
 
-    async def spectate(self, table):
-        async for update in self.client("operator", f"{table}-eye").watch(table, after=0):
-            self.shown[table] += update.changes
-            self.rounds[table] += runner.rounds_dealt(update)
+    async def spectate(self, client, room, table):
+        async for update in client.watch(table, after=0):
+            self.shown[table] += [change.SerializeToString() for change in update.changes]
+            room.rounds += runner.rounds_dealt(update)
 
-    async def bot(self, subject, table):
+    async def bot(self, client, room, table):
         """Sits, plays a few rounds and leaves, over and over, to keep money in transit."""
-        client, rng = self.client("player", subject), Random(self.rng.random())
-        while not self.closing:
+        rng = Random(self.rng.random())
+        while not room.close.is_set():
             try:
                 if not (await client.get_table(table)).HasField("seat"):
                     await client.sit(table, 1000, CURRENCY)
-                await runner.play(client, table, rng, rounds=rng.randint(2, 6))
-                if not self.closing:
+                await runner.play(client, table, rng, rounds=rng.randint(2, 20))
+                with contextlib.suppress(SetteError):
                     await client.act(table, pb.Action(kind=pb.ACTION_KIND_LEAVE))
+                # Until the hand is played out and the seat is gone.
+                await runner.play(client, table, rng)
             except SetteError as error:
-                self.upsets[error.reason] += 1
+                # DRAW_MISMATCH is the client's own finding, and so has not been judged.
+                if getattr(error, "is_race", True):
+                    self.diary.complain(f"{error} for a bot at {table}")
                 await asyncio.sleep(0.2)
 
     async def cashier(self, number):
-        client, rng = self.client("operator", f"cashier-{number}"), Random(self.rng.random())
+        client, rng = (
+            self.client("operator", f"cashier-{number}", number),
+            Random(self.rng.random()),
+        )
         while not self.closing:
-            subject, amount = rng.choice(list(self.owners)), rng.randint(1, 500)
-            pay, amount = rng.choice(
-                [(client.deposit, amount), (client.withdraw, amount), (client.withdraw, 10**9)]
-            )
-            with contextlib.suppress(SetteError):
-                await pay(subject, amount, CURRENCY, reference=str(uuid.uuid4()))
+            subject = rng.choice(self.players)
+            if rng.random() < 0.1:
+                await client.pay(pb.WithdrawRequest, subject, 10**9, refused="WALLET_SHORT")
+            else:
+                kind = rng.choice([pb.DepositRequest, pb.WithdrawRequest])
+                await client.pay(kind, subject, rng.randint(1, 500))
 
-    async def answered(self, count):
-        """Wait until so many more commands have been decided."""
-        goal = len(self.diary) + count
-        await self.until(lambda: len(self.diary) >= goal)
+    @contextlib.asynccontextmanager
+    async def holding_still(self):
+        """Every command has had its answer, and no other is sent."""
+        self.diary.may_send.clear()
+        try:
+            await self.until(lambda: not self.diary.in_flight)
+            yield
+        finally:
+            self.diary.may_send.set()
 
     async def until(self, condition):
         while not condition():
-            await asyncio.sleep(0.05)
+            await asyncio.sleep(0.02)
 
     async def stuck_tables(self, patience_s):
         """Those that do not deal another round, or then do not close and pay everyone out."""
-        before = self.rounds.copy()
+        before = [room.rounds for room in self.rooms]
 
         def idle():
-            return [table for table in self.shown if self.rounds[table] == before[table]]
+            return [r.table for r, n in zip(self.rooms, before, strict=True) if r.rounds == n]
 
         with contextlib.suppress(TimeoutError):
             await asyncio.wait_for(self.until(lambda: not idle()), patience_s)
         stuck = [f"{table} deals no more" for table in idle()]
         self.closing = True
-        self.tasks += [asyncio.create_task(self.operator.close_table(t)) for t in self.shown]
+        for room in self.rooms:
+            room.close.set()
         ended, waiting = await asyncio.wait(self.tasks, timeout=patience_s)
         stuck += [f"{task.get_coro().__name__} never ended" for task in waiting]
         stuck += [f"a client failed: {t.exception()!r}" for t in ended if t.exception()]
@@ -157,4 +195,14 @@ class Crowd:
 
     async def aclose(self):
         await self.dismiss()
-        await asyncio.gather(*(client.close() for client in self.clients))
+        await asyncio.gather(*(client.close() for client in (self.prober, *self._connections)))
+
+    def _token(self, role, subject):
+        return self.stack.token(role, subject, bot=role == "player", ttl_s=86_400)
+
+
+def config_of(preset):
+    rules = pb.Rules(preset=preset, bank_sale=True, rake_bps=200)
+    return pb.TableConfig(
+        currency=CURRENCY, seats=SEATS, min_bet=10, max_bet=100, time_limits=_LIMITS, rules=rules
+    )

@@ -1,4 +1,4 @@
-"""A TCP proxy on loopback that can lose a reply, and the connection with it."""
+"""A TCP proxy on loopback that can lose a reply and its connection, or carry nothing at all."""
 
 import asyncio
 import contextlib
@@ -11,6 +11,8 @@ class LossyProxy:
         self.target_port, self.trigger, self.rename = target_port, trigger, rename
         self.to_lose = self.lost = 0
         self.writers = set()
+        self.passable = asyncio.Event()
+        self.passable.set()
 
     async def __aenter__(self):
         self.server = await asyncio.start_server(self.serve, "127.0.0.1", 0)
@@ -22,7 +24,17 @@ class LossyProxy:
         for writer in self.writers:
             writer.transport.abort()
 
+    @contextlib.contextmanager
+    def cut(self):
+        """Neither side hears a thing. What they sent arrives afterwards, as TCP would have it."""
+        self.passable.clear()
+        try:
+            yield
+        finally:
+            self.passable.set()
+
     async def serve(self, from_caller, to_caller):
+        await self.passable.wait()
         try:
             from_target, to_target = await asyncio.open_connection("127.0.0.1", self.target_port)
         except OSError:
@@ -42,15 +54,18 @@ class LossyProxy:
 
         self.writers |= {to_caller, to_target}
         await asyncio.gather(
-            copy(from_caller, to_target, request), copy(from_target, to_caller, reply)
+            self.copy(from_caller, to_target, request), self.copy(from_target, to_caller, reply)
         )
         self.writers -= {to_caller, to_target}
 
-
-async def copy(reader, writer, edit):
-    with contextlib.suppress(OSError), contextlib.closing(writer):
-        while (data := await reader.read(2**18)) and (data := edit(data)):
-            writer.write(data)
+    async def copy(self, reader, writer, edit):
+        with contextlib.suppress(OSError), contextlib.closing(writer):
+            while True:
+                data = await reader.read(2**18)
+                await self.passable.wait()
+                if not (data and (data := edit(data))) or writer.is_closing():
+                    return
+                writer.write(data)
 
 
 def renaming(proxies):

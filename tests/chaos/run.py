@@ -9,132 +9,121 @@ import collections
 import contextlib
 import json
 import time
-from dataclasses import dataclass, field
+import traceback
 from random import Random
 
 from sette_book import names
-from sette_cli.local.redis_cluster import LocalCluster
-from sette_cli.local.stack import Stack
 from sette_client import SetteError
-from tests.chaos import checker, faults
-from tests.chaos.crowd import CURRENCY, Crowd
-from tests.chaos.lossy import LossyProxy, renaming
+from tests.chaos import checker, plan
+from tests.chaos.crowd import Crowd
+from tests.chaos.diary import CURRENCY
+from tests.chaos.retirement import count_retired
 
-# Between two faults of a lane, so that each meets play in full flow.
-_COMMANDS_BETWEEN = 25
-_FAULT_TIMEOUT_S = 180
-
-
-@dataclass
-class Site:
-    stack: Stack
-    postgres: object = None
-    redis_proxies: list = field(default_factory=list)
-    worker_proxies: list = field(default_factory=list)
-    books: list = field(default_factory=list)
-    crashes: list = field(default_factory=list)
-
-    def note_if_dead(self, worker):
-        if (code := worker.process.poll()) is not None:
-            self.crashes.append(f"a worker ended by itself with code {code}; see {worker.log}")
+# Between the starts of two faults, so that play keeps coming back to full flow.
+_COMMANDS_BETWEEN = 100
+_TIMEOUT_S = 180
+_PROBLEMS_SHOWN = 20
+_ALARMS = ("book stopped", "the archive is older", "verification failed")
 
 
-def cluster_site(folder, postgres):
-    """Three primaries with a replica each, for which the workers wait, and PostgreSQL."""
-    stack = Stack(folder, 0, worker_args=["--replicas", "1"], archive=postgres.new_database())
-    stack.redis = LocalCluster(folder / "redis", node_timeout_ms=1500)
-    return Site(stack, postgres)
-
-
-@contextlib.asynccontextmanager
-async def serving(site, workers=2):
-    """With a proxy before every Redis and every worker."""
-    stack = site.stack
-    async with contextlib.AsyncExitStack() as opened:
-        await asyncio.to_thread(stack.__enter__)
-        opened.push_async_callback(asyncio.to_thread, stack.__exit__)
-        nodes, rename = getattr(stack.redis, "nodes", [stack.redis]), renaming(site.redis_proxies)
-        for node in nodes:
-            proxy = LossyProxy(node.port, b"_commit", rename)
-            site.redis_proxies.append(await opened.enter_async_context(proxy))
-        for n in range(workers):
-            node, proxy = nodes[n % len(nodes)], site.redis_proxies[n % len(nodes)]
-            url = node.url.replace(f":{node.port}", f":{proxy.port}")
-            stack.add_worker().variables["SETTE_REDIS"] = url
-        await asyncio.gather(*(asyncio.to_thread(worker.start) for worker in stack.workers))
-        for address in stack.addresses:
-            proxy = LossyProxy(int(address.rpartition(":")[2]))
-            site.worker_proxies.append(await opened.enter_async_context(proxy))
-        try:
-            yield site
-        finally:
-            for worker in stack.workers:
-                worker.kill()
-
-
-async def run(site, *, seed, count, tables, kinds=faults.ALL, patience_s=60, tell=lambda _: None):
+async def run(site, faults, *, seed, tables, patience_s=60, tell=lambda _: None):
     """The counts, with what is wrong under `problems`."""
-    rng, began_s = Random(seed), time.monotonic()
-    plan = [kinds[n % len(kinds)] for n in range(count)]
-    rng.shuffle(plan)
     addresses = [f"127.0.0.1:{proxy.port}" for proxy in site.worker_proxies]
-    done = collections.Counter()
-
-    async def inflict(lane, rng):
-        for fault in filter(lane.__contains__, plan):
-            await asyncio.wait_for(crowd.answered(_COMMANDS_BETWEEN), _FAULT_TIMEOUT_S)
-            await asyncio.wait_for(fault(site, rng), _FAULT_TIMEOUT_S)
-            done[fault.__name__] += 1
-            tell(f"{done.total()}/{count} {fault.__name__}, {len(crowd.diary)} commands")
-
-    async with contextlib.aclosing(Crowd(site.stack, addresses, tables, seed)) as crowd:
-        await crowd.open()
-        site.books = [names.table_book(table) for table in crowd.shown]
-        site.books += [names.wallet_book(owner, CURRENCY) for owner in crowd.owners.values()]
-        async with asyncio.TaskGroup() as lanes:
-            for lane in faults.LANES:
-                lanes.create_task(inflict(lane, Random(rng.random())))
-        problems = {"stuck": await crowd.stuck_tables(patience_s)}
-        found, verified = await _audit(site, crowd, patience_s)
+    async with contextlib.aclosing(Crowd(site.stack, addresses, tables, seed, tell)) as crowd:
+        diary, began_s = crowd.diary, time.monotonic()
+        await asyncio.wait_for(crowd.open(), _TIMEOUT_S)
+        done, failed = await _inflict(site, crowd, faults, Random(seed), tell)
+        problems = {"faults": failed, "stuck": await crowd.stuck_tables(patience_s)}
+        played_s = time.monotonic() - began_s
+        tell(f"Checking {len(diary.told)} commands.")
+        found, checked = await _audit(site, crowd)
     for worker in site.stack.workers:
         site.note_if_dead(worker)
-    problems |= found | {"workers": site.crashes + list(_faults_logged(site))}
+    problems |= found | {"errors": diary.unexplained, "workers": [*site.crashes, *_logged(site)]}
+    proxies = [*site.worker_proxies, *(proxy for own in site.redis_proxies for proxy in own)]
+    rates = sorted(diary.per_second.values(), reverse=True)
     return {
         "seed": seed,
         "seconds": round(time.monotonic() - began_s),
+        "seconds_of_play": round(played_s),
+        "commands_per_s": round(len(diary.told) / played_s),
+        # Many faults stop play, so the mean says little of how full the pipelines get.
+        "commands_per_s_in_busiest_tenth": rates[min(int(played_s) // 10, len(rates) - 1)],
         "faults": dict(sorted(done.items())),
-        "replies_lost": sum(proxy.lost for proxy in site.redis_proxies + site.worker_proxies),
-        "commands": dict(collections.Counter(told.outcome for told in crowd.diary)),
-        "refusals": dict(collections.Counter(t.reason for t in crowd.diary if t.reason)),
-        "bots_upset": dict(crowd.upsets),
-        **verified,
-        "problems": {name: wrong for name, wrong in problems.items() if wrong},
+        "replies_lost": sum(proxy.lost for proxy in proxies),
+        "books_rebuilt": crowd.counts["books_rebuilt"],
+        "commands": dict(collections.Counter(told.outcome for told in diary.told)),
+        "errors": dict(diary.errors),
+        **checked,
+        "problems": {name: _first(wrong) for name, wrong in problems.items() if wrong},
     }
 
 
-async def _audit(site, crowd, patience_s):
+async def _inflict(site, crowd, faults, rng, tell):
+    """How many of each kind were done, and what failed. A failure ends the faults."""
+    waiting, running, told = list(faults), [], crowd.diary.told
+    done, failed = collections.Counter(), []
+
+    async def one(fault, rng):
+        began_s = time.monotonic()
+        try:
+            await asyncio.wait_for(fault(site, crowd, rng), _TIMEOUT_S)
+        except Exception:
+            failed.append(f"{fault.__name__}: {traceback.format_exc()}")
+        else:
+            done[fault.__name__] += 1
+            took = f"{time.monotonic() - began_s:.1f} s"
+            tell(f"{done.total()}/{len(faults)} {fault.__name__}, {took}, {len(told)} commands")
+        running.remove(fault)
+
+    async with asyncio.TaskGroup() as group:
+        while waiting and not failed:
+            goal = len(told) + _COMMANDS_BETWEEN
+            try:
+                await asyncio.wait_for(crowd.until(lambda n=goal: len(told) >= n), _TIMEOUT_S)
+            except TimeoutError:
+                failed.append("play has stopped")
+            await crowd.until(lambda: failed or plan.next_of(waiting, running))
+            if not failed:
+                waiting.remove(fault := plan.next_of(waiting, running))
+                running.append(fault)
+                group.create_task(one(fault, Random(rng.random())))
+    return done, failed
+
+
+async def _audit(site, crowd):
     path, operator = site.stack.folder / "chaos.sette", crowd.operator
     try:
-        async with asyncio.timeout(patience_s):
+        async with asyncio.timeout(_TIMEOUT_S + len(crowd.diary.told) / 1000):
+            retired = await count_retired(site, crowd)
             balances = {
                 owner: (await operator.wallet(currency=CURRENCY, owner_id=owner)).balance
                 for owner in (*crowd.owners.values(), names.OPERATOR)
             }
-            path.write_bytes(b"".join([chunk async for chunk in operator.export()]))
+            with path.open("wb") as file:
+                async for chunk in operator.export():
+                    file.write(chunk)
     except (SetteError, TimeoutError) as error:
         return {"trail": [f"it cannot be exported: {error!r}"]}, {}
-    found, verdict = await asyncio.to_thread(
+    found, checked = await asyncio.to_thread(
         checker.check, crowd, balances, path, site.stack.public_key
     )
-    return found, {"rounds": verdict.rounds, "records": verdict.records, "wallets": len(balances)}
+    return found, checked | {"retired": retired}
 
 
-def _faults_logged(site):
-    """An exception that a worker did not foresee, or a book that it stopped."""
+def _logged(site):
+    """An exception that a worker did not foresee, or a book that it stopped for no damage."""
     for worker in site.stack.workers:
-        for line in worker.log.read_text().splitlines():
-            # The right answer to being started while Redis is down. It is started again.
-            if line.startswith("sette: cannot use Redis: "):
-                continue
-            if not line.startswith("{") or "fault" in json.loads(line) or "book stopped" in line:
-                yield line
+        with worker.log.open() as lines:
+            for line in lines:
+                # The right answer to being started while Redis is down. It is started again.
+                if line.startswith("sette: cannot use Redis: "):
+                    continue
+                said = json.loads(line) if line.startswith("{") else {"fault": line}
+                if "fault" in said or said["event"].startswith(_ALARMS):
+                    yield line.strip()
+
+
+def _first(wrong):
+    more = len(wrong) - _PROBLEMS_SHOWN
+    return wrong[:_PROBLEMS_SHOWN] + ([f"and {more} more"] if more > 0 else [])

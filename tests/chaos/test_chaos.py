@@ -1,24 +1,43 @@
 """A short chaos run, and proof that its checker can fail."""
 
+import functools
+import time
+
 import pytest
 
 from sette import v1 as pb
 from sette_cli.local.redis_cluster import ask
 from sette_cli.local.stack import Stack
+from sette_client.fairness import Mismatch, Witness
 from sette_service.store import library
-from tests.chaos import checker, faults
-from tests.chaos.crowd import Told
-from tests.chaos.run import Site, cluster_site, run, serving
+from tests.chaos import checker, faults, plan, recoveries
+from tests.chaos.deployment import Site, cluster_site, serving
+from tests.chaos.diary import Diarist, Diary, Told
+from tests.chaos.run import run
+
+
+@pytest.mark.timeout(600)
+@pytest.mark.slow
+async def test_one_fault_of_each_kind_costs_nothing(tmp_path, postgres):
+    async with serving(cluster_site(tmp_path, postgres)) as site:
+        counts = await run(site, plan.weighted(len(plan.ALL), 1), seed=1, tables=4)
+    assert counts["problems"] == {}
+    assert len(counts["faults"]) == len(plan.ALL)
+    assert min(counts["rounds"], counts["commands"]["refused"], counts["replies_lost"]) > 0
+    assert min(counts["seat_views"]["compared"], *counts["retired"].values()) > 0
+    assert counts["books_rebuilt"] == 2
 
 
 @pytest.mark.timeout(300)
 @pytest.mark.slow
-async def test_one_fault_of_each_kind_costs_nothing(tmp_path, postgres):
-    async with serving(cluster_site(tmp_path, postgres)) as site:
-        counts = await run(site, seed=1, count=len(faults.ALL), tables=3)
-    assert counts["problems"] == {}
-    assert len(counts["faults"]) == len(faults.ALL)
-    assert min(counts["rounds"], counts["commands"]["refused"], counts["replies_lost"]) > 0
+async def test_the_checker_fails_without_the_durability_gate(tmp_path, postgres):
+    # The lag lasts until the deposit is answered, and no archive keeps what the replica lacks.
+    fault = faults.fail_over_to_late_replica
+    until_answered = functools.wraps(fault)(functools.partial(fault, lag_s=None))
+    async with serving(cluster_site(tmp_path, postgres, replicas=0, archive_after_s=3600)) as site:
+        counts = await run(site, [until_answered], seed=1, tables=2, patience_s=4)
+    assert counts["problems"]["answered"]
+    assert counts["problems"]["wallets"]
 
 
 async def problems_with(folder, edits, count):
@@ -29,8 +48,8 @@ async def problems_with(folder, edits, count):
         source = source.replace(sound, broken)
     async with serving(Site(Stack(folder, 0, archive_after_s=3600))) as site:
         ask(site.stack.redis, "FUNCTION", "LOAD", "REPLACE", source)
-        kinds = [faults.drop_redis_replies]
-        counts = await run(site, seed=1, count=count, tables=2, kinds=kinds, patience_s=4)
+        drops = [faults.drop_redis_replies] * count
+        counts = await run(site, drops, seed=1, tables=2, patience_s=4)
     return counts["problems"]
 
 
@@ -51,6 +70,50 @@ async def test_the_checker_fails_without_the_head_check(tmp_path):
     assert problems.keys() & {"answered", "trail"}
 
 
+@pytest.mark.slow
+async def test_the_checker_fails_on_a_false_private_card_and_on_a_draw_mismatch(
+    tmp_path, monkeypatch
+):
+    see, check, mismatches = Diarist._see, Witness._check, []
+
+    def misread(self, response):
+        if getattr(response, "update", pb.Update()).seat.hands:
+            altered = type(response).FromString(response.SerializeToString())
+            altered.update.seat.hands[0].cards[:] = ["none"]
+            see(self, altered)
+        return see(self, response)
+
+    def object_once(self, reveal):
+        if self._own_cuts and not mismatches:
+            mismatches.append(reveal)
+            raise Mismatch("the cards differ")
+        check(self, reveal)
+
+    monkeypatch.setattr(Diarist, "_see", misread)
+    monkeypatch.setattr(Witness, "_check", object_once)
+    problems = await problems_with(tmp_path, {}, 1)
+    assert problems.keys() == {"seat views", "errors"}
+    assert [error.partition(":")[0] for error in problems["errors"]] == ["DRAW_MISMATCH"]
+
+
+def test_a_fault_explains_only_its_own_error_book_and_time():
+    diary, began_s = Diary(), time.monotonic()
+    with diary.explaining("BOOK_QUARANTINED", "table/a"):
+        pass
+    assert diary.explains("BOOK_QUARANTINED", ["table/a"], began_s)
+    assert not diary.explains("BOOK_QUARANTINED", ["table/b"], began_s)
+    assert not diary.explains("INTERNAL", ["table/a"], began_s)
+    assert not diary.explains("BOOK_QUARANTINED", ["table/a"], time.monotonic() + 1)
+
+
+def test_no_fault_overlaps_a_recovery_or_another_of_its_lane():
+    recovery, kill, pause = recoveries.lose_redis, faults.kill_worker, faults.pause_worker
+    assert plan.next_of([pause, faults.move_slot], [kill]) is faults.move_slot
+    assert plan.next_of([pause, recovery, faults.move_slot], [kill]) is None
+    assert plan.next_of([kill], [recovery]) is None
+    assert plan.next_of([recovery, kill], []) is recovery
+
+
 @pytest.mark.parametrize(
     ("outcome", "copies", "wrong"),
     [
@@ -59,6 +122,7 @@ async def test_the_checker_fails_without_the_head_check(tmp_path):
         ("answered", 2, ["answered"]),
         ("refused", 0, []),
         ("refused", 1, ["refused"]),
+        ("repeated", 1, ["repeated"]),
         ("unknown", 0, ["unknown"]),
     ],
 )

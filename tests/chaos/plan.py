@@ -1,0 +1,54 @@
+"""Which faults a run has, in what order, and which of them may overlap."""
+
+from random import Random
+
+from tests.chaos import damage, faults, recoveries, retirement
+
+# Faults of one lane follow each other, and those of different lanes overlap. So no primary is lost
+# together with its replica. The numbers are weights, which are low for faults that take long.
+LANES = {
+    "workers": {faults.kill_worker: 12, faults.pause_worker: 8, faults.restart_workers_in_turn: 3},
+    "redis": {
+        faults.restart_redis: 6,
+        faults.fail_over: 4,
+        faults.fail_over_to_late_replica: 4,
+        faults.hand_over: 5,
+        faults.move_slot: 18,
+        faults.fill_redis: 4,
+    },
+    "replies": {faults.drop_redis_replies: 30, faults.drop_worker_replies: 30},
+    "partitions": {faults.cut_worker_from_redis: 10, faults.cut_clients_from_worker: 8},
+    "archive": {faults.stop_archive: 6},
+    "damage": {
+        damage.damage_table: 12,
+        damage.damage_wallet: 10,
+        damage.add_unreadable_side_record: 6,
+    },
+    "books": {retirement.replace_table: 12, retirement.refill_retired_wallet: 12},
+    "ids": {retirement.repeat_retired_payment: 16, retirement.repeat_retired_buy_in: 16},
+    "alone": {recoveries.recover_by_force: 1, recoveries.lose_redis: 1},
+}
+WEIGHTS = {fault: weight for lane in LANES.values() for fault, weight in lane.items()}
+ALL = tuple(WEIGHTS)
+_LANE_OF = {fault: name for name, lane in LANES.items() for fault in lane}
+
+
+def weighted(count, seed):
+    """One of each kind if there is room, and the rest in proportion to their weights."""
+    rng, turns = Random(seed), range(1, count + 1)
+    shares = [(n / weight, rng.random(), f) for f, weight in WEIGHTS.items() for n in turns]
+    plan = [*rng.sample(ALL, len(ALL)), *(fault for *_, fault in sorted(shares))][:count]
+    rng.shuffle(plan)
+    return plan
+
+
+def next_of(waiting, running):
+    """The first that may start now, if any may. None overtakes a fault that must be alone."""
+    busy = set(map(_LANE_OF.get, running))
+    for position, fault in enumerate(waiting if "alone" not in busy else ()):
+        lane = _LANE_OF.get(fault)
+        if lane == "alone":
+            return None if busy or position else fault
+        if lane not in busy:
+            return fault
+    return None
