@@ -64,7 +64,7 @@ async def _damage(site, crowd, rng, book, read, *arguments):
             assert why.decode() == keyspace.DAMAGED, f"{book} is quarantined: {why}"
             stopped = True
             await _repair(recover_book(site.settings(), book, apply=True))
-    crowd.counts["books_rebuilt" if stopped else "damage_written_over"] += 1
+    crowd.counts["books_rebuilt"] += stopped
     return stopped
 
 

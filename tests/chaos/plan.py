@@ -7,16 +7,16 @@ from tests.chaos import damage, faults, recoveries, retirement
 # Faults of one lane follow each other, and those of different lanes overlap. So no primary is lost
 # together with its replica. The numbers are weights, which are low for faults that take long.
 LANES = {
-    "workers": {faults.kill_worker: 12, faults.pause_worker: 8, faults.restart_workers_in_turn: 3},
+    "workers": {faults.kill_worker: 10, faults.pause_worker: 8, faults.restart_workers_in_turn: 2},
     "redis": {
         faults.restart_redis: 6,
         faults.fail_over: 4,
         faults.fail_over_to_late_replica: 4,
         faults.hand_over: 5,
-        faults.move_slot: 18,
+        faults.move_slot: 22,
         faults.fill_redis: 4,
     },
-    "replies": {faults.drop_redis_replies: 30, faults.drop_worker_replies: 30},
+    "replies": {faults.drop_redis_replies: 40, faults.drop_worker_replies: 40},
     "partitions": {faults.cut_worker_from_redis: 10, faults.cut_clients_from_worker: 8},
     "archive": {faults.stop_archive: 6},
     "damage": {
@@ -24,8 +24,8 @@ LANES = {
         damage.damage_wallet: 10,
         damage.add_unreadable_side_record: 6,
     },
-    "books": {retirement.replace_table: 12, retirement.refill_retired_wallet: 12},
-    "ids": {retirement.repeat_retired_payment: 16, retirement.repeat_retired_buy_in: 16},
+    "books": {retirement.replace_table: 8, retirement.refill_retired_wallet: 12},
+    "ids": {retirement.repeat_retired_payment: 20, retirement.repeat_retired_buy_in: 20},
     "alone": {recoveries.recover_by_force: 1, recoveries.lose_redis: 1},
 }
 WEIGHTS = {fault: weight for lane in LANES.values() for fault, weight in lane.items()}
