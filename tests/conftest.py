@@ -1,10 +1,20 @@
+import sys
 from contextlib import aclosing
 
 import pytest
+import structlog
 
 from sette_cli.local.stack import Stack
 from tests.postgres import Postgres
 from tests.service.casino import Casino
+
+
+@pytest.fixture(autouse=True)
+def _logs_apart():
+    """A command sets the level for the whole process. And by default a worker in this process
+    would log to standard output, in among the JSON of a command."""
+    structlog.reset_defaults()
+    structlog.configure(logger_factory=structlog.PrintLoggerFactory(sys.__stderr__))
 
 
 @pytest.fixture(scope="session")

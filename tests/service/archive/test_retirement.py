@@ -132,9 +132,8 @@ async def send_unasked(services, player, table):
     debit = await services.books.submit(
         caller, Request(wallet_of(services, player), order, unique())
     )
-    return transfers.outcome_in(
-        await services.relay.carry(*transfers.sent_by(debit.record))
-    ).refusal
+    [transfer] = transfers.sent_by(debit.record)
+    return transfers.outcome_in(await services.relay.carry(transfer), transfer).refusal
 
 
 async def test_a_transfer_to_a_table_that_never_was_is_refused_and_refunded(bare):
