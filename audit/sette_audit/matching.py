@@ -45,6 +45,12 @@ def stages_in(record: pb.Record) -> Iterator[tuple[Stage, pb.TransferOutcome]]:
                 yield Stage.RECEIVED, event.transfer_received
             case "transfer_resolved":
                 yield Stage.RESOLVED, event.transfer_resolved
+            case "gap_bridged":
+                # Stated in full, so a gap excuses no stage that it does not name.
+                order = record.command.bridge_gap
+                yield from ((Stage.SENT, pb.TransferOutcome(transfer=sent)) for sent in order.sent)
+                yield from ((Stage.RECEIVED, outcome) for outcome in order.received)
+                yield from ((Stage.RESOLVED, outcome) for outcome in order.resolved)
 
 
 class Matcher:

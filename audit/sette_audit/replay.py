@@ -10,9 +10,10 @@ from google.protobuf.message import DecodeError
 from sette import v1 as pb
 from sette_audit import unrevealed
 from sette_audit.difference import require_equal
+from sette_audit.gaps import gap_record
 from sette_audit.matching import Mark, Stage, stages_in
 from sette_audit.revealed import RevealedDraw, SeedUnknown, refuse_reveal
-from sette_audit.verdict import Failure, Fault, InPlay, Recovery
+from sette_audit.verdict import Failure, Fault, GapRecord, InPlay, Recovery
 from sette_book import chain
 from sette_book.keys import verifies
 from sette_book.permanent_ids import permanent_id
@@ -56,6 +57,8 @@ class Run(msgspec.Struct):
     abandoned: list[InPlay] = []
     # One for each record of a recovery.
     recoveries: list[Recovery] = []
+    # Each with the time that names its gap.
+    gaps: list[tuple[int, GapRecord]] = []
     marks: list[Mark] = []
     failure: Failure | None = None
 
@@ -154,8 +157,8 @@ class _Replayer:
             raise Fault("time goes back", f"{run.head_ms} or later", record.time_ms)
         self._follow_version(record.rules_version)
         self._follow_draw(record)
-        if record.command.HasField("recover"):
-            _check_began(record, run.head_ms)
+        if order := _repair_in(record):
+            _check_began(record, order.began_ms, run.head_ms)
         self._check_signature(stored, record, digest)
         if isinstance(self.state, Table) and not self._draw.seed:
             self._follow_without_seed(self.state, stored, record)
@@ -242,7 +245,7 @@ class _Replayer:
     ) -> None:
         refuse_reveal(table, record)
         inputs = _inputs_of(stored)
-        if record.command.HasField("recover"):
+        if _repair_in(record):
             if table.commitment:
                 self.run.abandoned.append(self._in_play(table))
             self._unreplayed = 0
@@ -286,6 +289,8 @@ class _Replayer:
             counts = len(order.debits), len(order.answers)
             amounts = _accepted(order.debits), _accepted(order.answers)
             run.recoveries.append(Recovery(order.began_ms, 1, *counts, *amounts))
+        elif record.command.HasField("bridge_gap"):
+            run.gaps.append((record.command.bridge_gap.began_ms, gap_record(record)))
         for stage, outcome in stages_in(record):
             if stage == Stage.RECEIVED:
                 self._check_receipt(outcome)
@@ -327,9 +332,15 @@ def _check_time(time_ms: int) -> None:
         raise Fault("a time is out of range", "one in the years 1970 to 9998", time_ms)
 
 
-def _check_began(record: pb.Record, previous_ms: int) -> None:
+def _repair_in(record: pb.Record) -> pb.Recover | pb.BridgeGap | None:
+    """The commands that end a draw without its seed."""
+    if record.command.HasField("recover"):
+        return record.command.recover
+    return record.command.bridge_gap if record.command.HasField("bridge_gap") else None
+
+
+def _check_began(record: pb.Record, began_ms: int, previous_ms: int) -> None:
     """Or a later record could pass for part of an old recovery."""
-    began_ms = record.command.recover.began_ms
     _check_time(began_ms)
     if record.time_ms != (due_ms := max(began_ms, previous_ms)):
         raise Fault("a record does not bear the time of its recovery", due_ms, record.time_ms)

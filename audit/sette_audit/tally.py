@@ -9,7 +9,7 @@ from sette import v1 as pb
 from sette_audit.difference import require_equal
 from sette_audit.matching import Matcher, Stage
 from sette_audit.replay import Run, is_at_stake
-from sette_audit.verdict import Extent, Fault, InPlay, Recovery, TrialBalance, Verdict
+from sette_audit.verdict import Extent, Fault, Gap, InPlay, Recovery, TrialBalance, Verdict
 from sette_game.state import RAKE
 from sette_ledger.accounts import CLEARING, OUTSIDE, TRANSIT
 from sette_ledger.wallet import WALLET
@@ -28,6 +28,7 @@ class Tally:
         self._in_play: list[InPlay] = []
         self._abandoned: list[InPlay] = []
         self._recoveries: dict[int, Recovery] = {}
+        self._gaps: dict[int, Gap] = {}
 
     def add(self, run: Run) -> None:
         """Take the next run in file order."""
@@ -45,6 +46,9 @@ class Tally:
             balance.deposited += run.deposited
             balance.withdrawn += run.withdrawn
             balance.shortfall += run.shortfall
+            balance.gap += sum(record.net for _, record in run.gaps)
+        for began_ms, record in run.gaps:
+            self._gaps.setdefault(began_ms, Gap(began_ms)).add(record)
         self._abandoned += run.abandoned
         for part in run.recoveries:
             recovery = self._recoveries.setdefault(part.began_ms, Recovery(part.began_ms))
@@ -87,6 +91,7 @@ class Tally:
         verdict.trial_balance = [balance for _, balance in sorted(self._balances.items())]
         verdict.in_play, verdict.abandoned = self._in_play, self._abandoned
         verdict.recoveries = [recovery for _, recovery in sorted(self._recoveries.items())]
+        verdict.gaps = [gap for _, gap in sorted(self._gaps.items())]
 
     def _may_lack(self, stage: Stage, transfer: pb.Transfer) -> bool:
         """A transfer bears the time of its sending, so a part that spans it must hold that."""

@@ -56,10 +56,13 @@ class TrialBalance(msgspec.Struct):
     transferred: int = 0
     # What recoveries had to debit and did not find, which the operator bore.
     shortfall: int = 0
+    # What gaps brought into the books, less what they took out.
+    gap: int = 0
 
     @property
     def due(self) -> int:
-        return self.opening + self.deposited - self.withdrawn + self.transferred + self.shortfall
+        paid_in = self.deposited - self.withdrawn
+        return self.opening + paid_in + self.transferred + self.shortfall + self.gap
 
     @property
     def held(self) -> int:
@@ -99,7 +102,7 @@ class Extent(msgspec.Struct, frozen=True):
 
 
 class InPlay(msgspec.Struct, frozen=True):
-    """A draw whose seed is not revealed: a live round, or any that a recovery abandoned."""
+    """A draw whose seed is not revealed: a live round, or any that a recovery or gap abandoned."""
 
     book: str
     round: int
@@ -121,6 +124,49 @@ class Recovery(msgspec.Struct):
     # What those that were accepted moved, by currency.
     debited: dict[str, int] = {}
     credited: dict[str, int] = {}
+
+
+class GapRecord(msgspec.Struct, frozen=True):
+    """A record that set its book's state on the operator's word alone."""
+
+    book: str
+    record: int
+    # Zero if none is known to be lost.
+    lost_records: int
+    # The book in words, on either side of the gap.
+    before: str
+    after: str
+    # Empty for a book that holds no money.
+    currency: str
+    # What it brought into the book, less what it took out.
+    net: int
+    # By owner, so that gains and losses which cancel are seen too.
+    gains: dict[str, int]
+    # The stages of transfers that it states, and the sum of their amounts.
+    stages: int
+    staged_amount: int
+
+
+class Gap(msgspec.Struct):
+    """One run of `sette recover --accept-gap`: the operator went on without lost records."""
+
+    began_ms: int
+    # At least so many.
+    lost_records: int = 0
+    # By currency: the net amount, and the sums of the owners' gains and of their losses.
+    net: dict[str, int] = {}
+    gained: dict[str, int] = {}
+    lost: dict[str, int] = {}
+    records: list[GapRecord] = []
+
+    def add(self, record: GapRecord) -> None:
+        self.records.append(record)
+        self.lost_records += record.lost_records
+        gains, code = record.gains.values(), record.currency
+        if code:
+            self.net[code] = self.net.get(code, 0) + record.net
+            self.gained[code] = self.gained.get(code, 0) + sum(n for n in gains if n > 0)
+            self.lost[code] = self.lost.get(code, 0) - sum(n for n in gains if n < 0)
 
 
 class Verdict(msgspec.Struct):
@@ -148,6 +194,7 @@ class Verdict(msgspec.Struct):
     in_play: list[InPlay] = []
     abandoned: list[InPlay] = []
     recoveries: list[Recovery] = []
+    gaps: list[Gap] = []
     # In a partial trail only.
     extents: list[Extent] = []
     crossings: list[Crossing] = []

@@ -52,6 +52,17 @@ def restore(book: str, carried: pb.Carried) -> State:
     return operator_log.restore(carried) if book == names.LOG else wallet.restore(book, carried)
 
 
+def order_to_reach(state: State) -> pb.BridgeGap:
+    """The command that takes a book to this state across a gap. It holds no secret."""
+    if isinstance(state, Table):
+        return table.order_to_reach(state)
+    if isinstance(state, Wallet):
+        return wallet.order_to_reach(state)
+    if isinstance(state, Player):
+        return pb.BridgeGap(state=pb.Carried(standing=pb.Standing.FromString(state.standing)))
+    return pb.BridgeGap(state=pb.Carried(log=operator_log.carry(state)))
+
+
 def wake_ms(state: State) -> int:
     """When the book next needs a worker although nobody calls; zero if never."""
     times = [transfers.relay_due_ms(state.accounts)]

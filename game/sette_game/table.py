@@ -3,7 +3,7 @@
 from sette import v1 as pb
 from sette_book import names
 from sette_book.refusal import Refusal
-from sette_game import actions, config, controls, draws, flow, recovery, seating, timeouts
+from sette_game import actions, config, controls, draws, flow, gap, recovery, seating, timeouts
 from sette_game.draws import TableStep
 from sette_game.state import HOUSE_SEAT, Seat, Table
 from sette_ledger import transfers
@@ -19,7 +19,10 @@ def decide(table: Table | None, step: TableStep) -> Table:
         # So that the transfer is refused in a record, which its refund needs.
         transfer = pb.TransferOutcome(transfer=command.receive)
         table, step.draw_changed = recovery.stand_in(step, pb.Recover(answers=[transfer])), True
-    if table is None:
+    if command.HasField("bridge_gap"):
+        was_held = table is not None and table.held
+        table = gap.bridge(table, restore(step.record.book, command.bridge_gap.state), step)
+    elif table is None:
         if not command.HasField("create_table"):
             raise unknown_table(step.record.book)
         table, was_held = _create(step, command.create_table), False
@@ -65,6 +68,18 @@ def restore(book: str, carried: pb.Carried) -> Table:
         memory_full=kept.memory_full,
         ask_ms=kept.ask_ms,
         next_round_ms=kept.next_round_ms,
+    )
+
+
+def order_to_reach(table: Table) -> pb.BridgeGap:
+    """The command that takes this book to this state across a gap, with any round void."""
+    carried, seats = pb.Carried(), sorted(table.seats.items())
+    _carry(table, carried)
+    return pb.BridgeGap(
+        state=pb.Carried(balances=gap.holdings(table), table=carried.table),
+        closing=table.closing,
+        leaving=[number for number, seat in seats if seat.leaving],
+        removed=[number for number, seat in seats if seat.barred and not seat.leaving],
     )
 
 

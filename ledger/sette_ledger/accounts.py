@@ -14,9 +14,11 @@ CLEARING = "clearing"
 TRANSIT = "transit"
 # The operator: minus what recoveries had to debit and did not find.
 SHORTFALL = "shortfall"
+# Records that the archive lost: minus what they brought into the book, plus what they took out.
+GAP = "gap"
 
 # Only these stand for the world outside the book, so only these may go below zero.
-OUTSIDE = frozenset({CASHIER, CLEARING, SHORTFALL})
+OUTSIDE = frozenset({CASHIER, CLEARING, SHORTFALL, GAP})
 
 
 class Overdrawn(Exception):

@@ -7,6 +7,7 @@ from sette_book import control
 from sette_book.refusal import Refusal
 from sette_book.step import Step
 from sette_book.stored import Stored
+from sette_ledger import gap
 from sette_ledger.accounts import Accounts
 
 
@@ -39,10 +40,19 @@ def decide(log: Log | None, step: Step) -> Log:
             step.require(pb.ROLE_OPERATOR, pb.ROLE_SERVICE)
             note = command.note
             control.record(step, note.what, note.reason, note.before, note.after)
+        case "bridge_gap":
+            gap.check_no_money(command.bridge_gap)
+            before, log = log, restore(command.bridge_gap.state)
+            was, now = ("paused" if each.paused else "running" for each in (before, log))
+            gap.announce(step, was, now)
         case _:
             raise Refusal(pb.REASON_MALFORMED_REQUEST, "the log takes no such command")
-    step.record.carried.log.CopyFrom(pb.CarriedLog(**msgspec.structs.asdict(log)))
+    step.record.carried.log.CopyFrom(carry(log))
     return log
+
+
+def carry(log: Log) -> pb.CarriedLog:
+    return pb.CarriedLog(**msgspec.structs.asdict(log))
 
 
 def _use_key(log: Log, step: Step, key: pb.UseKey) -> None:

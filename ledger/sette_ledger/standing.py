@@ -5,6 +5,7 @@ from sette_book import control, names
 from sette_book.refusal import Refusal
 from sette_book.step import Step
 from sette_book.stored import Stored
+from sette_ledger import gap
 from sette_ledger.accounts import Accounts
 from sette_ledger.days import DAY_MS, spell
 from sette_ledger.limits import KINDS, PERIODS
@@ -57,6 +58,10 @@ def decide(player: Player | None, step: Step) -> Player:
             _restrict(standing, step, command.restrict)
         case "set_limit":
             _set_limit(standing, step, command.set_limit)
+        case "bridge_gap":
+            gap.check_no_money(command.bridge_gap)
+            before, standing = standing, command.bridge_gap.state.standing
+            gap.announce(step, _describe(before), _describe(standing))
         case _:
             raise Refusal(pb.REASON_MALFORMED_REQUEST, "a player's book takes no such command")
     step.record.carried.standing.CopyFrom(standing)
@@ -77,6 +82,11 @@ def describe_limit(limit: pb.Limit) -> str:
         eased = limit.eases_to if limit.HasField("eases_to") else "none"
         words += f", {eased} from {spell(limit.eases_ms)}"
     return words
+
+
+def _describe(standing: pb.Standing) -> str:
+    restriction = describe_restriction(standing.restriction, standing.until_ms)
+    return "; ".join([restriction, *map(describe_limit, standing.limits)])
 
 
 def _restrict(standing: pb.Standing, step: Step, order: pb.Restrict) -> None:

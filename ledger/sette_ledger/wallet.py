@@ -6,7 +6,7 @@ from sette_book.permanent_ids import REVERSAL, check_reference
 from sette_book.refusal import Refusal
 from sette_book.step import Step
 from sette_book.stored import Stored
-from sette_ledger import limits, transfers
+from sette_ledger import gap, limits, transfers
 from sette_ledger.accounts import CASHIER, Accounts
 from sette_ledger.money import MAX_TABLE_AMOUNT, MAX_WALLET_AMOUNT, check_amount
 
@@ -55,6 +55,8 @@ def decide(wallet: Wallet | None, step: Step) -> Wallet:
                 limits.give_back(wallet.counts, command.resolve.transfer)
         case "recover":
             _recover(wallet, step, command.recover)
+        case "bridge_gap":
+            _bridge(wallet, step, command.bridge_gap)
         case "unfreeze":
             step.require(pb.ROLE_OPERATOR)
             _set_frozen(wallet, step, command.unfreeze.reason, frozen=False)
@@ -155,6 +157,28 @@ def _recover(wallet: Wallet, step: Step, order: pb.Recover) -> None:
             limits.take(wallet.counts, step, pb.LIMIT_KIND_BUY_IN, outcome.transfer.amount)
     if not (wallet.frozen and order.debits):
         _set_frozen(wallet, step, transfers.RECOVERY_REASON, frozen=True)
+
+
+def order_to_reach(wallet: Wallet) -> pb.BridgeGap:
+    """The command that takes this book to this state across a gap."""
+    order = pb.BridgeGap(state=pb.Carried(frozen=wallet.frozen))
+    order.state.balances.add(account=WALLET, amount=wallet.accounts[WALLET])
+    limits.carry(wallet.counts, order.state)
+    return order
+
+
+def _bridge(wallet: Wallet, step: Step, order: pb.BridgeGap) -> None:
+    accounts, balance = wallet.accounts, gap.balances_in(order, {WALLET}).get(WALLET, 0)
+    if any(outcome.refusal for outcome in order.received):
+        raise gap.malformed("a wallet refuses no transfer")
+    before, after = (
+        f"balance {amount} {accounts.currency}{', frozen' * frozen}"
+        for amount, frozen in ((accounts[WALLET], wallet.frozen), (balance, order.state.frozen))
+    )
+    gap.announce(step, before, after, {wallet.owner_id: balance - accounts[WALLET]})
+    gap.set_balance(accounts, step, WALLET, balance)
+    gap.supply_stages(accounts, step, lambda transfer: _could_send(wallet, transfer))
+    wallet.counts, wallet.frozen = limits.restore(order.state), order.state.frozen
 
 
 def _could_send(wallet: Wallet, transfer: pb.Transfer) -> bool:

@@ -10,7 +10,7 @@ from sette_audit.reports.lines import Line, Scope
 from sette_audit.reports.sheet import Holds, Sheet, Unreconciled
 from sette_book.names import HOUSE, OPERATOR
 from sette_game.state import RAKE
-from sette_ledger.accounts import CASHIER, CLEARING, SHORTFALL, TRANSIT
+from sette_ledger.accounts import CASHIER, CLEARING, GAP, SHORTFALL, TRANSIT
 from sette_ledger.wallet import WALLET
 
 _CASHIER, _BETWEEN = "cashier", "between books"
@@ -18,6 +18,7 @@ _WALLETS = {HOUSE: "house wallet", OPERATOR: "operator wallet"}
 _HEADINGS = (
     _CASHIER,
     SHORTFALL,
+    GAP,
     "player wallets",
     *_WALLETS.values(),
     "stacks",
@@ -79,8 +80,8 @@ def statement(lines: Iterable[Line], scope: Scope, sheet: Sheet) -> None:
         opening = balance = 0
         for line in book:
             place = {"currency": line.currency, "book": name}
-            for account, amount in _changes(line):
-                if line.owner_of(account) == scope.player_id:
+            for owner_id, amount in _owned_changes(line):
+                if owner_id == scope.player_id:
                     sheet.book(line.currency, "amount", amount)
                     opening += amount if line.is_opening else 0
             for movement in line.movements:
@@ -110,6 +111,12 @@ def _changes(line: Line) -> Iterable[tuple[str, int]]:
     return line.postings()
 
 
+def _owned_changes(line: Line) -> Iterable[tuple[str | None, int]]:
+    if line.is_opening:
+        return ((line.owner_of(account), amount) for account, amount in _changes(line))
+    return line.owned_postings()
+
+
 def _check_carried(line: Line, held: Counter[str]) -> None:
     if line.record.HasField("carried"):
         carried = Counter({b.account: b.amount for b in line.record.carried.balances})
@@ -127,4 +134,6 @@ def _heading(line: Line, account: str) -> str:
         return _BETWEEN
     if is_at_stake(account):
         return "in play"
-    return {CASHIER: _CASHIER, SHORTFALL: SHORTFALL, RAKE: "rake at tables"}.get(account, "stacks")
+    if account in (SHORTFALL, GAP):
+        return account
+    return {CASHIER: _CASHIER, RAKE: "rake at tables"}.get(account, "stacks")

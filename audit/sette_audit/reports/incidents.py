@@ -102,6 +102,8 @@ def _add_void(live: _Round, line: Line, sheet: Sheet) -> None:
         cells |= {"what": "voided", "actor": line.record.actor.id or None, "detail": reason}
     elif line.record.command.HasField("recover"):
         cells |= {"what": "voided", "detail": "by a recovery"}
+    elif line.record.command.HasField("bridge_gap"):
+        cells |= {"what": "voided", "detail": "by a gap; it may have ended in the lost records"}
     _add(sheet, line, cells)
     sheet.book(line.currency, "refunded", -_into_escrow(line))
 
@@ -162,6 +164,9 @@ def _significant(line: Line, scope: Scope) -> Iterator[Row]:
             case "shortfall":
                 borne = event.shortfall
                 yield {"what": "shortfall", "player": borne.owner_id, "amount": borne.amount}
+            case "gap_bridged":
+                for gain in event.gap_bridged.gains:
+                    yield {"what": "gap", "player": gain.owner_id, "amount": gain.amount}
             case "deadline_renewed":
                 yield {"what": "outage", "detail": _lateness(event.deadline_renewed)}
             case "seat_left" if event.seat_left.cause == pb.LEAVE_CAUSE_REMOVED:

@@ -12,6 +12,7 @@ from sette_audit import frames
 from sette_book import names
 from sette_game.recovery import UNSEATED
 from sette_game.state import COVER, RAKE
+from sette_ledger.accounts import GAP
 from sette_ledger.wallet import WALLET
 
 
@@ -52,6 +53,22 @@ class Line(msgspec.Struct):
             return account.removeprefix(UNSEATED)
         seat = account.partition("/")[2]
         return self.seats[int(seat)] if seat else None
+
+    def owned_postings(self) -> Iterator[tuple[str | None, int]]:
+        """As `postings`, by owner. Across a gap, a seat can change hands within one record."""
+        later = self
+        if self.record.command.HasField("bridge_gap"):
+            later = msgspec.structs.replace(self, seats=self.later_seats())
+        for entry in self.record.entries:
+            is_earlier = entry.kind == pb.ENTRY_KIND_RETURN or entry.destination == GAP
+            owner_of = (self if is_earlier else later).owner_of
+            yield owner_of(entry.source), -entry.amount
+            yield owner_of(entry.destination), entry.amount
+
+    def later_seats(self) -> dict[int, str]:
+        """`seats`, with those who sit there after the record's gap, if it has one."""
+        seated = self.record.command.bridge_gap.state.table.seats
+        return self.seats | {seat.seat: seat.player_id for seat in seated} if seated else self.seats
 
     def postings(self) -> Iterator[tuple[str, int]]:
         """Each account that the entries touch, with its gain."""
@@ -105,7 +122,9 @@ def follow(records: Iterable[tuple[pb.Record, bool]]) -> Iterator[Line]:
     line = Line(pb.Record(), False)
     for record, is_opening in records:
         if record.book == line.record.book:
-            line = msgspec.structs.replace(line, record=record, is_opening=False, movements=[])
+            line = msgspec.structs.replace(
+                line, record=record, is_opening=False, movements=[], seats=line.later_seats()
+            )
         else:
             line = _first(record, is_opening)
         for event in () if is_opening else record.events:
@@ -123,7 +142,7 @@ def census(records: Iterable[tuple[pb.Record, bool]]) -> dict[str, set[str]]:
     for line in follow(records):
         record = line.record
         players.update([line.wallet_owner_id, record.command.adjust.player_id])
-        players.update(line.seats.values())
+        players.update(line.later_seats().values())
         if names.is_player(record.book):
             players.add(record.book.partition("/")[2])
         tables.add(line.table_id)

@@ -11,6 +11,7 @@ from sette_book.names import OPERATOR
 
 DEPOSIT, WITHDRAWAL, REVERSAL = "deposit", "withdrawal", "deposit reversed"
 HAND, BANK, VOID, RAKE, SALE = "hand", "hand as banker", "stake refunded", "rake", "bank sale"
+GAP = "gap"
 
 
 def reconciled(lines: Iterable[Line]) -> Iterator[Line]:
@@ -32,8 +33,8 @@ def _check(line: Line) -> None:
     booked: Counter[str] = Counter()
     for movement in line.movements:
         told[movement.owner_id] += movement.amount
-    for account, amount in line.postings():
-        if owner_id := line.owner_of(account):
+    for owner_id, amount in line.owned_postings():
+        if owner_id:
             booked[owner_id] += amount
     for owner_id in sorted(told.keys() | booked.keys()):
         if told[owner_id] != booked[owner_id]:
@@ -64,6 +65,9 @@ def _movements(line: Line, event: pb.Event) -> Iterator[Movement]:
         case "shortfall":
             borne = event.shortfall
             yield Movement(owner_id or borne.owner_id, "shortfall", borne.amount, OPERATOR)
+        case "gap_bridged":
+            gains = event.gap_bridged.gains
+            yield from (Movement(g.owner_id, GAP, g.amount, detail="records lost") for g in gains)
         case "hand_settled":
             yield from _hand(line, event.hand_settled)
         case "offer_ended" if event.offer_ended.end == pb.OFFER_END_ACCEPTED:

@@ -8,7 +8,8 @@ from rich import box
 from rich.table import Table
 from rich.text import Text
 
-from sette_audit.verdict import Failure, InPlay, TrialBalance, Verdict
+from sette_audit.verdict import Failure, Gap, GapRecord, InPlay, TrialBalance, Verdict
+from sette_book import names
 from sette_cli.args.dates import format_time
 from sette_cli.output import plain, stdout
 
@@ -39,6 +40,8 @@ def print_verdict(verdict: Verdict) -> None:
         stdout.print(_PART_CANNOT_SHOW)
     else:
         stdout.print(Text.assemble(("Verified", "bold green"), f" {rounds}, {extent}."))
+    for gap in verdict.gaps:
+        stdout.print(Text.assemble(("Gap", "bold yellow"), f": {plain(describe_gap(gap))}"))
     if verdict.signer_checked:
         stdout.print(f"Signed by the operator's key {verdict.signer}.")
     else:
@@ -78,6 +81,36 @@ def print_verdict(verdict: Verdict) -> None:
         ],
     )
     print_list("Abandoned, with the seed lost", [*map(_unrevealed, verdict.abandoned)])
+    for gap in verdict.gaps:
+        print_gap_records(f"Set on the operator's word, {format_time(gap.began_ms)}", gap)
+
+
+def describe_gap(gap: Gap) -> str:
+    books = _count(len({record.book for record in gap.records}), "book")
+    money = "".join(
+        f" In {code}, owners gained {gap.gained[code]:,} and lost {gap.lost[code]:,}, and the net "
+        f"amount is {net:+,}."
+        for code, net in sorted(gap.net.items())
+    )
+    return (
+        f"at least {_count(gap.lost_records, 'record')} lost. On {format_time(gap.began_ms)} the "
+        f"operator set the state of {books}, which nothing proves.{money}"
+    )
+
+
+def print_gap_records(title: str, gap: Gap) -> None:
+    """The most money first, as only so many are shown."""
+    records = sorted(gap.records, key=lambda r: -r.staged_amount - sum(map(abs, r.gains.values())))
+    print_list(title, [*map(_gap_record, records)])
+
+
+def _gap_record(record: GapRecord) -> str:
+    line = f"{record.book} record {record.record:,}: from {record.before} to {record.after}"
+    if names.is_table(record.book):
+        line += "".join(f"; {owner} {amount:+,}" for owner, amount in record.gains.items())
+    if record.stages:
+        line += f"; {_count(record.stages, 'step')} of transfers, for {record.staged_amount:,}"
+    return line
 
 
 def _amounts(by_currency: dict[str, int]) -> str:
@@ -105,6 +138,8 @@ def print_trial_balance(balances: Sequence[TrialBalance], *, partial: bool = Fal
         table.add_row("Withdrawn", f"{balance.withdrawn:,}")
         if balance.shortfall:
             table.add_row("Shortfall in recoveries", f"{balance.shortfall:,}")
+        if balance.gap:
+            table.add_row("Gaps, net", f"{balance.gap:,}")
         table.add_row("To account for", f"{balance.due:,}", style="bold")
         table.add_row("In wallets", f"{balance.wallets:,}")
         table.add_row("In stacks", f"{balance.stacks:,}")

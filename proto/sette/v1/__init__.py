@@ -131,6 +131,7 @@ from sette.v1.export_pb2 import (
 )
 from sette.v1.feed_pb2 import (
     BankSale as BankSale,
+    BookGap as BookGap,
     BorneShortfall as BorneShortfall,
     FeedItem as FeedItem,
     ReadFeedRequest as ReadFeedRequest,
@@ -146,6 +147,7 @@ from sette.v1.ledger_pb2 import (
     ENTRY_KIND_CLEAR as ENTRY_KIND_CLEAR,
     ENTRY_KIND_COVER as ENTRY_KIND_COVER,
     ENTRY_KIND_DEPOSIT as ENTRY_KIND_DEPOSIT,
+    ENTRY_KIND_GAP as ENTRY_KIND_GAP,
     ENTRY_KIND_RAKE as ENTRY_KIND_RAKE,
     ENTRY_KIND_RECEIVE as ENTRY_KIND_RECEIVE,
     ENTRY_KIND_REFUND as ENTRY_KIND_REFUND,
@@ -235,6 +237,7 @@ from sette.v1.reason_pb2 import (
     REASON_PLAYER_BARRED as REASON_PLAYER_BARRED,
     REASON_PLAYER_EDGE as REASON_PLAYER_EDGE,
     REASON_RATE_LIMITED as REASON_RATE_LIMITED,
+    REASON_RECORD_LOST as REASON_RECORD_LOST,
     REASON_REFERENCE_REUSED as REASON_REFERENCE_REUSED,
     REASON_REQUEST_EXPIRED as REASON_REQUEST_EXPIRED,
     REASON_REQUEST_ID_REUSED as REASON_REQUEST_ID_REUSED,
@@ -289,6 +292,7 @@ from sette.v1.recall_pb2 import (
 )
 from sette.v1.record_pb2 import (
     Actor as Actor,
+    BridgeGap as BridgeGap,
     BuyIn as BuyIn,
     Carried as Carried,
     CarriedSeat as CarriedSeat,
@@ -308,6 +312,9 @@ from sette.v1.record_pb2 import (
 )
 from sette.v1.recovery_pb2 import (
     DrawAbandoned as DrawAbandoned,
+    Gain as Gain,
+    GapBridged as GapBridged,
+    LostId as LostId,
     Recover as Recover,
     Shortfall as Shortfall,
     Unfreeze as Unfreeze,

@@ -199,6 +199,7 @@ class Event(_message.Message):
     PAUSE_CHANGED_FIELD_NUMBER: _builtins.int
     DRAW_ABANDONED_FIELD_NUMBER: _builtins.int
     SHORTFALL_FIELD_NUMBER: _builtins.int
+    GAP_BRIDGED_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def deposited(self) -> _ledger_pb2.Payment:
         """The operator paid into a wallet."""
@@ -337,11 +338,15 @@ class Event(_message.Message):
 
     @_builtins.property
     def draw_abandoned(self) -> _recovery_pb2.DrawAbandoned:
-        """A recovery ended a draw whose seed was lost."""
+        """A recovery or a gap ended a draw without revealing its seed."""
 
     @_builtins.property
     def shortfall(self) -> _recovery_pb2.Shortfall:
         """The operator bore what a recovery could not debit."""
+
+    @_builtins.property
+    def gap_bridged(self) -> _recovery_pb2.GapBridged:
+        """Records are lost, and the book goes on from the state in which they left it."""
 
     def __init__(
         self,
@@ -382,12 +387,13 @@ class Event(_message.Message):
         pause_changed: Global___PauseChanged | None = ...,
         draw_abandoned: _recovery_pb2.DrawAbandoned | None = ...,
         shortfall: _recovery_pb2.Shortfall | None = ...,
+        gap_bridged: _recovery_pb2.GapBridged | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["bank_moved", b"bank_moved", "bank_offered", b"bank_offered", "bet_placed", b"bet_placed", "card_dealt", b"card_dealt", "controlled", b"controlled", "cut_given", b"cut_given", "deadline_renewed", b"deadline_renewed", "deposited", b"deposited", "draw_abandoned", b"draw_abandoned", "draw_committed", b"draw_committed", "four_exchanged", b"four_exchanged", "hand_settled", b"hand_settled", "hand_shown", b"hand_shown", "hand_split", b"hand_split", "kind", b"kind", "lots_drawn", b"lots_drawn", "offer_ended", b"offer_ended", "pack_reshuffled", b"pack_reshuffled", "passed", b"passed", "pause_changed", b"pause_changed", "round_ended", b"round_ended", "round_started", b"round_started", "seat_changed", b"seat_changed", "seat_left", b"seat_left", "seat_taken", b"seat_taken", "seed_revealed", b"seed_revealed", "shortfall", b"shortfall", "stake_raised", b"stake_raised", "stood", b"stood", "table_closed", b"table_closed", "table_created", b"table_created", "timed_out", b"timed_out", "topped_up", b"topped_up", "transfer_received", b"transfer_received", "transfer_resolved", b"transfer_resolved", "transfer_sent", b"transfer_sent", "withdrawn", b"withdrawn"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["bank_moved", b"bank_moved", "bank_offered", b"bank_offered", "bet_placed", b"bet_placed", "card_dealt", b"card_dealt", "controlled", b"controlled", "cut_given", b"cut_given", "deadline_renewed", b"deadline_renewed", "deposited", b"deposited", "draw_abandoned", b"draw_abandoned", "draw_committed", b"draw_committed", "four_exchanged", b"four_exchanged", "gap_bridged", b"gap_bridged", "hand_settled", b"hand_settled", "hand_shown", b"hand_shown", "hand_split", b"hand_split", "kind", b"kind", "lots_drawn", b"lots_drawn", "offer_ended", b"offer_ended", "pack_reshuffled", b"pack_reshuffled", "passed", b"passed", "pause_changed", b"pause_changed", "round_ended", b"round_ended", "round_started", b"round_started", "seat_changed", b"seat_changed", "seat_left", b"seat_left", "seat_taken", b"seat_taken", "seed_revealed", b"seed_revealed", "shortfall", b"shortfall", "stake_raised", b"stake_raised", "stood", b"stood", "table_closed", b"table_closed", "table_created", b"table_created", "timed_out", b"timed_out", "topped_up", b"topped_up", "transfer_received", b"transfer_received", "transfer_resolved", b"transfer_resolved", "transfer_sent", b"transfer_sent", "withdrawn", b"withdrawn"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["bank_moved", b"bank_moved", "bank_offered", b"bank_offered", "bet_placed", b"bet_placed", "card_dealt", b"card_dealt", "controlled", b"controlled", "cut_given", b"cut_given", "deadline_renewed", b"deadline_renewed", "deposited", b"deposited", "draw_abandoned", b"draw_abandoned", "draw_committed", b"draw_committed", "four_exchanged", b"four_exchanged", "hand_settled", b"hand_settled", "hand_shown", b"hand_shown", "hand_split", b"hand_split", "kind", b"kind", "lots_drawn", b"lots_drawn", "offer_ended", b"offer_ended", "pack_reshuffled", b"pack_reshuffled", "passed", b"passed", "pause_changed", b"pause_changed", "round_ended", b"round_ended", "round_started", b"round_started", "seat_changed", b"seat_changed", "seat_left", b"seat_left", "seat_taken", b"seat_taken", "seed_revealed", b"seed_revealed", "shortfall", b"shortfall", "stake_raised", b"stake_raised", "stood", b"stood", "table_closed", b"table_closed", "table_created", b"table_created", "timed_out", b"timed_out", "topped_up", b"topped_up", "transfer_received", b"transfer_received", "transfer_resolved", b"transfer_resolved", "transfer_sent", b"transfer_sent", "withdrawn", b"withdrawn"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["bank_moved", b"bank_moved", "bank_offered", b"bank_offered", "bet_placed", b"bet_placed", "card_dealt", b"card_dealt", "controlled", b"controlled", "cut_given", b"cut_given", "deadline_renewed", b"deadline_renewed", "deposited", b"deposited", "draw_abandoned", b"draw_abandoned", "draw_committed", b"draw_committed", "four_exchanged", b"four_exchanged", "gap_bridged", b"gap_bridged", "hand_settled", b"hand_settled", "hand_shown", b"hand_shown", "hand_split", b"hand_split", "kind", b"kind", "lots_drawn", b"lots_drawn", "offer_ended", b"offer_ended", "pack_reshuffled", b"pack_reshuffled", "passed", b"passed", "pause_changed", b"pause_changed", "round_ended", b"round_ended", "round_started", b"round_started", "seat_changed", b"seat_changed", "seat_left", b"seat_left", "seat_taken", b"seat_taken", "seed_revealed", b"seed_revealed", "shortfall", b"shortfall", "stake_raised", b"stake_raised", "stood", b"stood", "table_closed", b"table_closed", "table_created", b"table_created", "timed_out", b"timed_out", "topped_up", b"topped_up", "transfer_received", b"transfer_received", "transfer_resolved", b"transfer_resolved", "transfer_sent", b"transfer_sent", "withdrawn", b"withdrawn"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["deposited", "withdrawn", "transfer_sent", "transfer_received", "transfer_resolved", "table_created", "table_closed", "draw_committed", "cut_given", "seed_revealed", "lots_drawn", "seat_taken", "topped_up", "seat_changed", "seat_left", "round_started", "bet_placed", "passed", "card_dealt", "hand_shown", "stake_raised", "hand_split", "four_exchanged", "stood", "pack_reshuffled", "hand_settled", "round_ended", "bank_moved", "bank_offered", "offer_ended", "timed_out", "deadline_renewed", "controlled", "pause_changed", "draw_abandoned", "shortfall"]  # noqa: Y015
+    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["deposited", "withdrawn", "transfer_sent", "transfer_received", "transfer_resolved", "table_created", "table_closed", "draw_committed", "cut_given", "seed_revealed", "lots_drawn", "seat_taken", "topped_up", "seat_changed", "seat_left", "round_started", "bet_placed", "passed", "card_dealt", "hand_shown", "stake_raised", "hand_split", "four_exchanged", "stood", "pack_reshuffled", "hand_settled", "round_ended", "bank_moved", "bank_offered", "offer_ended", "timed_out", "deadline_renewed", "controlled", "pause_changed", "draw_abandoned", "shortfall", "gap_bridged"]  # noqa: Y015
     _WhichOneofArgType_kind: _TypeAlias = _typing.Literal["kind", b"kind"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_kind) -> _WhichOneofReturnType_kind | None: ...
 

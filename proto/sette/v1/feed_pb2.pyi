@@ -8,6 +8,7 @@ from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
 from sette.v1 import recall_pb2 as _recall_pb2
+from sette.v1 import recovery_pb2 as _recovery_pb2
 from sette.v1 import wallet_service_pb2 as _wallet_service_pb2
 import builtins as _builtins
 import sys
@@ -114,10 +115,12 @@ class FeedItem(_message.Message):
     BANK_SALE_FIELD_NUMBER: _builtins.int
     MOVEMENT_FIELD_NUMBER: _builtins.int
     SHORTFALL_FIELD_NUMBER: _builtins.int
+    GAP_FIELD_NUMBER: _builtins.int
     SUBJECTS_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """The same whenever this item is read, and unlike any other's: `BOOK#SEQUENCE` of its record,
-    with `.N` after it for the record's Nth shortfall.
+    with `.N` after it for the record's Nth shortfall, or `.gap` for its gap. From a gap in the
+    archive on, every id ends with `@` and that gap's time, since sequences are used again.
     """
     time_ms: _builtins.int
     """When it happened, in milliseconds since 1970 UTC."""
@@ -138,6 +141,10 @@ class FeedItem(_message.Message):
         """A recovery debited more than the owner held."""
 
     @_builtins.property
+    def gap(self) -> Global___BookGap:
+        """Records of a book are lost, with their items."""
+
+    @_builtins.property
     def subjects(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
         """The token subject behind each opaque id in the item. `house` and `operator` have none, nor has
         a player who was erased from the archive.
@@ -152,13 +159,14 @@ class FeedItem(_message.Message):
         bank_sale: Global___BankSale | None = ...,
         movement: Global___WalletMovement | None = ...,
         shortfall: Global___BorneShortfall | None = ...,
+        gap: Global___BookGap | None = ...,
         subjects: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["bank_sale", b"bank_sale", "kind", b"kind", "movement", b"movement", "round", b"round", "shortfall", b"shortfall"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["bank_sale", b"bank_sale", "gap", b"gap", "kind", b"kind", "movement", b"movement", "round", b"round", "shortfall", b"shortfall"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["bank_sale", b"bank_sale", "id", b"id", "kind", b"kind", "movement", b"movement", "round", b"round", "shortfall", b"shortfall", "subjects", b"subjects", "time_ms", b"time_ms"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["bank_sale", b"bank_sale", "gap", b"gap", "id", b"id", "kind", b"kind", "movement", b"movement", "round", b"round", "shortfall", b"shortfall", "subjects", b"subjects", "time_ms", b"time_ms"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["round", "bank_sale", "movement", "shortfall"]  # noqa: Y015
+    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["round", "bank_sale", "movement", "shortfall", "gap"]  # noqa: Y015
     _WhichOneofArgType_kind: _TypeAlias = _typing.Literal["kind", b"kind"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_kind) -> _WhichOneofReturnType_kind | None: ...
 
@@ -273,3 +281,39 @@ class BorneShortfall(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___BorneShortfall: _TypeAlias = BorneShortfall  # noqa: Y015
+
+@_typing.final
+class BookGap(_message.Message):
+    """A book that goes on after records that the archive lost. The first of each gap is `log`."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    BOOK_FIELD_NUMBER: _builtins.int
+    LOST_RECORDS_FIELD_NUMBER: _builtins.int
+    GAINS_FIELD_NUMBER: _builtins.int
+    CURRENCY_FIELD_NUMBER: _builtins.int
+    book: _builtins.str
+    """The book."""
+    lost_records: _builtins.int
+    """How many of its records are lost; zero if none is known to be."""
+    currency: _builtins.str
+    """The table's currency."""
+    @_builtins.property
+    def gains(self) -> _containers.RepeatedCompositeFieldContainer[_recovery_pb2.Gain]:
+        """What they changed in each owner's money at a table. A wallet's change is a movement."""
+
+    def __init__(
+        self,
+        *,
+        book: _builtins.str = ...,
+        lost_records: _builtins.int = ...,
+        gains: _abc.Iterable[_recovery_pb2.Gain] | None = ...,
+        currency: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["book", b"book", "currency", b"currency", "gains", b"gains", "lost_records", b"lost_records"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___BookGap: _TypeAlias = BookGap  # noqa: Y015

@@ -54,6 +54,8 @@ class _EntryKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_EntryKind.V
     """A top-up that waited for the round to end, into the stack."""
     ENTRY_KIND_SHORTFALL: _EntryKind.ValueType  # 14
     """From the operator, for the part of a supplied debit that its owner did not hold."""
+    ENTRY_KIND_GAP: _EntryKind.ValueType  # 15
+    """To or from the account `gap`, for what records that are lost had moved."""
 
 class EntryKind(_EntryKind, metaclass=_EntryKindEnumTypeWrapper):
     """Why money moved."""
@@ -88,6 +90,8 @@ ENTRY_KIND_TOP_UP: EntryKind.ValueType  # 13
 """A top-up that waited for the round to end, into the stack."""
 ENTRY_KIND_SHORTFALL: EntryKind.ValueType  # 14
 """From the operator, for the part of a supplied debit that its owner did not hold."""
+ENTRY_KIND_GAP: EntryKind.ValueType  # 15
+"""To or from the account `gap`, for what records that are lost had moved."""
 Global___EntryKind: _TypeAlias = EntryKind  # noqa: Y015
 
 class _TransferKind:

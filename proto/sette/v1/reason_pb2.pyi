@@ -151,6 +151,10 @@ class _ReasonEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Reason.ValueTy
     """A table with this id exists. Choose another id."""
     REASON_ALREADY_REVERSED: _Reason.ValueType  # 403
     """The deposit was reversed before. Nothing more is needed."""
+    REASON_RECORD_LOST: _Reason.ValueType  # 410
+    """The reference or request id was used, or may have been, in records that the archive has lost.
+    Nothing was paid now. Use another only if your own records show that this one was never paid.
+    """
     REASON_TOKEN_MISSING: _Reason.ValueType  # 500
     """The call has no `authorization: Bearer` header. Send a token."""
     REASON_TOKEN_EXPIRED: _Reason.ValueType  # 501
@@ -328,6 +332,10 @@ REASON_TABLE_EXISTS: Reason.ValueType  # 402
 """A table with this id exists. Choose another id."""
 REASON_ALREADY_REVERSED: Reason.ValueType  # 403
 """The deposit was reversed before. Nothing more is needed."""
+REASON_RECORD_LOST: Reason.ValueType  # 410
+"""The reference or request id was used, or may have been, in records that the archive has lost.
+Nothing was paid now. Use another only if your own records show that this one was never paid.
+"""
 REASON_TOKEN_MISSING: Reason.ValueType  # 500
 """The call has no `authorization: Bearer` header. Send a token."""
 REASON_TOKEN_EXPIRED: Reason.ValueType  # 501

@@ -230,6 +230,7 @@ class Command(_message.Message):
     RECOVER_FIELD_NUMBER: _builtins.int
     UNFREEZE_FIELD_NUMBER: _builtins.int
     RENEW_DRAW_FIELD_NUMBER: _builtins.int
+    BRIDGE_GAP_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def deposit(self) -> _ledger_pb2.Payment:
         """Pay into a wallet."""
@@ -310,6 +311,10 @@ class Command(_message.Message):
     def renew_draw(self) -> Global___RenewDraw:
         """Between rounds, end a draw that has gathered many records, so that receipts stay small."""
 
+    @_builtins.property
+    def bridge_gap(self) -> Global___BridgeGap:
+        """Take a book to the state that records which are lost had left it in."""
+
     def __init__(
         self,
         *,
@@ -333,12 +338,13 @@ class Command(_message.Message):
         recover: _recovery_pb2.Recover | None = ...,
         unfreeze: _recovery_pb2.Unfreeze | None = ...,
         renew_draw: Global___RenewDraw | None = ...,
+        bridge_gap: Global___BridgeGap | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["act", b"act", "adjust", b"adjust", "buy_in", b"buy_in", "close_table", b"close_table", "create_table", b"create_table", "deposit", b"deposit", "kind", b"kind", "note", b"note", "notice", b"notice", "receive", b"receive", "recover", b"recover", "renew_draw", b"renew_draw", "resolve", b"resolve", "restrict", b"restrict", "set_limit", b"set_limit", "set_pause", b"set_pause", "timeout", b"timeout", "unfreeze", b"unfreeze", "use_key", b"use_key", "void_round", b"void_round", "withdraw", b"withdraw"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["act", b"act", "adjust", b"adjust", "bridge_gap", b"bridge_gap", "buy_in", b"buy_in", "close_table", b"close_table", "create_table", b"create_table", "deposit", b"deposit", "kind", b"kind", "note", b"note", "notice", b"notice", "receive", b"receive", "recover", b"recover", "renew_draw", b"renew_draw", "resolve", b"resolve", "restrict", b"restrict", "set_limit", b"set_limit", "set_pause", b"set_pause", "timeout", b"timeout", "unfreeze", b"unfreeze", "use_key", b"use_key", "void_round", b"void_round", "withdraw", b"withdraw"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["act", b"act", "adjust", b"adjust", "buy_in", b"buy_in", "close_table", b"close_table", "create_table", b"create_table", "deposit", b"deposit", "kind", b"kind", "note", b"note", "notice", b"notice", "receive", b"receive", "recover", b"recover", "renew_draw", b"renew_draw", "resolve", b"resolve", "restrict", b"restrict", "set_limit", b"set_limit", "set_pause", b"set_pause", "timeout", b"timeout", "unfreeze", b"unfreeze", "use_key", b"use_key", "void_round", b"void_round", "withdraw", b"withdraw"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["act", b"act", "adjust", b"adjust", "bridge_gap", b"bridge_gap", "buy_in", b"buy_in", "close_table", b"close_table", "create_table", b"create_table", "deposit", b"deposit", "kind", b"kind", "note", b"note", "notice", b"notice", "receive", b"receive", "recover", b"recover", "renew_draw", b"renew_draw", "resolve", b"resolve", "restrict", b"restrict", "set_limit", b"set_limit", "set_pause", b"set_pause", "timeout", b"timeout", "unfreeze", b"unfreeze", "use_key", b"use_key", "void_round", b"void_round", "withdraw", b"withdraw"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["deposit", "withdraw", "buy_in", "receive", "resolve", "create_table", "close_table", "act", "timeout", "set_pause", "void_round", "notice", "adjust", "restrict", "set_limit", "use_key", "note", "recover", "unfreeze", "renew_draw"]  # noqa: Y015
+    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["deposit", "withdraw", "buy_in", "receive", "resolve", "create_table", "close_table", "act", "timeout", "set_pause", "void_round", "notice", "adjust", "restrict", "set_limit", "use_key", "note", "recover", "unfreeze", "renew_draw", "bridge_gap"]  # noqa: Y015
     _WhichOneofArgType_kind: _TypeAlias = _typing.Literal["kind", b"kind"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_kind) -> _WhichOneofReturnType_kind | None: ...
 
@@ -415,6 +421,86 @@ class RenewDraw(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___RenewDraw: _TypeAlias = RenewDraw  # noqa: Y015
+
+@_typing.final
+class BridgeGap(_message.Message):
+    """Stands for records that the archive lost, and sets the book to the state in which they left it.
+    A table's live round is void, and its pending draw is abandoned.
+    """
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    BEGAN_MS_FIELD_NUMBER: _builtins.int
+    LOST_RECORDS_FIELD_NUMBER: _builtins.int
+    LOST_HEAD_FIELD_NUMBER: _builtins.int
+    STATE_FIELD_NUMBER: _builtins.int
+    SENT_FIELD_NUMBER: _builtins.int
+    RECEIVED_FIELD_NUMBER: _builtins.int
+    RESOLVED_FIELD_NUMBER: _builtins.int
+    LOST_IDS_FIELD_NUMBER: _builtins.int
+    CLOSING_FIELD_NUMBER: _builtins.int
+    LEAVING_FIELD_NUMBER: _builtins.int
+    REMOVED_FIELD_NUMBER: _builtins.int
+    began_ms: _builtins.int
+    """When the operator accepted the gap, in milliseconds since 1970 UTC. It names the gap."""
+    lost_records: _builtins.int
+    """How many of the book's records are lost; zero if none is known to be."""
+    lost_head: _builtins.bytes
+    """The hash of the last of them, if it is known."""
+    closing: _builtins.bool
+    """Whether the table is closed, or was about to be."""
+    @_builtins.property
+    def state(self) -> Global___Carried:
+        """The state to take, between rounds. Its balances are only those that have an owner, and its
+        outbox, commitment, phase and deadline are ignored.
+        """
+
+    @_builtins.property
+    def sent(self) -> _containers.RepeatedCompositeFieldContainer[_ledger_pb2.Transfer]:
+        """Transfers that the lost records sent, and of which the books show more."""
+
+    @_builtins.property
+    def received(self) -> _containers.RepeatedCompositeFieldContainer[_ledger_pb2.TransferOutcome]:
+        """Transfers that they received, and of which the books show more."""
+
+    @_builtins.property
+    def resolved(self) -> _containers.RepeatedCompositeFieldContainer[_ledger_pb2.TransferOutcome]:
+        """Transfers that they resolved, and of which the books show more."""
+
+    @_builtins.property
+    def lost_ids(self) -> _containers.RepeatedCompositeFieldContainer[_recovery_pb2.LostId]:
+        """Permanent ids that they are known to have used."""
+
+    @_builtins.property
+    def leaving(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """The seats that were to leave when the round ended."""
+
+    @_builtins.property
+    def removed(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """The seats that were to be removed then."""
+
+    def __init__(
+        self,
+        *,
+        began_ms: _builtins.int = ...,
+        lost_records: _builtins.int = ...,
+        lost_head: _builtins.bytes = ...,
+        state: Global___Carried | None = ...,
+        sent: _abc.Iterable[_ledger_pb2.Transfer] | None = ...,
+        received: _abc.Iterable[_ledger_pb2.TransferOutcome] | None = ...,
+        resolved: _abc.Iterable[_ledger_pb2.TransferOutcome] | None = ...,
+        lost_ids: _abc.Iterable[_recovery_pb2.LostId] | None = ...,
+        closing: _builtins.bool = ...,
+        leaving: _abc.Iterable[_builtins.int] | None = ...,
+        removed: _abc.Iterable[_builtins.int] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["state", b"state"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["began_ms", b"began_ms", "closing", b"closing", "leaving", b"leaving", "lost_head", b"lost_head", "lost_ids", b"lost_ids", "lost_records", b"lost_records", "received", b"received", "removed", b"removed", "resolved", b"resolved", "sent", b"sent", "state", b"state"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___BridgeGap: _TypeAlias = BridgeGap  # noqa: Y015
 
 @_typing.final
 class Timeout(_message.Message):

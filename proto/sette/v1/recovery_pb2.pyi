@@ -130,3 +130,83 @@ class Shortfall(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Shortfall: _TypeAlias = Shortfall  # noqa: Y015
+
+@_typing.final
+class LostId(_message.Message):
+    """The permanent id of a command whose record is lost."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ID_FIELD_NUMBER: _builtins.int
+    FINGERPRINT_FIELD_NUMBER: _builtins.int
+    id: _builtins.bytes
+    """The hash of the reference, request id or transfer id."""
+    fingerprint: _builtins.bytes
+    """The hash of the command, by which a repeat is told from another use of the id."""
+    def __init__(
+        self,
+        *,
+        id: _builtins.bytes = ...,
+        fingerprint: _builtins.bytes = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["fingerprint", b"fingerprint", "id", b"id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___LostId: _TypeAlias = LostId  # noqa: Y015
+
+@_typing.final
+class GapBridged(_message.Message):
+    """Records of this book are lost, and it goes on from the state in which they left it."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    LOST_RECORDS_FIELD_NUMBER: _builtins.int
+    GAINS_FIELD_NUMBER: _builtins.int
+    lost_records: _builtins.int
+    """How many; zero if none is known to be."""
+    @_builtins.property
+    def gains(self) -> _containers.RepeatedCompositeFieldContainer[Global___Gain]:
+        """Everyone whose money in the book changed across the gap, by id."""
+
+    def __init__(
+        self,
+        *,
+        lost_records: _builtins.int = ...,
+        gains: _abc.Iterable[Global___Gain] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["gains", b"gains", "lost_records", b"lost_records"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GapBridged: _TypeAlias = GapBridged  # noqa: Y015
+
+@_typing.final
+class Gain(_message.Message):
+    """A change in what one owner holds in one book."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    OWNER_ID_FIELD_NUMBER: _builtins.int
+    AMOUNT_FIELD_NUMBER: _builtins.int
+    owner_id: _builtins.str
+    """A player's opaque id, `house` or `operator`."""
+    amount: _builtins.int
+    """Minor units; negative for a loss."""
+    def __init__(
+        self,
+        *,
+        owner_id: _builtins.str = ...,
+        amount: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["amount", b"amount", "owner_id", b"owner_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Gain: _TypeAlias = Gain  # noqa: Y015

@@ -1,4 +1,4 @@
-"""AuditService: the archive, read in order as rounds, sales, movements and shortfalls."""
+"""AuditService: the archive, read in order as rounds, sales, movements, shortfalls and gaps."""
 
 import re
 from collections.abc import Iterator
@@ -21,7 +21,7 @@ _SEGMENTS_PER_PAGE = 128
 _RECORDS_PER_PAGE = 8_192
 
 _LISTING = "feed1"
-_CURSOR = re.compile(r"([0-9]{1,18}):([0-9]{1,18}):([0-9a-f]{16})")
+_CURSOR = re.compile(r"([0-9]{1,18}):([0-9]{1,18}):([0-9a-f]{16})(?::([0-9]{1,18}))?")
 
 
 class Cursor(NamedTuple):
@@ -30,6 +30,8 @@ class Cursor(NamedTuple):
     position: int
     sequence: int
     mark: str
+    # The time of the last gap so far. Lost records may have been read under the same sequences.
+    gap_ms: int = 0
 
 
 async def read_feed(
@@ -49,7 +51,7 @@ def _cursor_in(text: str) -> Cursor | None:
     found = _CURSOR.fullmatch(paging.last_name(_LISTING, text))
     if found is None:
         raise _foreign()
-    return Cursor(int(found[1]), int(found[2]), found[3])
+    return Cursor(int(found[1]), int(found[2]), found[3], int(found[4] or 0))
 
 
 def _page(db: sql.Connection, after: Cursor | None, size: int) -> pb.ReadFeedResponse:
@@ -65,25 +67,31 @@ def _page(db: sql.Connection, after: Cursor | None, size: int) -> pb.ReadFeedRes
         after = cursor
         page.items.extend(items)
     if after:
-        page.cursor = paging.token(_LISTING, ":".join(map(str, after)))
+        page.cursor = paging.token(
+            _LISTING, ":".join(map(str, after if after.gap_ms else after[:-1]))
+        )
     return page
 
 
 def _read_on(
     db: sql.Connection, found: list[segments.Segment], after: Cursor | None
 ) -> Iterator[tuple[Cursor, list[pb.FeedItem]]]:
+    gap_ms = after.gap_ms if after else 0
     for segment in found:
         seen = after.sequence if after and after.position == segment.position else 0
         records = _segment_ending(db, segment.book, segment.last) if seen < segment.last else []
         for index, record in enumerate(records):
             if record.sequence > seen:
                 item = _item_of(record, _backwards(db, records, index))
-                items = [*([item] if item else []), *_shortfalls_in(record)]
-                yield Cursor(segment.position, record.sequence, _mark(segment)), items
+                items = [*([item] if item else []), *_shortfalls_in(record), *_gap_in(record)]
+                gap_ms = record.command.bridge_gap.began_ms or gap_ms
+                for each in items if gap_ms else ():
+                    each.id += f"@{gap_ms}"
+                yield Cursor(segment.position, record.sequence, _mark(segment), gap_ms), items
 
 
 def _item_of(record: pb.Record, back: Iterator[pb.Record]) -> pb.FeedItem | None:
-    """`back` is the record's book, from it backwards. Shortfalls are left out."""
+    """`back` is the record's book, from it backwards. Shortfalls and gaps are left out."""
     if names.is_wallet(record.book):
         if line := statement.line_of(record):
             owner_id, currency = names.owner_and_currency_of(record.book)
@@ -122,6 +130,16 @@ def _shortfalls_in(record: pb.Record) -> Iterator[pb.FeedItem]:
         yield pb.FeedItem(id=id_, time_ms=record.time_ms, shortfall=shortfall)
 
 
+def _gap_in(record: pb.Record) -> Iterator[pb.FeedItem]:
+    for event in record.events:
+        if event.HasField("gap_bridged"):
+            gap = pb.BookGap(book=record.book, lost_records=event.gap_bridged.lost_records)
+            if names.is_table(record.book):
+                gap.gains.extend(event.gap_bridged.gains)
+                gap.currency = record.carried.table.config.currency
+            yield pb.FeedItem(id=f"{_id_of(record)}.gap", time_ms=record.time_ms, gap=gap)
+
+
 def _round_in(back: Iterator[pb.Record]) -> list[pb.Record]:
     records = []
     for record in back:
@@ -148,6 +166,7 @@ def _segment_ending(db: sql.Connection, book: str, last: int) -> list[pb.Record]
 def _ids_in(item: pb.FeedItem) -> list[str]:
     sale = item.bank_sale
     ids = [item.movement.owner_id, item.shortfall.owner_id, sale.seller_id, sale.buyer_id]
+    ids += (gain.owner_id for gain in item.gap.gains)
     return [*filter(None, ids), *(seat.player_id for seat in item.round.seats)]
 
 

@@ -9,7 +9,7 @@ from sette_book.refusal import Refusal
 from sette_engine.snapshot import Snapshot
 from sette_service.archive import retired
 from sette_service.archive.history import History
-from sette_service.store import indexes, keyspace, retirement, snapshots, troubles
+from sette_service.store import doubts, indexes, keyspace, retirement, snapshots, troubles
 from sette_service.store.snapshots import Outcome
 from sette_service.store.store import Store
 from sette_service.store.troubles import Troubles
@@ -41,10 +41,22 @@ class Loader:
         """The record that was made under a permanent id."""
         # Redis first: an id leaves it only once the archive has it.
         sealed = await self._store.permanent(book, sought)
-        if not sealed and (count := await retirement.count_if_retired(self._store, book, sought)):
+        if not sealed and (
+            count := await retirement.count_if_retired(self._store, book, sought)
+        ):
             sealed = await self.retired_outcome(book, sought, count)
-        sequence = (await self.open_outcome(book, sought, sealed)).sequence if sealed else 0
-        return await self.record(book, sequence) if sequence else None
+            if not sealed:
+                await self.refuse_if_lost(book, sought)
+        first = await self.open_outcome(book, sought, sealed) if sealed else Outcome(b"")
+        if first.reason == pb.REASON_RECORD_LOST:
+            raise Refusal(first.reason, first.detail)
+        return await self.record(book, first.sequence) if first.sequence else None
+
+    async def refuse_if_lost(self, book: str, sought: bytes, not_before_ms: int = 0) -> None:
+        """Of an id that the archive lacks: it may have been in a gap."""
+        if await doubts.may_be_lost(self._store, book, sought, not_before_ms):
+            detail = "the id may have been used in records that are lost; check your own records"
+            raise Refusal(pb.REASON_RECORD_LOST, detail)
 
     async def record(self, book: str, sequence: int) -> pb.Record:
         [record] = await self._history.read(book, sequence - 1, sequence)

@@ -238,6 +238,9 @@ class Books:
         if sealed := permanent and await self._loader.retired_outcome(book, permanent, count):
             known = Known(retired.snapshot, sealed, by_permanent_id=True)
             return await self._first_outcome(submission.request, permanent, known)
+        if permanent and not submission.request.command.HasField("receive"):
+            not_before_ms = submission.request.issued_ms - MAX_REQUEST_AGE_MS
+            await self._loader.refuse_if_lost(book, permanent, not_before_ms)
         submission.looked_up = count
         if retired.snapshot:
             await self._adopt(book, retired.snapshot)

@@ -18,7 +18,7 @@ from sette_service.archive.database import Archive
 from sette_service.archive.people import People
 from sette_service.recovery.scan import Book, Ids
 from sette_service.runtime.settings import CannotStart
-from sette_service.store import indexes, restore, retirement, snapshots
+from sette_service.store import indexes, planned, restore, retirement, snapshots
 from sette_service.store.backlog import Backlog
 from sette_service.store.identity import Identity
 from sette_service.store.retirement import IDS_PER_CALL
@@ -31,6 +31,7 @@ _IDS_PER_WRITE = 4_096
 async def install(
     store: Store, archive: Archive, keys: KeyRing, ids: Ids, books: Sequence[Book], ours: Identity
 ) -> None:
+    await planned.discard(store)
     await restore.fence(store, ours)
     await archive.write(retired.make_tables)
     # Before any book is restored, after which a rerun could no longer see the fork.

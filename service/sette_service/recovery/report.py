@@ -3,6 +3,7 @@
 import msgspec
 
 from sette import v1 as pb
+from sette_audit.verdict import Gap
 from sette_book import names
 
 # Of the time since each book's last surviving record.
@@ -58,10 +59,10 @@ class Report(msgspec.Struct):
         self.new_records += 1
         order, events = record.command.recover, record.events
         borne = {e.shortfall.transfer_id: e.shortfall.amount for e in events}
-        self.debits += [_supplied(d, borne.get(d.transfer.transfer_id, 0)) for d in order.debits]
-        self.answers += [_supplied(answer) for answer in order.answers]
+        self.debits += [supplied(d, borne.get(d.transfer.transfer_id, 0)) for d in order.debits]
+        self.answers += [supplied(answer) for answer in order.answers]
         if record.command.HasField("receive"):
-            self.answers.append(_supplied(events[0].transfer_received))
+            self.answers.append(supplied(events[0].transfer_received))
         self.abandoned_draws += sum(event.HasField("draw_abandoned") for event in events)
         for ended in (event.round_ended for event in events if event.HasField("round_ended")):
             refunded = sum(event.hand_settled.stake for event in events)
@@ -69,7 +70,46 @@ class Report(msgspec.Struct):
             self.void_rounds.append(VoidRound(table_id, ended.round, refunded, config.currency))
 
 
-def _supplied(outcome: pb.TransferOutcome, shortfall: int = 0) -> Supplied:
+def supplied(outcome: pb.TransferOutcome, shortfall: int = 0) -> Supplied:
     sent = outcome.transfer
     terms = (sent.transfer_id, sent.source, sent.destination, sent.amount, sent.currency)
     return Supplied(*terms, not outcome.refusal, shortfall)
+
+
+class Refill(msgspec.Struct):
+    """What a trail gave back to the archive, or would."""
+
+    applied: bool = False
+    # False if the archive lacked nothing that the trail or Redis knows of.
+    needed: bool = True
+    segments: int = 0
+    records: int = 0
+    gap_remains: bool = False
+    # Segments that Redis has counted and the trail lacks too.
+    missing_segments: int = 0
+    # The trail's records after its last leaves. Only accepting a gap uses them.
+    unlogged_records: int = 0
+    # Whether Redis has lost data as well, so that an ordinary recovery must follow.
+    needs_recovery: bool = False
+
+
+class Accepted(msgspec.Struct):
+    """What accepting a gap did, or would do."""
+
+    # As `sette verify` will report it. It has no records if only retired ids were lost.
+    gap: Gap
+    applied: bool = False
+    needed: bool = True
+    missing_segments: int = 0
+    # The rounds that were live in Redis.
+    void_rounds: list[VoidRound] = []
+    # Transfers on their way whose receipt is lost, and that count as received.
+    presumed: list[Supplied] = []
+    # Books that lost records and whose state in Redis is damaged too. They hold no money now.
+    unreadable_books: list[str] = []
+    # Until when ids that may be lost are refused, and how many new ones in a hundred will be too.
+    doubt_until_ms: int = 0
+    doubt_percent: float = 0
+    # The partial trail of the records that Redis had and that fit on no chain.
+    saved_to: str | None = None
+    needs_recovery: bool = False

@@ -23,7 +23,7 @@ from sette_service.recovery.repair import Repair
 from sette_service.recovery.report import Report
 from sette_service.recovery.scan import OLDER_ARCHIVE, Book, Ids, book_ends, scan
 from sette_service.runtime.settings import CannotStart, Settings
-from sette_service.store import identity, keyspace, preflight, restore
+from sette_service.store import identity, keyspace, planned, preflight, restore
 from sette_service.store.backlog import Backlog
 from sette_service.store.identity import Identity
 from sette_service.store.router import Router
@@ -44,7 +44,8 @@ async def recover(
     """`force` recovers a Redis that lacks nothing the archive has. Raises `CannotStart`."""
     async with opened(settings) as site:
         store, archive, keys, ids = site.store, site.archive, site.keys, site.ids
-        await _refuse_workers(store)
+        await refuse_workers(store)
+        await refuse_half_accepted_gap(store)
         await _refuse_older_archive(store, archive)
         books, report = await _scan_all(store, archive, keys, ids, progress)
         intact = site.laid_out and await restore.has_every_shard(store)
@@ -103,7 +104,7 @@ async def _identify(
     return ours, stored.version if stored else 0
 
 
-async def _refuse_workers(store: Store) -> None:
+async def refuse_workers(store: Store) -> None:
     """A dead worker's lease only runs down, while a live one takes or renews it."""
     left_ms = await restore.archiver_lease_ms(store)
     until_s = time.monotonic() + LISTEN_S
@@ -112,6 +113,13 @@ async def _refuse_workers(store: Store) -> None:
         before_ms, left_ms = left_ms, await restore.archiver_lease_ms(store)
         if left_ms > before_ms:
             raise CannotStart("a worker is running on this Redis; stop them all first")
+
+
+async def refuse_half_accepted_gap(store: Store) -> None:
+    if await planned.under_way(store):
+        raise CannotStart(
+            "a gap is half accepted; finish with `sette recover --accept-gap --apply`"
+        )
 
 
 async def _refuse_older_archive(store: Store, archive: Archive) -> None:
@@ -130,6 +138,8 @@ async def _scan_all(
     books = {}
     for name, end in sorted((await book_ends(store, archive)).items()):
         books[name] = await scan(store, archive, keys, ids, name, end)
+        if books[name].found == "ahead":
+            raise CannotStart(OLDER_ARCHIVE)
         progress(1)
     await store.read_clock()
     report = Report(store.clock.now_ms())

@@ -2,7 +2,7 @@
 
 import functools
 import sqlite3
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -12,14 +12,13 @@ from sette import v1 as pb
 from sette_audit.matching import Stage, stages_in
 from sette_audit.replay import state_after
 from sette_audit.verdict import Fault
-from sette_book import chain
+from sette_book import chain, names
 from sette_book.keys import BrokenSeal, KeyRing
 from sette_book.permanent_ids import permanent_id
 from sette_engine import records
 from sette_engine.snapshot import Snapshot
 from sette_service.archive import retired, schema, segments
 from sette_service.archive.database import Archive
-from sette_service.runtime.settings import CannotStart
 from sette_service.store import keyspace, restore, retirement, snapshots
 from sette_service.store.snapshots import Outcome, fingerprint
 from sette_service.store.store import Store
@@ -35,8 +34,9 @@ _PAGE = 256
 class Book:
     name: str
     # "whole": Redis has all that the archive has, or has retired the book. "damaged": so it has,
-    # but not in its snapshot. Otherwise it lacks records, and if "forked" has others instead.
-    found: Literal["whole", "damaged", "behind", "forked"] = "behind"
+    # but not in its snapshot. "ahead": it has dropped records that the archive no longer has, and
+    # the snapshot is the archive's. Otherwise it lacks records, and if "forked" has others instead.
+    found: Literal["whole", "damaged", "ahead", "behind", "forked"] = "behind"
     snapshot: Snapshot = field(default_factory=Snapshot)
     # Encoded `StoredRecord`s that the archive lacks: Redis's, then the recovery's own.
     unarchived: list[bytes] = field(default_factory=list)
@@ -56,13 +56,14 @@ class Ids:
         for stage, outcome in stages_in(record):
             row = (outcome.transfer.transfer_id, stage, outcome.SerializeToString())
             self._run("REPLACE INTO stages VALUES (?, ?, ?)", row)
-        # A recovery's answer stands for the receipt, or a buy-in sent again would be received anew.
-        answers = record.command.recover.answers
-        receipts = (pb.Record(command=pb.Command(receive=each.transfer)) for each in answers)
-        for asked in (record, *receipts):
-            if permanent := permanent_id(asked):
-                made = (record.book, permanent, fingerprint(asked.command), record.sequence)
-                self._run("INSERT OR IGNORE INTO permanent VALUES (?, ?, ?, ?)", made)
+        for permanent, first in ids_used_by(record):
+            made = (record.book, permanent, first.fingerprint, first.sequence)
+            self._run("INSERT OR IGNORE INTO permanent VALUES (?, ?, ?, ?)", made)
+
+    def stage(self, transfer: pb.Transfer, stage: Stage) -> pb.TransferOutcome | None:
+        query = "SELECT outcome FROM stages WHERE id = ? AND stage = ?"
+        found = self._run(query, (transfer.transfer_id, stage)).fetchone()
+        return pb.TransferOutcome.FromString(found[0]) if found else None
 
     def lacking(self, stage: Stage, *, beside: Stage) -> list[pb.TransferOutcome]:
         """Transfers that have one stage and lack another, oldest first."""
@@ -77,11 +78,35 @@ class Ids:
     def outcome(self, book: str, permanent: bytes) -> Outcome | None:
         query = "SELECT fingerprint, sequence FROM permanent WHERE book = ? AND id = ?"
         found = self._run(query, (book, permanent)).fetchone()
-        return Outcome(*found) if found else None
+        return _outcome(*found) if found else None
 
     def permanent(self, book: str) -> Iterator[tuple[bytes, Outcome]]:
         query = "SELECT id, fingerprint, sequence FROM permanent WHERE book = ?"
-        return ((id_, Outcome(*outcome)) for id_, *outcome in self._run(query, (book,)))
+        return ((id_, _outcome(*outcome)) for id_, *outcome in self._run(query, (book,)))
+
+
+def ids_used_by(record: pb.Record) -> Iterator[tuple[bytes, Outcome]]:
+    """The record's permanent id, or for a gap those of the records that it stands for."""
+    if permanent := permanent_id(record):
+        yield permanent, Outcome(fingerprint(record.command), record.sequence)
+    # A recovery's answer stands for the receipt, or a buy-in sent again would be received anew.
+    for transfer in (outcome.transfer for outcome in record.command.recover.answers):
+        yield receipt_id(transfer), Outcome(fingerprint(pb.Command(receive=transfer)), record.sequence)
+    order = record.command.bridge_gap
+    for lost in order.lost_ids:
+        yield lost.id, _outcome(lost.fingerprint, 0)
+    for transfer in (outcome.transfer for outcome in order.received):
+        yield receipt_id(transfer), _outcome(fingerprint(pb.Command(receive=transfer)), 0)
+
+
+def receipt_id(transfer: pb.Transfer) -> bytes:
+    return permanent_id(pb.Record(command=pb.Command(receive=transfer)))
+
+
+def _outcome(of_command: bytes, sequence: int) -> Outcome:
+    if sequence:
+        return Outcome(of_command, sequence)
+    return Outcome(of_command, 0, pb.REASON_RECORD_LOST, "this was done, but its record is lost")
 
 
 async def book_ends(store: Store, archive: Archive) -> dict[str, segments.End]:
@@ -95,10 +120,16 @@ async def book_ends(store: Store, archive: Archive) -> dict[str, segments.End]:
 
 
 async def scan(
-    store: Store, archive: Archive, keys: KeyRing, ids: Ids, name: str, end: segments.End
+    store: Store,
+    archive: Archive,
+    keys: KeyRing,
+    ids: Ids,
+    name: str,
+    end: segments.End,
+    more: Sequence[bytes] = (),
 ) -> Book:
-    """Raises `Fault` if the archive is damaged."""
-    book, tail = Book(name), list[pb.StoredRecord]()
+    """`more` are records from a trail, which follow the archive's. Raises `Fault` on damage."""
+    book, tail = Book(name, unarchived=list(more)), list[pb.StoredRecord]()
     rebuilt, kept = book.snapshot, await store.book(name)
     try:
         live = snapshots.read(keys, name, kept.snapshot)
@@ -113,22 +144,28 @@ async def scan(
         tail.append(stored)
 
     forked = False
-    async for stored in _archived(archive, name, end.sequence):
+    async for stored in archived(archive, name, end.sequence):
         follow(stored)
         forked |= live.sequence == rebuilt.sequence and live.head != rebuilt.head
     if rebuilt.head != end.head:
         raise Fault("the records end with another head", end.head, rebuilt.head).at(name)
-    newer = await _continuation(store, name, end, live.head or kept.head)
-    if newer is not None:
-        book.unarchived = newer
+    for encoded in more:
+        follow(pb.StoredRecord.FromString(encoded))
+    newer = await _continuation(store, name, rebuilt, live.head or kept.head)
+    if isinstance(newer, list):
+        book.unarchived += newer
         for encoded in newer:
             follow(pb.StoredRecord.FromString(encoded))
-        if live.head == kept.head and kept.stopped != keyspace.DAMAGED:
-            return Book(name, "whole", live, newer)
+        # Format 1 stopped the log, whole or not, to hold all play.
+        is_stopped = kept.stopped == keyspace.DAMAGED or (kept.has_diverged and name != names.LOG)
+        if live.head == kept.head and not is_stopped:
+            return Book(name, "whole", live, book.unarchived)
         book.found = "damaged"
         if live.state:
             book.snapshot = live
             return book
+    elif newer == "ahead":
+        book.found = "ahead"
     elif not (kept.head or kept.stopped) and await _has_retired(store, archive, name, end):
         book.found = "whole"
     else:
@@ -143,11 +180,13 @@ async def _has_retired(store: Store, archive: Archive, book: str, end: segments.
     """Of a book that Redis lacks: whether it had been given the last segment, and dropped it."""
     if await retirement.count_if_retired(store, book) is None:
         return False
+    if not end.sequence:
+        return True
     position = await archive.read(lambda db: retired.last_position(db, book, end.head))
     return position is not None and position < await restore.checked(store, book)
 
 
-async def _archived(archive: Archive, book: str, upto: int) -> AsyncIterator[pb.StoredRecord]:
+async def archived(archive: Archive, book: str, upto: int) -> AsyncIterator[pb.StoredRecord]:
     after = 0
     while after < upto:
         page = await archive.read(
@@ -169,15 +208,15 @@ def _extend(snapshot: Snapshot, stored: pb.StoredRecord, book: str) -> pb.Record
 
 
 async def _continuation(
-    store: Store, book: str, end: segments.End, head: bytes
-) -> list[bytes] | None:
+    store: Store, book: str, end: Snapshot, head: bytes
+) -> list[bytes] | Literal["ahead"] | None:
     """Redis's records after the archive's last; None unless they lead from it to Redis's head."""
     newer: list[bytes] = []
     reached = Snapshot(end.sequence, end.head)
     while True:
         page, trimmed = await store.records(book, reached.sequence, None, _PAGE)
         if trimmed and trimmed > end.sequence:
-            raise CannotStart(OLDER_ARCHIVE)
+            return "ahead"
         if not page:
             return newer if reached.head == head else None
         try:

@@ -11,6 +11,7 @@ DAMAGED = "its state in Redis is damaged"
 
 IDENTITY = "sette:identity"
 RECOVERING = "sette:recovering"  # the identity, while a recovery keeps workers out
+ACCEPTING = f"sette:{{{IDENTITY}}}:accepting"  # while a gap is being accepted: what it comes to
 ARCHIVER = "sette:archiver"  # which worker archives, for now
 SHARED_GAUGES = "sette:gauges:v2"  # the latest status, so that one worker gathers it for all
 ROOM = "sette:room"  # how much Redis and the archive held over the last day
@@ -68,6 +69,9 @@ RETIRED = "retired"  # string: a Bloom filter of what has retired
 # These are seldom or never named with others, and need not exist.
 QUARANTINE = "quarantine"  # hash: why each stopped book was stopped
 FROZEN = "frozen"  # sorted set: the wallets that a recovery froze, by name
+PLANNED = "planned"  # hash: by book, what accepting a gap has yet to write
+DOUBTED = "doubted"  # string: `RETIRED` as it was when a gap was accepted; it expires
+DOUBTED_COUNTS = "doubted:counts"  # hash: the filter's fields of `REQUESTS` then, and the time
 VERIFIED_IN = "run"  # the incarnation of Redis in which it was last compared with the archive
 MARKER = "marker"  # written and deleted, for WAIT to wait on
 PROBE = "probe"  # written by the status, to see that it can be

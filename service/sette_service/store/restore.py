@@ -1,7 +1,7 @@
 """The writes with which a recovery makes Redis agree with the archive."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from typing import Any
 
 import msgspec
@@ -77,19 +77,49 @@ async def repair_ids(
     store: Store, keys: KeyRing, book: str, outcome_of: Callable[[str, bytes], Outcome | None]
 ) -> None:
     """Seal damaged outcomes anew. That of a refused payment has no record, and is forgotten."""
-    key, cursor, send = keyspace.book_key(store.shard_of(book), book), b"", store.router.send
+    key = keyspace.book_key(store.shard_of(book), book)
+    async for id_, sealed in permanent_ids(store, book):
+        try:
+            snapshots.unseal_outcome(keys, book, sealed)
+        except BrokenSeal:
+            if outcome := outcome_of(book, id_):
+                anew = snapshots.seal_outcome(keys, book, outcome)
+                await store.router.send("HSET", key, b"id:" + id_, anew)
+            else:
+                await drop_ids(store, book, [id_])
+
+
+async def permanent_ids(store: Store, book: str) -> AsyncIterator[tuple[bytes, bytes]]:
+    """Those that have not retired, each with its sealed outcome."""
+    key, cursor = keyspace.book_key(store.shard_of(book), book), b""
     while cursor != b"0":
-        cursor, flat = await send(
+        cursor, flat = await store.router.send(
             "HSCAN", key, cursor or 0, "MATCH", "id:*", "COUNT", _IDS_PER_COMMAND
         )
         for field, sealed in zip(flat[::2], flat[1::2], strict=True):
-            try:
-                snapshots.unseal_outcome(keys, book, sealed)
-            except BrokenSeal:
-                if outcome := outcome_of(book, field.removeprefix(b"id:")):
-                    await send("HSET", key, field, snapshots.seal_outcome(keys, book, outcome))
-                else:
-                    await send("HDEL", key, field)
+            yield field.removeprefix(b"id:"), sealed
+
+
+async def drop_ids(store: Store, book: str, ids: Iterable[bytes]) -> None:
+    key = keyspace.book_key(store.shard_of(book), book)
+    await store.router.send("HDEL", key, *(b"id:" + id_ for id_ in ids))
+
+
+async def mark_archived(store: Store, book: str, rounds: Iterable[bytes]) -> None:
+    """Nothing of the book waits for the archive now, and it is no longer stopped for its data."""
+    shard, send = store.shard_of(book), store.router.send
+    await send("ZREM", keyspace.key(shard, keyspace.BACKLOG), book)
+    await asyncio.gather(*(send("ZREM", keyspace.key(shard, keyspace.ROUNDS), r) for r in rounds))
+    if (await store.book(book)).stopped in (keyspace.DIVERGED, keyspace.DAMAGED):
+        await send("HDEL", keyspace.key(shard, keyspace.QUARANTINE), book)
+        await send("HDEL", keyspace.book_key(shard, book), "quarantined")
+
+
+async def mark_caught_up(store: Store, segments: int | None = None) -> None:
+    """The archive is no longer older than Redis. `segments` is its size, if that has shrunk."""
+    await _each_shard(store, "HDEL", keyspace.REQUESTS, keyspace.OUTRUN)
+    if segments is not None:
+        await _each_shard(store, "HSET", keyspace.REQUESTS, keyspace.CHECKED, segments)
 
 
 async def mark_checked(store: Store, segments: int, retirements: int) -> None:
@@ -127,7 +157,7 @@ async def _indexes(store: Store, book: str, snapshot: Snapshot) -> list[Awaitabl
         index(keyspace.LOBBY, 0, listed=table is not None and not table.closing),
         index(keyspace.RETIRING, 0, listed=state is not None),
         index(keyspace.WAKES, wake_ms, listed=bool(wake_ms)),
-        *([frozen_wallets.add(store, book)] if isinstance(state, Wallet) else []),
+        *([frozen_wallets.add(store, book)] if isinstance(state, Wallet) and state.frozen else []),
     ]
 
 

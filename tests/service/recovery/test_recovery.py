@@ -18,7 +18,6 @@ from sette_cli.main import app
 from sette_engine.snapshot import Snapshot
 from sette_service import worker
 from sette_service.archive import checkpoints, segments
-from sette_service.archive.archiver import Archiver
 from sette_service.archive.database import Archive
 from sette_service.recovery import install, run
 from sette_service.recovery.repair import Repair
@@ -29,20 +28,10 @@ from sette_service.store import restore
 from tests.audit import trails
 from tests.service.casino import do, events, inside, refused
 from tests.service.commands import sette
+from tests.service.recovery.copies import archive_only
 
 UNFREEZE = ("wallet", "unfreeze", "--reason", "compared with the cashier")
 NEVER_PASSES = {"bank_passes_on": "never"}
-
-
-@pytest.fixture
-def unheard(monkeypatch):
-    """Only the test archives, and recovery does not spend time listening for workers."""
-
-    async def nothing(*_):
-        pass
-
-    monkeypatch.setattr(Archiver, "run", nothing)
-    monkeypatch.setattr(run, "LISTEN_S", 0)
 
 
 @contextlib.asynccontextmanager
@@ -51,11 +40,6 @@ async def crashing(stack):
     async with inside(stack) as (casino, services):
         yield casino, services
         services.archiver.flush = lambda: asyncio.sleep(0)
-
-
-async def archive_only(services, *books):
-    chains = {book: await services.store.untrimmed(book, 999) for book in books}
-    await services.archive.write(lambda db: segments.append(db, chains))
 
 
 def wallet_of(services, player):
@@ -95,7 +79,7 @@ async def test_a_redis_lost_in_mid_round_and_mid_transfer_is_rebuilt(bare_on_eac
     assert "round 3: 40 EUR back" in await sette(stack, "recover", "--apply")
     assert "Nothing to recover" in await sette(stack, "recover", "--apply")
 
-    async with inside(stack) as (casino, services):
+    async with inside(stack, memory_mark_bytes=2**30) as (casino, services):
         view, (*players, late) = await casino.view(table), again(casino, [*players, late])
         assert [seat.stack for seat in view.seats] == [*stacks.values(), 500]
         assert view.commitment != lost.commitment
@@ -243,6 +227,7 @@ async def test_an_interrupted_recovery_lets_no_worker_start_and_can_be_rerun(bar
 
 async def test_recovery_refuses_running_workers_and_a_missing_archive(casino, tmp_path):
     assert "stop them all" in await sette(casino.stack, "recover", code=2)
+    assert "stop them all" in await sette(casino.stack, "recover", "--accept-gap", code=2)
     missing, empty = tmp_path / "missing.sqlite", tmp_path / "empty.sqlite"
     Archive(str(empty)).close()
     for path, said in ((missing, "there is no archive"), (empty, "no worker has ever used")):

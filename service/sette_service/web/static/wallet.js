@@ -10,6 +10,7 @@ const KINDS = {
   ENTRY_KIND_DEPOSIT: "Deposit",
   ENTRY_KIND_WITHDRAWAL: "Withdrawal",
   ENTRY_KIND_REFUND: "Buy-in returned",
+  ENTRY_KIND_GAP: "Net of records that were lost",
   TRANSFER_KIND_BUY_IN: "Buy-in",
   TRANSFER_KIND_TOP_UP: "Top-up",
   TRANSFER_KIND_CASH_OUT: "Cash-out",
