@@ -186,3 +186,19 @@ def test_only_the_service_bridges_a_gap_and_no_table_opens_again(casino):
     order.closing = False
     with pytest.raises(Refusal, match="closed table"):
         bridge(casino, TABLE, order)
+
+
+def test_limits_their_use_a_freeze_and_a_pause_come_through_a_gap(check):
+    lost, casino = Casino().open_table(), Casino()
+    limit = pb.SetLimit(kind=1, period=1, currency="EUR", amount=9, reason="asked for")
+    lost.submit("player/pa", OPERATOR, set_limit=limit)
+    lost.submit("log", OPERATOR, set_pause=pb.SetPause(paused=True, reason="works"))
+    lost.recover(wallet("pa"))
+    for book in ("player/pa", "log", wallet("pa")):
+        bridge(casino, book, order_for(lost, book))
+    assert [casino.states[b] for b in ("player/pa", "log")] == [
+        lost.states[b] for b in ("player/pa", "log")
+    ]
+    kept, had = casino.states[wallet("pa")], lost.states[wallet("pa")]
+    assert (kept.counts, kept.frozen) == (had.counts, True)
+    assert check(casino.trail()).ok

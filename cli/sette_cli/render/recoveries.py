@@ -33,7 +33,7 @@ def print_refill(report: Refill, *, accepts_gap: bool) -> None:
     elif report.needs_recovery:
         stdout.print(_RECOVER_NEXT)
     elif report.needed:
-        stdout.print(f"No record is lost. {_START}" if report.applied else "No record stays lost.")
+        stdout.print(f"No record is lost. {_START}" if report.applied else "That closes the gap.")
 
 
 def print_accepted(report: Accepted) -> None:
@@ -76,7 +76,7 @@ def _print_gap(report: Accepted) -> None:
             f"{report.doubt_percent:g}% of new ones."
         )
     if report.saved_to:
-        stdout.print(plain(f"\nRedis's own records of those books are saved in {report.saved_to}."))
+        stdout.print(f"\nRedis's own records of those books are saved in {plain(report.saved_to)}.")
 
 
 def print_void(rounds: list[VoidRound]) -> None:

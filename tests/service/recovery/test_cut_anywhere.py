@@ -93,7 +93,7 @@ async def test_a_gap_from_any_point_costs_nobody_a_cent(bare_on_each_archive, mo
         await history.go_back(cut)
         too_old = {2: history.trails[3], 5: history.trails[5]}.get(number)
         accepted = await accept_gap(history.stack, too_old)
-        assert not (accepted.needs_recovery or accepted.unreadable_books)
+        assert (accepted.needs_recovery, accepted.unreadable_books) == (False, [])
         if accepted.saved_to:
             assert verify(history.stack.folder / "rest.sette", history.stack.public_key).ok
 
@@ -113,7 +113,7 @@ async def test_a_refill_from_any_point_gives_the_same_archive_back(bare_on_each_
     for number, cut in enumerate(history.cuts):
         await history.go_back(cut)
         refilled, _ = await catch_up(history.stack.settings(), history.whole, None, apply=True)
-        assert not (refilled.gap_remains or refilled.needs_recovery)
+        assert (refilled.gap_remains, refilled.needs_recovery) == (False, False)
         now = await copies.copy_archive(history.stack)
         for table in (schema.segments, schema.books, schema.rounds, schema.tree):
             assert sorted(map(str, now[table])) == sorted(map(str, history.archive[table]))

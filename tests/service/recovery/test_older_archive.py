@@ -288,3 +288,12 @@ async def test_only_a_whole_trail_of_this_archive_under_its_keys_is_taken(bare):
     assert await copies.copy_archive(bare) == loss.old
     assert "only one of" in await sette(bare, "recover", "--accept-gap", "--force", code=2)
     assert "needs --accept-gap" in await sette(bare, "recover", "--doubt-days", 1, code=2)
+
+
+@pytest.mark.parametrize("days", [0, 2])
+async def test_retired_references_are_doubted_only_for_the_days_given(bare, days):
+    await Loss().suffer(bare)
+    said = await sette(bare, "recover", "--accept-gap", "--doubt-days", days, "--apply", "--json")
+    with copies.connected(bare) as store:
+        ends = {store.pexpiretime(key) for key in store.keys(f"*:{keyspace.DOUBTED}*")}
+    assert ends == ({said["accepted"]["gap"]["began_ms"] + days * 86_400_000} if days else set())
