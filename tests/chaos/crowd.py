@@ -124,6 +124,12 @@ class Crowd:
             self.shown[table] += [change.SerializeToString() for change in update.changes]
             room.rounds += runner.rounds_dealt(update)
 
+    async def catch_up(self):
+        """A watch ends when its table closes, but a buy-in on its way is refused after that."""
+        for table, shown in self.shown.items():
+            async for update in self.operator.watch(table, after=len(shown)):
+                shown += [change.SerializeToString() for change in update.changes]
+
     async def bot(self, client, room, table):
         """Sits, plays a few rounds and leaves, over and over, to keep money in transit."""
         rng = Random(self.rng.random())

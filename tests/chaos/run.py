@@ -95,6 +95,7 @@ async def _audit(site, crowd):
     path, operator = site.stack.folder / "chaos.sette", crowd.operator
     try:
         async with asyncio.timeout(_TIMEOUT_S + len(crowd.diary.told) / 1000):
+            await crowd.catch_up()
             retired = await count_retired(site, crowd)
             balances = {
                 owner: (await operator.wallet(currency=CURRENCY, owner_id=owner)).balance

@@ -263,3 +263,14 @@ async def test_a_commit_during_the_rebuilding_of_its_book_is_not_overwritten(bar
         with pytest.raises(CannotStart, match="changed meanwhile"):
             await one_book.recover_book(bare.settings(), book, apply=True)
         assert await casino.balance(player) == 0
+
+
+async def test_a_damaged_trim_mark_is_not_taken_for_an_older_archive(bare):
+    async with inside(bare) as (casino, services):
+        player = await casino.player(100)
+        await casino.archived()
+        book = names.wallet_book(services.keys.opaque_id(player.subject), "EUR")
+        casino.redis().hset(keyspace.book_key(services.store.shard_of(book), book), "trimmed", 9)
+    await sette(bare, "recover", "--force", "--apply")
+    async with inside(bare) as (casino, _):
+        assert (await casino.verified()).trial_balance[0].wallets == 100

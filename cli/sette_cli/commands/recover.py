@@ -99,6 +99,13 @@ def command(
             help="Spread the data over this many shards, if Redis is empty.",
         ),
     ] = DEFAULT_SHARDS,
+    replicas: Annotated[
+        int,
+        typer.Option(
+            min=0,
+            help="Wait until this many replicas have each write, so that no failover undoes it.",
+        ),
+    ] = 0,
     accept_unsafe_redis: Annotated[
         bool,
         typer.Option(
@@ -120,8 +127,8 @@ def command(
     """
     logs.configure("error")
     location = existing_archive(archive, data)
-    mends_archive = accept_gap or refill is not None
-    if force + side_records + (book is not None) + mends_archive > 1:
+    repairs_archive = accept_gap or refill is not None
+    if force + side_records + (book is not None) + repairs_archive > 1:
         raise UnusableInput(
             "pass only one of --force, --book and --side-records, and none of them with --refill "
             "or --accept-gap"
@@ -134,10 +141,11 @@ def command(
             keys=keys_folder(data, keys),
             archive=location,
             shards=shards,
+            replicas=replicas,
             accept_unsafe_redis=accept_unsafe_redis,
         )
         try:
-            if mends_archive:
+            if repairs_archive:
                 accepting = _accepting(data, doubt_days) if accept_gap else None
                 _catch_up(settings, refill, accepting, apply=apply, as_json=as_json)
             elif side_records:
@@ -240,4 +248,6 @@ def _print(report: Report) -> None:
         stdout.print(f"\nThe last record that survives is of {format_time(report.last_record_ms)}.")
     print_list("Unknown, since each book's last surviving record", report.unknown)
     if report.applied:
-        stdout.print("\nStart the workers, check the wallets, and run `sette wallet unfreeze`.")
+        stdout.print(
+            "\nStart the workers, check the wallets, and run `sette wallet unfreeze --all --reason TEXT`."
+        )

@@ -41,9 +41,7 @@ class Loader:
         """The record that was made under a permanent id."""
         # Redis first: an id leaves it only once the archive has it.
         sealed = await self._store.permanent(book, sought)
-        if not sealed and (
-            count := await retirement.count_if_retired(self._store, book, sought)
-        ):
+        if not sealed and (count := await retirement.count_if_retired(self._store, book, sought)):
             sealed = await self.retired_outcome(book, sought, count)
             if not sealed:
                 await self.refuse_if_lost(book, sought)

@@ -14,17 +14,16 @@ from sette_audit.scratch import scratch_database
 from sette_audit.verdict import Fault
 from sette_book.keys import BrokenSeal, KeyRing, key_id
 from sette_book.refusal import Refusal
-from sette_service.archive import retired, schema
+from sette_service.archive import retired, schema, segments, used_keys
 from sette_service.archive.archiver import MAX_INTERVAL_S
 from sette_service.archive.database import Archive
 from sette_service.auth import keyfiles
 from sette_service.recovery.install import install
 from sette_service.recovery.repair import Repair
 from sette_service.recovery.report import Report
-from sette_service.recovery.scan import OLDER_ARCHIVE, Book, Ids, book_ends, scan
+from sette_service.recovery.scan import OLDER_ARCHIVE, Book, Ids, book_ends, doubt_retirement, scan
 from sette_service.runtime.settings import CannotStart, Settings
 from sette_service.store import identity, keyspace, planned, preflight, restore
-from sette_service.store.backlog import Backlog
 from sette_service.store.identity import Identity
 from sette_service.store.router import Router
 from sette_service.store.store import Store
@@ -74,10 +73,15 @@ async def opened(settings: Settings) -> AsyncIterator[Site]:
     keys = keyfiles.read_ring(settings.keys)
     with contextlib.closing(Archive(settings.archive)) as archive, scratch_database() as database:
         try:
-            async with preflight.connected(settings, _TIMEOUT_S) as (client, router):
+            async with preflight.connected(settings, _TIMEOUT_S, settings.replicas) as (
+                client,
+                router,
+            ):
                 await preflight.check_redis(client, router, settings)
                 ours, laid_out = await _identify(router, archive, keys, settings)
-                yield Site(Store(router, ours.shards), archive, keys, Ids(database), ours, laid_out)
+                store = Store(router, ours.shards)
+                await used_keys.check_ring(store, archive, keys)
+                yield Site(store, archive, keys, Ids(database), ours, laid_out)
         except Refusal as refusal:
             cause = f"the archive: {archive.trouble}" if archive.trouble else refusal
             raise CannotStart(f"the recovery stopped, and can be run again ({cause})") from None
@@ -124,12 +128,15 @@ async def refuse_half_accepted_gap(store: Store) -> None:
 
 async def _refuse_older_archive(store: Store, archive: Archive) -> None:
     """A book that retired in the time that the archive lacks would come back as it was before."""
-    with contextlib.suppress(Refusal):
-        shards = (await Backlog(store).read(0, 0)).values()
-        checked, counted = max(s.checked for s in shards), max(s.retirements for s in shards)
-        await archive.write(retired.make_tables)
-        if await archive.read(lambda db: retired.is_older(db, checked, counted)):
-            raise CannotStart(OLDER_ARCHIVE)
+    checked, counted = await restore.counts(store)
+
+    def is_older(db: sql.Connection) -> bool:
+        if retired.has_tables(db):
+            return retired.is_older(db, checked, counted)
+        return bool(counted) or segments.size(db) < checked
+
+    if await archive.read(is_older):
+        raise CannotStart(OLDER_ARCHIVE)
 
 
 async def _scan_all(
@@ -140,6 +147,7 @@ async def _scan_all(
         books[name] = await scan(store, archive, keys, ids, name, end)
         if books[name].found == "ahead":
             raise CannotStart(OLDER_ARCHIVE)
+        await doubt_retirement(store, books[name])
         progress(1)
     await store.read_clock()
     report = Report(store.clock.now_ms())

@@ -15,11 +15,12 @@ from sette_audit.verdict import Fault
 from sette_book import chain, names
 from sette_book.keys import BrokenSeal, KeyRing
 from sette_book.permanent_ids import permanent_id
+from sette_book.refusal import Refusal
 from sette_engine import records
 from sette_engine.snapshot import Snapshot
 from sette_service.archive import retired, schema, segments
 from sette_service.archive.database import Archive
-from sette_service.store import keyspace, restore, retirement, snapshots
+from sette_service.store import indexes, keyspace, restore, retirement, snapshots
 from sette_service.store.snapshots import Outcome, fingerprint
 from sette_service.store.store import Store
 
@@ -28,6 +29,7 @@ OLDER_ARCHIVE = (
     "exported trail, or failing that --accept-gap"
 )
 _PAGE = 256
+_PAST_THE_END = 2**53
 
 
 @dataclass(slots=True)
@@ -91,7 +93,10 @@ def ids_used_by(record: pb.Record) -> Iterator[tuple[bytes, Outcome]]:
         yield permanent, Outcome(fingerprint(record.command), record.sequence)
     # A recovery's answer stands for the receipt, or a buy-in sent again would be received anew.
     for transfer in (outcome.transfer for outcome in record.command.recover.answers):
-        yield receipt_id(transfer), Outcome(fingerprint(pb.Command(receive=transfer)), record.sequence)
+        yield (
+            receipt_id(transfer),
+            Outcome(fingerprint(pb.Command(receive=transfer)), record.sequence),
+        )
     order = record.command.bridge_gap
     for lost in order.lost_ids:
         yield lost.id, _outcome(lost.fingerprint, 0)
@@ -176,6 +181,13 @@ async def scan(
     return book
 
 
+async def doubt_retirement(store: Store, book: Book) -> None:
+    """Given an archive that lacks nothing: a book that is live in it has not retired, but is lost."""
+    is_live = book.snapshot.state and not indexes.is_retirable(book.snapshot)
+    if book.found == "whole" and is_live and not await store.head(book.name):
+        book.found = "behind"
+
+
 async def _has_retired(store: Store, archive: Archive, book: str, end: segments.End) -> bool:
     """Of a book that Redis lacks: whether it had been given the last segment, and dropped it."""
     if await retirement.count_if_retired(store, book) is None:
@@ -213,15 +225,18 @@ async def _continuation(
     """Redis's records after the archive's last; None unless they lead from it to Redis's head."""
     newer: list[bytes] = []
     reached = Snapshot(end.sequence, end.head)
-    while True:
-        page, trimmed = await store.records(book, reached.sequence, None, _PAGE)
-        if trimmed and trimmed > end.sequence:
-            return "ahead"
-        if not page:
-            return newer if reached.head == head else None
-        try:
+    try:
+        while page := (await store.records(book, reached.sequence, None, _PAGE))[0]:
             for encoded in page:
                 _extend(reached, pb.StoredRecord.FromString(encoded), book)
-        except Fault:
-            return None
-        newer += page
+            newer += page
+        if reached.head == head:
+            return newer
+    except Fault:
+        pass
+    except Refusal as refusal:
+        # A damaged record is as good as lost.
+        if refusal.reason != pb.REASON_BOOK_QUARANTINED:
+            raise
+    _, trimmed = await store.records(book, _PAST_THE_END, None, 1)
+    return "ahead" if trimmed and trimmed > end.sequence else None

@@ -30,7 +30,9 @@ log = structlog.get_logger()
 
 
 @contextlib.asynccontextmanager
-async def connected(settings: Settings, timeout_s: float) -> AsyncIterator[tuple[Client, Router]]:
+async def connected(
+    settings: Settings, timeout_s: float, replicas: int = 0
+) -> AsyncIterator[tuple[Client, Router]]:
     """For a short job before or beside play. What goes wrong with Redis is `CannotStart`."""
     try:
         client = connect(settings.redis_url, timeout_s)
@@ -39,7 +41,7 @@ async def connected(settings: Settings, timeout_s: float) -> AsyncIterator[tuple
     try:
         async with (
             contextlib.aclosing(client),
-            running(client, max(timeout_s, _TIMEOUT_S)) as router,
+            running(client, max(timeout_s, _TIMEOUT_S), replicas) as router,
         ):
             yield client, router
     except (redis.RedisError, OSError, TypeError) as error:

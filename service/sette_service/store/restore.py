@@ -23,6 +23,12 @@ async def has_every_shard(store: Store) -> bool:
     return all(map(any, await _each_shard(store, "HMGET", keyspace.REQUESTS, *_CHECKED)))
 
 
+async def counts(store: Store) -> tuple[int, int]:
+    """The most segments and retirements that any shard knows of, in either format."""
+    shards = await _each_shard(store, "HMGET", keyspace.REQUESTS, *_CHECKED, keyspace.RETIREMENTS)
+    return max(int(new or old or 0) for new, old, _ in shards), max(int(n or 0) for *_, n in shards)
+
+
 async def checked(store: Store, book: str) -> int:
     """How many of the archive's segments the book's shard has been compared with."""
     key = keyspace.key(store.shard_of(book), keyspace.REQUESTS)

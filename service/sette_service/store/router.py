@@ -219,9 +219,11 @@ class Router:
 
 
 @contextlib.asynccontextmanager
-async def running(client: redis.Redis, timeout_s: float) -> AsyncIterator[Router]:
-    """A router for a short job, which waits for no replica."""
-    router = Router(client, replicas=0, timeout_s=timeout_s)
+async def running(
+    client: redis.Redis, timeout_s: float, replicas: int = 0
+) -> AsyncIterator[Router]:
+    """A router for a short job."""
+    router = Router(client, replicas=replicas, timeout_s=timeout_s)
     pipelines = asyncio.create_task(router.run())
     try:
         yield router
