@@ -249,5 +249,6 @@ def _print(report: Report) -> None:
     print_list("Unknown, since each book's last surviving record", report.unknown)
     if report.applied:
         stdout.print(
-            "\nStart the workers, check the wallets, and run `sette wallet unfreeze --all --reason TEXT`."
+            "\nStart the workers, check the wallets, and then run "
+            "`sette wallet unfreeze --all --reason TEXT`."
         )

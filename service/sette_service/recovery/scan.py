@@ -182,7 +182,7 @@ async def scan(
 
 
 async def doubt_retirement(store: Store, book: Book) -> None:
-    """Given an archive that lacks nothing: a book that is live in it has not retired, but is lost."""
+    """Given an archive that lacks nothing, a book that is live there has not retired."""
     is_live = book.snapshot.state and not indexes.is_retirable(book.snapshot)
     if book.found == "whole" and is_live and not await store.head(book.name):
         book.found = "behind"

@@ -8,7 +8,6 @@ from sette_service.jobs.transfers import Relay
 from sette_service.recovery import run
 from tests.service.casino import inside, refused
 from tests.service.recovery.test_recovery import again, archive_only, crashing, wallet_of
-from tests.service.recovery.test_recovery import unheard as unheard
 
 pytestmark = pytest.mark.usefixtures("unheard")
 
