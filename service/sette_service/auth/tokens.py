@@ -3,6 +3,7 @@
 import functools
 import time
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import jwt
@@ -29,6 +30,7 @@ MAX_TOKEN_CHARACTERS = 8_000
 NOT_BEFORE_LEEWAY_S = 60
 _CACHED_TOKENS = 65_536
 # In the signed header of a token from `mint`, whose claims do not follow the worker's settings.
+# Release 0.1.0 wrote none.
 _MINTED_HERE = "sette"
 
 log = structlog.get_logger()
@@ -82,8 +84,22 @@ def authenticator(settings: Settings, keys: KeyRing) -> "Authenticator":
     if settings.token_jwks and settings.token_issuer is None:
         log.warning("any issuer that signs with these keys is accepted; set --token-issuer")
     return Authenticator(
-        local, keys, settings.token_audience, settings.token_issuer, settings.token_jwks, names
+        local,
+        keys,
+        settings.token_audience,
+        settings.token_issuer,
+        settings.token_jwks,
+        names,
+        local_is_ours=_is_ours(local, settings.keys / keyfiles.TOKEN_PUBLIC),
     )
+
+
+def _is_ours(key: PublicKeyTypes | None, ours: Path) -> bool:
+    """Whether the `sette` command signs with it. `--token-key` may name a provider's key."""
+    try:
+        return isinstance(key, ed25519.Ed25519PublicKey) and key == keyfiles.read_public(ours)
+    except CannotStart:
+        return False
 
 
 class _UnknownKey(Exception):
@@ -99,11 +115,14 @@ class Authenticator:
         issuer: str | None,
         jwks_url: str | None = None,
         names: ClaimNames = ClaimNames(),  # noqa: B008 (frozen)
+        *,
+        local_is_ours: bool = True,
     ) -> None:
         self._ring = ring
         self._names = names
         self._own_names = ClaimNames() if names.name else ClaimNames(name="")
         self._local = TokenKey(local, algorithms_for(local)) if local else None
+        self._own_key = self._local if local_is_ours else None
         if self._local and not self._local.algorithms:
             raise CannotStart("the token key must be an Ed25519, RSA or elliptic-curve key")
         self._decode = functools.partial(
@@ -156,19 +175,20 @@ class Authenticator:
             header = jwt.get_unverified_header(token)
             key = self._key_of(header)
             claims = self._decode(token, key.public, key.algorithms)
+            expires_s = float(claims["exp"])
         except jwt.ExpiredSignatureError:
             raise _expired() from None
         except jwt.InvalidAudienceError:
             raise Refusal(pb.REASON_WRONG_AUDIENCE, "the token is for another audience") from None
-        except jwt.PyJWTError as error:
+        except (jwt.PyJWTError, OverflowError) as error:
             raise Refusal(pb.REASON_TOKEN_INVALID, f"bad token: {str(error)[:100]!a}") from None
-        names = self._own_names if _MINTED_HERE in header else self._names
+        # With no provider, the operator's own issuer may sign with our key and follow the settings.
+        is_own = key is self._own_key and (self.provider or _MINTED_HERE in header)
+        names = self._own_names if is_own else self._names
         role = names.role_in(claims)
         subject = check_foreign_id("the token's subject", claims["sub"])
         label = Label(names.name_in(claims), claims.get("bot") is True)
-        return Caller(
-            role, self._ring.opaque_id(subject), subject, label, float(claims["exp"]), key
-        )
+        return Caller(role, self._ring.opaque_id(subject), subject, label, expires_s, key)
 
 
 def _expired() -> Refusal:

@@ -1,5 +1,6 @@
 """Claims as identity providers really write them."""
 
+import shutil
 import time
 
 import jwt
@@ -124,3 +125,15 @@ async def test_a_providers_token_plays_under_the_claims_that_are_named(bare):
         token = signed(bare.keys, sub=subject, name="Ana Real", **claims)
         async with Client(bare.addresses, token) as player:
             assert (await player.sit(table, 500, "EUR")).table.seats[0].name == "Ace"
+
+
+async def test_only_our_own_key_can_say_that_a_token_is_the_commands(read, tmp_path):
+    keyfiles.create(provider := tmp_path / "provider")
+    flags = {"token_role_claim": "roles", "token_key": provider / keyfiles.TOKEN_PUBLIC}
+    claims = {"sub": "ada", "aud": "sette", "exp": time.time() + 600}
+    claims |= {"role": "operator", "roles": ["player"]}
+    token = jwt.encode(claims, keyfiles.read_minter(provider), "EdDSA", headers={"sette": 1})
+    assert (await read(token, **flags)).role == pb.ROLE_PLAYER
+    flags["token_key"] = shutil.copy(tmp_path / keyfiles.TOKEN_PUBLIC, tmp_path / "copy.pub")
+    own = tokens.mint(keyfiles.read_minter(tmp_path), "auditor", "bo", ttl_s=60)
+    assert (await read(own, **flags)).role == pb.ROLE_AUDITOR

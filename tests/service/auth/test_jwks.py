@@ -113,6 +113,20 @@ async def test_a_local_key_works_beside_the_provider_and_is_not_needed(provider,
     assert await outcome(checker(), provider.publish("a")) == "ada"
 
 
+@pytest.mark.parametrize("header", [{}, {"sette": 1}], ids=["as 0.1.0 wrote", "marked"])
+async def test_beside_a_provider_the_key_decides_which_claims_are_read(
+    provider, checker, tmp_path, header
+):
+    provider.publish("a")
+    authenticator = checker(token_role_claim="roles")
+    claims = {"sub": "ada", "aud": "sette", "exp": time.time() + 600}
+    claims |= {"role": "operator", "roles": ["player"]}
+    theirs = jwt.encode(claims, *provider.signers["a"], headers={"kid": "a", **header})
+    ours = jwt.encode(claims, keyfiles.read_minter(tmp_path), "EdDSA", headers=header)
+    assert (await authenticator.caller(theirs)).role == pb.ROLE_PLAYER
+    assert (await authenticator.caller(ours)).role == pb.ROLE_OPERATOR
+
+
 async def test_a_withdrawn_key_stops_its_cached_tokens_and_open_streams(
     provider, checker, monkeypatch
 ):

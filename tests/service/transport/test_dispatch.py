@@ -40,6 +40,7 @@ def bearer(stack, key="ours", algorithm="EdDSA", **changes):
     [
         ({"exp": 1}, "TOKEN_EXPIRED"),
         ({"exp": None}, "TOKEN_INVALID"),
+        ({"exp": 10**400}, "TOKEN_INVALID"),
         ({"sub": None}, "TOKEN_INVALID"),
         ({"key": None, "algorithm": "none"}, "TOKEN_INVALID"),
         ({"key": "s" * 32, "algorithm": "HS256"}, "TOKEN_INVALID"),
