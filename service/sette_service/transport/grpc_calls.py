@@ -1,5 +1,6 @@
 """Reading a gRPC call's request in bounded time, and ending the call with a refusal."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
 from typing import Any, TypeAlias, TypeVar
 
@@ -8,14 +9,14 @@ from google.protobuf.message import DecodeError, Message
 
 from sette import v1 as pb
 from sette_book.refusal import Refusal
-from sette_service.transport import errors
-from sette_service.transport.strangers import Strangers
+from sette_service.transport import errors, strangers
 
 M = TypeVar("M", bound=Message)
 Handler: TypeAlias = "grpc.RpcMethodHandler[bytes, bytes]"
 
 # For health and reflection, whose requests hold one name.
 MAX_TOKENLESS_BYTES = 1024
+_OVERDUE = "the call sent no request in"
 
 
 def answering(serve: Callable[[Any], Awaitable[bytes]]) -> Handler:
@@ -46,9 +47,23 @@ async def read(context: Any) -> bytes | None:
     return message if isinstance(message, bytes) else None
 
 
-async def read_request(context: Any, strangers: Strangers) -> bytes:
-    async with strangers.visit("the call sent no request in"):
-        payload = await read(context)
+async def read_request(context: Any) -> bytes:
+    """Of a call whose token is valid, and which therefore makes room for nobody."""
+    try:
+        async with asyncio.timeout(strangers.PATIENCE_S):
+            return await _read_only(context)
+    except TimeoutError:
+        detail = f"{_OVERDUE} {strangers.PATIENCE_S:g} s"
+        raise Refusal(pb.REASON_SHUTTING_DOWN, detail) from None
+
+
+async def read_tokenless(context: Any, others: strangers.Strangers) -> bytes:
+    async with others.visit(_OVERDUE):
+        return await _read_only(context)
+
+
+async def _read_only(context: Any) -> bytes:
+    payload = await read(context)
     if payload is None:
         raise Refusal(pb.REASON_MALFORMED_REQUEST, "the call has no request")
     return payload

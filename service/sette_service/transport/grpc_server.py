@@ -14,6 +14,7 @@ from sette_service.runtime.settings import CannotStart, Settings, check_private,
 from sette_service.transport import grpc_calls, health, reflection, strangers
 from sette_service.transport.dispatch import Dispatcher, token_in
 from sette_service.transport.play_stream import MAX_FRAME_BYTES, PlayStream
+from sette_service.transport.rate_limits import MAX_CALLS_IN_FLIGHT
 
 # Healthy for as long as the process runs; the other names also need Redis.
 LIVENESS = "liveness"
@@ -38,6 +39,10 @@ _OPTIONS = (
     # Left to tune itself, gRPC takes in 4 MiB of each stream that nobody is reading.
     ("grpc.http2.bdp_probe", 0),
     ("grpc.http2.lookahead_bytes", UNREAD_STREAM_BYTES),
+    # Calls that wait to be taken up. By default gRPC cancels them at random from 1,000 on, with
+    # no reason. Our own limit must be met first, as its refusal says to retry.
+    ("grpc.server.max_pending_requests", 2 * MAX_CALLS_IN_FLIGHT),
+    ("grpc.server.max_pending_requests_hard_limit", 2 * MAX_CALLS_IN_FLIGHT),
     ("grpc.keepalive_time_ms", 30_000),
     ("grpc.keepalive_timeout_ms", 10_000),
     ("grpc.keepalive_permit_without_calls", 1),
@@ -99,13 +104,15 @@ def _handlers(dispatcher: Dispatcher, service: ServiceDescriptor) -> grpc.Generi
 
 
 async def _unary(dispatcher: Dispatcher, route: Route, context: Any) -> bytes:
-    payload = await grpc_calls.read_request(context, dispatcher.strangers)
-    return (await dispatcher.call(route, _token(context), payload)).SerializeToString()
+    await dispatcher.screen(route, token := _token(context))
+    payload = await grpc_calls.read_request(context)
+    return (await dispatcher.call(route, token, payload)).SerializeToString()
 
 
 async def _stream(dispatcher: Dispatcher, route: Route, context: Any) -> None:
-    payload = await grpc_calls.read_request(context, dispatcher.strangers)
-    async with contextlib.aclosing(dispatcher.stream(route, _token(context), payload)) as responses:
+    await dispatcher.screen(route, token := _token(context))
+    payload = await grpc_calls.read_request(context)
+    async with contextlib.aclosing(dispatcher.stream(route, token, payload)) as responses:
         async for response in responses:
             await context.write(response.SerializeToString())
 

@@ -11,13 +11,15 @@ from typing import Any
 import grpc
 from grpc_health.v1 import health_pb2
 
+from sette import v1 as pb
+from sette_book.refusal import Refusal
 from sette_service.transport import grpc_calls
-from sette_service.transport.strangers import Room, Strangers, Visit
+from sette_service.transport.strangers import Strangers
 
 SERVICE_NAME = "grpc.health.v1.Health"
-# A client that checks health holds one watch for each connection, and opens it again when it ends.
+# A client that checks health holds one watch for each connection. If that ends, the client stops
+# using the connection and at once opens another watch, so none is ever ended to make room.
 MAX_WATCHES = 2_048
-WATCH_S = 300.0
 
 _Response = health_pb2.HealthCheckResponse
 
@@ -25,7 +27,7 @@ _Response = health_pb2.HealthCheckResponse
 class Health:
     def __init__(self, strangers: Strangers) -> None:
         self._strangers = strangers
-        self._watches = Room(MAX_WATCHES)
+        self._watches = 0
         self._serving: dict[str, bool] = {}
         self._changed = asyncio.Event()
         self._closed = False
@@ -54,15 +56,22 @@ class Health:
         return self._status(name).SerializeToString()
 
     async def _list(self, context: Any) -> bytes:
-        await grpc_calls.read_request(context, self._strangers)
+        await grpc_calls.read_tokenless(context, self._strangers)
         statuses = {name: self._status(name) for name in self._serving}
         listed = health_pb2.HealthListResponse(statuses=statuses)  # type: ignore[attr-defined]
         return bytes(listed.SerializeToString())
 
     async def _watch(self, context: Any) -> None:
         name, told = await self._name_asked(context), None
-        await grpc_calls.send_headers(context)
-        async with Visit(self._watches, WATCH_S, "open another health watch, as one lasts"):
+        if self._watches >= MAX_WATCHES:
+            detail = f"a worker holds {MAX_WATCHES} health watches"
+            if self._serving.get(name):
+                # On this code alone a client stops asking, and takes the connection for healthy.
+                await context.abort(grpc.StatusCode.UNIMPLEMENTED, detail)
+            raise Refusal(pb.REASON_TOO_MANY_STREAMS, detail)
+        self._watches += 1
+        try:
+            await grpc_calls.send_headers(context)
             while True:
                 if (status := self._status(name)) != told:
                     await context.write((told := status).SerializeToString())
@@ -70,9 +79,11 @@ class Health:
                     return
                 else:
                     await self._changed.wait()
+        finally:
+            self._watches -= 1
 
     async def _name_asked(self, context: Any) -> str:
-        payload = await grpc_calls.read_request(context, self._strangers)
+        payload = await grpc_calls.read_tokenless(context, self._strangers)
         name: str = grpc_calls.parse_tokenless(health_pb2.HealthCheckRequest, payload).service
         return name
 

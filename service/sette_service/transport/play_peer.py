@@ -35,9 +35,8 @@ class PlayPeer:
             caller = await self._dispatcher.authenticator.caller(token)
         except Refusal as refusal:
             # A gateway's tokens may well expire in their thousands.
-            if self._owner and refusal.reason != pb.REASON_TOKEN_EXPIRED:
-                self._calls_since_turn += 1
-                self.is_paced = True
+            if refusal.reason != pb.REASON_TOKEN_EXPIRED:
+                self.count_bad_call()
             raise
         if not (self._owner or self._closed):
             # If this player has too many, only their call fails: the next caller may own it.
@@ -46,6 +45,12 @@ class PlayPeer:
             self._visit.lift()
         self.used_s = time.monotonic()
         return caller
+
+    def count_bad_call(self) -> None:
+        """One that no caller's rate can count. All of a stranger's calls are counted anyway."""
+        if self._owner:
+            self._calls_since_turn += 1
+            self.is_paced = True
 
     async def before_parsing(self, frame_bytes: int) -> None:
         if not self._owner and frame_bytes > _SMALL_FRAME_BYTES:

@@ -127,6 +127,8 @@ class PlayStream:
             case "unwatch":
                 self._watches.end(call.call)
             case _:
+                if kind not in _ROUTES:
+                    self._peer.count_bad_call()
                 self._open_calls += 1
                 # As a task of the worker's, since it must finish even if the stream breaks.
                 self._dispatcher.services.tasks.spawn(self._serve(call, kind))

@@ -1,5 +1,8 @@
 """The calls that need no token."""
 
+import contextlib
+import json
+
 import grpc
 import pytest
 from google.protobuf import descriptor_pb2, descriptor_pool
@@ -8,6 +11,7 @@ from grpc_reflection.v1alpha import reflection_pb2
 
 from sette_service import worker
 from sette_service.transport import health
+from tests.service.casino import until
 from tests.service.transport.test_strangers import HEALTH_WATCH, REFLECTION, ending
 
 STATES = health_pb2.HealthCheckResponse
@@ -38,16 +42,40 @@ async def test_a_health_watch_is_told_of_the_shutdown_and_ends(stack):
         assert await stream.read() is grpc.aio.EOF
 
 
-async def test_health_watches_are_few_and_do_not_last(stack, monkeypatch):
+async def test_a_health_watch_is_never_ended_to_make_room(stack, monkeypatch):
     monkeypatch.setattr(health, "MAX_WATCHES", 1)
     async with (
         worker.running(stack.settings()) as running,
         grpc.aio.insecure_channel(running.address) as channel,
     ):
         await (old := watch(channel)).read()
-        monkeypatch.setattr(health, "WATCH_S", 0.1)
-        new = watch(channel)
-        assert [(await ending(rpc)).reason for rpc in (old, new)] == ["OVERLOADED", "SHUTTING_DOWN"]
+        assert (await ending(watch(channel))).code == grpc.StatusCode.UNIMPLEMENTED
+        # That code would pass for health, so it is not given for a name that is not serving.
+        assert (await ending(watch(channel, "other"))).reason == "TOO_MANY_STREAMS"
+        assert old.cancel()
+
+        async def admitted():
+            with contextlib.suppress(grpc.aio.AioRpcError):
+                return await watch(channel).read()
+
+        await until(admitted)
+
+
+async def test_clients_that_check_health_past_the_limit_ask_once_and_are_served(stack, monkeypatch):
+    monkeypatch.setattr(health, "MAX_WATCHES", 2)
+    asked, real = [], health.Health._watch
+    monkeypatch.setattr(health.Health, "_watch", lambda *args: asked.append(1) or real(*args))
+    config = {
+        "loadBalancingConfig": [{"round_robin": {}}],
+        "healthCheckConfig": {"serviceName": ""},
+    }
+    options = [("grpc.service_config", json.dumps(config)), ("grpc.use_local_subchannel_pool", 1)]
+    async with worker.running(stack.settings()) as running, contextlib.AsyncExitStack() as held:
+        channels = [grpc.aio.insecure_channel(running.address, options) for _ in range(4)]
+        stubs = [health_pb2_grpc.HealthStub(await held.enter_async_context(c)) for c in channels]
+        for stub in stubs * 10:
+            await stub.Check(health_pb2.HealthCheckRequest())
+        assert len(asked) == len(channels)
 
 
 @pytest.mark.parametrize("path", [HEALTH_WATCH, REFLECTION])

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import json
 import logging
+import threading
 
 import grpc
 import pytest
@@ -67,10 +68,36 @@ def forged(stack):
 @pytest.mark.parametrize(
     "path", [f"{TABLES}/Play", f"{TABLES}/Act", f"{TABLES}/Watch", HEALTH_WATCH, REFLECTION]
 )
-async def test_a_call_that_sends_nothing_is_ended_and_may_be_retried(serving, impatient, path):
+async def test_a_call_that_sends_nothing_is_ended_and_may_be_retried(
+    stack, serving, impatient, path
+):
+    headers = [("authorization", bearer(stack))]
     async with serving() as running, grpc.aio.insecure_channel(running.address) as channel:
-        error = await ending(channel.stream_stream(path)())
+        error = await ending(channel.stream_stream(path)(metadata=headers))
     assert (error.reason, error.retryable) == ("SHUTTING_DOWN", True)
+
+
+@pytest.mark.parametrize("method", ["Act", "Watch"])
+async def test_a_bad_token_is_refused_before_the_request_is_sent(stack, method):
+    async with grpc.aio.insecure_channel(stack.addresses[0]) as channel:
+        for token, reason in (("", "TOKEN_MISSING"), (forged(stack), "TOKEN_INVALID")):
+            headers = [("authorization", f"Bearer {token}")]
+            rpc = channel.stream_stream(f"{TABLES}/{method}")(metadata=headers)
+            assert (await ending(rpc)).reason == reason
+
+
+@pytest.mark.parametrize("method", ["GetTable", "Watch"])
+async def test_a_late_request_with_a_valid_token_makes_room_for_nobody(
+    stack, serving, monkeypatch, method
+):
+    monkeypatch.setattr(strangers, "MAX_WAITING_CALLS", 1)
+    headers = [("authorization", bearer(stack))]
+    async with serving() as running, grpc.aio.insecure_channel(running.address) as channel:
+        calls = [channel.stream_stream(f"{TABLES}/{method}")(metadata=headers) for _ in range(5)]
+        await channel.unary_unary(f"{TABLES}/ListTables")(b"", metadata=headers)
+        for rpc in calls:
+            await rpc.write(pb.GetTableRequest(table_id="none").SerializeToString())
+            assert (await ending(rpc)).reason == "UNKNOWN_TABLE"
 
 
 async def test_a_stream_of_bad_calls_is_ended_though_it_never_reads(serving, impatient):
@@ -141,6 +168,21 @@ async def test_forged_tokens_are_checked_at_a_pace_that_holds_up_no_other_stream
         await other.send(*(get(n, good) for n in range(200)))
         await other.answer(199)
         assert 0 < checked.count(bad) < 50
+
+
+@pytest.mark.parametrize("kind", [{}, {"watch": {}}], ids=["no kind", "an open watch's number"])
+async def test_malformed_calls_on_an_owned_stream_are_paced(casino, serving, monkeypatch, kind):
+    monkeypatch.setattr(strangers, "BURST_CALLS", 0)
+    monkeypatch.setattr(strangers, "CALLS_PER_S", 0.001)
+    table, good = await casino.table(), casino.stack.token("auditor", "a")
+    async with serving() as running, wire(running.address) as flood, wire(running.address) as other:
+        await flood.send(pb.Call(call=1, token=good, watch={"table_id": table}))
+        await flood.told(1)
+        await flood.send(*[pb.Call(call=1, **kind)] * 2000)
+        assert (await flood.answer(1)).failure.reason == "MALFORMED_REQUEST"
+        assert sum(len(frame.answers) for frame in flood.frames) < 50
+        await other.send(get(1, good))
+        await other.answer(1)
 
 
 async def test_good_tokens_behind_many_expired_ones_are_served(casino):
@@ -238,6 +280,25 @@ async def test_many_honest_calls_at_once_do_not_crowd_each_other_out(stack):
         assert all(await asyncio.gather(*calls))
 
 
+@pytest.mark.slow
+async def test_a_burst_within_the_stated_limit_is_not_cancelled(stack, serving):
+    headers, count = [("authorization", bearer(stack, role="auditor"))], 4_000
+    request = pb.GetTableRequest().SerializeToString()
+
+    def burst(address):
+        with grpc.insecure_channel(address) as channel:
+            call = channel.unary_unary(f"{TABLES}/GetTable")
+            calls = [call.future(request, metadata=headers) for _ in range(count)]
+            sent.set()
+            return {each.code() for each in calls}
+
+    async with serving() as running:
+        sent = threading.Event()
+        codes = asyncio.get_running_loop().run_in_executor(None, burst, running.address)
+        assert sent.wait(60)  # The worker takes up no call meanwhile.
+        assert await codes == {grpc.StatusCode.INVALID_ARGUMENT}
+
+
 async def test_the_longest_token_always_works(stack):
     header = bearer(stack, padding="x" * 5800)
     assert 7_900 < len(header) - len("Bearer ") <= tokens.MAX_TOKEN_CHARACTERS
@@ -250,13 +311,13 @@ async def test_the_longest_token_always_works(stack):
 
 async def test_bad_tokens_write_few_log_lines(stack):
     log = stack.workers[0].log
-    before = log.stat().st_size
+    before, bad = log.stat().st_size, ["", "x", stack.token("player", "bad\nsubject")]
     async with wire(stack.addresses[0]) as stream:
-        await stream.send(*(get(n, ["", "x"][n % 2]) for n in range(1000)))
+        await stream.send(*(get(n, bad[n % 3]) for n in range(1000)))
         await stream.answer(999)
     lines = map(json.loads, log.read_bytes()[before:].splitlines())
-    # Two reasons, and a minute may have ended meanwhile.
-    assert sum(line["event"] == "refused" for line in lines) <= 4 * logs.RATIONED_LINES
+    # Three reasons, and a minute may have ended meanwhile.
+    assert sum(line["event"] == "refused" for line in lines) <= 6 * logs.RATIONED_LINES
 
 
 def test_a_library_s_lines_are_rationed_and_those_left_out_are_counted(monkeypatch):
