@@ -1,7 +1,6 @@
 """The backup file: a ZIP archive, whose first member gives its version and lists the others."""
 
 import contextlib
-import lzma
 import shutil
 import struct
 import zipfile
@@ -24,6 +23,8 @@ KEY_FILES = (keyfiles.RING, keyfiles.OPERATOR_PUBLIC, keyfiles.TOKEN_PRIVATE, ke
 
 _REQUIRED = {REDIS, ARCHIVE, f"{KEYS}/{keyfiles.RING}"}
 _KNOWN = {REDIS, ARCHIVE, *(f"{KEYS}/{name}" for name in KEY_FILES)}
+# zipfile unpacks the other methods with no bound on memory.
+_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
 _FIRST_NAME_AT = 30  # in a ZIP archive
 _MAX_MANIFEST_BYTES = 2**16
 _CHUNK_BYTES = 2**20
@@ -31,7 +32,6 @@ _CHUNK_BYTES = 2**20
 _DAMAGE = (
     zipfile.BadZipFile,
     zlib.error,
-    lzma.LZMAError,
     struct.error,
     EOFError,
     KeyError,
@@ -89,6 +89,8 @@ def unpack(file: Path, folder: Path) -> Manifest:
         with _reading():
             packed = zipfile.ZipFile(file)
         with packed:
+            if any(member.compress_type not in _METHODS for member in packed.infolist()):
+                raise ValueError("it has a member that is neither stored nor deflated")
             manifest = _read_manifest(file, packed)
             size = sum(packed.getinfo(name).file_size for name in manifest.files)
             if size > (free := shutil.disk_usage(folder).free):

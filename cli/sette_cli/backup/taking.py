@@ -6,26 +6,28 @@ the archive begins. The pair is then what a crash at that instant would have lef
 """
 
 import contextlib
-import json
 import sqlite3
 import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from sette_book.keys import key_id
+from sette_cli import eventloop
+from sette_cli.args.folders import default_archive
 from sette_cli.backup import file as backup_file
+from sette_cli.backup.checks import check_restorable
 from sette_cli.local import redis_copy
 from sette_cli.local.redis_server import reach
 from sette_cli.output import UnusableInput
 from sette_service.auth import keyfiles
-from sette_service.store import keyspace
+from sette_service.runtime.settings import Settings
 
 ONLY_DEFAULT = (
     "`sette backup` copies a private Redis and an SQLite archive; "
     "docs/operators/backups.md has the steps for a shared Redis and PostgreSQL"
 )
 _BUSY_S = 30
+_ARCHIVE_ENDINGS = ("", "-lock", "-wal", "-shm", "-journal")
 
 
 def take(file: Path, data: Path, keys: Path, archive: Path, named_redis: str | None) -> int:
@@ -36,6 +38,8 @@ def take(file: Path, data: Path, keys: Path, archive: Path, named_redis: str | N
         # A slip of the hand must not replace the archive or the keys.
         if file.exists() and not (file.is_file() and _may_replace(file)):
             raise UnusableInput(f"{file} exists and is not a backup; choose another name")
+        if _is_reserved(file, data, keys, archive):
+            raise UnusableInput(f"{file} belongs to the service's own data; choose another name")
         with (
             tempfile.TemporaryDirectory(dir=file.parent, prefix=".sette-") as scratch,
             contextlib.ExitStack() as held,
@@ -44,7 +48,8 @@ def take(file: Path, data: Path, keys: Path, archive: Path, named_redis: str | N
             with reach(data / "redis") as url, contextlib.closing(_Reader(archive)) as reader:
                 if named_redis not in (None, url):
                     raise UnusableInput(f"SETTE_REDIS names another Redis. {ONLY_DEFAULT}")
-                _check_one_deployment(url, reader, keys)
+                settings = Settings(redis_url=url, keys=keys, archive=str(archive))
+                eventloop.run(check_restorable(settings))
                 dump = held.enter_context(redis_copy.copied(url, data / "redis", reader.instant))
                 reader.copy_to(copy)
             members = {backup_file.REDIS: dump, backup_file.ARCHIVE: copy}
@@ -69,10 +74,6 @@ class _Reader:
         self._archive = archive
         self._reading = self._connect()
 
-    def archive_id(self) -> str:
-        [(found,)] = self._reading.execute("SELECT archive_id FROM archive").fetchall()
-        return str(found)
-
     @contextlib.contextmanager
     def instant(self) -> Iterator[None]:
         """Nothing is archived during the block, and what is copied is the archive of that time."""
@@ -81,7 +82,8 @@ class _Reader:
             self.taken_ms = time.time_ns() // 1_000_000
             yield
             self._reading.execute("BEGIN")
-            self.archive_id()  # A transaction's view is fixed by its first read.
+            # A transaction's view is fixed by its first read.
+            self._reading.execute("SELECT archive_id FROM archive").fetchall()
 
     def copy_to(self, copy: Path) -> None:
         with contextlib.closing(sqlite3.connect(copy)) as target:
@@ -101,13 +103,9 @@ def _may_replace(file: Path) -> bool:
     return not file.stat().st_size or backup_file.is_backup(file)
 
 
-def _check_one_deployment(url: str, reader: _Reader, keys: Path) -> None:
-    """Otherwise the mistake would show only on the day of the restore."""
-    stored = redis_copy.read(url, keyspace.IDENTITY)
-    if stored is None:
-        raise UnusableInput("Redis is empty or half recovered; run `sette recover` first")
-    identity = json.loads(stored)
-    if identity["archive_id"] != reader.archive_id():
-        raise UnusableInput("Redis belongs to another archive; pass that one with --archive")
-    if identity["naming_key_id"] != key_id(keyfiles.read_ring(keys).file.naming):
-        raise UnusableInput("Redis holds books written under other keys; pass those with --keys")
+def _is_reserved(file: Path, data: Path, keys: Path, archive: Path) -> bool:
+    """Whether the service has a use for this name, though the file may be empty or absent now."""
+    archives = (archive.resolve(), Path(default_archive(data)).resolve())
+    names = {Path(f"{each}{ending}") for each in archives for ending in _ARCHIVE_ENDINGS}
+    names |= {(keys / name).resolve() for name in backup_file.KEY_FILES}
+    return file.resolve() in names or file.resolve().is_relative_to((data / "redis").resolve())

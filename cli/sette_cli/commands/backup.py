@@ -12,6 +12,7 @@ from sette_cli.args.folders import DEFAULT_DATA, DataOption, KeysOption, keys_fo
 from sette_cli.backup import taking
 from sette_cli.local.signals import unwind_on_signals
 from sette_cli.output import JsonOption, UnusableInput, plain, print_json, stdout
+from sette_service.runtime import logs
 from sette_service.runtime.settings import CannotStart
 
 
@@ -34,6 +35,7 @@ def command(
 
     Play can go on meanwhile. The file holds every secret, so only its owner can read it.
     """
+    logs.configure("error")
     location = existing_archive(archive, data).removeprefix("sqlite:///")
     if "://" in location:
         raise UnusableInput(taking.ONLY_DEFAULT)

@@ -43,6 +43,10 @@ def command(
     )
     print_list("Unknown, since the backup", report.unknown)
     stdout.print(
-        f"\nWallets frozen: {report.frozen_wallets:,}. Make sure that the old service is stopped, "
-        f"run `sette serve --data {folder}`, check the wallets, and run `sette wallet unfreeze`."
+        f"\nMake sure that the old service is stopped, and run `sette serve --data {folder}`."
     )
+    if report.frozen_wallets:
+        stdout.print(
+            f"Wallets frozen: {report.frozen_wallets:,}. Check them against your payments, and "
+            f"then run `sette wallet unfreeze --all --reason checked --data {folder}`."
+        )

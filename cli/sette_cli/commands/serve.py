@@ -350,6 +350,7 @@ def _start_private(
     limit = max(memory.redis_share_bytes(), int((mark_mib or 0) * 2**20 / MARK_OF_MAXMEMORY))
     server = LocalRedis(data / "redis", extra_args=["--maxmemory", str(limit)])
     private.enter_context(server)
+    server.leave_headroom()
     private.enter_context(server.kept_running())
     return server.url
 

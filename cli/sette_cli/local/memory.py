@@ -8,11 +8,20 @@ import psutil
 
 # Rewriting its log can take as much again, and the workers need the rest.
 _SHARE = 1 / 3
+# The data then fills two thirds, which is under the level at which held-back rounds start again.
+_HEADROOM = 0.5
+# An upgrade adds keys, however little data there is.
+_LEAST_HEADROOM_BYTES = 32 * 2**20
 
 
 def redis_share_bytes(root: Path = Path("/")) -> int:
     """Of the machine's memory, or of the lowest limit that a container or a service is given."""
     return int(min([psutil.virtual_memory().total, *_cgroup_limits(root)]) * _SHARE)
+
+
+def with_headroom(used_bytes: int) -> int:
+    """The lowest limit under which play can go on from this much data."""
+    return used_bytes + max(int(used_bytes * _HEADROOM), _LEAST_HEADROOM_BYTES)
 
 
 def _cgroup_limits(root: Path) -> Iterator[int]:

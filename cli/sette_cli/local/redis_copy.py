@@ -1,4 +1,4 @@
-"""Copying a private Redis as it is at one instant, while it serves."""
+"""Copying a private Redis as it is at one instant, while it serves, and putting it back."""
 
 import contextlib
 import time
@@ -11,6 +11,7 @@ from redis.backoff import NoBackoff
 from redis.retry import Retry
 
 from sette_cli.local.locks import take_lock
+from sette_cli.local.redis_server import LocalRedis
 from sette_cli.output import UnusableInput
 
 _TIMEOUT_S = 10
@@ -38,16 +39,21 @@ def copied(
             dump.unlink(missing_ok=True)
 
 
-def read(url: str, key: str) -> bytes | None:
-    with _connected(url) as client:
-        value: bytes | None = client.get(key)
-        return value
-
-
 def install(copy: Path, folder: Path) -> None:
-    """A new Redis ignores an RDB file, but adopts it as the start of its append-only file."""
+    """Make a new folder from an RDB file, which Redis ignores while it keeps an append-only one.
+
+    Redis would also adopt the copy as that file, but then run any commands at the end of it.
+    """
     folder.mkdir(0o700)
-    copy.rename(folder / "appendonly.aof")
+    dump = copy.rename(folder / "dump.rdb")
+    loading = LocalRedis(folder, extra_args=["--appendonly", "no", "--maxmemory", "0"])
+    with loading, _connected(loading.url) as client:
+        # Only data is wanted of the copy. Whoever connects next loads our own functions.
+        client.function_flush()
+        client.config_set("appendonly", "yes")
+        if _once_idle(client)["aof_last_bgrewrite_status"] != "ok":
+            raise UnusableInput(f"Redis could not write its data in {folder}; is the disk full?")
+    dump.unlink()
 
 
 def _save(

@@ -13,7 +13,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import BinaryIO, NamedTuple, Self
+from typing import Any, BinaryIO, NamedTuple, Self
 from urllib.parse import urlencode
 
 import redis
@@ -46,6 +46,10 @@ def find_redis_server() -> Path:
     if found is not None and _major_version(found) >= _OLDEST_MAJOR:
         return Path(found).absolute()
     return conda.install("redis-server", f">={_OLDEST_MAJOR}") / "redis-server"
+
+
+class _InUse(UnusableInput):
+    """Another process owns the folder."""
 
 
 class Certificates(NamedTuple):
@@ -154,6 +158,19 @@ class LocalRedis:
             self._server.wait()
             self._server = None
 
+    def leave_headroom(self) -> None:
+        """Raise `maxmemory`, for restarts too, if the data has grown under a higher one or none."""
+        try:
+            with redis.Redis.from_url(self.url, socket_timeout=_STOP_TIMEOUT_S) as client:
+                info: Any = client.info("memory")
+                if not 0 < info["maxmemory"] < (limit := memory.with_headroom(info["used_memory"])):
+                    return
+                client.config_set("maxmemory", limit)
+        except redis.RedisError as error:
+            raise UnusableInput(f"cannot set the memory limit of Redis: {error}") from None
+        self._extra_args += ("--maxmemory", str(limit))
+        log.warning("raised maxmemory", used_bytes=info["used_memory"], max_bytes=limit)
+
     @contextlib.contextmanager
     def kept_running(self) -> Iterator[None]:
         """Within the block, a Redis that ends for any reason is started again."""
@@ -191,7 +208,7 @@ class LocalRedis:
         try:
             self._owner_lock = take_lock(self.folder / "owner.lock")
         except TimeoutError:
-            raise UnusableInput(
+            raise _InUse(
                 f"{self.folder} is in use by another sette; stop that one or choose another folder"
             ) from None
 
@@ -287,7 +304,15 @@ def reach(folder: Path) -> Iterator[str]:
     if url and url_socket.ask(folder) == url:
         raise UnusableInput(f"the Redis in {folder} does not answer; see {folder / 'redis.log'}")
     # No play fills this one, and the data may have grown under a higher limit.
-    with LocalRedis(folder, extra_args=["--maxmemory", "0"]) as own:
+    own = LocalRedis(folder, extra_args=["--maxmemory", "0"])
+    try:
+        own.start()
+    except _InUse:
+        raise UnusableInput(
+            f"{folder} is in use by another sette, which cannot be reached: it is still starting, "
+            "or is release 0.1.0 and too old for this during play. Stop it, and try again"
+        ) from None
+    with own:
         yield own.url
 
 

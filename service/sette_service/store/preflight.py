@@ -8,7 +8,7 @@ from typing import Any
 
 import redis.asyncio as redis
 import structlog
-from redis.exceptions import NoPermissionError
+from redis.exceptions import NoPermissionError, OutOfMemoryError
 
 from sette_book.refusal import Refusal
 from sette_service.runtime.settings import CannotStart, Settings
@@ -128,7 +128,12 @@ async def _check_node(client: redis.Redis, settings: Settings, name: str, *, pri
     await rights.check(client, name, replicas=settings.replicas)
     # A full Redis refuses a load, and needs this worker to archive.
     if primary and not await client.function_list(library.NAME):
-        await client.function_load(library.SOURCE, replace=True)
+        try:
+            await client.function_load(library.SOURCE, replace=True)
+        except OutOfMemoryError:
+            raise CannotStart(
+                f"{name} is full, and so cannot load this release's functions; raise its maxmemory"
+            ) from None
 
 
 async def _check_settings(client: redis.Redis, node: str, *, accept_unsafe: bool) -> None:

@@ -3,6 +3,8 @@
 import asyncio
 import contextlib
 import json
+import re
+import shlex
 import shutil
 import sqlite3
 import zipfile
@@ -14,12 +16,14 @@ from typer.testing import CliRunner
 from sette_cli.backup import file as backup_file
 from sette_cli.backup import restoring, taking
 from sette_cli.local import redis_copy
+from sette_cli.local.redis_server import reach
 from sette_cli.local.stack import Stack
 from sette_cli.main import app
 from sette_cli.output import UnusableInput
 from sette_service.archive.database import Archive
 from sette_service.auth import keyfiles
 from sette_service.recovery import run
+from sette_service.store import keyspace
 from tests.service.casino import do, inside, refused, unique
 from tests.service.commands import sette
 
@@ -79,7 +83,7 @@ async def test_a_backup_in_mid_round_plays_on_with_a_new_seed_and_frozen_wallets
             with refused("WALLET_FROZEN"):
                 await casino.operator.withdraw(players[0].subject, 4000, "EUR", reference="twice")
             await casino.play_round(table, [casino.client("player", p.subject) for p in players])
-            await sette(restored, "wallet", "unfreeze", "--all", "--reason", "checked")
+            await sette(restored, *shlex.split(re.search("`sette (wallet .*)`", said)[1]))
             await casino.operator.withdraw(players[1].subject, 1, "EUR", reference="new")
             await casino.verified()
             await casino.archived()
@@ -111,12 +115,13 @@ async def test_redis_and_the_archive_are_copied_at_one_instant(bare, tmp_path, m
             writer.execute("BEGIN IMMEDIATE")
         return real_bgsave(client, **options)
 
-    real_bgsave = redis.Redis.bgsave
+    real_bgsave, once_idle = redis.Redis.bgsave, redis_copy._once_idle
     monkeypatch.setattr(redis.Redis, "bgsave", bgsave)
-    monkeypatch.setattr(redis_copy, "_once_idle", after_a_payment(redis_copy._once_idle))
+    monkeypatch.setattr(redis_copy, "_once_idle", after_a_payment(once_idle))
     monkeypatch.setattr(taking._Reader, "copy_to", after_a_payment(taking._Reader.copy_to))
     async with inside(bare) as (casino, _):
         await sette(bare, "backup", tmp_path / "backup")
+    monkeypatch.setattr(redis_copy, "_once_idle", once_idle)
     result = await command("restore", tmp_path / "backup", "--data", tmp_path / "new", "--json")
     counts = {name: result["recovery"][name] for name in ("rebuilt_books", "frozen_wallets")}
     assert (len(paid), counts) == (3, {"rebuilt_books": 0, "frozen_wallets": 1})
@@ -186,8 +191,8 @@ async def test_a_restore_that_was_killed_is_never_served(backup, tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["restoring"]
 
 
-def repacked(backup, file, changes):
-    with zipfile.ZipFile(backup) as source, zipfile.ZipFile(file, "w") as target:
+def repacked(backup, file, changes, method=zipfile.ZIP_STORED):
+    with zipfile.ZipFile(backup) as source, zipfile.ZipFile(file, "w", method) as target:
         for name, content in ({n: source.read(n) for n in source.namelist()} | changes).items():
             target.writestr(name, content)
 
@@ -212,6 +217,29 @@ async def test_a_backup_with_wrong_contents_is_refused(backup, tmp_path, changes
     repacked(backup, file := tmp_path / "changed", changes)
     assert said in await command("restore", file, "--data", tmp_path / "data", code=2)
     assert list(tmp_path.iterdir()) == [file]
+
+
+@pytest.mark.parametrize("method", [zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA])
+async def test_only_stored_or_deflated_members_are_unpacked(backup, tmp_path, method):
+    repacked(backup, file := tmp_path / "changed", {}, method)
+    said = await command("restore", file, "--data", tmp_path / "data", code=2)
+    assert "neither stored nor deflated" in said
+
+
+async def test_commands_after_the_copy_of_redis_are_not_run(backup, tmp_path):
+    with zipfile.ZipFile(backup) as packed:
+        longer = packed.read("redis.rdb") + b"*3\r\n$3\r\nSET\r\n$5\r\nextra\r\n$1\r\n1\r\n"
+    repacked(backup, file := tmp_path / "changed", {"redis.rdb": longer})
+    await command("restore", file, "--data", tmp_path / "data")
+    with reach(tmp_path / "data/redis") as url, redis.from_url(url) as client:
+        assert (client.exists("extra"), client.exists(keyspace.IDENTITY)) == (0, 1)
+    assert not (tmp_path / "data/redis/dump.rdb").exists()
+
+
+async def test_unfreezing_is_not_advised_when_nothing_is_frozen(bare, tmp_path):
+    async with inside(bare):
+        await sette(bare, "backup", tmp_path / "backup")
+    assert "unfreeze" not in await command("restore", tmp_path / "backup", "--data", tmp_path / "d")
 
 
 async def test_a_foreign_or_cut_file_is_named_and_leaves_nothing(stopped, backup, tmp_path):

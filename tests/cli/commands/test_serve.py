@@ -1,5 +1,6 @@
 """`sette serve`, `keys`, `token` and `export`, as a new user meets them."""
 
+import contextlib
 import json
 import os
 import signal
@@ -10,8 +11,11 @@ import psutil
 import pytest
 import redis
 
-from sette_cli.local.redis_server import reach
+from sette_cli.commands import serve as serve_command
+from sette_cli.local import memory
+from sette_cli.local.redis_server import LocalRedis, reach
 from sette_client import Client
+from sette_service.jobs.memory_watch import MARK_OF_MAXMEMORY, RESUME_OF_MARK
 from tests.service.casino import until
 
 SETTE = [sys.executable, "-m", "sette_cli"]
@@ -84,6 +88,21 @@ async def test_of_two_first_runs_on_one_folder_one_serves_with_the_keys_that_are
         finally:
             one.terminate()
             other.terminate()
+
+
+def test_data_that_outgrew_the_private_limit_is_given_room_that_lasts(tmp_path, monkeypatch):
+    with LocalRedis(tmp_path / "redis") as old, redis.from_url(old.url) as client:
+        client.setrange("bulk", 80 * 2**20, "x")
+    monkeypatch.setattr(memory, "redis_share_bytes", lambda: 50 * 2**20)
+    with contextlib.ExitStack() as private:
+        url = serve_command._start_private(private, tmp_path, tmp_path / "keys", None)
+        first = redis.from_url(url).info()
+        assert 0 < first["used_memory"] < first["maxmemory"] * MARK_OF_MAXMEMORY * RESUME_OF_MARK
+        os.kill(first["process_id"], signal.SIGKILL)
+        with reach(tmp_path / "redis") as url:
+            again = redis.from_url(url).info()
+        assert again["process_id"] != first["process_id"]
+        assert again["maxmemory"] == first["maxmemory"]
 
 
 def test_keys_are_never_replaced(tmp_path):

@@ -101,6 +101,12 @@ async def test_the_check_of_rights_changes_nothing_and_passes_on_a_full_redis(ba
     await start(bare, redis_url=url)
 
 
+async def test_a_full_redis_without_our_functions_is_told_to_raise_its_limit(bare):
+    ask(bare.redis, "CONFIG", "SET", "maxmemory", 1)
+    with pytest.raises(CannotStart, match="raise its maxmemory"):
+        await start(bare)
+
+
 def test_every_command_of_the_functions_is_checked_with_arguments_that_redis_takes(bare):
     called = set(re.findall(r"redis\.p?call\('(\w+)'", library.SOURCE))
     assert called <= {command[0] for command in rights.NEEDED}
