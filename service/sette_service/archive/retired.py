@@ -16,6 +16,7 @@ from sette_engine import records
 from sette_engine.snapshot import Snapshot
 from sette_service.archive import schema, segments
 from sette_service.archive.database import upsert
+from sette_service.store.doubts import Doubt
 
 
 def has_tables(db: sql.Connection) -> bool:
@@ -24,7 +25,7 @@ def has_tables(db: sql.Connection) -> bool:
 
 def make_tables(db: sql.Connection) -> None:
     """Release 0.1.0 made an archive without them, and can still read one that has them."""
-    schema.metadata.create_all(db, [schema.permanent_ids, schema.retirements])
+    schema.metadata.create_all(db, [schema.permanent_ids, schema.doubts, schema.retirements])
 
 
 def count(db: sql.Connection) -> int:
@@ -58,6 +59,17 @@ def ids_of(db: sql.Connection, book: str, after: bytes, most: int) -> Sequence[b
     columns = schema.permanent_ids.c
     query = sql.select(columns.id).where(columns.book == book, columns.id > after)
     return db.scalars(query.order_by(columns.id).limit(most)).all()
+
+
+def keep_doubt(db: sql.Connection, doubt: Doubt) -> None:
+    upsert(db, schema.doubts, [doubt._asdict()], replace=True)
+
+
+def doubts_at(db: sql.Connection, now_ms: int) -> list[Doubt]:
+    if not has_tables(db):
+        return []
+    query = sql.select(schema.doubts).where(schema.doubts.c.until_ms > now_ms)
+    return [Doubt(*row) for row in db.execute(query)]
 
 
 def last_position(db: sql.Connection, book: str, head: bytes) -> int | None:

@@ -63,6 +63,18 @@ permanent_ids = Table(
 # archive that lacks some of it.
 retirements = Table("retirements", metadata, Column("count", BigInteger, nullable=False))
 
+# After a gap, all that is left of the ids that were lost in it: the fields of `doubts.Doubt`.
+doubts = Table(
+    "doubts",
+    metadata,
+    Column("shard", Integer, primary_key=True, autoincrement=False),
+    Column("shards", Integer, nullable=False),
+    Column("since_ms", BigInteger, nullable=False),
+    Column("until_ms", BigInteger, nullable=False),
+    Column("names", BigInteger, nullable=False),
+    Column("bits", LargeBinary, nullable=False),
+)
+
 rounds = Table(
     "rounds",
     metadata,

@@ -20,6 +20,8 @@ from sette_service.recovery.scan import Book, Ids, book_ends, scan
 from sette_service.recovery.trail_file import Trail
 from sette_service.store import doubts, indexes, restore, snapshots
 
+_ALL_RECORDS = 2**31
+
 # Takes a partial trail and the gap's time, and says where it has put the trail.
 Save = Callable[[AsyncIterator[bytes], int], Awaitable[str]]
 
@@ -100,11 +102,10 @@ async def _ahead(site: Site, book: Book, report: Accepted) -> Lost:
 
 
 async def _read_rest(site: Site, book: str, dropped: Ids) -> tuple[int, int]:
-    """Take in the records that Redis has. Gives the span of them that can be replayed."""
-    _, trimmed = await site.store.records(book, 0, None, 1)
+    """Take in the records that Redis has, up to any damage. Gives the span that can be replayed."""
     opening = last = 0
-    async for stored in History(site.store, site.archive).records(book, trimmed or 0, None):
-        record = pb.Record.FromString(stored.body)
+    for encoded in await site.store.untrimmed(book, _ALL_RECORDS):
+        record = pb.Record.FromString(pb.StoredRecord.FromString(encoded).body)
         dropped.add(record)
         if opening or record.HasField("carried"):
             opening, last = opening or record.sequence, record.sequence
@@ -117,7 +118,7 @@ async def _plans(
     """A whole book is left to the archiver, unless Redis keeps records that the archive has."""
     plans = {}
     for name, book in bridge.books.items():
-        _, trimmed = await site.store.records(name, 0, None, 1)
+        trimmed = await site.store.trimmed(name)
         is_whole, archived = book.found == "whole", ends.get(name, segments.End()).sequence
         if is_whole and name not in bridge.new:
             is_settled = not book.unarchived if trimmed is None else trimmed == archived

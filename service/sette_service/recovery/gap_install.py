@@ -74,7 +74,9 @@ async def carry_out(site: Site, summary: Summary) -> None:
     await refill.sign_log(site)
     await refill.restore_ids(site, summary.retirements)
     for shard in summary.doubted:
-        await doubts.begin(store, shard, report.gap.began_ms, report.doubt_until_ms)
+        doubt = await doubts.of_shard(store, shard, report.gap.began_ms, report.doubt_until_ms)
+        await site.archive.write(functools.partial(retired.keep_doubt, doubt=doubt))
+        await doubts.begin(store, doubt)
     await restore.forget_requests(store, summary.bridged)
     rounds = await _waiting_rounds(site)
     for some in steps:

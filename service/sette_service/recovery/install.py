@@ -18,7 +18,7 @@ from sette_service.archive.database import Archive
 from sette_service.archive.people import People
 from sette_service.recovery.scan import Book, Ids
 from sette_service.runtime.settings import CannotStart
-from sette_service.store import indexes, planned, restore, retirement, snapshots
+from sette_service.store import doubts, indexes, planned, restore, retirement, snapshots
 from sette_service.store.backlog import Backlog
 from sette_service.store.identity import Identity
 from sette_service.store.retirement import IDS_PER_CALL
@@ -32,7 +32,14 @@ async def install(
     store: Store, archive: Archive, keys: KeyRing, ids: Ids, books: Sequence[Book], ours: Identity
 ) -> None:
     await planned.discard(store)
+    doubted = await archive.read(lambda db: retired.doubts_at(db, store.clock.now_ms()))
+    if doubted and doubted[0].shards != store.shards:
+        raise CannotStart(
+            f"the ids that were lost in a gap are known by shard; pass --shards {doubted[0].shards}"
+        )
     await restore.fence(store, ours)
+    for doubt in doubted:
+        await doubts.resume(store, doubt)
     await archive.write(retired.make_tables)
     # Before any book is restored, after which a rerun could no longer see the fork.
     await restore.forget_requests(store, [book.name for book in books if book.found == "forked"])

@@ -11,7 +11,7 @@ from sette_service.recovery.report import Accepted, Refill
 from sette_service.recovery.run import opened, refuse_half_accepted_gap, refuse_workers
 from sette_service.recovery.scan import book_ends
 from sette_service.runtime.settings import CannotStart, Settings
-from sette_service.store import keyspace
+from sette_service.store import keyspace, planned
 
 DEFAULT_DOUBT_DAYS = 30
 
@@ -35,6 +35,9 @@ async def catch_up(
                 summary.report.applied = True
             return None, summary.report
         await refuse_half_accepted_gap(site.store)
+        if apply:
+            # Left by a run that was interrupted just before or after its work.
+            await planned.discard(site.store)
         trail = refilled = None
         if path:
             origin, ends = (

@@ -19,7 +19,7 @@ from sette_service.jobs.rollback_guard import RollbackGuard
 from sette_service.recovery.install import add_labels
 from sette_service.recovery.report import Report
 from sette_service.recovery.run import Site, opened
-from sette_service.recovery.scan import Book, doubt_retirement, scan
+from sette_service.recovery.scan import Book, scan
 from sette_service.runtime.settings import CannotStart, Settings
 from sette_service.store import keyspace, restore, side_records
 from sette_service.store.backlog import Backlog
@@ -83,7 +83,6 @@ async def _scan(site: Site, name: str) -> tuple[Book, bytes]:
         end = await site.archive.read(lambda db: retired.end_of(db, name))
         with contextlib.suppress(CannotStart):
             book = await scan(site.store, site.archive, site.keys, site.ids, name, end)
-            await doubt_retirement(site.store, book)
             if not (book.snapshot.sequence or await site.store.head(name)):
                 break
             if book.found in ("whole", "damaged") and stopped != keyspace.DIVERGED:

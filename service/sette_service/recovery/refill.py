@@ -150,7 +150,7 @@ async def _check_against_redis(
     """Gives whether Redis has dropped records that even the trail's leaves do not reach."""
     store, is_ahead = site.store, False
     for book in ends:
-        page, trimmed = await store.records(book, 0, None, 1)
+        page, trimmed = await store.untrimmed(book, 1), await store.trimmed(book)
         if not trimmed:
             continue
         if page:
@@ -158,6 +158,7 @@ async def _check_against_redis(
         else:
             head = await store.head(book)
         is_damaged = (await store.book(book)).stopped == keyspace.DAMAGED
+        is_damaged |= await store.starts_damaged(book)
         if trail.hash_of(book, trimmed) not in (None, head) and not is_damaged:
             raise _another_history("Redis's")
         is_ahead |= trimmed > logged[book]

@@ -21,7 +21,7 @@ from sette_service.auth import keyfiles
 from sette_service.recovery.install import install
 from sette_service.recovery.repair import Repair
 from sette_service.recovery.report import Report
-from sette_service.recovery.scan import OLDER_ARCHIVE, Book, Ids, book_ends, doubt_retirement, scan
+from sette_service.recovery.scan import OLDER_ARCHIVE, Book, Ids, book_ends, scan
 from sette_service.runtime.settings import CannotStart, Settings
 from sette_service.store import identity, keyspace, planned, preflight, restore
 from sette_service.store.identity import Identity
@@ -147,7 +147,6 @@ async def _scan_all(
         books[name] = await scan(store, archive, keys, ids, name, end)
         if books[name].found == "ahead":
             raise CannotStart(OLDER_ARCHIVE)
-        await doubt_retirement(store, books[name])
         progress(1)
     await store.read_clock()
     report = Report(store.clock.now_ms())

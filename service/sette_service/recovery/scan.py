@@ -20,7 +20,7 @@ from sette_engine import records
 from sette_engine.snapshot import Snapshot
 from sette_service.archive import retired, schema, segments
 from sette_service.archive.database import Archive
-from sette_service.store import indexes, keyspace, restore, retirement, snapshots
+from sette_service.store import keyspace, restore, retirement, snapshots
 from sette_service.store.snapshots import Outcome, fingerprint
 from sette_service.store.store import Store
 
@@ -29,7 +29,6 @@ OLDER_ARCHIVE = (
     "exported trail, or failing that --accept-gap"
 )
 _PAGE = 256
-_PAST_THE_END = 2**53
 
 
 @dataclass(slots=True)
@@ -181,16 +180,10 @@ async def scan(
     return book
 
 
-async def doubt_retirement(store: Store, book: Book) -> None:
-    """Given an archive that lacks nothing, a book that is live there has not retired."""
-    is_live = book.snapshot.state and not indexes.is_retirable(book.snapshot)
-    if book.found == "whole" and is_live and not await store.head(book.name):
-        book.found = "behind"
-
-
 async def _has_retired(store: Store, archive: Archive, book: str, end: segments.End) -> bool:
     """Of a book that Redis lacks: whether it had been given the last segment, and dropped it."""
-    if await retirement.count_if_retired(store, book) is None:
+    # The filter also has every live book of which an id has retired.
+    if await store.is_listed(book) or await retirement.count_if_retired(store, book) is None:
         return False
     if not end.sequence:
         return True
@@ -238,5 +231,5 @@ async def _continuation(
         # A damaged record is as good as lost.
         if refusal.reason != pb.REASON_BOOK_QUARANTINED:
             raise
-    _, trimmed = await store.records(book, _PAST_THE_END, None, 1)
+    trimmed = await store.trimmed(book)
     return "ahead" if trimmed and trimmed > end.sequence else None

@@ -6,25 +6,58 @@ that is in the copy but not in the archive is refused, although a few of those w
 
 import asyncio
 from collections.abc import Collection
+from typing import NamedTuple
 
 from sette_service.store import keyspace
 from sette_service.store.store import Store
 
-_FILTER_FIELDS = ("retired", keyspace.RETIREMENTS)
+_NAMES = "retired"
 _SINCE = "since"
 _PROBES = 8_192
 
 
-async def begin(store: Store, shard: int, since_ms: int, until_ms: int) -> None:
-    requests, retired, counts, doubted = keyspace.keys(
-        shard, keyspace.REQUESTS, keyspace.RETIRED, keyspace.DOUBTED_COUNTS, keyspace.DOUBTED
-    )
+class Doubt(NamedTuple):
+    """One shard's filter at the time of a gap. The archive keeps it too, for a recovery."""
+
+    shard: int
+    shards: int
+    since_ms: int
+    until_ms: int
+    # How many names it holds; zero if nothing has retired from the shard.
+    names: int
+    bits: bytes
+
+
+async def of_shard(store: Store, shard: int, since_ms: int, until_ms: int) -> Doubt:
+    """It lasts as long as that of any earlier gap, whose names it includes."""
     send = store.router.send
-    await send("SET", doubted, await send("GET", retired), "PXAT", until_ms)
-    for field in _FILTER_FIELDS:
-        await send("HSET", counts, field, await send("HGET", requests, field) or 0)
-    await send("HSET", counts, _SINCE, since_ms)
-    await send("PEXPIREAT", counts, until_ms)
+    left_ms = await send("PTTL", keyspace.key(shard, keyspace.DOUBTED))
+    names = await send("HGET", keyspace.key(shard, keyspace.REQUESTS), _NAMES)
+    bits = await send("GET", keyspace.key(shard, keyspace.RETIRED))
+    until_ms = max(until_ms, since_ms + left_ms)
+    return Doubt(shard, store.shards, since_ms, until_ms, int(names or 0), bits or b"")
+
+
+async def begin(store: Store, doubt: Doubt) -> None:
+    counts, doubted = keyspace.keys(doubt.shard, keyspace.DOUBTED_COUNTS, keyspace.DOUBTED)
+    if doubt.names:
+        send = store.router.send
+        await send("SET", doubted, doubt.bits, "PXAT", doubt.until_ms)
+        await send(
+            "HSET", counts, _NAMES, doubt.names, keyspace.RETIREMENTS, 1, _SINCE, doubt.since_ms
+        )
+        await send("PEXPIREAT", counts, doubt.until_ms)
+
+
+async def resume(store: Store, doubt: Doubt) -> None:
+    """In a Redis that has lost it. Only an id in the shard's own filter is ever looked up."""
+    requests, retired, doubted = keyspace.keys(
+        doubt.shard, keyspace.REQUESTS, keyspace.RETIRED, keyspace.DOUBTED
+    )
+    if doubt.bits and await store.router.send("PTTL", doubted) < 0:
+        await store.router.send("HINCRBY", requests, _NAMES, doubt.names)
+    await begin(store, doubt)
+    await store.router.send("BITOP", "OR", retired, retired, doubted)
 
 
 async def may_be_lost(store: Store, book: str, permanent_id: bytes, not_before_ms: int) -> bool:

@@ -19,7 +19,7 @@ _CHANNEL = keyspace.key(0, "changes:rights")
 # By how many arguments follow the key: Redis counts them before it looks at rights.
 _ON_A_KEY = {
     0: "DEL GET HGETALL HLEN HRANDFIELD PTTL STRLEN ZCARD",
-    1: "GETBIT HDEL HEXISTS HGET HMGET HSCAN SET ZREM",
+    1: "GETBIT HDEL HEXISTS HGET HMGET HSCAN SET ZREM ZSCORE",
     2: "HINCRBY HSET HSETNX SETBIT XRANGE XTRIM ZADD ZCOUNT ZLEXCOUNT ZRANGE ZREMRANGEBYSCORE",
     3: "XADD",
 }

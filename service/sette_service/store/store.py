@@ -278,11 +278,20 @@ class Store:
         entries = self._range(book, after + 1, "+" if upto is None else upto, most)
         if self.router.clustered:
             await entries  # A redirect could put the two out of order.
-        key = keyspace.book_key(self.shard_of(book), book)
-        trimmed, head = await self.router.send("HMGET", key, "trimmed", "head")
+        trimmed = await self.trimmed(book)
         if len(sound := _sound(await entries)) < len(await entries):
             raise Refusal(pb.REASON_BOOK_QUARANTINED, f"a record of {book} is damaged")
-        return sound, int(trimmed or 0) if head else None
+        return sound, trimmed
+
+    async def trimmed(self, book: str) -> int | None:
+        key = keyspace.book_key(self.shard_of(book), book)
+        trimmed, head = await self.router.send("HMGET", key, "trimmed", "head")
+        return int(trimmed or 0) if head else None
+
+    async def is_listed(self, book: str) -> bool:
+        """Whether it has been in Redis since it last retired."""
+        key = keyspace.key(self.shard_of(book), keyspace.BOOKS)
+        return await self.router.send("ZSCORE", key, book) is not None
 
     async def untrimmed(self, book: str, most: int) -> list[bytes]:
         """Up to the first that is damaged."""

@@ -11,7 +11,7 @@ from sette_book.keys import KeyRing
 from sette_service import worker
 from sette_service.archive import checkpoints
 from sette_service.auth import keyfiles
-from sette_service.recovery import bridge, gap_install, refill
+from sette_service.recovery import bridge, gap_install, refill, run
 from sette_service.recovery.older_archive import catch_up
 from sette_service.runtime.settings import CannotStart
 from sette_service.store import keyspace, planned, restore
@@ -297,3 +297,81 @@ async def test_retired_references_are_doubted_only_for_the_days_given(bare, days
     with copies.connected(bare) as store:
         ends = {store.pexpiretime(key) for key in store.keys(f"*:{keyspace.DOUBTED}*")}
     assert ends == ({said["accepted"]["gap"]["began_ms"] + days * 86_400_000} if days else set())
+
+
+def wallet_of(stack, subject):
+    book = f"wallet/{keyfiles.read_ring(stack.keys).opaque_id(subject)}/EUR"
+    return book, keyspace.shard_of(book, copies.SHARDS)
+
+
+async def test_a_wallet_that_redis_has_lost_is_not_emptied_as_if_it_had_retired(bare):
+    async with by_hand(bare) as (casino, services):
+        await casino.operator.deposit("ann", 5000, "EUR", reference="a")
+        await archive_all(services)
+        old = await copies.copy_archive(bare)
+        await casino.operator.deposit("bob", 7, "EUR", reference="b")
+        await archive_all(services, retire=False)
+    await copies.put_archive(bare, old)
+    book, shard = wallet_of(bare, "ann")
+    with copies.connected(bare) as store:
+        store.delete(keyspace.book_key(shard, book))
+
+    assert (await accept_gap(bare)).needs_recovery
+    await run.recover(bare.settings(), apply=True)
+
+    async with by_hand(bare) as (casino, _):
+        assert (await casino.verified()).trial_balance[0].wallets == 5007
+
+
+@pytest.mark.parametrize("way", ["refill", "accept"])
+async def test_a_damaged_record_does_not_bar_the_way_on(bare, way):
+    loss = await Loss().suffer(bare)
+    book = f"table/{loss.table}"
+    with copies.connected(bare) as store:
+        key = keyspace.chain_key(keyspace.shard_of(book, copies.SHARDS), book)
+        entries = store.xrange(key)
+        entries[0][1][b"c"] = b"1"
+        store.delete(key)
+        for entry_id, fields in entries:
+            store.xadd(key, fields, entry_id)
+
+    await (
+        accept_gap(bare)
+        if way == "accept"
+        else catch_up(bare.settings(), loss.whole, None, apply=True)
+    )
+    await run.recover(bare.settings(), apply=True)
+
+    async with by_hand(bare) as (casino, _):
+        assert [balance for balance, _ in await loss.balances(casino)] == [4011, 4027, 0]
+        await casino.verified()
+
+
+async def test_a_lost_reference_stays_refused_when_redis_is_rebuilt_after_the_gap(bare):
+    loss = await Loss().suffer(bare)
+    await accept_gap(bare)
+    copies.put_redis(bare, {})
+    with pytest.raises(CannotStart, match=f"--shards {copies.SHARDS}"):
+        await run.recover(bare.settings(), apply=True)
+    await run.recover(bare.settings(shards=copies.SHARDS), apply=True)
+    async with by_hand(bare) as (casino, _):
+        with refused("RECORD_LOST"):
+            await casino.operator.deposit(loss.subjects[0], 11, "EUR", reference="retired")
+        await casino.operator.deposit(loss.subjects[0], 11, "EUR", reference="new")
+
+
+async def test_a_shard_from_which_nothing_had_retired_doubts_nothing(bare):
+    async with by_hand(bare) as (casino, services):
+        await casino.operator.deposit("ann", 5000, "EUR", reference="a")
+        await archive_all(services)
+    old = await copies.copy_archive(bare)
+    await run.recover(bare.settings(), apply=True, force=True)
+    await copies.put_archive(bare, old)
+    await accept_gap(bare)
+    shard = wallet_of(bare, "ann")[1]
+    other = next(name for name in map(str, range(99)) if wallet_of(bare, name)[1] != shard)
+    async with by_hand(bare) as (casino, services):
+        await casino.operator.deposit(other, 5, "EUR", reference="in")
+        await casino.operator.withdraw(other, 5, "EUR", reference="out")
+        await archive_all(services)
+        assert (await casino.operator.deposit(other, 5, "EUR", reference="new")).balance == 5
