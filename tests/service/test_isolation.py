@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+from types import SimpleNamespace
 
 import msgspec
 import pytest
@@ -195,9 +196,26 @@ async def test_a_failing_job_is_retried_later_each_time_up_to_a_bound(monkeypatc
         if len(pauses) < 8:
             raise ExceptionGroup("of a task group", [ValueError()])
 
-    monkeypatch.setattr(tasks, "asyncio", type("asyncio", (), {"sleep": pause}))
+    monkeypatch.setattr(tasks, "asyncio", SimpleNamespace(**vars(asyncio) | {"sleep": pause}))
     await tasks.supervise("job", job)
     assert pauses == [0.25, 0.5, 1, 2, 4, 8, 8, 8]
+
+
+async def test_a_job_that_fails_as_it_is_cancelled_is_not_started_again():
+    began = asyncio.Event()
+
+    async def job():
+        began.set()
+        try:
+            await asyncio.Event().wait()
+        finally:
+            raise ValueError
+
+    running = asyncio.create_task(tasks.supervise("job", job))
+    await began.wait()
+    running.cancel()
+    await asyncio.wait([running], timeout=20)
+    assert running.cancelled()
 
 
 async def test_two_deployments_on_one_redis_hear_nothing_of_each_other(bare, tmp_path):

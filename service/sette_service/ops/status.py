@@ -72,8 +72,8 @@ async def _of_store(services: Services, status: pb.GetStatusResponse) -> None:
         await services.facts.read_log()
     status.service_paused = services.facts.of_service().service_paused
     with contextlib.suppress(Refusal, TimeoutError):
-        outrun = services.archiver.is_outrun(backlogs)
-        status.archive_older = await asyncio.wait_for(outrun, _ARCHIVE_TIMEOUT_S)
+        async with asyncio.timeout(_ARCHIVE_TIMEOUT_S):
+            status.archive_older = await services.archiver.is_outrun(backlogs)
 
 
 def _of_backlogs(shards: list[Waiting], status: pb.GetStatusResponse) -> None:
@@ -140,7 +140,8 @@ async def _of_archive(services: Services, status: pb.GetStatusResponse) -> None:
 async def _try_writing(services: Services) -> str:
     """Why a write fails, even if no record waits. One that is only slow shows as lag."""
     try:
-        await asyncio.wait_for(services.archive.write(lambda _: None), _ARCHIVE_TIMEOUT_S)
+        async with asyncio.timeout(_ARCHIVE_TIMEOUT_S):
+            await services.archive.write(lambda _: None)
     except Refusal as refusal:
         return services.archive.trouble or refusal.detail
     except TimeoutError:

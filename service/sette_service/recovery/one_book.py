@@ -97,7 +97,9 @@ async def _scan(site: Site, name: str) -> tuple[Book, bytes]:
 
 async def _rebuilt(site: Site, book: Book, head: bytes, report: Report) -> Commit:
     snapshot, keys = book.snapshot, site.keys
-    await add_labels(site.store, site.archive, keys, snapshot)
+    # The names may be on a primary that is down, and come back with each player's next move.
+    with contextlib.suppress(Refusal):
+        await add_labels(site.store, site.archive, keys, snapshot)
     commit = Commit(head, 0, 0, b"", b"", 0, b"", repairs=1)
     if not (snapshot.table and snapshot.table.commitment and not snapshot.seed):
         return with_snapshot(commit, keys, book.name, snapshot)[0]

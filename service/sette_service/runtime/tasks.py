@@ -26,9 +26,12 @@ async def supervise(
     while True:
         began_s = time.monotonic()
         try:
-            return await job()
+            return await asyncio.ensure_future(job())
         except Exception as error:
             on_fault(f"{name}: {count_fault(name, error)}")
+        # A job that meets a fault as it is cancelled raises the fault instead.
+        if (task := asyncio.current_task()) and task.cancelling():
+            raise asyncio.CancelledError
         if time.monotonic() - began_s > MAX_PAUSE_S:
             pause_s = FIRST_PAUSE_S
         await asyncio.sleep(pause_s)

@@ -141,7 +141,9 @@ class Router:
         await asyncio.sleep(URGENT_REFRESH_S)
         if all(primary.up for primary in self.primaries.values()):
             with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(self._suspect.wait(), REFRESH_S)
+                # Not `wait_for`, which in Python 3.11 can swallow the cancellation that ends this.
+                async with asyncio.timeout(REFRESH_S):
+                    await self._suspect.wait()
         self._suspect.clear()
         with contextlib.suppress(*FAILURES):
             await self._topology.refresh()

@@ -18,7 +18,7 @@ from sette_service.auth import keyfiles
 from sette_service.ops import status
 from sette_service.recovery import run
 from sette_service.runtime.settings import DEFAULT_SHARDS, CannotStart
-from sette_service.store import keyspace
+from sette_service.store import keyspace, router
 from tests.service.casino import Casino, config, do, inside, legal, refused, unique, until
 from tests.service.certificates import for_loopback
 
@@ -252,6 +252,17 @@ async def test_the_status_gives_the_memory_of_the_fullest_primary(casino):
             used_bytes = (await status.gather(running.services)).memory_used_bytes
             await store.router.send("DEL", key)
             assert used_bytes > ballast_bytes
+
+
+async def test_a_router_ends_when_told_to_just_as_a_command_has_failed(casino):
+    async with contextlib.aclosing(router.connect(casino.stack.redis.url, 2)) as client:
+        for turns in range(4):
+            async with asyncio.timeout(20), router.running(client, 2) as running:
+                await running.send("PING")
+                await asyncio.sleep(2 * router.URGENT_REFRESH_S)
+                running._suspect.set()
+                for _ in range(turns):
+                    await asyncio.sleep(0)
 
 
 async def seated_away_from(casino, services, primary):
