@@ -5,6 +5,7 @@ Each step can be repeated, by any worker.
 
 import asyncio
 import contextlib
+import time
 from dataclasses import dataclass
 
 import sqlalchemy as sql
@@ -52,11 +53,15 @@ class Retirer:
         self._after_s = after_s
 
     async def run(self) -> None:
+        compact_s = 0.0
         while True:
             await asyncio.sleep(min(self._after_s, MAX_INTERVAL_S))
             with contextlib.suppress(Refusal):
                 while await self._may_run() and await self.retire_once(self._after_s):
                     pass
+                if self._archiver.has_turn and time.monotonic() >= compact_s:
+                    compact_s = time.monotonic() + MAX_INTERVAL_S
+                    await retirement.compact(self._store)
 
     async def retire_once(self, after_s: float) -> bool:
         """One pass. Says whether it may have left work that is already due."""

@@ -43,16 +43,7 @@ async def lay_out(router: Router, ours: Identity) -> Identity:
 
 
 async def make_keys(router: Router, shards: int) -> None:
-    timed = (
-        keyspace.EXPIRIES,
-        keyspace.WAKES,
-        keyspace.BACKLOG,
-        keyspace.ROUNDS,
-        keyspace.SIDE_RECORDS,
-        keyspace.RETIRING,
-    )
-    named = (keyspace.BOOKS, keyspace.LOBBY, keyspace.TAGS)
-    scores = dict.fromkeys(timed, "inf") | dict.fromkeys(named, "0")
+    scores = dict.fromkeys(keyspace.BY_TIME, "inf") | dict.fromkeys(keyspace.BY_NAME, "0")
     made = []
     for shard in range(shards):
         made.append(router.send("SET", keyspace.key(shard, keyspace.RETIRED), "", "NX"))

@@ -77,6 +77,9 @@ MARKER = "marker"  # written and deleted, for WAIT to wait on
 PROBE = "probe"  # written by the status, to see that it can be
 FULL = "full"  # in a primary's first shard, while it is over the memory mark
 
+BY_TIME = (EXPIRIES, WAKES, BACKLOG, ROUNDS, SIDE_RECORDS, RETIRING)
+BY_NAME = (BOOKS, LOBBY, TAGS)
+
 # Fields of `REQUESTS`.
 CHECKED = "segments"  # how many of the archive's the shard has been compared with
 CHECKED_IN_FORMAT_1 = "checked"

@@ -86,5 +86,11 @@ def remember(store: Store, book: str, retirement: int, ids: Iterable[bytes]) -> 
     return store.call("remember", _filter_keys(store, book), retirement, book, *ids)
 
 
+async def compact(store: Store) -> None:
+    """Give back what the shards' indexes took at their busiest."""
+    indexes = (*keyspace.BY_TIME, *keyspace.BY_NAME)
+    await store.each_shard(lambda shard: store.call("compact", keyspace.keys(shard, *indexes)))
+
+
 def _filter_keys(store: Store, book: str) -> list[str]:
     return keyspace.keys(store.shard_of(book), keyspace.REQUESTS, keyspace.RETIRED)

@@ -33,7 +33,7 @@ _HARMLESS: list[Command] = [
 ]
 NEEDED: list[Command] = [*_HARMLESS, ("FCALL", "none", 1, _KEY)]
 NEEDED += [(name, _KEY, *"0" * n) for n, names in _ON_A_KEY.items() for name in names.split()]
-NEEDED += [("ZUNIONSTORE", _KEY, 1, _KEY)]
+NEEDED += [("ZUNIONSTORE", _KEY, 1, _KEY), ("OBJECT", "ENCODING", _KEY)]
 
 
 async def check(client: redis.Redis, node: str, *, replicas: int) -> None:

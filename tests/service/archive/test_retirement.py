@@ -401,3 +401,16 @@ async def test_a_damaged_outcome_in_the_archive_is_found_again_in_the_chain(bare
         ).balance == 100
         with refused("REFERENCE_REUSED"):
             await casino.operator.withdraw(player.subject, 1, "EUR", reference="refused")
+
+
+async def test_an_index_gives_back_what_it_took_at_its_busiest(bare):
+    async with inside(bare, retire_after_s=0.05) as (casino, _):
+        store, key = casino.redis(), keyspace.key(0, keyspace.EXPIRIES)
+        before = store.memory_usage(key)
+        store.zadd(key, dict.fromkeys(map(str, range(1000)), 1))
+
+        async def is_back():
+            return store.memory_usage(key) <= before
+
+        await until(is_back)
+        assert store.zrange(key, 0, -1, withscores=True) == [(b"", float("inf"))]

@@ -61,6 +61,16 @@ register('retire', function(keys, args)
   return goes and 1 or 0
 end, 'allow-oom')
 
+-- A sorted set that was once large keeps its large encoding, until it is stored anew.
+register('compact', function(keys)
+  for _, key in ipairs(keys) do
+    if redis.call('ZCARD', key) < 16 and redis.call('OBJECT', 'ENCODING', key) == 'skiplist' then
+      redis.call('ZUNIONSTORE', key, 1, key)
+    end
+  end
+  return 1
+end, 'allow-oom')
+
 -- From format 1. Its workers commit nothing to a shard that lacks `checked`.
 register('upgrade', function(keys)
   local requests, books, retiring = unpack(keys)
