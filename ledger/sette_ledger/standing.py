@@ -1,5 +1,8 @@
 """A player's book: their suspension or exclusion, and their limits, across all currencies."""
 
+import hashlib
+import uuid
+
 from sette import v1 as pb
 from sette_book import control, names
 from sette_book.refusal import Refusal
@@ -66,6 +69,13 @@ def decide(player: Player | None, step: Step) -> Player:
             raise Refusal(pb.REASON_MALFORMED_REQUEST, "a player's book takes no such command")
     step.record.carried.standing.CopyFrom(standing)
     return Player(standing.SerializeToString())
+
+
+def removal_id(players_head: bytes, table_book: str) -> str:
+    """The request id under which the service takes a barred player from a table. It looks like any
+    other, unless one knows the hash of the latest record in the player's own book."""
+    digest = hashlib.sha256(players_head + table_book.encode()).digest()
+    return str(uuid.UUID(bytes=digest[:16], version=4))
 
 
 def describe_restriction(restriction: pb.Restriction.ValueType, until_ms: int) -> str:

@@ -1,5 +1,6 @@
 """The reports of what was out of the ordinary: broken rounds, and significant events."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 
@@ -9,7 +10,8 @@ from sette import v1 as pb
 from sette_audit.reports import movements
 from sette_audit.reports.lines import Line, Scope
 from sette_audit.reports.sheet import Holds, Row, Sheet
-from sette_book import names
+from sette_book import chain, names
+from sette_ledger.standing import removal_id
 
 _LARGE = {
     movements.DEPOSIT: "large_deposit",
@@ -129,22 +131,30 @@ def significant(lines: Iterable[Line], scope: Scope, sheet: Sheet) -> None:
         "amount": Holds.NUMBER,
         **dict.fromkeys(("detail", "before", "after"), Holds.TEXT),
     }
-    for line in filter(scope.spans, lines):
+    # By player: the hashes of their own book's records while barred. Tables come after those books.
+    barred: defaultdict[str, list[bytes]] = defaultdict(list)
+    for line in lines:
         record = line.record
-        for cells in _significant(line, scope):
+        if record.carried.standing.restriction:
+            barred[record.book.partition("/")[2]].append(chain.hash_of(record.SerializeToString()))
+        if not scope.spans(line):
+            continue
+        heads = barred.get(record.actor.id, ())
+        removes = any(record.request_id == removal_id(head, record.book) for head in heads)
+        for cells in _significant(line, scope, removes=removes):
             if scope.concerns(str(cells.get("player"))):
                 sheet.add(
                     record.time_ms,
                     time=record.time_ms,
                     book=record.book,
                     record=record.sequence,
-                    actor=record.actor.id or None,
+                    actor=None if removes else record.actor.id or None,
                     currency=line.currency or None,
                     **cells,
                 )
 
 
-def _significant(line: Line, scope: Scope) -> Iterator[Row]:
+def _significant(line: Line, scope: Scope, *, removes: bool) -> Iterator[Row]:
     for event in line.record.events:
         match event.WhichOneof("kind"):
             case "controlled":
@@ -169,7 +179,7 @@ def _significant(line: Line, scope: Scope) -> Iterator[Row]:
                     yield {"what": "gap", "player": gain.owner_id, "amount": gain.amount}
             case "deadline_renewed":
                 yield {"what": "outage", "detail": _lateness(event.deadline_renewed)}
-            case "seat_left" if event.seat_left.cause == pb.LEAVE_CAUSE_REMOVED:
+            case "seat_left" if removes or event.seat_left.cause == pb.LEAVE_CAUSE_REMOVED:
                 left = event.seat_left
                 yield {"what": "player_removed", "player": left.player_id, "amount": left.stack}
     for owner_id, what, amount, other_id, detail in line.movements if scope.large else ():

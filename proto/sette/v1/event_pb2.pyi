@@ -38,7 +38,7 @@ class _LeaveCauseEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_LeaveCause
     LEAVE_CAUSE_TABLE_CLOSED: _LeaveCause.ValueType  # 3
     """The table closed."""
     LEAVE_CAUSE_REMOVED: _LeaveCause.ValueType  # 4
-    """The operator removed them."""
+    """The operator removed them. Since release 0.1.0 that shows as `ASKED`, to keep it private."""
 
 class LeaveCause(_LeaveCause, metaclass=_LeaveCauseEnumTypeWrapper):
     """Why a player left."""
@@ -52,7 +52,7 @@ LEAVE_CAUSE_AWAY: LeaveCause.ValueType  # 2
 LEAVE_CAUSE_TABLE_CLOSED: LeaveCause.ValueType  # 3
 """The table closed."""
 LEAVE_CAUSE_REMOVED: LeaveCause.ValueType  # 4
-"""The operator removed them."""
+"""The operator removed them. Since release 0.1.0 that shows as `ASKED`, to keep it private."""
 Global___LeaveCause: _TypeAlias = LeaveCause  # noqa: Y015
 
 class _Result:

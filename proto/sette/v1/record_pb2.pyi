@@ -277,7 +277,7 @@ class Command(_message.Message):
 
     @_builtins.property
     def notice(self) -> _control_pb2.Notice:
-        """Bring a table news of a pause or of a barred player."""
+        """Bring a table news of a pause, or in release 0.1.0 of a barred player."""
 
     @_builtins.property
     def adjust(self) -> _control_pb2.Adjustment:

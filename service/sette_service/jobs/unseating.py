@@ -6,13 +6,11 @@ record, by which an auditor, and nobody at the table, can tell that the service 
 """
 
 import asyncio
-import hashlib
-import uuid
 
 from sette import v1 as pb
 from sette_book import names
 from sette_book.refusal import Refusal
-from sette_ledger.standing import Player
+from sette_ledger.standing import Player, removal_id
 from sette_service.auth.tokens import Caller
 from sette_service.commit.facts import POLL_S, Facts
 from sette_service.commit.submit import Books, Request
@@ -63,7 +61,7 @@ class Unseating:
             return False
         if not table.has_hand(seat.number):
             leave = pb.Command(act=pb.Action(kind=pb.ACTION_KIND_LEAVE))
-            request = Request(book, leave, request_id_for(own.head, book))
+            request = Request(book, leave, removal_id(own.head, book))
             record, after = await self._books.submit(Caller(pb.ROLE_PLAYER, player_id), request)
             await self._relay.await_payouts(record)
             return bool(after.table and after.table.seat_of(player_id))
@@ -72,8 +70,3 @@ class Unseating:
     async def _is_buying_in(self, player_id: str, book: str, currency: str) -> bool:
         state = (await self._books.load(names.wallet_book(player_id, currency))).state
         return state is not None and any(t.destination == book for t in state.accounts.unresolved())
-
-
-def request_id_for(players_head: bytes, book: str) -> str:
-    digest = hashlib.sha256(players_head + book.encode()).digest()
-    return str(uuid.UUID(bytes=digest[:16], version=4))

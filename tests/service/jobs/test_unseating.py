@@ -6,8 +6,8 @@ import pytest
 
 from sette import v1 as pb
 from sette_book import names
-from sette_service.jobs.unseating import request_id_for
 from tests.service.casino import do, inside, legal, refused, until
+from tests.service.commands import sette
 
 AFTER_THE_CARD = {"bet_after_card": True, "raise_on_draw": True, "bank_passes_on": "never"}
 
@@ -54,9 +54,9 @@ async def test_a_barred_player_plays_out_the_hand_and_leaves_as_anyone_would(bar
         for record in (forced, chosen):
             assert uuid.UUID(record.request_id).version == 4
             assert record.events[0].seat_left.cause == pb.LEAVE_CAUSE_ASKED
-        head = (await services.books.load(names.player_book(barred_id))).head
-        assert forced.request_id == request_id_for(head, book), "an auditor can tell"
-        await casino.verified()
+        rows = (await sette(bare, "report", "events", "--json"))["rows"]
+        [removal] = [row for row in rows if row["what"] == "player_removed"]
+        assert removal["record"] == forced.sequence, "an auditor can tell"
 
 
 async def test_an_exclusion_reads_only_the_tables_where_the_player_sits(bare, monkeypatch):
