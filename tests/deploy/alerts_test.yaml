@@ -15,6 +15,7 @@ tests:
       - {series: sette_quarantined_books, values: 0x30}
       - {series: sette_frozen_wallets, values: 0x30}
       - {series: sette_overdue_tables, values: 0x30}
+      - {series: 'sette_problem{kind="archive_older"}', values: 0x30}
       - {series: 'sette_archive_lag_seconds{instance="a"}', values: 40x30}
       - {series: 'sette_archive_lag_seconds{instance="b"}', values: 40x30}
       - {series: sette_unverified_runs, values: 7x30}
@@ -119,3 +120,35 @@ tests:
           - {labels: '{alertname="SetteActionsSlow"}', value: 1}
           - {labels: '{alertname="SetteTimersLate"}', value: 1}
           - {labels: '{alertname="SetteBooksContended"}', value: 1}
+
+  - name: each problem that has no gauge of its own alerts, but a paused table does not
+    interval: 1m
+    input_series:
+      - {series: sette_store_whole, values: 1x70}
+      - {series: 'sette_problem{kind="redis_unwritable"}', values: 1x70}
+      - {series: 'sette_problem{kind="redis_rewound"}', values: 1x70}
+      - {series: 'sette_problem{kind="archive_older"}', values: 1x70}
+      - {series: 'sette_problem{kind="archive_unwritable"}', values: 1x70}
+      - {series: 'sette_problem{kind="archive_nearly_full"}', values: 1x70}
+      - {series: 'sette_problem{kind="side_records_unreadable"}', values: 1x70}
+      - {series: 'sette_problem{kind="room_running_out"}', values: 1x70}
+      - {series: 'sette_problem{kind="service_paused"}', values: 1x70}
+      - {series: 'sette_problem{kind="tables_unfunded"}', values: 1x70}
+      - {series: 'sette_problem{kind="tables_paused"}', values: 1x70}
+      - {series: 'sette_problem{kind="no_memory_mark"}', values: 1x70}
+      - {series: 'sette_problem{kind="any_issuer"}', values: 1x70}
+      - {series: 'sette_problem{kind="unsafe_redis_accepted"}', values: 1x70}
+      - {series: 'sette_problem{kind="job_failing"}', values: 1x70}
+      - {series: 'sette_problem{kind="worker_outdated"}', values: 1x70}
+      - {series: 'sette_problem{kind="worker_fenced"}', values: 1x70}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 70m
+        exp_samples:
+          - {labels: '{alertname="SetteRedisDown"}', value: 1}
+          - {labels: '{alertname="SetteHistoryAtRisk"}', value: 4}
+          - {labels: '{alertname="SetteSideRecordsUnreadable"}', value: 1}
+          - {labels: '{alertname="SetteRoomRunningOut"}', value: 1}
+          - {labels: '{alertname="SettePlayHeld"}', value: 2}
+          - {labels: '{alertname="SetteRiskySettings"}', value: 3}
+          - {labels: '{alertname="SetteWorkerUnfit"}', value: 3}
