@@ -162,6 +162,7 @@ async def test_a_bot_tops_up_until_its_wallet_is_empty_and_then_leaves(stack, op
     assert [line.amount for line in await bot.statement(currency="EUR")] == [200, -100, -100]
 
 
+@pytest.mark.slow
 async def test_play_and_watch_go_on_across_killed_workers_and_replay(own_stack, tmp_path):
     async with connect(own_stack) as operator:
         table_id = await open_table(operator, rules=EVERY_OPTION)

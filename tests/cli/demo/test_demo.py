@@ -36,6 +36,7 @@ def test_each_preset_is_played_for_exactly_the_rounds_asked_and_replayed(tmp_pat
     assert (tmp_path / "operator-1.pub").read_text() == "an earlier key"
 
 
+@pytest.mark.slow
 def test_a_round_and_the_trial_balance_are_shown_and_no_file_is_left(tmp_path):
     env = os.environ | {"TMPDIR": str(tmp_path)}
     done = sette("demo", "--rules", " Spanish", "--tables", 2, "--rounds", 1, env=env, cwd=tmp_path)

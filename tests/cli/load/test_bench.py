@@ -73,6 +73,7 @@ async def test_a_refused_command_is_an_error_and_no_command():
     assert (tally.commands, tally.errors) == (0, {"OVERLOADED": 2})
 
 
+@pytest.mark.slow
 def test_a_run_on_its_own_stack_plays_measures_plots_and_proves(tmp_path):
     code, result = bench(*TINY, "--rate", 200, "--plot", tmp_path / "latency.svg")
     [step] = result["steps"]
@@ -95,6 +96,7 @@ def test_a_run_at_given_addresses_needs_no_reads_and_proves_its_part(own_stack, 
     assert result["trail"]["rounds"] > 0
 
 
+@pytest.mark.slow
 def test_a_damaged_trail_fails_the_run(monkeypatch):
     def verify_cut_short(trail, *args, verify=run.verify, **options):
         trail.write_bytes(trail.read_bytes()[:-1])

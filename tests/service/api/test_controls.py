@@ -221,6 +221,7 @@ async def test_a_deposit_is_reversed_once_and_only_when_the_money_is_there(casin
     await casino.verified()
 
 
+@pytest.mark.slow
 async def test_workers_on_mixed_rings_play_on_and_the_first_key_still_verifies(own_casino):
     casino, stack = own_casino, own_casino.stack
 

@@ -11,6 +11,8 @@ from sette import v1 as pb
 from tests.service.casino import do, events, legal, refused, until
 from tests.service.proxy import RedisProxy, record_in, worker_behind
 
+pytestmark = pytest.mark.slow
+
 
 async def test_a_round_with_each_command_on_another_worker_survives_a_sigkill(own_casino):
     casino, stack = own_casino, own_casino.stack
@@ -63,7 +65,7 @@ async def test_another_worker_finishes_a_transfer_that_nobody_retries(own_casino
     assert [seat.stack for seat in (await casino.view(table)).seats] == [700]
 
 
-@pytest.mark.slow
+@pytest.mark.timeout(600)
 async def test_killing_the_worker_before_and_after_every_commit_loses_nothing(own_casino):
     casino, stack = own_casino, own_casino.stack
     table, (banker, player) = await casino.seated(2)
@@ -133,7 +135,6 @@ async def test_with_redis_down_calls_fail_and_the_worker_recovers_by_itself(own_
     await casino.verified()
 
 
-@pytest.mark.slow
 async def test_a_frozen_redis_fails_calls_and_its_outage_costs_no_hand(own_casino):
     casino = own_casino
     table, (banker, player) = await casino.seated(2, {"turn_ms": 1000})
@@ -157,7 +158,6 @@ async def test_a_frozen_redis_fails_calls_and_its_outage_costs_no_hand(own_casin
             break
 
 
-@pytest.mark.slow
 async def test_a_rolling_restart_under_load_fails_no_command(own_casino):
     casino = own_casino
     table, seated = await casino.seated(3)

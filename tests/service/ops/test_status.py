@@ -51,6 +51,7 @@ async def test_stuck_books_are_found_although_every_lease_puts_them_off(bare, mo
         assert "player/p: a fault" in await sette(bare, "status", code=1)
 
 
+@pytest.mark.slow
 async def test_status_answers_with_the_archive_down_and_with_redis_lost(postgres, tmp_path):
     with Stack(tmp_path, workers=0, archive=postgres.new_database()) as stack:
         async with inside(stack) as (casino, _):

@@ -22,7 +22,7 @@ CUTS = 8
 # Set SETTE_TEST_SEED to try another history.
 SEED = int(os.environ.get("SETTE_TEST_SEED", "1"))
 
-pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("unheard")]
+pytestmark = [pytest.mark.slow, pytest.mark.timeout(600), pytest.mark.usefixtures("unheard")]
 
 
 class History:

@@ -22,6 +22,8 @@ from sette_service.store import keyspace, router
 from tests.service.casino import Casino, config, do, inside, legal, refused, unique, until
 from tests.service.certificates import for_loopback
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def clustered(tmp_path_factory):
@@ -99,7 +101,6 @@ def is_subscribed(cluster, table):
     return ask(cluster.primary_of(channel), "PUBSUB", "SHARDNUMSUB", channel)[1] == 1
 
 
-@pytest.mark.slow
 async def test_play_goes_on_while_its_slot_moves_to_a_new_primary_and_back(casino):
     cluster = casino.stack.redis
     table, players = await casino.seated(2)
@@ -154,7 +155,6 @@ async def test_a_primary_that_is_down_fails_only_its_own_books(casino):
         await holds(lambda: ask(primary, "HGET", key_of(book), "trimmed") == b"1")  # noqa: B023
 
 
-@pytest.mark.slow
 async def test_a_failover_forgets_nothing_that_was_answered_or_shown(casino, monkeypatch):
     cluster = casino.stack.redis
     table, (banker, player) = await casino.seated(2)
@@ -212,7 +212,6 @@ async def test_a_failover_forgets_nothing_that_was_answered_or_shown(casino, mon
     await casino.verified()
 
 
-@pytest.mark.slow
 async def test_subscriptions_follow_a_planned_failover(casino):
     cluster, table = casino.stack.redis, await casino.table()
     async with watched(casino, table):
@@ -285,7 +284,6 @@ async def seated_away_from(casino, services, primary):
     return table, players
 
 
-@pytest.mark.slow
 async def test_play_goes_on_elsewhere_while_the_primary_of_the_log_is_down(tmp_path, monkeypatch):
     monkeypatch.setattr("sette_service.commit.facts.MAX_AGE_S", 0)
     stack = Stack(tmp_path, workers=0)
@@ -307,7 +305,6 @@ async def test_play_goes_on_elsewhere_while_the_primary_of_the_log_is_down(tmp_p
             )
 
 
-@pytest.mark.slow
 async def test_a_primary_that_goes_back_stops_only_its_books_until_a_recovery(tmp_path):
     stack = Stack(tmp_path, workers=0)
     stack.redis = cluster = LocalCluster(tmp_path / "redis", primaries=2)

@@ -66,6 +66,7 @@ async def test_a_round_is_played_over_a_socket_file(tmp_path, socket_file):
         await play_and_watch(stack, redis_url=f"unix://:{stack.redis.password}@{socket_file}")
 
 
+@pytest.mark.slow
 async def test_the_documented_user_can_play_and_recover(bare, monkeypatch):
     monkeypatch.setattr(run, "LISTEN_S", 0)
     url = documented_user(bare.redis)

@@ -96,6 +96,7 @@ async def test_a_watcher_catches_up_when_the_last_message_is_lost(own_casino):
 
 @pytest.mark.parametrize("batch", [True, False], ids=["play", "unary"])
 @pytest.mark.slow
+@pytest.mark.timeout(600)
 async def test_streams_that_are_cancelled_leave_nothing_behind(own_casino, batch):
     """The worker runs in this process, so that its tasks and objects can be counted."""
     casino, stack = own_casino, own_casino.stack

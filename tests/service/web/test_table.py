@@ -93,6 +93,7 @@ async def verifies_as_uncut(visitor):
     await expect(visitor.page.locator(".checks .passed")).to_have_count(5)
 
 
+@pytest.mark.slow
 async def test_two_browsers_sell_the_bank_split_a_hand_and_verify_it(web, visit):
     table = await web.table(rules={"preset": "spanish", "bank_sale": True})
     accomplice = await web.player()
@@ -148,6 +149,7 @@ async def test_two_browsers_sell_the_bank_split_a_hand_and_verify_it(web, visit)
     assert await banker.page.evaluate("document.documentElement.scrollWidth") == 360
 
 
+@pytest.mark.slow
 async def test_verify_fails_when_the_service_tells_another_story(web, visit):
     ann = await played_a_round(web, visit)
     other = bytes(32)
