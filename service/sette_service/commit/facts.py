@@ -91,10 +91,10 @@ class Facts:
         now_s, action, barred = time.monotonic(), command.act, False
         if now_s - self._log_read_s > MAX_AGE_S and not self._log_is_down:
             await self._refresh_log()
-        if action.kind in _RISKS or (action.kind == pb.ACTION_KIND_DRAW and action.amount):
+        if (kind := action.kind) in _RISKS or (kind == pb.ACTION_KIND_DRAW and action.amount):
             if now_s - self._cleared_s.get(caller.id, -math.inf) > MAX_AGE_S:
                 barred = await self._is_barred(book, caller.id)
-        elif command.HasField("receive"):
+        elif not kind and command.HasField("receive"):
             # The wallet refuses a barred player's buy-in. One that was on its way is sent back.
             await self._is_barred(book, command.receive.owner_id)
         has_news = self._log.pause_changed_ms or self._store.memory_full

@@ -23,13 +23,12 @@ _SEAT_CHANGES = frozenset(
         pb.ACTION_KIND_OFFER,
     }
 )
+_FREE = _SEAT_CHANGES | {pb.ACTION_KIND_PASS}
 
 
 def is_free(command: pb.Command) -> bool:
     """Whether a player could repeat it for ever. Leaving needs a buy-in first, and never counts."""
-    if command.HasField("act"):
-        return command.act.kind in _SEAT_CHANGES or command.act.kind == pb.ACTION_KIND_PASS
-    return True
+    return command.act.kind in _FREE or not command.HasField("act")
 
 
 def calls_for_new_draw(snapshot: Snapshot, command: pb.Command) -> bool:
@@ -40,11 +39,15 @@ def calls_for_new_draw(snapshot: Snapshot, command: pb.Command) -> bool:
     return adds and not (table.round or table.closing)
 
 
-def crowding(snapshot: Snapshot, action: pb.Action | None = None) -> Refusal | None:
+def crowding(snapshot: Snapshot, command: pb.Command | None = None) -> Refusal | None:
     """Why a live round takes no buy-in, or not this action, until it is over."""
     if snapshot.sequence - snapshot.opening < MAX_DRAW_RECORDS:
         return None
-    if snapshot.table and snapshot.table.round and (action is None or action.kind in _SEAT_CHANGES):
+    if (
+        snapshot.table
+        and snapshot.table.round
+        and (command is None or command.act.kind in _SEAT_CHANGES)
+    ):
         return Refusal(pb.REASON_RATE_LIMITED, "seats have changed too often in this round")
     return None
 

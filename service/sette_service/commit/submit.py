@@ -208,7 +208,7 @@ class Books:
             raise Refusal(pb.REASON_REQUEST_EXPIRED, detail)
         if 0 < request.not_after_ms <= record.time_ms:
             raise Refusal(pb.REASON_CONTENDED, "the call took too long; send it again")
-        if refusal := request.prior_refusal or free_actions.crowding(snapshot, request.command.act):
+        if refusal := request.prior_refusal or free_actions.crowding(snapshot, request.command):
             raise refusal
         if submission.gathered.barred:
             _try_as_barred(self._cached(request.book), record)

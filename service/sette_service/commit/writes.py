@@ -1,6 +1,6 @@
 """What the commit function is given for a decision: its outcome, and a record or a refusal."""
 
-from typing import Literal
+from typing import Any, Literal
 
 import msgspec
 
@@ -63,17 +63,20 @@ def with_record(
     stored = records.append(snapshot, record, keys)
     ended = round_ended_by(record, opening) if stored.signature else None
     encoded = stored.SerializeToString()
-    commit = commit._replace(
+    return with_snapshot(
+        commit,
+        keys,
+        record.book,
+        snapshot,
         record=encoded,
         checksum=checksum_of(encoded, snapshot.head),
         round=msgspec.msgpack.encode(ended) if ended else b"",
         round_ms=record.time_ms,
     )
-    return with_snapshot(commit, keys, record.book, snapshot)
 
 
 def with_snapshot(
-    commit: Commit, keys: KeyRing, book: str, snapshot: Snapshot
+    commit: Commit, keys: KeyRing, book: str, snapshot: Snapshot, **more: Any
 ) -> tuple[Commit, bytes]:
     plain = snapshots.encode(snapshot)
     return commit._replace(
@@ -84,10 +87,13 @@ def with_snapshot(
         listing=indexes.listing(snapshot),
         tags=indexes.tags(snapshot),
         is_retirable=int(indexes.is_retirable(snapshot)),
+        **more,
     ), plain
 
 
 def _exposure(book: str, command: pb.Command) -> Literal["", "money", "risk"]:
-    if command.act.kind in NEW_RISKS or command.WhichOneof("kind") in _NEW_MONEY:
-        return "risk"
-    return "money" if names.is_table(book) or names.is_wallet(book) else ""
+    if names.is_table(book):
+        return "risk" if command.act.kind in NEW_RISKS else "money"
+    if names.is_wallet(book):
+        return "risk" if command.WhichOneof("kind") in _NEW_MONEY else "money"
+    return ""

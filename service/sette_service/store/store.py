@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import functools
 import heapq
 import itertools
 import zlib
@@ -30,6 +31,8 @@ _COMMIT_KEYS = (
     keyspace.RETIRING,
     keyspace.RETIRED,
 )
+
+_CACHED_BOOKS = 16_384
 
 T = TypeVar("T")
 
@@ -158,6 +161,9 @@ class Store:
         self._commit_keys = [
             [keyspace.key(shard, name) for name in _COMMIT_KEYS] for shard in range(shards)
         ]
+        # Each commit needs them, and most are to a book that has just had one.
+        self.channel = functools.lru_cache(_CACHED_BOOKS)(self._channel)
+        self._call_on = functools.lru_cache(_CACHED_BOOKS)(self._commit_call)
 
     def shard_of(self, book: str) -> int:
         return keyspace.shard_of(book, self.shards)
@@ -165,19 +171,22 @@ class Store:
     def shards_on(self, primary: Primary) -> list[int]:
         return [shard for shard in range(self.shards) if self.router.primary_of(shard) is primary]
 
-    def channel(self, book: str) -> str:
+    def _channel(self, book: str) -> str:
         return keyspace.channel(self.shard_of(book), self.router.database, book)
+
+    def _commit_call(self, book: str) -> tuple[str | int, ...]:
+        shard = self.shard_of(book)
+        keys = (
+            keyspace.book_key(shard, book),
+            keyspace.chain_key(shard, book),
+            *self._commit_keys[shard],
+        )
+        return "FCALL", _COMMIT, len(keys), *keys, book, self.channel(book)
 
     async def commit(
         self, book: str, commit: Commit
     ) -> Done | Known | Stale | Retired | Halted | Skewed | Quarantined:
-        shard = self.shard_of(book)
-        keys = [keyspace.book_key(shard, book), keyspace.chain_key(shard, book)]
-        keys += self._commit_keys[shard]
-        channel = keyspace.channel(shard, self.router.database, book)
-        match await self.router.send(
-            "FCALL", _COMMIT, len(keys), *keys, book, channel, *commit, guarded=True
-        ):
+        match await self.router.send(*self._call_on(book), *commit, guarded=True):
             case [b"done", listeners]:
                 return Done(listeners)
             case [b"stale", snapshot]:
