@@ -57,10 +57,10 @@ class Run(msgspec.Struct):
     abandoned: list[InPlay] = []
     # One for each record of a recovery.
     recoveries: list[Recovery] = []
-    # Each with the time that names its gap.
-    gaps: list[tuple[int, GapRecord]] = []
     marks: list[Mark] = []
     failure: Failure | None = None
+    # Each with the time that names its gap.
+    gaps: list[tuple[int, GapRecord]] = []
 
 
 def replay(

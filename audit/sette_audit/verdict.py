@@ -194,10 +194,11 @@ class Verdict(msgspec.Struct):
     in_play: list[InPlay] = []
     abandoned: list[InPlay] = []
     recoveries: list[Recovery] = []
-    gaps: list[Gap] = []
     # In a partial trail only.
     extents: list[Extent] = []
     crossings: list[Crossing] = []
+    # In any trail. New fields go last, as programs may pass these by position.
+    gaps: list[Gap] = []
 
 
 def _quote(value: object) -> str | None:

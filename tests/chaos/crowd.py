@@ -127,8 +127,14 @@ class Crowd:
     async def catch_up(self):
         """A watch ends when its table closes, but a buy-in on its way is refused after that."""
         for table, shown in self.shown.items():
-            async for update in self.operator.watch(table, after=len(shown)):
-                shown += [change.SerializeToString() for change in update.changes]
+            # Only up to the head: the watch of a table that has lost records may never end.
+            head = 0
+            with contextlib.suppress(SetteError):
+                head = (await self.operator.get_table(table)).table.sequence
+            async with contextlib.aclosing(self.operator.watch(table, after=len(shown))) as updates:
+                while len(shown) < head:
+                    changes = (await anext(updates)).changes
+                    shown += [change.SerializeToString() for change in changes]
 
     async def bot(self, client, room, table):
         """Sits, plays a few rounds and leaves, over and over, to keep money in transit."""

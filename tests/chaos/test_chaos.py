@@ -36,8 +36,7 @@ async def test_the_checker_fails_without_the_durability_gate(tmp_path, postgres)
     until_answered = functools.wraps(fault)(functools.partial(fault, lag_s=None))
     async with serving(cluster_site(tmp_path, postgres, replicas=0, archive_after_s=3600)) as site:
         counts = await run(site, [until_answered], seed=1, tables=2, patience_s=4)
-    assert counts["problems"]["answered"]
-    assert counts["problems"]["wallets"]
+    assert counts["problems"].keys() >= {"answered", "wallets"}, counts["problems"]
 
 
 async def problems_with(folder, edits, count):

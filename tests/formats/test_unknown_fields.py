@@ -86,6 +86,7 @@ SHAPES = {
         1,
     )
 }
+SHAPES[2] = SHAPES[1]
 
 
 def test_a_new_setting_at_its_default_leaves_old_records_as_they_were():

@@ -18,7 +18,8 @@ T = TypeVar("T")
 
 # Release 0.1.0 drops fields that it does not know, and only this first byte keeps it from a book.
 # So a change to anything in a snapshot, or a new rules version, needs a new version here.
-SNAPSHOT_VERSION = 1
+# Version 2 also ends the watches on a worker that is fenced out, which hears of no commit.
+SNAPSHOT_VERSION = 2
 OUTCOME_VERSION = 1
 
 # Why a move was refused can betray a hidden card, so all such refusals are sealed at one length.
