@@ -15,9 +15,11 @@ import grpc
 
 from sette import v1 as pb
 from sette_cli import eventloop
+from sette_service.commit.submit import BATCH_INTERVAL_S, ENOUGH_FOR_A_BATCH
 from sette_service.runtime.settings import DEFAULT_SHARDS
 from sette_service.store import router
-from sette_service.store.store import Commit, Done, Store, checksum_of
+from sette_service.store.commits import Commit, Reply, checksum_of
+from sette_service.store.store import Store
 
 _TIMEOUT_S = 10
 _WAKE_AFTER_MS = 3_600_000
@@ -29,18 +31,31 @@ async def serve(redis_url: str, sizes: dict[str, int]) -> None:
     answer = pb.ActResponse(update=padded).SerializeToString()
     heads: dict[str, tuple[int, bytes]] = {}
     ids = (number.to_bytes(16, "little") for number in itertools.count())
+    waiting: list[tuple[Commit, asyncio.Future[Reply]]] = []
+    queued = asyncio.Event()
+
+    async def commit_batches() -> None:
+        """Gathered as a busy worker gathers them."""
+        while await queued.wait():
+            if len(waiting) < ENOUGH_FOR_A_BATCH:
+                await asyncio.sleep(BATCH_INTERVAL_S)
+            batch = waiting.copy()
+            waiting.clear()
+            queued.clear()
+            replies = await store.commits.send([commit for commit, _ in batch])
+            for (_, replied), reply in zip(batch, replies, strict=True):
+                replied.set_result(reply)
 
     async def act(payload: bytes, _: Any) -> bytes:
         book = pb.ActRequest.FromString(payload).table_id
         sequence, head = heads.get(book, (0, b""))
         now_ms, request_id = store.clock.now_ms(), next(ids)
         commit = Commit(
+            book=book,
             expected_head=head,
             stamp_ms=now_ms,
-            not_before_ms=0,
             request_id=request_id,
-            permanent_id=b"",
-            is_permanent=0,
+            exposure="money",
             outcome=outcome,
             record=record,
             head=request_id * 2,
@@ -49,7 +64,9 @@ async def serve(redis_url: str, sizes: dict[str, int]) -> None:
             snapshot=snapshot,
             wake_ms=now_ms + _WAKE_AFTER_MS,
         )
-        if not isinstance(reply := await store.commit(book, commit), Done):
+        waiting.append((commit, replied := asyncio.Future[Reply]()))
+        queued.set()
+        if not isinstance(reply := await replied, int):
             raise RuntimeError(f"the commit gave {reply!r}")
         heads[book] = commit.sequence, commit.head
         return answer
@@ -66,7 +83,9 @@ async def serve(redis_url: str, sizes: dict[str, int]) -> None:
         port = server.add_insecure_port("127.0.0.1:0")
         await server.start()
         print(f"127.0.0.1:{port}", flush=True)
+        committing = asyncio.create_task(commit_batches())
         await asyncio.to_thread(sys.stdin.read)
+        committing.cancel()
         await server.stop(None)
 
 

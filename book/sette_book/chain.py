@@ -19,7 +19,7 @@ def hash_of(body: bytes) -> bytes:
 
 def needs_signature(record: pb.Record) -> bool:
     """Whether the record ends or begins a draw, and so is a player's receipt."""
-    return record.carried.HasField("table")
+    return record.HasField("carried") and record.carried.HasField("table")
 
 
 def store(record: pb.Record, keys: KeyRing) -> tuple[pb.StoredRecord, bytes]:

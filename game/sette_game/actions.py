@@ -1,10 +1,14 @@
 """A player's action from end to end: its form, whether it is legal, and what it sets off."""
 
+import itertools
+from collections.abc import Collection, Iterable, Iterator
+
 from sette import v1 as pb
 from sette_book.refusal import Refusal
 from sette_game import bank, draws, flow, legal, play, seating
 from sette_game.draws import TableStep
 from sette_game.legal import Amounts, Bar, Move
+from sette_game.rules import Rules
 from sette_game.state import Seat, Table
 from sette_ledger.money import MAX_TABLE_AMOUNT, check_amount
 from sette_rng import MAX_CUT_BYTES
@@ -52,8 +56,6 @@ _TURN_MOVES = {
     pb.PHASE_STARTING: (Move(pb.ACTION_KIND_START),),
     pb.PHASE_BETTING: (Move(pb.ACTION_KIND_BET), Move(pb.ACTION_KIND_PASS)),
     pb.PHASE_STAKING: (Move(pb.ACTION_KIND_BET),),
-    pb.PHASE_PLAYING: _HAND_MOVES,
-    pb.PHASE_BANKING: _HAND_MOVES,
 }
 _ANSWER_MOVES = tuple(Move(kind) for kind in sorted(OFFER_ANSWERS))
 BARE_MOVES = tuple(Move(kind) for kind, fields in _FIELDS.items() if fields == _BARE)
@@ -86,12 +88,23 @@ def act(table: Table, step: TableStep, action: pb.Action) -> None:
 
 def allowed(table: Table, seat: Seat) -> list[tuple[Move, Amounts | None]]:
     """Every move that `act` would accept from this seat now, with its amounts."""
-    found = []
-    for move in _candidates(table, seat):
-        terms = legal.terms(table, seat, move)
-        if terms is None or (isinstance(terms, Amounts) and terms.least <= terms.greatest):
-            found.append((move, terms))
-    return found
+    return [*allowed_in_game(table, seat), *allowed_of_seat(table, seat)]
+
+
+def allowed_in_game(table: Table, seat: Seat) -> Iterator[tuple[Move, Amounts | None]]:
+    """There are none unless the seat is `involved`."""
+    return _accepted(table, seat, _candidates(table, seat))
+
+
+def allowed_of_seat(table: Table, seat: Seat) -> Iterator[tuple[Move, Amounts | None]]:
+    """These depend on nothing but the seat and the table's config."""
+    sitting = _SIT_IN if seat.sitting_out else _SIT_OUT
+    return _accepted(table, seat, (sitting, _WELCOME if seat.refuses_bank else _REFUSE, _LEAVE))
+
+
+def involved(table: Table) -> Collection[int]:
+    """The seats that may have a move in the game. For most of a round, the others only look on."""
+    return table.seats if table.takes_cuts or table.offer else table.awaited()
 
 
 def action_for(table: Table, move: Move, amount: int | None = None) -> pb.Action:
@@ -121,12 +134,21 @@ def write_action(
         action.cut.commitment = commitment
 
 
+def _accepted(
+    table: Table, seat: Seat, moves: Iterable[Move]
+) -> Iterator[tuple[Move, Amounts | None]]:
+    for move in moves:
+        terms = legal.terms(table, seat, move)
+        if terms is None or (isinstance(terms, Amounts) and terms.least <= terms.greatest):
+            yield move, terms
+
+
 def _candidates(table: Table, seat: Seat) -> list[Move]:
     """Only a short cut: what is left out here, `legal.terms` would bar."""
     rules = table.config.rules
     moves: list[Move] = []
     if seat.number in table.awaited():
-        moves += _TURN_MOVES[table.phase]
+        moves += _TURN_MOVES.get(table.phase) or _hand_moves(rules)
     if seat.number == table.banker:
         if table.phase == pb.PHASE_BANKING and rules.banker_calls:
             hands = table.live.open_hands
@@ -135,14 +157,16 @@ def _candidates(table: Table, seat: Seat) -> list[Move]:
             moves += [Move(pb.ACTION_KIND_OFFER, seat=buyer) for buyer in sorted(table.seats)]
     if table.offer:
         moves += _ANSWER_MOVES
-    if seat.number not in table.cuts and (not table.round or table.phase == pb.PHASE_BETTING):
+    if seat.number not in table.cuts and table.takes_cuts:
         moves.append(_CUT)
-    moves += (
-        _SIT_IN if seat.sitting_out else _SIT_OUT,
-        _WELCOME if seat.refuses_bank else _REFUSE,
-        _LEAVE,
-    )
     return moves
+
+
+def _hand_moves(rules: Rules) -> list[Move]:
+    hidden, raises = rules.face_down != "none", rules.raise_on_draw
+    # In the order of `_HAND_MOVES`.
+    offered = True, hidden, raises, hidden and raises, True, rules.split != "none"
+    return list(itertools.compress(_HAND_MOVES, (*offered, rules.exchange_four)))
 
 
 def _read(action: pb.Action) -> Move:

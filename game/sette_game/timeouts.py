@@ -73,10 +73,7 @@ def _expire_between_rounds(table: Table, step: TableStep) -> None:
 
 def _away(table: Table) -> list[Seat]:
     """Seats that sit out and can be cashed out, which one with a hand in play cannot."""
-    if table.held:
+    away = [seat for seat in table.seats.values() if seat.away_until_ms]
+    if not away or table.held:
         return []
-    return [
-        seat
-        for number, seat in sorted(table.seats.items())
-        if seat.sitting_out and not table.has_hand(number)
-    ]
+    return sorted((s for s in away if not table.has_hand(s.number)), key=lambda seat: seat.number)

@@ -1,25 +1,30 @@
 """The one gate between a table's state and what callers see. Views are built up from allowed
 fields, never by deleting secrets from a copy.
 
-Most of a view is as it was a moment ago, so its pieces are encoded once and remembered. Encoded
-messages that are joined decode as one, with their repeated fields in order.
+Most of a view is as it was a moment ago, so it is kept in encoded pieces, and only those that may
+have changed are rebuilt. Encoded messages that are joined decode as one, with their repeated fields
+in order.
 """
 
 import functools
-from collections.abc import Mapping
+import operator
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
+import msgspec
+
 from sette import v1 as pb
-from sette_book.names import HOUSE
 from sette_book.stored import StoredValue
-from sette_game import actions, config, hands
+from sette_game import actions, config, hands, proto_splice
 from sette_game.cards import BY_NAME, HIDDEN, NAMES
-from sette_game.config import Config
 from sette_game.legal import Amounts, Move
 from sette_game.rules import Rules
-from sette_game.state import COVER, Hand, Table, pending_of, stack_of
+from sette_game.state import COVER, Hand, Seat, Table, pending_of, stack_of
 
-_remembered = functools.lru_cache(maxsize=32_768)
+_remembered = functools.lru_cache(maxsize=8_192)
+
+_as_public_hand = proto_splice.field(pb.TableView.HANDS_FIELD_NUMBER)
+_as_own_hand = proto_splice.field(pb.SeatView.HANDS_FIELD_NUMBER)
 
 
 class Label(StoredValue, frozen=True):
@@ -30,12 +35,80 @@ class Label(StoredValue, frozen=True):
 
 
 _NO_LABEL = Label()
-_ALWAYS_THE_SAME = {
-    move: pb.SeatView(
-        legal_actions=[pb.LegalAction(action=pb.Action(kind=move.kind))]
-    ).SerializeToString()
-    for move in actions.BARE_MOVES
-}
+_TURNS = (pb.PHASE_PLAYING, pb.PHASE_BANKING)
+
+
+class _Hand(msgspec.Struct, gc=False):
+    """A hand, and how it is encoded for everyone and for its own seat."""
+
+    hand: Hand
+    is_active: bool
+    public: bytes
+    own: bytes
+
+
+class Views:
+    """Those of one table, in any states and in any order. A state must not change once shown."""
+
+    def __init__(self) -> None:
+        self._table: Table | None = None
+        self._labels: Mapping[str, Label] = {}
+        self._hands: list[_Hand] = []
+        self._involved: Collection[int] = ()
+        # These last for as long as the draw, the seats and the offer stay as they are.
+        self._public: pb.TableView | None = None
+        self._stacks: list[tuple[pb.Seat, int, str, str]] = []
+        self._of_seat: dict[int, bytes] = {}
+
+    def public(self, table: Table, sequence: int, labels: Mapping[str, Label]) -> bytes:
+        """An encoded `TableView`, without the time."""
+        if table is not self._table:
+            self._move_to(table)
+        if (view := self._public) is None or labels != self._labels:
+            view = self._public = _lasting_part(table, labels)
+            self._labels = labels
+            self._stacks = [(s, s.seat, stack_of(s.seat), pending_of(s.seat)) for s in view.seats]
+        balance, cuts = table.accounts.balances.get, table.cuts
+        for seat, number, stack, pending in self._stacks:
+            seat.stack = balance(stack, 0)
+            seat.pending = balance(pending, 0)
+            seat.has_cut = number in cuts
+        view.sequence = sequence
+        view.phase = table.phase
+        view.awaited[:] = table.awaited()
+        view.deadline_ms = table.deadline_ms
+        view.cover = balance(COVER, 0)
+        view.closing = table.closing and table.round is not None
+        view.paused = table.held and not table.closing
+        return b"".join([view.SerializeToString(), *[shown.public for shown in self._hands]])
+
+    def own(self, table: Table, seat: Seat) -> bytes:
+        """An encoded `SeatView`."""
+        if table is not self._table:
+            self._move_to(table)
+        number, view = seat.number, b""
+        for shown in self._hands:
+            if shown.hand.seat == number:
+                view += shown.own
+        if number in self._involved:
+            view += _legal_actions(table, actions.allowed_in_game(table, seat))
+        if number not in self._of_seat:
+            always = _legal_actions(table, actions.allowed_of_seat(table, seat))
+            self._of_seat[number] = always + _seat_number(number)
+        return view + self._of_seat[number]
+
+    def _move_to(self, table: Table) -> None:
+        before, self._table = self._table, table
+        if before is None or _basis(before) != _basis(table):
+            self._public, self._of_seat, self._hands = None, {}, []
+        self._involved = actions.involved(table)
+        active = table.live.active_hand if table.phase in _TURNS else None
+        known, self._hands = iter(self._hands), []
+        for hand in _hands(table):
+            shown, is_active = next(known, None), hand is active
+            if not (shown and shown.hand == hand and shown.is_active == is_active):
+                shown = _encode_hand(table.config.rules, hand, is_active=is_active)
+            self._hands.append(shown)
 
 
 def table_view(
@@ -52,58 +125,44 @@ def seat_view(table: Table, player_id: str) -> pb.SeatView | None:
 
 
 def encode_table(table: Table, sequence: int, labels: Mapping[str, Label]) -> bytes:
-    balances = table.accounts.balances
-    pieces = [_config(table.config)]
-    for number, seat in sorted(table.seats.items()):
-        pieces.append(
-            _seat(
-                number,
-                seat.player_id,
-                labels.get(seat.player_id, _NO_LABEL),
-                balances.get(stack_of(number), 0),
-                balances.get(pending_of(number), 0),
-                (seat.sitting_out, seat.refuses_bank, seat.leaving, number in table.cuts),
-            )
-        )
-    active = _active_hand(table)
-    for hand in _hands(table):
-        pieces.append(_hand(pb.TableView, table, hand, tuple(hand.public_cards()), hand is active))
-    view = pb.TableView(
-        table_id=table.table_id,
-        sequence=sequence,
-        phase=table.phase,
-        round=table.draw,
-        commitment=table.commitment,
-        banker=table.banker,
-        awaited=table.awaited(),
-        deadline_ms=table.deadline_ms,
-        offer=table.offer.message() if table.offer else None,
-        closing=table.closing and table.round is not None,
-        cover=balances.get(COVER, 0),
-        paused=table.held and not table.closing,
-    )
-    return view.SerializeToString() + b"".join(pieces)
+    return Views().public(table, sequence, labels)
 
 
 def encode_seat(table: Table, player_id: str) -> bytes | None:
     seat = table.seat_of(player_id)
-    if seat is None:
-        return None
-    number = seat.number
-    pieces = [_seat_number(number)]
-    for hand in _hands(table):
-        if hand.seat == number:
-            cards = tuple(map(NAMES.__getitem__, hand.cards))
-            pieces.append(_hand(pb.SeatView, table, hand, cards, hand is _active_hand(table)))
-    for move, amounts in actions.allowed(table, seat):
-        pieces.append(
-            _ALWAYS_THE_SAME.get(move) or _legal(move, amounts, *actions.moment(table, move))
-        )
-    return b"".join(pieces)
+    return Views().own(table, seat) if seat else None
 
 
 def change_of(record: pb.Record) -> pb.Change:
     return pb.Change(sequence=record.sequence, time_ms=record.time_ms, events=record.events)
+
+
+# All that the lasting pieces depend on, but for the labels.
+_basis = operator.attrgetter("table_id", "draw", "commitment", "banker", "offer", "seats", "config")
+
+
+def _lasting_part(table: Table, labels: Mapping[str, Label]) -> pb.TableView:
+    view = pb.TableView(
+        table_id=table.table_id,
+        config=config.to_message(table.config),
+        round=table.draw,
+        commitment=table.commitment,
+        banker=table.banker,
+        offer=table.offer.message() if table.offer else None,
+    )
+    for number, seat in sorted(table.seats.items()):
+        label = labels.get(seat.player_id, _NO_LABEL)
+        view.seats.add(
+            seat=number,
+            player_id=seat.player_id,
+            name=label.name,
+            bot=label.bot,
+            house=seat.is_house,
+            sitting_out=seat.sitting_out,
+            refuses_bank=seat.refuses_bank,
+            leaving=seat.leaving,
+        )
+    return view
 
 
 def _hands(table: Table) -> list[Hand]:
@@ -113,13 +172,31 @@ def _hands(table: Table) -> list[Hand]:
     return [*live.hands, live.banker_hand] if live.banker_hand.cards else live.hands
 
 
-def _active_hand(table: Table) -> Hand | None:
-    return table.live.active_hand if table.phase in (pb.PHASE_PLAYING, pb.PHASE_BANKING) else None
+def _encode_hand(rules: Rules, hand: Hand, *, is_active: bool) -> _Hand:
+    state = _hand_state(hand.seat, hand.index, hand.stake, is_active, hand.result, hand.winnings)
+    face_down = tuple(hand.face_down)
+    own = public = _cards(rules, tuple(map(NAMES.__getitem__, hand.cards)), face_down)
+    if True in face_down:
+        public = _cards(rules, tuple(hand.public_cards()), face_down)
+    return _Hand(hand, is_active, _as_public_hand(state + public), _as_own_hand(state + own))
 
 
 @_remembered
-def _config(settled: Config) -> bytes:
-    return pb.TableView(config=config.to_message(settled)).SerializeToString()
+def _hand_state(*state: Any) -> bytes:
+    hand = pb.Hand()
+    hand.seat, hand.hand, hand.stake, hand.active, hand.result, hand.winnings = state
+    return hand.SerializeToString()
+
+
+@_remembered
+def _cards(rules: Rules, cards: tuple[str, ...], face_down: tuple[bool, ...]) -> bytes:
+    """`cards` are those that the viewer may see, and all else is worked out from them."""
+    hand = pb.Hand(cards=cards, face_down=face_down)
+    if cards and HIDDEN not in cards:
+        seen = [BY_NAME[card] for card in cards]
+        hand.total_halves = hands.total(rules, seen)
+        hand.rank = hands.describe(hands.rank(rules, seen))
+    return hand.SerializeToString()
 
 
 @_remembered
@@ -127,53 +204,20 @@ def _seat_number(number: int) -> bytes:
     return pb.SeatView(seat=number).SerializeToString()
 
 
-@_remembered
-def _seat(
-    number: int, player_id: str, label: Label, stack: int, pending: int, flags: tuple[bool, ...]
-) -> bytes:
-    seat = pb.Seat(
-        seat=number,
-        player_id=player_id,
-        name=label.name,
-        bot=label.bot,
-        house=player_id == HOUSE,
-        stack=stack,
-        pending=pending,
-    )
-    seat.sitting_out, seat.refuses_bank, seat.leaving, seat.has_cut = flags
-    return pb.TableView(seats=[seat]).SerializeToString()
-
-
-def _hand(view_type: Any, table: Table, hand: Hand, cards: tuple[str, ...], active: bool) -> bytes:
-    """`cards` are those that the viewer may see; the hand's own are not looked at."""
-    rest = (hand.seat, hand.index, hand.stake, active, hand.result, hand.winnings)
-    return _hand_as_seen(view_type, table.config.rules, cards, tuple(hand.face_down), rest)
-
-
-@_remembered
-def _hand_as_seen(
-    view_type: Any,
-    rules: Rules,
-    cards: tuple[str, ...],
-    face_down: tuple[bool, ...],
-    rest: tuple[Any, ...],
-) -> bytes:
-    hand = pb.Hand(cards=cards, face_down=face_down)
-    hand.seat, hand.hand, hand.stake, hand.active, hand.result, hand.winnings = rest
-    if cards and HIDDEN not in cards:
-        seen = [BY_NAME[card] for card in cards]
-        hand.total_halves = hands.total(rules, seen)
-        hand.rank = hands.describe(hands.rank(rules, seen))
-    encoded: bytes = view_type(hands=[hand]).SerializeToString()
+def _legal_actions(table: Table, allowed: Iterable[tuple[Move, Amounts | None]]) -> bytes:
+    encoded = b""
+    for move, amounts in allowed:
+        span = amounts and (amounts.least, amounts.greatest)
+        encoded += _legal(move, span, actions.moment(table, move))
     return encoded
 
 
 @_remembered
-def _legal(move: Move, amounts: Amounts | None, *moment: Any) -> bytes:
+def _legal(move: Move, span: tuple[int, int] | None, moment: tuple[int, int, int, bytes]) -> bytes:
     view = pb.SeatView()
     legal = view.legal_actions.add()
     actions.write_action(legal.action, move, *moment)
-    if amounts is not None:
-        legal.action.amount = legal.range.min = amounts.least
-        legal.range.max = amounts.greatest
+    if span:
+        legal.action.amount, legal.range.max = span
+        legal.range.min = legal.action.amount
     return view.SerializeToString()

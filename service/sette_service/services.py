@@ -53,7 +53,9 @@ class Services:
 
         loader = Loader(store, self.history, keys, self.troubles)
         self.facts = Facts(loader.load, store)
-        self.books = Books(store, loader, self.facts, keys, Allowance(settings.rate_limit))
+        self.books = Books(
+            store, loader, self.facts, keys, Allowance(settings.rate_limit), self.tasks
+        )
         self.house_edge = HouseEdgeCheck()
         self.relay = Relay(self.books, self.tasks)
         self.timers = Timers(store, self.books, self.facts, self.relay, self.tasks)
@@ -70,6 +72,7 @@ class Services:
             "control_broadcast": self.control_broadcast.run,
             "unseating": self.unseating.run,
             "facts": self.facts.run,
+            "marks": self.facts.follow_marks,
             "timers": self.timers.run,
             "watch_hub": self.hub.run,
             "archiver": self.archiver.run,

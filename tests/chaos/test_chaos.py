@@ -54,7 +54,7 @@ async def problems_with(folder, edits, count):
 
 @pytest.mark.slow
 async def test_the_checker_fails_without_idempotency(tmp_path):
-    problems = await problems_with(tmp_path, {"if repeated or permanent then": "if false then"}, 5)
+    problems = await problems_with(tmp_path, {"if first then": "if false then"}, 5)
     assert problems.keys() & {"answered", "refused"}
 
 

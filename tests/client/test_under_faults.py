@@ -3,7 +3,7 @@ import time
 
 from sette import v1 as pb
 from tests.service.casino import do, events, refused
-from tests.service.proxy import RedisProxy, record_in, worker_behind
+from tests.service.proxy import RedisProxy, records_in, worker_behind
 
 
 async def test_a_cut_dropped_with_its_seat_raises_no_alarm(casino):
@@ -23,7 +23,9 @@ async def test_a_cut_dropped_with_its_seat_raises_no_alarm(casino):
 async def test_a_token_that_expires_after_a_lost_reply_leaves_the_outcome_unknown(own_casino):
     casino = own_casino
     table, player = await casino.table(), await casino.player(5000)
-    async with RedisProxy(casino.stack.redis, lambda c: record_in(c) and "after") as proxy:
+    async with RedisProxy(
+        casino.stack.redis, lambda c: "after" if records_in(c) else None
+    ) as proxy:
         deaf = await worker_behind(casino.stack, proxy)
         brief = casino.client("player", player.subject, at=deaf.address, ttl_s=2)
         with refused("TOKEN_EXPIRED") as caught:

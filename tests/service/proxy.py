@@ -6,15 +6,19 @@ import contextlib
 import hiredis
 
 from sette import v1 as pb
-from sette_service.store.store import Commit
+from sette_service.store.commits import Commit
 
 
-def record_in(command):
-    """The record that a Redis command commits, if it does."""
+def records_in(command):
+    """The records that a Redis command commits."""
     if command[0] != b"FCALL" or not command[1].endswith(b"_commit"):
-        return None
-    stored = command[3 + int(command[2]) + 2 + Commit._fields.index("record")]
-    return pb.Record.FromString(pb.StoredRecord.FromString(stored).body) if stored else None
+        return []
+    args, records = command[3 + int(command[2]) :], []
+    while args:
+        fields, args = args[2 : 2 + int(args[1])], args[2 + int(args[1]) :]
+        if stored := Commit(*fields).record:
+            records.append(pb.Record.FromString(pb.StoredRecord.FromString(stored).body))
+    return records
 
 
 class RedisProxy:

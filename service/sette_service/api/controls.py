@@ -12,7 +12,7 @@ from sette_ledger.standing import Player
 from sette_ledger.wallet import Wallet
 from sette_service.api import wallets
 from sette_service.auth.tokens import Caller
-from sette_service.commit.submit import Request
+from sette_service.commit.requests import Request
 from sette_service.services import Services
 from sette_service.store import frozen_wallets
 from sette_service.watch import updates

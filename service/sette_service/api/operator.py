@@ -6,7 +6,7 @@ from sette import v1 as pb
 from sette_book import names
 from sette_service.api import tables
 from sette_service.auth.tokens import Caller
-from sette_service.commit.submit import Request, Result
+from sette_service.commit.requests import Request, Result
 from sette_service.services import Services
 from sette_service.watch import updates
 

@@ -27,7 +27,8 @@ class Route(NamedTuple):
     name: str
     request_type: type[Message]
     roles: tuple[pb.Role.ValueType, ...]
-    # A coroutine function, or for a stream an async generator, of services, caller and request.
+    # Of services, caller and request. It gives an awaitable, or for a stream an async generator.
+    # A response that holds only an `Update` comes as that update encoded, or as a `Result`.
     handler: Callable[..., Any]
     # Whether it changes a book, which is whether it has a request id.
     changes: bool

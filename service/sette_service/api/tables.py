@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import functools
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable
 
 from sette import v1 as pb
 from sette_book import names
@@ -14,57 +14,51 @@ from sette_ledger.money import check_currency
 from sette_service.api import paging
 from sette_service.auth.tokens import Caller
 from sette_service.commit import free_actions
-from sette_service.commit.submit import Request, Result, quarantined
+from sette_service.commit.requests import Request, Result
+from sette_service.commit.setbacks import quarantined
 from sette_service.jobs import transfers
 from sette_service.services import Services
 from sette_service.store import keyspace
-from sette_service.watch import proto_splice, updates
+from sette_service.watch import updates
 from sette_service.watch.updates import book_of
 from sette_service.watch.watches import Watches
 
 MAX_TABLES_SCANNED = 2_000
 
-# Every response here that has an update has it under the same number.
-_as_update = proto_splice.field(pb.ActResponse.UPDATE_FIELD_NUMBER)
 
-
-async def act(services: Services, caller: Caller, request: pb.ActRequest) -> pb.ActResponse:
-    result = await submit_action(services, caller, request)
-    return pb.ActResponse.FromString(_as_update(updates.answer(caller, result, services.now_ms())))
-
-
-async def submit_action(services: Services, caller: Caller, request: pb.ActRequest) -> Result:
-    action = request.action
-    if not request.issued_ms and action.kind and action.kind not in actions.SELF_DATING:
+def act(services: Services, caller: Caller, request: pb.ActRequest) -> Awaitable[Result]:
+    """No coroutine, as this is most of what a worker does, and would then need a task."""
+    action, issued_ms = request.action, request.issued_ms
+    if (kind := action.kind) and not issued_ms and kind not in actions.SELF_DATING:
         raise Refusal(pb.REASON_MALFORMED_REQUEST, "this kind of action needs issued_ms")
-    result = await services.books.submit(
+    result = services.books.submit(
         caller,
         Request(
             book_of(request.table_id),
             pb.Command(act=action),
             request.request_id,
-            issued_ms=request.issued_ms,
+            issued_ms=issued_ms,
             labels={caller.id: caller.label},
         ),
     )
-    if action.kind == pb.ACTION_KIND_LEAVE:
-        await services.relay.await_payouts(result.record)
+    return _paid_out(services, result) if kind == pb.ACTION_KIND_LEAVE else result
+
+
+async def _paid_out(services: Services, leaving: Awaitable[Result]) -> Result:
+    result = await leaving
+    await services.relay.await_payouts(result.record)
     return result
 
 
-async def sit(services: Services, caller: Caller, request: pb.SitRequest) -> pb.SitResponse:
+async def sit(services: Services, caller: Caller, request: pb.SitRequest) -> Result:
     seat = request.seat if request.HasField("seat") else None
     order = pb.BuyIn(table_id=request.table_id, amount=request.amount, seat=seat)
-    result = await buy_in(services, caller, caller.id, order, request, request.issued_ms)
-    return pb.SitResponse.FromString(_as_update(updates.answer(caller, result, services.now_ms())))
+    return await buy_in(services, caller, caller.id, order, request, request.issued_ms)
 
 
-async def top_up(services: Services, caller: Caller, request: pb.TopUpRequest) -> pb.TopUpResponse:
+async def top_up(services: Services, caller: Caller, request: pb.TopUpRequest) -> Result:
     order = pb.BuyIn(table_id=request.table_id, amount=request.amount, top_up=True)
-    result = await buy_in(services, caller, caller.id, order, request, request.issued_ms)
-    return pb.TopUpResponse.FromString(
-        _as_update(updates.answer(caller, result, services.now_ms()))
-    )
+    return await buy_in(services, caller, caller.id, order, request, request.issued_ms)
 
 
 async def buy_in(
@@ -102,17 +96,14 @@ async def buy_in(
     return Result(receipt, await services.books.load(book))
 
 
-async def get_table(
-    services: Services, caller: Caller, request: pb.GetTableRequest
-) -> pb.GetTableResponse:
+async def get_table(services: Services, caller: Caller, request: pb.GetTableRequest) -> bytes:
     book = book_of(request.table_id)
-    update = updates.present(caller, book, await services.books.load(book), services.now_ms())
-    return pb.GetTableResponse.FromString(_as_update(update))
+    return updates.present(caller, book, await services.books.load(book), services.now_ms())
 
 
 async def watch(
     services: Services, caller: Caller, request: pb.WatchRequest
-) -> AsyncIterator[pb.WatchResponse]:
+) -> AsyncIterator[bytes]:
     async def admitted() -> Caller:
         return caller
 
@@ -123,8 +114,9 @@ async def watch(
         while not ends:
             await woken.wait()
             woken.clear()
-            for _, _, update, [(_, seat)] in watches.take():
-                yield pb.WatchResponse.FromString(_as_update(update + updates.seat_part(seat)))
+            for delivery in watches.take():
+                [(_, seat)] = delivery.recipients
+                yield delivery.update + updates.seat_part(seat)
     if error := ends[0]:
         raise error
 

@@ -11,7 +11,7 @@ from sette_ledger.money import MAX_WALLET_AMOUNT, check_amount, check_currency
 from sette_ledger.wallet import WALLET, Wallet, parties_to
 from sette_service.api import paging
 from sette_service.auth.tokens import Caller
-from sette_service.commit.submit import Request
+from sette_service.commit.requests import Request
 from sette_service.services import Services
 from sette_service.store import leases
 

@@ -215,9 +215,10 @@ class Archiver:
                 break
         # After a reconnection this may be another Redis, of which nothing has been checked.
         same = [n for n in shards if connections[n] == self._store.router.connection_to(n)]
-        await asyncio.gather(
-            *(self._backlog.settle(n, position, shards[n].side_records) for n in same)
-        )
+        if same:
+            archived = ((n, shards[n].side_records) for n in same if shards[n].side_records)
+            discards = (self._backlog.discard(*each) for each in archived)
+            await asyncio.gather(self._backlog.settle(same, position), *discards)
 
     async def _halt_primaries_of(self, books: Iterable[str]) -> None:
         """They have gone back in time, so any table there may hold a seed that was revealed."""

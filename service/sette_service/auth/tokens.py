@@ -20,6 +20,7 @@ from sette_service.auth import keyfiles
 from sette_service.auth.claims import ROLES as ROLES
 from sette_service.auth.claims import ClaimNames
 from sette_service.auth.jwks import KeySet, TokenKey, algorithms_for
+from sette_service.runtime.recent import Recent
 from sette_service.runtime.settings import DEFAULT_AUDIENCE, CannotStart, Settings
 
 ANY_ROLE = tuple(ROLES.values())
@@ -45,6 +46,9 @@ class Caller:
     label: Label = Label()  # noqa: RUF009 (frozen)
     expires_s: float = float("inf")
     key: TokenKey | None = field(default=None, compare=False, repr=False)
+
+    def is_fresh(self, now_s: float) -> bool:
+        return now_s < self.expires_s and not (self.key and self.key.withdrawn)
 
     def check_fresh(self) -> None:
         if time.time() >= self.expires_s:
@@ -134,8 +138,13 @@ class Authenticator:
             options={"require": ["exp", "sub", "aud"], "verify_iat": False, "verify_jti": False},
         )
         # Checking a signature costs more than deciding a command.
-        self._verified = functools.lru_cache(_CACHED_TOKENS)(self._verify)
-        self.provider = KeySet(jwks_url, self._verified.cache_clear) if jwks_url else None
+        self._known = Recent[str, Caller](_CACHED_TOKENS)
+        self.provider = KeySet(jwks_url, self._known.clear) if jwks_url else None
+
+    def known(self, token: str) -> Caller | None:
+        """Without waiting, if the token has been checked before and is still good."""
+        caller = self._known.get(token)
+        return caller if caller and caller.is_fresh(time.time()) else None
 
     async def caller(self, token: str) -> Caller:
         if not token:
@@ -157,6 +166,11 @@ class Authenticator:
         except _UnknownKey:
             detail = f"the issuer has no usable key with the `kid` {kid[:100]!a}"
             raise Refusal(pb.REASON_TOKEN_INVALID, detail) from None
+
+    def _verified(self, token: str) -> Caller:
+        if (caller := self._known.get(token)) is None:
+            self._known.put(token, caller := self._verify(token))
+        return caller
 
     def _key_of(self, header: dict[str, Any]) -> TokenKey:
         """A token that names a key is the provider's, if there is a provider."""

@@ -1,7 +1,8 @@
 """What a command must know of other books, read here and stamped into its record.
 
-The log book is polled, and a player's book is read only for commands that take on new risk. No
-fact is older than `MAX_AGE_S` when it is gathered, and those of deposits and buy-ins are fresh.
+No fact is older than `MAX_AGE_S` when it is gathered, and those of deposits and buy-ins are fresh.
+The log is polled. So is a mark in each shard, which changes with any player's book there. A player
+who was found free to play stays so for as long as that mark does, so most bets wait for no read.
 `ControlBroadcast` carries facts to the tables that nobody calls.
 """
 
@@ -10,6 +11,7 @@ import contextlib
 import math
 import time
 from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from sette import v1 as pb
@@ -20,9 +22,12 @@ from sette_game.legal import NEW_RISKS
 from sette_ledger.operator_log import Log
 from sette_ledger.standing import Player
 from sette_service.auth.tokens import Caller
+from sette_service.runtime.recent import Recent
+from sette_service.store import keyspace
 from sette_service.store.store import Store
 
 POLL_S = 0.25
+MARK_POLL_S = 0.6
 MAX_AGE_S = 1.0
 CACHED_PLAYERS = 65_536
 
@@ -37,6 +42,19 @@ class Gathered(NamedTuple):
     barred: bool = False
 
 
+_NOTHING = Gathered()
+
+
+@dataclass(slots=True)
+class _Mark:
+    value: object = None
+    # When the shard was last found to have this value.
+    seen_s: float = -math.inf
+
+
+_NO_MARK = _Mark()
+
+
 class Facts:
     def __init__(self, load: Callable[[str], Awaitable[Snapshot]], store: Store) -> None:
         # Tables, and barred players who may still sit there.
@@ -46,14 +64,27 @@ class Facts:
         self._log = Log()
         self._log_read_s = -math.inf
         self._log_is_down = False
-        # When each player was last found free to play. A barred one is always read afresh.
-        self._cleared_s: dict[str, float] = {}
+        self._marks: dict[int, _Mark] = {}
+        # The mark under which each player was found free to play. A barred one is always read.
+        self._cleared = Recent[str, _Mark](CACHED_PLAYERS)
 
     async def run(self) -> None:
         while True:
             with contextlib.suppress(Refusal):
                 await self._refresh_log()
             await asyncio.sleep(POLL_S)
+
+    async def follow_marks(self) -> None:
+        while True:
+            asked_s, fields = time.monotonic(), (keyspace.CONTROLS, keyspace.REWOUND)
+            with contextlib.suppress(Refusal):
+                values = await self._store.read_shards("HMGET", keyspace.REQUESTS, *fields)
+                for shard, value in values.items():
+                    if (mark := self._marks.get(shard, _NO_MARK)).value == value:
+                        mark.seen_s = asked_s
+                    else:
+                        self._marks[shard] = _Mark(value, asked_s)
+            await asyncio.sleep(MARK_POLL_S)
 
     async def read_log(self) -> Log:
         asked_s = time.monotonic()
@@ -69,12 +100,31 @@ class Facts:
             memory_full=self._store.memory_full,
         )
 
+    def at_hand(self, caller: Caller, book: str, command: pb.Command) -> Gathered | None:
+        """What `gather` would give, or None if it must read something first."""
+        if not names.is_table(book):
+            return None if _is_new_money(book, command) else _NOTHING
+        if self._log_is_old() or self._player_in_doubt(caller, command):
+            return None
+        return self._for_table(barred=False)
+
     async def gather(self, caller: Caller, book: str, command: pb.Command) -> Gathered:
-        if names.is_table(book):
-            return await self._for_table(caller, book, command)
-        if names.is_wallet(book) and command.WhichOneof("kind") in ("deposit", "buy_in"):
+        if _is_new_money(book, command):
             return Gathered(await self._of_player(*names.owner_and_currency_of(book)))
-        return Gathered()
+        if not names.is_table(book):
+            return _NOTHING
+        if self._log_is_old():
+            await self._refresh_log()
+        player_id = self._player_in_doubt(caller, command)
+        facts = await self._of_player(player_id)
+        barred = facts is not None and facts.barred
+        if barred and len(self.to_unseat) < CACHED_PLAYERS:
+            self.to_unseat.add((book, player_id))
+        # The wallet refuses a barred player's buy-in. One that was on its way is sent back later.
+        return self._for_table(barred=barred and not command.HasField("receive"))
+
+    def _log_is_old(self) -> bool:
+        return time.monotonic() - self._log_read_s > MAX_AGE_S and not self._log_is_down
 
     async def _refresh_log(self) -> None:
         """While the log cannot be read nobody can pause or resume, so the last news holds."""
@@ -87,31 +137,27 @@ class Facts:
         else:
             self._log_is_down = False
 
-    async def _for_table(self, caller: Caller, book: str, command: pb.Command) -> Gathered:
-        now_s, action, barred = time.monotonic(), command.act, False
-        if now_s - self._log_read_s > MAX_AGE_S and not self._log_is_down:
-            await self._refresh_log()
-        if (kind := action.kind) in _RISKS or (kind == pb.ACTION_KIND_DRAW and action.amount):
-            if now_s - self._cleared_s.get(caller.id, -math.inf) > MAX_AGE_S:
-                barred = await self._is_barred(book, caller.id)
-        elif not kind and command.HasField("receive"):
-            # The wallet refuses a barred player's buy-in. One that was on its way is sent back.
-            await self._is_barred(book, command.receive.owner_id)
+    def _for_table(self, *, barred: bool) -> Gathered:
         has_news = self._log.pause_changed_ms or self._store.memory_full
+        if not (has_news or barred):
+            return _NOTHING
         return Gathered(self.of_service() if has_news else None, barred)
 
-    async def _is_barred(self, book: str, player_id: str) -> bool:
-        facts = await self._of_player(player_id)
-        barred = facts is not None and facts.barred
-        if barred and len(self.to_unseat) < CACHED_PLAYERS:
-            self.to_unseat.add((book, player_id))
-        return barred
+    def _player_in_doubt(self, caller: Caller, command: pb.Command) -> str:
+        """Whose book must be read before a table takes the command; empty if nobody's."""
+        action = command.act
+        if (kind := action.kind) in _RISKS or (kind == pb.ACTION_KIND_DRAW and action.amount):
+            seen_s = self._cleared.get(caller.id, _NO_MARK).seen_s
+            return "" if time.monotonic() - seen_s < MAX_AGE_S else caller.id
+        return "" if kind else command.receive.owner_id
 
     async def _of_player(self, player_id: str, currency: str = "") -> pb.Facts | None:
         if player_id in ("", names.HOUSE, names.OPERATOR):
             return None
-        asked_s, facts = time.monotonic(), None
-        snapshot = await self._load(names.player_book(player_id))
+        book, facts = names.player_book(player_id), None
+        # From before the read, so that a change during it is not taken to have been seen.
+        mark = self._marks.get(self._store.shard_of(book), _NO_MARK)
+        snapshot = await self._load(book)
         if isinstance(snapshot.state, Player):
             standing = snapshot.state.at(self._store.clock.now_ms())
             facts = pb.Facts(
@@ -119,9 +165,9 @@ class Facts:
                 limits=[limit for limit in standing.limits if limit.currency == currency],
                 standing_sequence=snapshot.sequence,
             )
-        self._cleared_s.pop(player_id, None)
-        if not (facts and facts.barred):
-            self._cleared_s[player_id] = asked_s
-            if len(self._cleared_s) > CACHED_PLAYERS:
-                del self._cleared_s[next(iter(self._cleared_s))]
+        self._cleared.put(player_id, _NO_MARK if facts and facts.barred else mark)
         return facts
+
+
+def _is_new_money(book: str, command: pb.Command) -> bool:
+    return names.is_wallet(book) and command.WhichOneof("kind") in ("deposit", "buy_in")

@@ -1,18 +1,16 @@
 """Bounds on what a player can make the service store without risking any money."""
 
-import time
-
 from sette import v1 as pb
 from sette_book.refusal import Refusal
 from sette_engine.snapshot import Snapshot
 from sette_game.draws import LONG_DRAW_RECORDS
+from sette_service.runtime.buckets import Buckets
 
 BURST = 300
 # Free actions come back at this share of the rate of calls: two a second by default.
 SHARE_OF_RATE = 0.01
 # Far under what a receipt can hold. Between rounds a long draw is renewed instead.
 MAX_DRAW_RECORDS = 4 * LONG_DRAW_RECORDS
-_TRACKED_PLAYERS = 100_000
 
 _SEAT_CHANGES = frozenset(
     {
@@ -57,19 +55,10 @@ class Allowance:
 
     def __init__(self, calls_per_s: int) -> None:
         self._interval_s = 1 / (calls_per_s * SHARE_OF_RATE) if calls_per_s else 0
-        # When each player's allowance will be whole again.
-        self._rested_s: dict[str, float] = {}
+        self._buckets = Buckets((BURST - 1) * self._interval_s)
 
     def take(self, player_id: str) -> bool:
-        now_s = time.monotonic()
-        rested_s = max(self._rested_s.get(player_id, now_s), now_s)
-        if rested_s - now_s > (BURST - 1) * self._interval_s:
-            return False
-        self._rested_s.pop(player_id, None)
-        self._rested_s[player_id] = rested_s + self._interval_s
-        if len(self._rested_s) > _TRACKED_PLAYERS:
-            del self._rested_s[next(iter(self._rested_s))]
-        return True
+        return self._buckets.take(player_id, self._interval_s)
 
 
 def used_up() -> Refusal:

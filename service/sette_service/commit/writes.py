@@ -1,6 +1,6 @@
 """What the commit function is given for a decision: its outcome, and a record or a refusal."""
 
-from typing import Any, Literal
+from typing import Literal
 
 import msgspec
 
@@ -14,86 +14,69 @@ from sette_engine.snapshot import Snapshot
 from sette_game.legal import NEW_RISKS
 from sette_service.archive.index import round_ended_by
 from sette_service.store import indexes, side_records, snapshots
+from sette_service.store.commits import Commit, checksum_of
 from sette_service.store.snapshots import Outcome, fingerprint
-from sette_service.store.store import (
-    Commit,
-    checksum_of,
-)
 
 _NEW_MONEY = ("deposit", "buy_in", "adjust")
 
 
-def of_outcome(keys: KeyRing, record: pb.Record, refusal: Refusal | None, now_ms: int) -> Commit:
-    book, command, request_id = record.book, record.command, record.request_id
-    outcome = Outcome(fingerprint(command), 0 if refusal else record.sequence)
-    if refusal:
-        outcome.reason, outcome.detail = refusal.reason, refusal.detail
-    # A refusal that invites a retry is no outcome.
-    is_final = outcome.reason < pb.REASON_STORE_UNAVAILABLE
-    permanent = permanent_id(record)
-    return Commit(
-        expected_head=record.previous_hash,
-        stamp_ms=now_ms,
-        not_before_ms=record.time_ms if command.HasField("timeout") else 0,
-        request_id=digest(book, record.actor.id, request_id) if request_id else b"",
-        permanent_id=permanent,
-        # A player could fill Redis with refusals, so only a payment's is kept for ever.
-        is_permanent=int(bool(permanent) and is_final and (not refusal or is_payment(command))),
-        outcome=snapshots.seal_outcome(keys, book, outcome) if is_final else b"",
-        exposure=_exposure(book, command),
-    )
-
-
-def with_refusal(
-    commit: Commit, keys: KeyRing, asked: pb.Record, before: Snapshot, reason: pb.Reason.ValueType
-) -> Commit:
-    """Keep a seat's refused action, for settling disputes."""
-    table = before.table
-    if table is None or (refused := side_records.refused_action(table, asked, reason)) is None:
-        return commit
-    encoded = side_records.of_refusal(keys, asked.book, refused)
-    return commit._replace(seat=refused.seat, draw=table.draw, side_record=encoded)
-
-
-def with_record(
-    commit: Commit, keys: KeyRing, record: pb.Record, snapshot: Snapshot
-) -> tuple[Commit, bytes]:
-    """Append a decided record. Also gives the snapshot as it is cached."""
-    opening = snapshot.opening
-    stored = records.append(snapshot, record, keys)
-    ended = round_ended_by(record, opening) if stored.signature else None
-    encoded = stored.SerializeToString()
-    return with_snapshot(
-        commit,
-        keys,
-        record.book,
-        snapshot,
-        record=encoded,
-        checksum=checksum_of(encoded, snapshot.head),
-        round=msgspec.msgpack.encode(ended) if ended else b"",
-        round_ms=record.time_ms,
-    )
-
-
-def with_snapshot(
-    commit: Commit, keys: KeyRing, book: str, snapshot: Snapshot, **more: Any
-) -> tuple[Commit, bytes]:
-    plain = snapshots.encode(snapshot)
-    return commit._replace(
-        head=snapshot.head,
-        sequence=snapshot.sequence,
-        snapshot=snapshots.seal_snapshot(keys, book, plain),
-        wake_ms=indexes.wake_ms(snapshot),
-        listing=indexes.listing(snapshot),
-        tags=indexes.tags(snapshot),
-        is_retirable=int(indexes.is_retirable(snapshot)),
-        **more,
-    ), plain
-
-
-def _exposure(book: str, command: pb.Command) -> Literal["", "money", "risk"]:
+def exposure(book: str, command: pb.Command) -> Literal["", "money", "risk"]:
     if names.is_table(book):
         return "risk" if command.act.kind in NEW_RISKS else "money"
     if names.is_wallet(book):
         return "risk" if command.WhichOneof("kind") in _NEW_MONEY else "money"
     return ""
+
+
+def add_outcome(commit: Commit, keys: KeyRing, record: pb.Record, refusal: Refusal | None) -> None:
+    book, command = commit.book, record.command
+    if request_id := record.request_id:
+        commit.request_id = digest(book, record.actor.id, request_id)
+    if (kind := command.WhichOneof("kind")) == "timeout":
+        commit.not_before_ms = record.time_ms
+    elif kind != "act":
+        commit.permanent_id = permanent_id(record)
+    if not (refusal or commit.permanent_id):
+        commit.outcome = snapshots.plain_outcome(record.sequence)
+        return
+    outcome = Outcome(fingerprint(command), 0 if refusal else record.sequence)
+    if refusal:
+        outcome.reason, outcome.detail = refusal.reason, refusal.detail
+    # A refusal that invites a retry is no outcome.
+    if outcome.reason < pb.REASON_STORE_UNAVAILABLE:
+        commit.outcome = snapshots.seal_outcome(keys, book, outcome)
+        # A player could fill Redis with refusals, so only a payment's is kept for ever.
+        if commit.permanent_id and (not refusal or is_payment(command)):
+            commit.is_permanent = 1
+
+
+def add_refusal(
+    commit: Commit, keys: KeyRing, asked: pb.Record, before: Snapshot, reason: pb.Reason.ValueType
+) -> None:
+    """Keep a seat's refused action, for settling disputes."""
+    table = before.table
+    if table and (refused := side_records.refused_action(table, asked, reason)) is not None:
+        commit.seat, commit.draw = refused.seat, table.draw
+        commit.side_record = side_records.of_refusal(keys, commit.book, refused)
+
+
+def add_record(commit: Commit, keys: KeyRing, record: pb.Record, snapshot: Snapshot) -> None:
+    """Append a decided record, which moves the snapshot's head on."""
+    opening = snapshot.opening
+    stored = records.append(snapshot, record, keys)
+    commit.record = stored.SerializeToString()
+    commit.checksum = checksum_of(commit.record, snapshot.head)
+    if snapshot.opening != opening and (ended := round_ended_by(record, opening)):
+        commit.round, commit.round_ms = msgspec.msgpack.encode(ended), record.time_ms
+
+
+def add_snapshot(commit: Commit, keys: KeyRing, snapshot: Snapshot) -> bytes:
+    """Also gives the snapshot as it is cached."""
+    plain = snapshots.encode(snapshot)
+    commit.head, commit.sequence = snapshot.head, snapshot.sequence
+    commit.snapshot = snapshots.seal_snapshot(keys, commit.book, plain)
+    commit.wake_ms = indexes.wake_ms(snapshot)
+    commit.listing = indexes.listing(snapshot)
+    commit.tags = indexes.tags(snapshot)
+    commit.is_retirable = int(indexes.is_retirable(snapshot))
+    return plain

@@ -13,7 +13,8 @@ from sette_book.refusal import Refusal
 from sette_game import controls
 from sette_service.auth.tokens import SERVICE
 from sette_service.commit.facts import POLL_S, Facts
-from sette_service.commit.submit import Books, Request
+from sette_service.commit.requests import Request
+from sette_service.commit.submit import Books
 from sette_service.store import keyspace
 from sette_service.store.store import Store
 

@@ -8,7 +8,8 @@ from sette_book.refusal import Refusal
 from sette_game import timeouts
 from sette_service.auth.tokens import SERVICE
 from sette_service.commit.facts import Facts
-from sette_service.commit.submit import Books, Committed, Request
+from sette_service.commit.requests import Decision, Request
+from sette_service.commit.submit import Books
 from sette_service.jobs.transfers import Relay
 from sette_service.runtime import metrics
 from sette_service.runtime.tasks import Tasks
@@ -38,36 +39,36 @@ class Timers:
             while True:
                 with contextlib.suppress(Refusal):
                     await self._store.read_clock()
-                    await self._store.each_shard(self._poll)
+                    await self._poll()
                 await asyncio.sleep(POLL_MS / 1000)
         finally:
             for handle in self._soon.values():
                 handle.cancel()
 
-    def on_commit(self, committed: Committed) -> None:
+    def on_commit(self, made: list[Decision]) -> None:
         """Be on time for a wait so short that the next poll would much prolong it."""
-        book = committed.record.book
-        if handle := self._soon.pop(book, None):
-            handle.cancel()
-        wait_ms = committed.commit.wake_ms - self._store.clock.now_ms()
-        if 0 <= wait_ms <= 2 * POLL_MS:
-            loop = asyncio.get_running_loop()
-            self._soon[book] = loop.call_later((wait_ms + 2) / 1000, self._poll_for, book)
+        now_ms = self._store.clock.now_ms()
+        for decision in made:
+            book, wait_ms = decision.commit.book, decision.commit.wake_ms - now_ms
+            if handle := self._soon.pop(book, None):
+                handle.cancel()
+            if 0 <= wait_ms <= 2 * POLL_MS:
+                loop = asyncio.get_running_loop()
+                self._soon[book] = loop.call_later((wait_ms + 2) / 1000, self._poll_for, book)
 
     def _poll_for(self, book: str) -> None:
         del self._soon[book]
-        self._tasks.spawn(self._poll(self._store.shard_of(book)))
+        self._tasks.spawn(self._poll([self._store.shard_of(book)]))
 
-    async def _poll(self, shard: int) -> None:
+    async def _poll(self, shards: list[int] | None = None) -> None:
         facts = self._facts.of_service()
-        is_held = facts.service_paused or facts.memory_full
-        while len(self._waking) < MAX_WAKING:
-            due = await self._store.lease(shard, LEASE_MS, LEASED_PER_POLL, parked=not is_held)
-            for book in set(due) - self._waking:
+        parked = not (facts.service_paused or facts.memory_full)
+        while len(self._waking) < MAX_WAKING and shards != []:
+            due = await self._store.lease(LEASE_MS, LEASED_PER_POLL, parked=parked, shards=shards)
+            for book in set().union(*due.values()) - self._waking:
                 self._waking.add(book)
                 self._tasks.spawn(self._wake(book))
-            if len(due) < LEASED_PER_POLL:
-                return
+            shards = [shard for shard, books in due.items() if len(books) >= LEASED_PER_POLL]
 
     async def _wake(self, book: str) -> None:
         """A refusal ends this quietly: the work is done, or is due again when the lease ends."""

@@ -8,7 +8,8 @@ from sette import v1 as pb
 from sette_book.refusal import Refusal
 from sette_game.views import Label
 from sette_service.auth.tokens import SERVICE
-from sette_service.commit.submit import Books, Committed, Request
+from sette_service.commit.requests import Decision, Request
+from sette_service.commit.submit import Books
 from sette_service.runtime.tasks import Tasks
 
 
@@ -18,11 +19,12 @@ class Relay:
         self._tasks = tasks
         self._under_way: dict[str, asyncio.Task[pb.Record]] = {}
 
-    def on_commit(self, committed: Committed) -> None:
+    def on_commit(self, made: list[Decision]) -> None:
         """Set off a table's cash-outs and rake. Buy-ins are carried by the call that made them."""
-        if committed.record.nonce and committed.snapshot.table:
-            for transfer in sent_by(committed.record):
-                self.carry(transfer)
+        for decision in made:
+            if (table := decision.snapshot.table) and table.accounts.outbox:
+                for transfer in sent_by(decision.record):
+                    self.carry(transfer)
 
     def carry(
         self, transfer: pb.Transfer, labels: Mapping[str, Label] | None = None

@@ -95,7 +95,7 @@ async def _of_due_books(services: Services, status: pb.GetStatusResponse) -> Non
     """Each lease puts a wake time off, so only its snapshot tells how long a book has been due."""
     store, share = services.store, -(-MAX_BOOKS_READ // services.store.shards)
     soon_ms = services.now_ms() + 2 * LEASE_MS
-    shards = (await store.each_shard(lambda n: store.due(n, soon_ms, share + 1))).values()
+    shards = await store.due(soon_ms, share + 1)
     status.sampled = any(len(due) > share for due in shards)
 
     async def load(book: str) -> Snapshot:

@@ -10,20 +10,22 @@ from sette_service.archive import retired
 from sette_service.archive.archiver import Archiver
 from sette_service.archive.history import History
 from sette_service.auth.tokens import SERVICE
+from sette_service.commit import writes
 from sette_service.commit.facts import Facts
 from sette_service.commit.free_actions import Allowance
 from sette_service.commit.load import Loader
-from sette_service.commit.submit import Books, Request
-from sette_service.commit.writes import with_record, with_snapshot
+from sette_service.commit.requests import Request
+from sette_service.commit.submit import Books
 from sette_service.jobs.rollback_guard import RollbackGuard
 from sette_service.recovery.install import add_labels
 from sette_service.recovery.report import Report
 from sette_service.recovery.run import Site, opened
 from sette_service.recovery.scan import Book, scan
 from sette_service.runtime.settings import CannotStart, Settings
+from sette_service.runtime.tasks import Tasks
 from sette_service.store import keyspace, restore, side_records
 from sette_service.store.backlog import Backlog
-from sette_service.store.store import Commit, Done
+from sette_service.store.commits import Commit
 from sette_service.store.troubles import Troubles
 
 _REASON = "its state in Redis could not be read"
@@ -100,16 +102,17 @@ async def _rebuilt(site: Site, book: Book, head: bytes, report: Report) -> Commi
     # The names may be on a primary that is down, and come back with each player's next move.
     with contextlib.suppress(Refusal):
         await add_labels(site.store, site.archive, keys, snapshot)
-    commit = Commit(head, 0, 0, b"", b"", 0, b"", repairs=1)
-    if not (snapshot.table and snapshot.table.commitment and not snapshot.seed):
-        return with_snapshot(commit, keys, book.name, snapshot)[0]
-    order = pb.Command(recover=pb.Recover(began_ms=report.began_ms))
-    record = records.begin(
-        book.name, snapshot, pb.Actor(role=pb.ROLE_SERVICE), order, report.began_ms
-    )
-    records.decide(snapshot, record)
-    report.add(record)
-    return with_record(commit, keys, record, snapshot)[0]
+    commit = Commit(book.name, head, 0, repairs=1)
+    if snapshot.table and snapshot.table.commitment and not snapshot.seed:
+        order = pb.Command(recover=pb.Recover(began_ms=report.began_ms))
+        record = records.begin(
+            book.name, snapshot, pb.Actor(role=pb.ROLE_SERVICE), order, report.began_ms
+        )
+        records.decide(snapshot, record)
+        report.add(record)
+        writes.add_record(commit, keys, record, snapshot)
+    writes.add_snapshot(commit, keys, snapshot)
+    return commit
 
 
 async def _install(site: Site, book: Book, commit: Commit) -> None:
@@ -119,13 +122,15 @@ async def _install(site: Site, book: Book, commit: Commit) -> None:
     if not await store.quarantine(name, "head", commit.expected_head, keyspace.DAMAGED):
         raise changed
     await restore.repair_ids(store, site.keys, name, site.ids.outcome)
-    if not isinstance(
-        await store.commit(name, commit._replace(stamp_ms=store.clock.now_ms())), Done
-    ):
+    commit.stamp_ms = store.clock.now_ms()
+    [reply] = await store.commits.send([commit])
+    if isinstance(reply, Refusal):
+        raise reply
+    if not isinstance(reply, int):
         raise changed
     await store.release(name, repaired=True)
     loader = Loader(store, History(store, site.archive), site.keys, Troubles(store))
-    books = Books(store, loader, Facts(loader.load, store), site.keys, Allowance(0))
+    books = Books(store, loader, Facts(loader.load, store), site.keys, Allowance(0), Tasks())
     change = pb.Controlled(
         what="recover_book", reason=_REASON, before=f"{name} damaged", after=f"{name} rebuilt"
     )

@@ -57,6 +57,13 @@ class Tasks:
         task.add_done_callback(self._finished)
         return task
 
+    def hold(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+        """As `spawn`, but a fault is for the caller to report."""
+        task = asyncio.create_task(work)
+        self._running.add(task)
+        task.add_done_callback(self._running.discard)
+        return task
+
     async def drain(self, timeout_s: float) -> None:
         """Wait for all work, then cancel what is left: another worker's timers will finish it."""
         try:

@@ -1,10 +1,11 @@
 """What waits in Redis for the archive, and trimming it once the archive has it."""
 
 import asyncio
-from collections.abc import Awaitable, Iterable
+from collections.abc import Awaitable, Collection, Iterable
 from typing import Any, NamedTuple
 
 from sette_service.store import keyspace
+from sette_service.store.router import unavailable
 from sette_service.store.store import Store
 
 _NEVER = 2**53
@@ -37,13 +38,12 @@ class Backlog:
         self, age_ms: int, most: int, shards: Iterable[int] | None = None
     ) -> dict[int, Waiting]:
         """By shard, of those that answer."""
-
-        async def one(shard: int) -> Waiting:
-            keys = keyspace.keys(shard, keyspace.REQUESTS, keyspace.BACKLOG, keyspace.SIDE_RECORDS)
-            due, *rest = await self._store.call("backlog", keys, age_ms, most)
-            return Waiting([book.decode(errors="replace") for book in due], *rest)
-
-        return await self._store.each_shard(one, shards)
+        names = keyspace.REQUESTS, keyspace.BACKLOG, keyspace.SIDE_RECORDS
+        found = await self._store.call_shards("backlog", names, age_ms, most, shards=shards)
+        return {
+            shard: Waiting([book.decode(errors="replace") for book in due], *rest)
+            for shard, (due, *rest) in found.items()
+        }
 
     def trim(
         self, position: int, book: str, last: int, head: bytes, last_ms: int
@@ -69,12 +69,12 @@ class Backlog:
             else self._store.write("HDEL", key, why)
         )
 
-    def settle(self, shard: int, checked: int, archived: Iterable[bytes] = ()) -> Awaitable[Any]:
-        """Store how far the archive has been checked, and drop the side records that it has."""
-        keys = keyspace.keys(
-            shard, keyspace.REQUESTS, keyspace.BACKLOG, keyspace.SIDE_RECORDS, keyspace.ROUNDS
-        )
-        return self._store.call("settle", keys, checked, *archived)
+    async def settle(self, shards: Collection[int], checked: int) -> None:
+        """Store how far these shards have been checked against the archive."""
+        names = keyspace.REQUESTS, keyspace.BACKLOG, keyspace.ROUNDS
+        settled = await self._store.call_shards("settle", names, checked, shards=shards)
+        if len(settled) < len(shards):
+            raise unavailable()
 
     async def claim(self, holder: str, lease_ms: int) -> bool:
         """Become, or stay, the worker that archives."""
@@ -103,9 +103,9 @@ class Backlog:
         key = keyspace.key(shard, keyspace.SIDE_RECORDS)
         await asyncio.gather(*(self._store.write("ZADD", key, "XX", 0, m) for m in readable))
 
-    async def discard(self, shard: int, unreadable: Iterable[bytes]) -> None:
+    async def discard(self, shard: int, side_records: Iterable[bytes]) -> None:
         key = keyspace.key(shard, keyspace.SIDE_RECORDS)
-        await asyncio.gather(*(self._store.write("ZREM", key, m) for m in unreadable))
+        await asyncio.gather(*(self._store.write("ZREM", key, m) for m in side_records))
 
     async def side_records(self, about: Iterable[str]) -> list[bytes]:
         """All that wait in the shards of these books or people."""

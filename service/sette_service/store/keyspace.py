@@ -85,4 +85,5 @@ CHECKED = "segments"  # how many of the archive's the shard has been compared wi
 CHECKED_IN_FORMAT_1 = "checked"
 RETIREMENTS = "retirements"  # the archive's count of them at the shard's latest
 REWOUND = "rewound"  # set if the shard's primary went back in time
+CONTROLS = "controls"  # changes with each record of the log or of a player's book in the shard
 OUTRUN = "outrun"  # set while the archive is older than Redis

@@ -6,7 +6,6 @@ are on disk. Where replicas must have them too, each pipeline ends with a write 
 """
 
 import asyncio
-import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -23,8 +22,6 @@ from sette_service.store import keyspace, library
 from sette_service.store.topology import FAILURES, Address, Command, key_in
 
 MAX_PIPELINE = 512
-MIN_INTERVAL_S = 0.008
-_WORTH_A_TRIP = 32
 # The command has not run, and may elsewhere or later. MOVED is a kind of ASK.
 REDIRECTS = (exceptions.AskError, exceptions.TryAgainError)
 
@@ -88,8 +85,6 @@ class Primary:
         self._queue: list[PendingCommand] = []
         self._queued = asyncio.Event()
         self._retired = False
-        self._flushed_s = 0.0
-        self._busy = False
         self._log = log.bind(node="{}:{}".format(*address)) if address[1] else log
 
     def send(self, *command: str | bytes | int) -> asyncio.Future[Any]:
@@ -118,23 +113,9 @@ class Primary:
                 await self._queued.wait()
                 self._queued.clear()
                 while self._queue:
-                    await self._gather()
-                    commits = self._commits_queued()
                     await self._flush()
-                    # One caller who waits for each answer is never kept waiting longer.
-                    self._busy = commits + self._commits_queued() > 1
         finally:
             await self._connection.disconnect(nowait=True)
-
-    def _commits_queued(self) -> int:
-        return sum(pending.guarded for pending in self._queue)
-
-    async def _gather(self) -> None:
-        """A round trip costs more than the commands in it, so a busy worker spaces them out."""
-        early_s = self._flushed_s + MIN_INTERVAL_S - time.monotonic()
-        if early_s > 0 and self._busy and len(self._queue) < _WORTH_A_TRIP:
-            await asyncio.sleep(early_s)
-        self._flushed_s = time.monotonic()
 
     async def _flush(self) -> None:
         batch, self._queue = self._queue[:MAX_PIPELINE], self._queue[MAX_PIPELINE:]

@@ -1,6 +1,7 @@
 """The writes with which a recovery makes Redis agree with the archive."""
 
 import asyncio
+import secrets
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from typing import Any
 
@@ -125,7 +126,7 @@ async def mark_caught_up(store: Store, segments: int | None = None) -> None:
     """The archive is no longer older than Redis. `segments` is its size, if that has shrunk."""
     await _each_shard(store, "HDEL", keyspace.REQUESTS, keyspace.OUTRUN)
     if segments is not None:
-        await _each_shard(store, "HSET", keyspace.REQUESTS, keyspace.CHECKED, segments)
+        await _unfence(store, keyspace.CHECKED, segments)
 
 
 async def mark_checked(store: Store, segments: int, retirements: int) -> None:
@@ -140,12 +141,18 @@ async def mark_checked(store: Store, segments: int, retirements: int) -> None:
     await store.router.send("DEL", keyspace.BROADCAST)
     await _each_shard(store, "HDEL", keyspace.REQUESTS, keyspace.REWOUND, keyspace.OUTRUN)
     counts = (keyspace.RETIREMENTS, retirements, keyspace.CHECKED, segments)
-    await _each_shard(store, "HSET", keyspace.REQUESTS, *counts)
+    await _unfence(store, *counts)
 
 
 async def reopen(store: Store, ours: Identity) -> None:
     await identity.lay_out(store.router, ours)
     await store.router.send("DEL", keyspace.RECOVERING)
+
+
+async def _unfence(store: Store, *fields: str | int) -> None:
+    # Workers that ran all along must read the players' books again.
+    mark = (keyspace.CONTROLS, secrets.token_hex(8))
+    await _each_shard(store, "HSET", keyspace.REQUESTS, *fields, *mark)
 
 
 async def _indexes(store: Store, book: str, snapshot: Snapshot) -> list[Awaitable[Any]]:

@@ -35,13 +35,9 @@ async def count_if_retired(store: Store, book: str, permanent_id: bytes = b"") -
 
 async def candidates(store: Store, before_ms: int, most: int) -> dict[int, list[str]]:
     """By shard, of those that answer."""
-
-    async def read(shard: int) -> list[str]:
-        query = (0, max(before_ms, 0), "BYSCORE", "LIMIT", 0, most)
-        due = await store.router.send("ZRANGE", keyspace.key(shard, keyspace.RETIRING), *query)
-        return [book.decode(errors="replace") for book in due]
-
-    return await store.each_shard(read)
+    query = (0, max(before_ms, 0), "BYSCORE", "LIMIT", 0, most)
+    found = await store.read_shards("ZRANGE", keyspace.RETIRING, *query)
+    return {shard: [book.decode(errors="replace") for book in due] for shard, due in found.items()}
 
 
 async def inspect(store: Store, book: str) -> Inspected:
@@ -88,8 +84,7 @@ def remember(store: Store, book: str, retirement: int, ids: Iterable[bytes]) -> 
 
 async def compact(store: Store) -> None:
     """Give back what the shards' indexes took at their busiest."""
-    indexes = (*keyspace.BY_TIME, *keyspace.BY_NAME)
-    await store.each_shard(lambda shard: store.call("compact", keyspace.keys(shard, *indexes)))
+    await store.call_shards("compact", (*keyspace.BY_TIME, *keyspace.BY_NAME))
 
 
 def _filter_keys(store: Store, book: str) -> list[str]:

@@ -62,6 +62,7 @@ class Router:
         self._suspect = asyncio.Event()
         self._pipelines = asyncio.TaskGroup()
         self._reached = True
+        self._reported = ""
 
     @property
     def up(self) -> bool:
@@ -96,6 +97,12 @@ class Router:
         else:
             self._route(pending)
         return pending.reply
+
+    def report(self, error: Exception) -> None:
+        """Of one of several jobs in a call, which failed alone."""
+        if (cause := str(error)[:200]) != self._reported:
+            self._reported = cause
+            log.error("store error", cause=cause)
 
     def primary_of(self, shard: int) -> Primary | None:
         address = self._topology.owner(keyspace.key(shard, "").encode())

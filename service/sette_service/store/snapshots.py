@@ -74,6 +74,16 @@ def seal_outcome(keys: KeyRing, book: str, outcome: Outcome) -> bytes:
     return keys.seal(book, b"outcome", pad(plain) if outcome.reason else pad(plain, 1))
 
 
+def plain_outcome(sequence: int) -> bytes:
+    """A success that is kept only for minutes. Its record says the rest, and holds no secret."""
+    return b"%d" % sequence
+
+
+def sequence_in(outcome: bytes) -> int:
+    """Zero if the outcome is a sealed one."""
+    return int(outcome) if outcome.isdigit() else 0
+
+
 def unseal_outcome(keys: KeyRing, book: str, sealed: bytes) -> Outcome:
     return _read(_decode_outcome, unpad(keys.unseal(book, b"outcome", sealed)), OUTCOME_VERSION)
 

@@ -5,115 +5,19 @@ import contextlib
 import functools
 import heapq
 import itertools
-import zlib
-from collections.abc import Awaitable, Callable, Iterable
-from typing import Any, Literal, NamedTuple, TypeVar
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from typing import Any, NamedTuple, TypeVar
 
 from sette import v1 as pb
 from sette_book.refusal import Refusal
 from sette_service.store import keyspace, library
 from sette_service.store.clock import Clock
+from sette_service.store.commits import Commits, checksum_of
 from sette_service.store.indexes import PARKED_MS
 from sette_service.store.pipeline import Primary
 from sette_service.store.router import Router, unavailable
 
-_COMMIT = f"{library.NAME}_commit"
-_COMMIT_KEYS = (
-    keyspace.REQUESTS,
-    keyspace.EXPIRIES,
-    keyspace.WAKES,
-    keyspace.BOOKS,
-    keyspace.LOBBY,
-    keyspace.BACKLOG,
-    keyspace.ROUNDS,
-    keyspace.SIDE_RECORDS,
-    keyspace.TAGS,
-    keyspace.RETIRING,
-    keyspace.RETIRED,
-)
-
-_CACHED_BOOKS = 16_384
-
 T = TypeVar("T")
-
-
-class Commit(NamedTuple):
-    """The arguments of the commit function, in its order. A refusal has no record."""
-
-    expected_head: bytes
-    stamp_ms: int
-    not_before_ms: int
-    request_id: bytes
-    permanent_id: bytes
-    # Whether to keep the outcome under `permanent_id`, or only to look there.
-    is_permanent: int
-    # Empty if the request is only to be looked for, and not remembered.
-    outcome: bytes
-    # A shard that went back in time moves no money at all. One that has outrun the archive only
-    # takes no risk, which is new money or a new bet.
-    exposure: Literal["", "money", "risk"] = ""
-    # After `Retired`: its count of retirements, and the book's head in the archive.
-    looked_up: int = -1
-    archived_head: bytes = b""
-    # Whether it replaces the snapshot of a quarantined book.
-    repairs: int = 0
-    record: bytes = b""
-    head: bytes = b""
-    checksum: int = 0
-    sequence: int = 0
-    snapshot: bytes = b""
-    wake_ms: int = 0
-    listing: Literal["", "list", "unlist"] = ""
-    tags: str = ""
-    is_retirable: int = 0
-    # An encoded `RoundRow`, if the record ends a round.
-    round: bytes = b""
-    round_ms: int = 0
-    # For a seat's refused action: the seat, the table's draw, and the side record to keep.
-    seat: int = 0
-    draw: int = 0
-    side_record: bytes = b""
-
-
-class Done(NamedTuple):
-    # How many workers are subscribed to the book.
-    listeners: int
-
-
-class Known(NamedTuple):
-    """The request was decided before."""
-
-    snapshot: bytes | None
-    outcome: bytes
-    by_permanent_id: bool
-
-
-class Stale(NamedTuple):
-    """The book has moved on."""
-
-    snapshot: bytes | None
-
-
-class Retired(NamedTuple):
-    """The book or the permanent id may be in the archive, which must be asked."""
-
-    snapshot: bytes | None
-    retirements: int
-
-
-class Halted(NamedTuple):
-    """The shard takes no command of this exposure."""
-
-    # `keyspace.REWOUND` or `keyspace.OUTRUN`.
-    why: str
-
-
-class Skewed(NamedTuple):
-    """The time stamp was off. The clock has been set right."""
-
-
-class Quarantined(NamedTuple):
-    """The book takes no command."""
 
 
 class StoredBook(NamedTuple):
@@ -125,11 +29,6 @@ class StoredBook(NamedTuple):
     @property
     def has_diverged(self) -> bool:
         return self.stopped == keyspace.DIVERGED
-
-
-def checksum_of(record: bytes, head: bytes) -> int:
-    """The head is the hash of the record's body alone, and says nothing of its signature."""
-    return zlib.crc32(head, zlib.crc32(record))
 
 
 def _sound(entries: list[Any]) -> list[bytes]:
@@ -147,6 +46,11 @@ def _text(name: bytes) -> str:
     return name.decode(errors="replace")
 
 
+@functools.lru_cache(maxsize=1_024)
+def _keys_of(shards: tuple[int, ...], names: tuple[str, ...]) -> list[str]:
+    return [keyspace.key(shard, name) for shard in shards for name in names]
+
+
 def parse_info(reply: bytes) -> dict[str, str]:
     return dict(line.split(":", 1) for line in reply.decode().splitlines() if ":" in line)
 
@@ -158,51 +62,14 @@ class Store:
         self.clock = Clock()
         # Whether Redis is over the memory mark, so that no new round may start.
         self.memory_full = False
-        self._commit_keys = [
-            [keyspace.key(shard, name) for name in _COMMIT_KEYS] for shard in range(shards)
-        ]
-        # Each commit needs them, and most are to a book that has just had one.
-        self.channel = functools.lru_cache(_CACHED_BOOKS)(self._channel)
-        self._call_on = functools.lru_cache(_CACHED_BOOKS)(self._commit_call)
+        self.commits = Commits(router, shards, self.clock)
+        self.channel = self.commits.channel
 
     def shard_of(self, book: str) -> int:
         return keyspace.shard_of(book, self.shards)
 
     def shards_on(self, primary: Primary) -> list[int]:
         return [shard for shard in range(self.shards) if self.router.primary_of(shard) is primary]
-
-    def _channel(self, book: str) -> str:
-        return keyspace.channel(self.shard_of(book), self.router.database, book)
-
-    def _commit_call(self, book: str) -> tuple[str | int, ...]:
-        shard = self.shard_of(book)
-        keys = (
-            keyspace.book_key(shard, book),
-            keyspace.chain_key(shard, book),
-            *self._commit_keys[shard],
-        )
-        return "FCALL", _COMMIT, len(keys), *keys, book, self.channel(book)
-
-    async def commit(
-        self, book: str, commit: Commit
-    ) -> Done | Known | Stale | Retired | Halted | Skewed | Quarantined:
-        match await self.router.send(*self._call_on(book), *commit, guarded=True):
-            case [b"done", listeners]:
-                return Done(listeners)
-            case [b"stale", snapshot]:
-                return Stale(snapshot)
-            case [b"known", snapshot, outcome, under]:
-                return Known(snapshot, outcome, under == b"permanent")
-            case [b"retired", snapshot, retirements]:
-                return Retired(snapshot, int(retirements))
-            case [b"halted", why]:
-                return Halted(why.decode())
-            case [b"skewed", now_ms]:
-                self.clock.set(now_ms)
-                return Skewed()
-            case [b"quarantined"]:
-                return Quarantined()
-        raise unavailable()
 
     async def each_shard(
         self, read: Callable[[int], Awaitable[T]], shards: Iterable[int] | None = None
@@ -218,6 +85,35 @@ class Store:
         if not found:
             raise unavailable()
         return found
+
+    async def call_shards(
+        self,
+        function: str,
+        names: Sequence[str],
+        *args: str | bytes | int,
+        shards: Iterable[int] | None = None,
+    ) -> dict[int, Any]:
+        """As `each_shard`, for a function of a shard's own keys. Off a cluster it is one call."""
+        wanted = tuple(range(self.shards) if shards is None else shards)
+        groups = [(shard,) for shard in wanted] if self.router.clustered else [wanted]
+        calls = [
+            self.call(function, _keys_of(group, tuple(names)), len(group), *args)
+            for group in groups
+        ]
+        found = {}
+        for group, call in zip(groups, calls, strict=True):
+            with contextlib.suppress(Refusal):
+                for shard, reply in zip(group, await call, strict=True):
+                    if isinstance(reply, Exception):
+                        self.router.report(reply)
+                    else:
+                        found[shard] = reply
+        if not found:
+            raise unavailable()
+        return found
+
+    def read_shards(self, command: str, name: str, *args: str | int) -> Awaitable[dict[int, Any]]:
+        return self.call_shards("read", [name], command, *args)
 
     async def quarantine(self, book: str, field: str | bytes, value: bytes, why: str) -> bool:
         """Stop the book if this field of it, such as `head`, still has this value."""
@@ -239,20 +135,23 @@ class Store:
         texts = [_text(text) for shard in shards.values() for text in shard]
         return dict(zip(texts[::2], texts[1::2], strict=True))
 
-    async def lease(self, shard: int, lease_ms: int, most: int, *, parked: bool) -> list[str]:
-        """Books whose wake time has come. Each is this worker's to attend to for `lease_ms`.
+    async def lease(
+        self, lease_ms: int, most: int, *, parked: bool, shards: Iterable[int] | None = None
+    ) -> dict[int, list[str]]:
+        """Each shard's books whose wake time has come, which are this worker's for `lease_ms`.
 
         It also forgets the request ids that have expired.
         """
-        keys = keyspace.keys(shard, keyspace.WAKES, keyspace.REQUESTS, keyspace.EXPIRIES)
+        names = keyspace.WAKES, keyspace.REQUESTS, keyspace.EXPIRIES
         origins = (0, PARKED_MS) if parked else (0,)
-        return list(map(_text, await self.call("lease", keys, lease_ms, most, *origins)))
+        found = await self.call_shards("lease", names, lease_ms, most, *origins, shards=shards)
+        return {shard: list(map(_text, due)) for shard, due in found.items() if due}
 
-    async def due(self, shard: int, by_ms: int, most: int) -> list[str]:
+    async def due(self, by_ms: int, most: int) -> list[list[str]]:
         """As `lease`, but only to look."""
-        key = keyspace.key(shard, keyspace.WAKES)
-        due = await self.router.send("ZRANGE", key, 0, by_ms, "BYSCORE", "LIMIT", 0, most)
-        return list(map(_text, due))
+        query = (0, by_ms, "BYSCORE", "LIMIT", 0, most)
+        found = await self.read_shards("ZRANGE", keyspace.WAKES, *query)
+        return [list(map(_text, due)) for due in found.values()]
 
     async def snapshot(self, book: str) -> bytes | None:
         snapshot: bytes | None = await self._field(book, "snapshot")
@@ -316,9 +215,7 @@ class Store:
         Unless it must be `whole`, shards that do not answer are left out.
         """
         query = (f"({after}", "+", "BYLEX", "LIMIT", 0, most)
-        shards = await self.each_shard(
-            lambda n: self.router.send("ZRANGE", keyspace.key(n, index), *query)
-        )
+        shards = await self.read_shards("ZRANGE", index, *query)
         if whole and len(shards) < self.shards:
             raise unavailable()
         return list(map(_text, itertools.islice(heapq.merge(*shards.values()), most)))

@@ -5,7 +5,7 @@ import asyncio
 import contextlib
 import time
 from collections.abc import AsyncGenerator, Awaitable, Callable
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeAlias
 
 import structlog
 from google.protobuf.message import DecodeError, Message
@@ -13,18 +13,24 @@ from google.protobuf.message import DecodeError, Message
 from sette import v1 as pb
 from sette_book.names import MAX_ID_CHARACTERS, check_foreign_id, check_id
 from sette_book.refusal import Refusal
+from sette_game import proto_splice
 from sette_service.api.routes import Route
 from sette_service.auth.tokens import ROLES, Authenticator, Caller
+from sette_service.commit.requests import Result
 from sette_service.runtime import logs, metrics
 from sette_service.services import Services
 from sette_service.transport.rate_limits import RateLimits
 from sette_service.transport.strangers import Strangers
+from sette_service.watch import updates
 
-T = TypeVar("T")
+Outcome: TypeAlias = Message | Result | bytes | Refusal
 # Says whose a token is, in place of the authenticator.
 Identify: TypeAlias = Callable[[str], Awaitable[Caller]]
 
 MAX_REQUEST_BYTES = 64 * 1024
+
+# Every response that holds only an update has it under the same number.
+_as_update = proto_splice.field(pb.ActResponse.UPDATE_FIELD_NUMBER)
 
 # A peer can have these without end, as they come before any caller's rate is counted.
 _RATIONED = {
@@ -60,81 +66,115 @@ class Dispatcher:
         for listener in self.on_close:
             listener()
 
-    async def screen(self, route: Route, token: str) -> None:
-        """Refuse a bad token before the request is read, and count that as the call."""
+    async def screen(
+        self,
+        route: Route,
+        token: str,
+        request: Message | None = None,
+        identify: Identify | None = None,
+    ) -> Caller:
+        """Whose the token is. A bad one is refused, and that counts as the call."""
         began_s = time.perf_counter()
         try:
             if self.closed:
                 raise shutting_down()
-            await self.authenticator.caller(token)
+            return await (identify or self.authenticator.caller)(token)
         except Exception as error:
-            refusal = refusal_for(route, route.request_type(), error)
+            refusal = refusal_for(route, request or route.request_type(), error)
             metrics.count_call(route.name, refusal.reason, time.perf_counter() - began_s)
             raise refusal from None
 
-    async def call(self, route: Route, token: str, payload: bytes) -> Message:
-        """A unary call, from its encoded request."""
-        request = route.request_type()
-        work = self.serve(route, token, request, route.handler, payload)
-        # A caller who hangs up must not cut short what follows a commit.
-        response: Message = await (
-            asyncio.shield(self.services.tasks.spawn(work)) if route.changes else work
-        )
-        return response
+    async def call(self, route: Route, token: str, payload: bytes) -> bytes:
+        """A unary call, from its encoded request to its encoded response."""
+        caller = self.authenticator.known(token) or await self.screen(route, token)
+        ended: asyncio.Future[Outcome] = asyncio.Future()
 
-    async def serve(
+        def on_end(outcome: Outcome) -> None:
+            if not ended.cancelled():
+                ended.set_result(outcome)
+
+        work = self.start(route, caller, route.request_type(), payload, on_end)
+        try:
+            outcome = await ended
+        except asyncio.CancelledError:
+            # A caller who hangs up must not cut short what follows a commit.
+            if not route.changes:
+                work.cancel()
+            raise
+        if isinstance(outcome, Refusal):
+            raise outcome
+        return self._encode(caller, outcome)
+
+    def start(
         self,
         route: Route,
-        token: str,
+        caller: Caller,
         request: Message,
-        handler: Callable[[Services, Caller, Any], Awaitable[T]],
-        payload: bytes | None = None,
-        identify: Identify | None = None,
-    ) -> T:
-        began_s, reason = time.perf_counter(), pb.REASON_UNSPECIFIED
-        self.limits.calls_in_flight += 1
+        payload: bytes | None,
+        on_end: Callable[[Outcome], None],
+    ) -> asyncio.Future[Any]:
+        """Begin a call that has one answer, which `on_end` is given in a later turn of the loop."""
+        began_s = time.perf_counter()
+        work: asyncio.Future[Any]
         try:
-            return await handler(
-                self.services, await self.admit(route, token, request, payload, identify), request
-            )
+            self.admit(route, caller, request, payload)
+            begun = route.handler(self.services, caller, request)
+            work = begun if isinstance(begun, asyncio.Future) else self.services.tasks.hold(begun)
         except Exception as error:
-            refusal = refusal_for(route, request, error)
-            reason = refusal.reason
-            raise refusal from None
-        finally:
-            self.limits.calls_in_flight -= 1
-            metrics.count_call(route.name, reason, time.perf_counter() - began_s)
+            work = asyncio.Future()
+            work.set_exception(error)
 
-    async def stream(
-        self, route: Route, token: str, payload: bytes
-    ) -> AsyncGenerator[Message, None]:
+        def end(done: asyncio.Future[Any]) -> None:
+            self.limits.calls_in_flight -= 1
+            reason = pb.REASON_UNSPECIFIED
+            if done.cancelled():
+                outcome = shutting_down()
+            elif error := done.exception():
+                refusal = refusal_for(route, request, error)
+                # Without its traceback, which would keep a whole frame until the peer reads.
+                outcome, reason = Refusal(refusal.reason, refusal.detail), refusal.reason
+            else:
+                outcome = done.result()
+            metrics.count_call(route.name, reason, time.perf_counter() - began_s)
+            on_end(outcome)
+
+        self.limits.calls_in_flight += 1
+        work.add_done_callback(end)
+        return work
+
+    def update_in(self, caller: Caller, response: Result | bytes) -> bytes:
+        if isinstance(response, bytes):
+            return response
+        return updates.answer(caller, response, self.services.now_ms())
+
+    def _encode(self, caller: Caller, response: Message | Result | bytes) -> bytes:
+        if isinstance(response, Message):
+            return response.SerializeToString()
+        return _as_update(self.update_in(caller, response))
+
+    async def stream(self, route: Route, token: str, payload: bytes) -> AsyncGenerator[bytes, None]:
         request = route.request_type()
         try:
-            caller = await self.admit(route, token, request, payload)
+            caller = await self.authenticator.caller(token)
+            self.admit(route, caller, request, payload)
             self.limits.open_stream(caller)
             try:
                 async with contextlib.aclosing(
                     route.handler(self.services, caller, request)
                 ) as stream:
                     async for response in stream:
-                        yield response
+                        yield self._encode(caller, response)
             finally:
                 self.limits.close_stream(caller)
         except Exception as error:
             raise refusal_for(route, request, error) from None
 
-    async def admit(
-        self,
-        route: Route,
-        token: str,
-        request: Message,
-        payload: bytes | None = None,
-        identify: Identify | None = None,
-    ) -> Caller:
+    def admit(
+        self, route: Route, caller: Caller, request: Message, payload: bytes | None = None
+    ) -> None:
         """A payload, if there is one, is parsed into `request`."""
         if self.closed:
             raise shutting_down()
-        caller = await (identify or self.authenticator.caller)(token)
         self.limits.admit(caller)
         if caller.role not in route.roles:
             roles = " or ".join(name for name, role in ROLES.items() if role in route.roles)
@@ -143,7 +183,8 @@ class Dispatcher:
             detail = f"a request may have {MAX_REQUEST_BYTES} bytes, not {size}"
             raise Refusal(pb.REASON_MESSAGE_TOO_LARGE, detail)
         try:
-            request.MergeFromString(payload or b"")
+            if payload:
+                request.MergeFromString(payload)
         except DecodeError:
             raise Refusal(pb.REASON_MALFORMED_REQUEST, f"this is no {route.name}Request") from None
         # They would otherwise ride into the chain, where nothing can be erased.
@@ -151,13 +192,14 @@ class Dispatcher:
         if route.changes:
             check_id("request_id", getattr(request, "request_id", ""))
             self._remember_people(caller, request)
-        return caller
 
     def _remember_people(self, caller: Caller, request: Message) -> None:
         sitting = isinstance(request, pb.SitRequest)
         self.services.people.remember(
             caller.id, caller.subject, caller.label.name, caller.expires_s, again=sitting
         )
+        if caller.role != pb.ROLE_OPERATOR:
+            return
         subject = ""
         if isinstance(request, pb.DepositRequest):
             subject = request.wallet.player
@@ -166,7 +208,7 @@ class Dispatcher:
             isinstance(request, pb.RestrictPlayerRequest) and request.restriction
         ):
             subject = request.player.player
-        if subject and caller.role == pb.ROLE_OPERATOR:
+        if subject:
             self.services.people.remember(
                 self.services.keys.opaque_id(check_foreign_id("player", subject)), subject
             )
@@ -182,7 +224,7 @@ def shutting_down() -> Refusal:
     return Refusal(pb.REASON_SHUTTING_DOWN, "this worker is shutting down")
 
 
-def refusal_for(route: Route, request: Message, error: Exception) -> Refusal:
+def refusal_for(route: Route, request: Message, error: BaseException) -> Refusal:
     """Log what went wrong, and give what the caller may know of it."""
     about: dict[str, str | int] = {"rpc": route.name}
     for name, field in (("request_id", "request_id"), ("table", "table_id")):

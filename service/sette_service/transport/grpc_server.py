@@ -106,7 +106,7 @@ def _handlers(dispatcher: Dispatcher, service: ServiceDescriptor) -> grpc.Generi
 async def _unary(dispatcher: Dispatcher, route: Route, context: Any) -> bytes:
     await dispatcher.screen(route, token := _token(context))
     payload = await grpc_calls.read_request(context)
-    return (await dispatcher.call(route, token, payload)).SerializeToString()
+    return await dispatcher.call(route, token, payload)
 
 
 async def _stream(dispatcher: Dispatcher, route: Route, context: Any) -> None:
@@ -114,7 +114,7 @@ async def _stream(dispatcher: Dispatcher, route: Route, context: Any) -> None:
     payload = await grpc_calls.read_request(context)
     async with contextlib.aclosing(dispatcher.stream(route, token, payload)) as responses:
         async for response in responses:
-            await context.write(response.SerializeToString())
+            await context.write(response)
 
 
 async def _play(dispatcher: Dispatcher, context: Any) -> None:

@@ -30,6 +30,13 @@ class PlayPeer:
         # So that no stranger can slow a gateway down.
         self._own_pace = Pace()
 
+    def known(self, token: str) -> Caller | None:
+        """As `identify`, where that has nothing to wait for or to count."""
+        if self._owner and (caller := self._dispatcher.authenticator.known(token)):
+            self.used_s = time.monotonic()
+            return caller
+        return None
+
     async def identify(self, token: str) -> Caller:
         try:
             caller = await self._dispatcher.authenticator.caller(token)

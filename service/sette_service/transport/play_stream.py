@@ -2,25 +2,23 @@
 
 import asyncio
 import contextlib
+import functools
 import time
 from collections import deque
 from collections.abc import Awaitable, Callable, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 from google.protobuf.message import DecodeError
 
 from sette import v1 as pb
 from sette_book.refusal import Refusal
-from sette_service.api import tables
-from sette_service.api.routes import ROUTES
+from sette_game import proto_splice
+from sette_service.api.routes import ROUTES, Route
 from sette_service.auth.tokens import Caller
-from sette_service.commit.submit import Result
-from sette_service.services import Services
 from sette_service.transport import errors
-from sette_service.transport.dispatch import Dispatcher, shutting_down
+from sette_service.transport.dispatch import Dispatcher, Outcome, shutting_down
 from sette_service.transport.play_peer import PlayPeer
 from sette_service.transport.play_watches import PlayWatches
-from sette_service.watch import updates
 
 MAX_FRAME_BYTES = 1024 * 1024
 # Over twice as many as fit with their tokens. Empty ones take far more room parsed than sent.
@@ -37,9 +35,14 @@ _ROUTES = {
     "top_up": ROUTES["TopUp"],
     "get_table": ROUTES["GetTable"],
 }
+_ACT = _ROUTES["act"]
 
-# An action's update is built only if the frame that answers it does not already bring one.
-Outcome: TypeAlias = tuple[Caller, Result] | pb.Update | Refusal
+_as_answer = proto_splice.field(pb.PlayResponse.ANSWERS_FIELD_NUMBER)
+_as_call = proto_splice.number_field(pb.Answer.CALL_FIELD_NUMBER)
+_as_update = proto_splice.field(pb.Answer.UPDATE_FIELD_NUMBER)
+_as_delivered = proto_splice.field(pb.Answer.DELIVERED_FIELD_NUMBER)
+_as_watch = proto_splice.number_field(pb.Delivered.WATCH_FIELD_NUMBER)
+_as_sequence = proto_splice.number_field(pb.Delivered.SEQUENCE_FIELD_NUMBER)
 
 
 class PlayStream:
@@ -49,7 +52,7 @@ class PlayStream:
         self._visit = dispatcher.strangers.visit("the stream had no caller admitted in")
         self._peer = PlayPeer(dispatcher, self._visit)
         self._watches = PlayWatches(dispatcher, self._peer.identify, self._woken.set)
-        self._outcomes: deque[tuple[int, Outcome]] = deque()
+        self._outcomes: deque[tuple[int, Route | None, Caller | None, Outcome]] = deque()
         self._open_calls = 0
         self._written = asyncio.Event()
         self._idle_check: asyncio.TimerHandle | None = None
@@ -116,72 +119,66 @@ class PlayStream:
                 while self._open_calls + self._watches.backlog >= MAX_OPEN_CALLS:
                     self._written.clear()
                     await self._written.wait()
-                await self._take(call)
+                kind = call.WhichOneof("kind")
+                if kind in _ROUTES and (caller := peer.known(call.token)):
+                    self._open_calls += 1
+                    self._start(call, kind, caller)
+                else:
+                    await self._take(call, kind)
 
-    async def _take(self, call: pb.Call) -> None:
-        match kind := call.WhichOneof("kind"):
+    async def _take(self, call: pb.Call, kind: str | None) -> None:
+        match kind:
             case "watch" if call.call not in self._watches:
                 self._watches.open(call.call, call.token, call.watch)
             case "renew":
                 await self._watches.renew(call.call, call.token)
             case "unwatch":
                 self._watches.end(call.call)
-            case _:
-                if kind not in _ROUTES:
-                    self._peer.count_bad_call()
+            case str() if kind in _ROUTES:
                 self._open_calls += 1
-                # As a task of the worker's, since it must finish even if the stream breaks.
-                self._dispatcher.services.tasks.spawn(self._serve(call, kind))
-
-    async def _serve(self, call: pb.Call, kind: str | None) -> None:
-        outcome: Outcome
-        try:
-            if kind not in _ROUTES:
+                # A new token may have to wait for its issuer's keys, and must hold up no other.
+                self._dispatcher.services.tasks.spawn(self._identify_and_start(call, kind))
+            case _:
+                self._peer.count_bad_call()
+                self._open_calls += 1
                 detail = "the call is of no known kind, or has the number of an open watch"
-                raise Refusal(pb.REASON_MALFORMED_REQUEST, detail)
-            route, request = _ROUTES[kind], getattr(call, kind)
-            serve, identify = self._dispatcher.serve, self._peer.identify
-            if kind == "act":
-                outcome = await serve(route, call.token, request, _act, None, identify)
-            else:
-                response: Any = await serve(
-                    route, call.token, request, route.handler, None, identify
-                )
-                outcome = response.update
+                self._end(call.call, None, None, Refusal(pb.REASON_MALFORMED_REQUEST, detail))
+
+    async def _identify_and_start(self, call: pb.Call, kind: str) -> None:
+        route, request, identify = _ROUTES[kind], getattr(call, kind), self._peer.identify
+        try:
+            caller = await self._dispatcher.screen(route, call.token, request, identify)
         except Refusal as refusal:
             # Without its traceback, which would keep the whole frame until the peer reads.
-            outcome = Refusal(refusal.reason, refusal.detail)
-        self._outcomes.append((call.call, outcome))
+            self._end(call.call, route, None, Refusal(refusal.reason, refusal.detail))
+        else:
+            self._start(call, kind, caller)
+
+    def _start(self, call: pb.Call, kind: str, caller: Caller) -> None:
+        route = _ROUTES[kind]
+        on_end = functools.partial(self._end, call.call, route, caller)
+        self._dispatcher.start(route, caller, getattr(call, kind), None, on_end)
+
+    def _end(self, call: int, route: Route | None, caller: Caller | None, outcome: Outcome) -> None:
+        self._outcomes.append((call, route, caller, outcome))
         self._woken.set()
 
     def _frame(self) -> bytes:
-        frame = pb.PlayResponse()
-        broadcasts = self._watches.fill(frame)
+        fields = self._watches.take()
         for _ in range(min(len(self._outcomes), MAX_ANSWERS_PER_FRAME)):
-            call, outcome = self._outcomes.popleft()
             self._open_calls -= 1
-            self._answer(frame.answers.add(call=call), outcome)
-        return broadcasts + frame.SerializeToString()
+            fields.append(_as_answer(self._answer(*self._outcomes.popleft())))
+        return b"".join(fields)
 
-    def _answer(self, answer: pb.Answer, outcome: Outcome) -> None:
-        if isinstance(outcome, tuple):
-            caller, result = outcome
-            sequence = result.record.sequence
-            watch, sent = self._watches.delivered.get((result.record.book, caller.id), (0, ()))
-            if sequence in sent:
-                answer.delivered.watch, answer.delivered.sequence = watch, sequence
-            else:
-                answer.update.MergeFromString(
-                    updates.answer(caller, result, self._dispatcher.services.now_ms())
-                )
-        elif isinstance(outcome, Refusal):
-            answer.failure.CopyFrom(errors.failure_of(outcome))
-        else:
-            answer.update.CopyFrom(outcome)
-
-
-async def _act(services: Services, caller: Caller, request: pb.ActRequest) -> tuple[Caller, Result]:
-    return caller, await tables.submit_action(services, caller, request)
+    def _answer(self, call: int, route: Route | None, caller: Caller | None, outcome: Any) -> bytes:
+        if caller is None or isinstance(outcome, Refusal):
+            return pb.Answer(call=call, failure=errors.failure_of(outcome)).SerializeToString()
+        if route is _ACT:
+            # Its update is built only if this frame does not bring one already.
+            book, sequence = outcome.record.book, outcome.record.sequence
+            if (watch := self._watches.bringing(book, sequence, caller.id)) is not None:
+                return _as_call(call) + _as_delivered(_as_watch(watch) + _as_sequence(sequence))
+        return _as_call(call) + _as_update(self._dispatcher.update_in(caller, outcome))
 
 
 def _calls_in(frame: bytes) -> Sequence[pb.Call]:

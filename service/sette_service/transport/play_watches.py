@@ -6,12 +6,12 @@ from collections.abc import Callable
 
 from sette import v1 as pb
 from sette_book.refusal import Refusal
+from sette_game import proto_splice
 from sette_service.api.routes import ROUTES
 from sette_service.auth.tokens import Caller
 from sette_service.transport import errors
 from sette_service.transport.dispatch import Dispatcher, Identify, refusal_for
-from sette_service.watch import proto_splice
-from sette_service.watch.watches import MAX_CHANGES_PER_FRAME, Watch, Watches
+from sette_service.watch.watches import MAX_CHANGES_PER_FRAME, Delivery, Watch, Watches
 
 _WATCH = ROUTES["Watch"]
 _as_broadcast = proto_splice.field(pb.PlayResponse.BROADCASTS_FIELD_NUMBER)
@@ -29,8 +29,8 @@ class PlayWatches:
         self._watches = Watches(dispatcher.services.hub, wake, self._on_end)
         self._ended: deque[pb.Answer] = deque()
         self.end, self.close = self._watches.end, self._watches.close
-        # For the last frame: by book and caller, the watch served and the changes that it got.
-        self.delivered: dict[tuple[str, str], tuple[int, range]] = {}
+        # What the last frame brought, by book.
+        self._delivered: dict[str, list[Delivery]] = {}
 
     def __contains__(self, call: int) -> bool:
         return call in self._watches.by_call
@@ -50,7 +50,8 @@ class PlayWatches:
 
     def open(self, call: int, token: str, request: pb.WatchRequest) -> None:
         async def admit() -> Caller:
-            caller = await self._dispatcher.admit(_WATCH, token, request, None, self._identify)
+            caller = await self._identify(token)
+            self._dispatcher.admit(_WATCH, caller, request)
             self._dispatcher.limits.open_stream(caller)
             return caller
 
@@ -66,22 +67,31 @@ class PlayWatches:
         except Refusal as refusal:
             self.end(call, refusal)
 
-    def fill(self, frame: pb.PlayResponse) -> bytes:
-        """Add the answers of ended watches to a frame, and give its broadcasts, encoded."""
-        self.delivered = {}
-        broadcasts = []
-        for book, sequences, update, recipients in self._watches.take():
-            parts = [_as_update(update)]
-            for watch, seat in recipients:
+    def take(self) -> list[bytes]:
+        """The next frame's broadcasts, and the answers of ended watches, as its encoded fields."""
+        self._delivered, fields = {}, []
+        for delivery in self._watches.take():
+            parts = [_as_update(delivery.update)]
+            for watch, seat in delivery.recipients:
                 address = _address(watch.call)
                 parts.append(_as_recipient(address if seat is None else address + _as_seat(seat)))
-                # An update from the chain has an older view than the answer must bring.
-                if watch.caller and watch.caller.role == pb.ROLE_PLAYER and not watch.task:
-                    self.delivered[book, watch.caller.id] = watch.call, sequences
-            broadcasts.append(_as_broadcast(b"".join(parts)))
-        for _ in range(min(len(self._ended), MAX_CHANGES_PER_FRAME)):
-            frame.answers.append(self._ended.popleft())
-        return b"".join(broadcasts)
+            fields.append(_as_broadcast(b"".join(parts)))
+            self._delivered.setdefault(delivery.book, []).append(delivery)
+        if self._ended:
+            count = min(len(self._ended), MAX_CHANGES_PER_FRAME)
+            answers = [self._ended.popleft() for _ in range(count)]
+            fields.append(pb.PlayResponse(answers=answers).SerializeToString())
+        return fields
+
+    def bringing(self, book: str, sequence: int, player_id: str) -> int | None:
+        """The player's watch to which the frame just taken brings this change, if there is one."""
+        for delivery in self._delivered.get(book, ()):
+            if sequence in delivery.sequences:
+                for watch, _ in delivery.recipients:
+                    # An update from the chain has an older view than the answer must bring.
+                    if watch.player_id == player_id and not watch.task:
+                        return watch.call
+        return None
 
     def _on_end(self, watch: Watch, why: Exception | None) -> None:
         failure = errors.failure_of(refusal_for(_WATCH, watch.request, why)) if why else None

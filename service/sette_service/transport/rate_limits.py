@@ -1,12 +1,12 @@
 """What one worker takes on, from one caller and in all. Past that it sheds."""
 
-import time
 from collections import Counter
 
 from sette import v1 as pb
 from sette_book.refusal import Refusal
 from sette_service.auth.tokens import Caller
 from sette_service.runtime import metrics
+from sette_service.runtime.buckets import Buckets
 
 # A caller who has been quiet may send this many seconds' worth at once.
 BURST_S = 5
@@ -16,15 +16,13 @@ MAX_CALLS_IN_FLIGHT = 8_192
 MAX_STREAMS_PER_PLAYER = 64
 MAX_PLAY_STREAMS_PER_PLAYER = 64
 MAX_STREAMS = 100_000
-_TRACKED_CALLERS = 100_000
 
 
 class RateLimits:
     def __init__(self, calls_per_s: int) -> None:
         self.calls_in_flight = 0
         self._interval_s = 1 / calls_per_s if calls_per_s else 0
-        # When each caller's allowance will be whole again.
-        self._rested_s: dict[str, float] = {}
+        self._buckets = Buckets(BURST_S)
         self._streams: Counter[str] = Counter()
         self._plays: Counter[str] = Counter()
         self._all_streams = 0
@@ -32,14 +30,9 @@ class RateLimits:
     def admit(self, caller: Caller) -> None:
         if self.calls_in_flight >= MAX_CALLS_IN_FLIGHT:
             raise Refusal(pb.REASON_OVERLOADED, "this worker has too many calls waiting")
-        now_s = time.monotonic()
-        rested_s = max(self._rested_s.get(caller.id, now_s), now_s)
-        if rested_s - now_s > BURST_S:
-            raise Refusal(pb.REASON_RATE_LIMITED, "too many calls from this caller")
-        if len(self._rested_s) >= _TRACKED_CALLERS:
-            self._rested_s = {id_: at for id_, at in self._rested_s.items() if at > now_s}
         factor = 1 if caller.role == pb.ROLE_PLAYER else STAFF_RATE_FACTOR
-        self._rested_s[caller.id] = rested_s + self._interval_s / factor
+        if not self._buckets.take(caller.id, self._interval_s / factor):
+            raise Refusal(pb.REASON_RATE_LIMITED, "too many calls from this caller")
 
     def open_stream(self, caller: Caller | None) -> None:
         """A `Play` stream has no caller of its own; each watch on it has."""

@@ -1,7 +1,6 @@
 """Keeping the tables that are watched on this worker current, whichever worker commits."""
 
 import asyncio
-from collections import deque
 from collections.abc import Callable
 
 import msgspec
@@ -10,17 +9,17 @@ from google.protobuf.message import DecodeError
 from sette import v1 as pb
 from sette_book.keys import BrokenSeal, KeyRing
 from sette_book.refusal import Refusal
-from sette_engine.snapshot import Snapshot
 from sette_service.archive.history import History
-from sette_service.commit.submit import Books, Committed
+from sette_service.commit.requests import Decision
+from sette_service.commit.submit import Books
 from sette_service.runtime.tasks import Tasks
 from sette_service.store import snapshots
 from sette_service.store.store import Store
 from sette_service.store.subscriber import Subscriber
 from sette_service.store.topology import Client
 from sette_service.watch import updates
+from sette_service.watch.watched_table import WatchedTable
 
-RECENT_CHANGES = 8
 MAX_CHANGES_PER_UPDATE = 200
 POLL_S = 2.0
 
@@ -31,66 +30,6 @@ class News(msgspec.Struct, array_like=True):
     sequence: int
     record: bytes
     sealed_snapshot: bytes
-
-
-class WatchedTable:
-    """One table as this worker last knew it, shared by all its watchers here."""
-
-    def __init__(self, book: str) -> None:
-        self.book = book
-        # Called whenever there may be something new.
-        self.listeners: set[Callable[[], None]] = set()
-        self.snapshot = Snapshot()
-        # The encoded changes that lead up to the snapshot, with no gap.
-        self.recent: deque[bytes] = deque(maxlen=RECENT_CHANGES)
-        self._view = b""
-        self.polled_sequence = 0
-        self.rewinds = 0
-        self.ended: Refusal | None = None
-
-    def advance(self, snapshot: Snapshot, record: pb.Record | None = None) -> None:
-        known = self.snapshot
-        if record is not None and known.sequence and record.sequence == known.sequence + 1:
-            if record.previous_hash != known.head:
-                self.rewind()
-        elif snapshot.sequence == known.sequence and snapshot.head != known.head:
-            self.rewind()
-        elif snapshot.sequence <= known.sequence:
-            return
-        if record is None or snapshot.sequence != self.snapshot.sequence + 1:
-            self.recent.clear()
-        if record is not None:
-            self.recent.append(updates.encode_change(record))
-        self.snapshot, self._view = snapshot, b""
-        self.notify()
-
-    def rewind(self) -> None:
-        """What was known here has been lost in a failover, and so has each watcher's place."""
-        self.snapshot, self.rewinds = Snapshot(), self.rewinds + 1
-
-    def notify(self) -> None:
-        for listener in self.listeners:
-            listener()
-
-    def has_all_after(self, cursor: int) -> bool:
-        return self.snapshot.sequence - cursor <= len(self.recent)
-
-    def changes_after(self, cursor: int) -> list[bytes]:
-        """For a cursor that `has_all_after`."""
-        return list(self.recent)[len(self.recent) - (self.snapshot.sequence - cursor) :]
-
-    def view(self) -> bytes:
-        self._view = self._view or updates.encode_view(self.book, self.snapshot)
-        return self._view
-
-    def is_over(self) -> bool:
-        """Whether a watcher who has seen everything is done. Raises if they must go elsewhere."""
-        table = self.snapshot.table
-        if table and table.phase == pb.PHASE_CLOSED and not table.accounts.outbox:
-            return True
-        if self.ended:
-            raise Refusal(self.ended.reason, self.ended.detail)
-        return False
 
 
 class WatchHub:
@@ -145,15 +84,23 @@ class WatchHub:
         records = await self._history.read(watched.book, cursor, upto)
         return list(map(updates.encode_change, records))
 
-    def on_commit(self, committed: Committed) -> None:
+    def on_commit(self, made: list[Decision]) -> None:
         """Tell this worker's watchers, and other workers if any listen."""
-        record = committed.record
-        channel = self._store.channel(record.book)
-        if watched := self._tables.get(channel):
-            watched.advance(committed.snapshot, record)
-        if committed.listeners > (channel in self._subscriber.confirmed):
-            news = News(record.sequence, committed.commit.record, committed.commit.snapshot)
-            self._store.publish(record.book, msgspec.msgpack.encode(news))
+        advanced = []
+        for decision in made:
+            commit = decision.commit
+            channel = self._store.channel(commit.book)
+            if watched := self._tables.get(channel):
+                watched.advance(decision.snapshot, decision.record)
+                advanced.append(watched)
+            if decision.listeners > (channel in self._subscriber.confirmed):
+                news = News(commit.sequence, commit.record, commit.snapshot)
+                self._store.publish(commit.book, msgspec.msgpack.encode(news))
+        # All in a row costs less than each between two writes to a socket.
+        for watched in advanced:
+            watched.view()
+        for watched in advanced:
+            watched.seats()
 
     def end_all(self, why: Refusal) -> None:
         for watched in self._tables.values():

@@ -3,21 +3,25 @@
 The parts are encoded, and joined as bytes.
 """
 
+import functools
 from collections.abc import Iterable
 
 from sette import v1 as pb
 from sette_book import names
 from sette_engine.snapshot import Snapshot
+from sette_game import proto_splice, views
 from sette_game import table as tables
-from sette_game import views
 from sette_game.state import Table
+from sette_game.views import Views
 from sette_service.auth.tokens import Caller
-from sette_service.commit.submit import Result
-from sette_service.watch import proto_splice
+from sette_service.commit.requests import Result
 
 _as_change = proto_splice.field(pb.Update.CHANGES_FIELD_NUMBER)
 _as_table = proto_splice.field(pb.Update.TABLE_FIELD_NUMBER)
 _as_seat = proto_splice.field(pb.Update.SEAT_FIELD_NUMBER)
+_as_sequence = proto_splice.number_field(pb.Update.SEQUENCE_FIELD_NUMBER)
+# A batch's updates share a few.
+_as_now = functools.lru_cache(8)(proto_splice.number_field(pb.TableView.NOW_MS_FIELD_NUMBER))
 
 
 def book_of(table_id: str) -> str:
@@ -34,32 +38,28 @@ def public_view(book: str, snapshot: Snapshot, now_ms: int) -> pb.TableView:
     return views.table_view(table_in(book, snapshot), snapshot.sequence, now_ms, snapshot.labels)
 
 
-def encode_view(book: str, snapshot: Snapshot) -> bytes:
+@functools.lru_cache(maxsize=4_096)
+def views_of(book: str) -> Views:
+    """So that even a table which nobody watches has its views rebuilt only where they change."""
+    return Views()
+
+
+def encode_view(kept: Views, book: str, snapshot: Snapshot) -> bytes:
     """Without the time, so that it can be kept."""
-    return views.encode_table(table_in(book, snapshot), snapshot.sequence, snapshot.labels)
+    return kept.public(table_in(book, snapshot), snapshot.sequence, snapshot.labels)
 
 
 def encode_change(record: pb.Record) -> bytes:
     return _as_change(views.change_of(record).SerializeToString())
 
 
-def encode_seat(caller: Caller, snapshot: Snapshot) -> bytes | None:
-    # An operator's or auditor's token opens no hand, even if its subject is a player's.
-    table = snapshot.table if caller.role == pb.ROLE_PLAYER else None
-    return views.encode_seat(table, caller.id) if table else None
+def player_id_of(caller: Caller) -> str:
+    """An operator's or auditor's token opens no hand, even if its subject is a player's."""
+    return caller.id if caller.role == pb.ROLE_PLAYER else ""
 
 
-def encode_update(
-    sequence: int, changes: Iterable[bytes], view: bytes, now_ms: int, seat: bytes | None = None
-) -> bytes:
-    return b"".join(
-        (
-            pb.Update(sequence=sequence).SerializeToString(),
-            *changes,
-            _as_table(view + pb.TableView(now_ms=now_ms).SerializeToString()),
-            seat_part(seat),
-        )
-    )
+def encode_update(sequence: int, changes: Iterable[bytes], view: bytes, now_ms: int) -> bytes:
+    return b"".join((_as_sequence(sequence), *changes, _as_table(view + _as_now(now_ms))))
 
 
 def seat_part(seat: bytes | None) -> bytes:
@@ -68,12 +68,25 @@ def seat_part(seat: bytes | None) -> bytes:
 
 
 def present(caller: Caller, book: str, snapshot: Snapshot, now_ms: int) -> bytes:
-    view, seat = encode_view(book, snapshot), encode_seat(caller, snapshot)
-    return encode_update(snapshot.sequence, (), view, now_ms, seat)
+    return _for_caller(caller, book, snapshot, snapshot.sequence, (), now_ms)
 
 
 def answer(caller: Caller, result: Result, now_ms: int) -> bytes:
     record, snapshot = result
-    view, seat = encode_view(record.book, snapshot), encode_seat(caller, snapshot)
     # A retry's view may be ahead of its change, and a stream resumed from here must miss nothing.
-    return encode_update(record.sequence, [encode_change(record)], view, now_ms, seat)
+    changes = (encode_change(record),)
+    return _for_caller(caller, record.book, snapshot, record.sequence, changes, now_ms)
+
+
+def _for_caller(
+    caller: Caller,
+    book: str,
+    snapshot: Snapshot,
+    sequence: int,
+    changes: Iterable[bytes],
+    now_ms: int,
+) -> bytes:
+    table = table_in(book, snapshot)
+    kept, seat = views_of(book), table.seat_of(player_id_of(caller))
+    update = encode_update(sequence, changes, encode_view(kept, book, snapshot), now_ms)
+    return update + _as_seat(kept.own(table, seat)) if seat else update

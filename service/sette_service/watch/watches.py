@@ -7,15 +7,20 @@ nobody.
 
 import asyncio
 import functools
-from collections.abc import Awaitable, Callable
+import time
+from collections import OrderedDict
+from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass, field
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
+
+import msgspec
 
 from sette import v1 as pb
 from sette_book.refusal import Refusal
 from sette_service.auth.tokens import Caller
 from sette_service.watch import updates
-from sette_service.watch.hub import WatchedTable, WatchHub
+from sette_service.watch.hub import WatchHub
+from sette_service.watch.watched_table import WatchedTable
 
 # Keeps a frame far under gRPC's usual limit of 4 MiB.
 MAX_CHANGES_PER_FRAME = 1_024
@@ -29,6 +34,8 @@ class Watch:
     request: pb.WatchRequest
     # None until it is admitted.
     caller: Caller | None = None
+    # Whose seat it may see; empty if nobody's.
+    player_id: str = ""
     group: "_Group | None" = None
     cursor: int = 0
     # The table's count of them when the cursor was set.
@@ -37,7 +44,7 @@ class Watch:
     task: asyncio.Task[None] | None = None
 
 
-class Delivery(NamedTuple):
+class Delivery(msgspec.Struct):
     """An encoded public update, and each watch that gets it, with that seat's encoded view."""
 
     book: str
@@ -72,7 +79,7 @@ class Watches:
         self._on_end = on_end
         self._groups: dict[str, _Group] = {}
         # What `take` must bring. The first is a dict only to keep its order.
-        self._changed: dict[str, None] = {}
+        self._changed = OrderedDict[str, None]()
         self._ready: dict[Watch, tuple[Delivery, asyncio.Event]] = {}
 
     @property
@@ -115,39 +122,44 @@ class Watches:
             room -= len(delivery.sequences) + 1
             self.opening.discard(watch.call)
             was_taken.set()
+        now_ms, now_s = self._hub.now_ms(), time.time()
         while self._changed and room > 0:
-            book = next(iter(self._changed))
-            del self._changed[book]
+            book, _ = self._changed.popitem(last=False)
             if group := self._groups.get(book):
-                for delivery in self._to_head(group):
+                for delivery in self._to_head(group, now_ms, now_s):
                     taken.append(delivery)
                     room -= len(delivery.sequences)
         return taken
 
-    def _to_head(self, group: _Group) -> list[Delivery]:
+    def _to_head(self, group: _Group, now_ms: int, now_s: float) -> Iterable[Delivery]:
         """One update for all the watches that were at one cursor."""
-        table, by_cursor = group.table, dict[int, Delivery]()
-        head = table.snapshot.sequence
-        for watch in list(group.watches):
+        table = group.table
+        by_cursor: dict[int, Delivery] = {}
+        head, is_closed = table.snapshot.sequence, table.is_closed()
+        for watch in group.watches.copy():
             if watch.task or not (caller := watch.caller):
                 continue
             try:
-                _check(watch, caller, table)
-                if not table.has_all_after(cursor := watch.cursor):
-                    watch.task = asyncio.create_task(self._catch_up(watch))
-                    continue
-                if cursor < head:
+                if watch.rewinds != table.rewinds or not caller.is_fresh(now_s):
+                    _check(watch, caller, table)
+                if (cursor := watch.cursor) < head:
                     if cursor not in by_cursor:
-                        changes = table.changes_after(cursor)
-                        by_cursor[cursor] = self._delivery(table, cursor, changes, table.view())
-                    seat = updates.encode_seat(caller, table.snapshot)
+                        if not table.has_all_after(cursor):
+                            watch.task = asyncio.create_task(self._catch_up(watch))
+                            continue
+                        update = table.update_after(cursor, now_ms)
+                        sequences = range(cursor + 1, head + 1)
+                        by_cursor[cursor] = Delivery(table.book, sequences, update, [])
+                    seat = table.seats().get(watch.player_id)
                     by_cursor[cursor].recipients.append((watch, seat))
                     watch.cursor = head
-                if table.is_over():
+                if is_closed:
                     self.end(watch.call)
+                elif table.ended:
+                    raise Refusal(table.ended.reason, table.ended.detail)
             except Refusal as refusal:
                 self.end(watch.call, refusal)
-        return list(by_cursor.values())
+        return by_cursor.values()
 
     async def _catch_up(self, watch: Watch, admit: Admit | None = None) -> None:
         """In a task of its own, so that a slow read holds up no other watch."""
@@ -157,11 +169,12 @@ class Watches:
             while (caller := watch.caller) and (group := watch.group):
                 table = group.table
                 _check(watch, caller, table)
-                view, seat = table.view(), updates.encode_seat(caller, table.snapshot)
+                view, seat = table.view(), table.seats().get(watch.player_id)
                 changes = await self._hub.changes_after(table, watch.cursor)
-                delivery = self._delivery(table, watch.cursor, changes, view)
-                delivery.recipients.append((watch, seat))
+                sequences = range(watch.cursor + 1, watch.cursor + len(changes) + 1)
                 watch.cursor += len(changes)
+                update = updates.encode_update(watch.cursor, changes, view, self._hub.now_ms())
+                delivery = Delivery(table.book, sequences, update, [(watch, seat)])
                 self._ready[watch] = delivery, (was_taken := asyncio.Event())
                 self._wake()
                 await was_taken.wait()
@@ -174,7 +187,7 @@ class Watches:
             self.end(watch.call, error)
 
     async def _join(self, watch: Watch, caller: Caller) -> None:
-        watch.caller, request = caller, watch.request
+        watch.caller, watch.player_id, request = caller, updates.player_id_of(caller), watch.request
         book = updates.book_of(request.table_id)
         if book not in self._groups:
             listener = functools.partial(self._notify, book)
@@ -184,13 +197,6 @@ class Watches:
         after = request.after_sequence if request.HasField("after_sequence") else None
         watch.cursor = await self._hub.first_cursor(watch.group.table, after)
         watch.rewinds = watch.group.table.rewinds
-
-    def _delivery(
-        self, table: WatchedTable, cursor: int, changes: list[bytes], view: bytes
-    ) -> Delivery:
-        last = cursor + len(changes)
-        update = updates.encode_update(last, changes, view, self._hub.now_ms())
-        return Delivery(table.book, range(cursor + 1, last + 1), update, [])
 
     def _notify(self, book: str) -> None:
         self._changed[book] = None

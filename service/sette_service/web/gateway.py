@@ -3,7 +3,7 @@
 import contextlib
 import json
 from collections.abc import AsyncIterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from connectrpc.code import Code
 from connectrpc.errors import ConnectError
@@ -63,14 +63,19 @@ class _TokenFirst:
         pass
 
 
+class _Encoded(NamedTuple):
+    kind: type[Message]
+    data: bytes
+
+
 class _Binary:
     """A request stays bytes, so that the dispatcher can name a bad message's fault."""
 
     def name(self) -> str:
         return "proto"
 
-    def encode(self, message: Message) -> bytes:
-        return message.SerializeToString()
+    def encode(self, message: _Encoded) -> bytes:
+        return message.data
 
     def decode(self, data: bytes | bytearray, message_class: type[Any]) -> Any:
         return bytes(data)
@@ -82,8 +87,9 @@ class _Json:
     def name(self) -> str:
         return "json"
 
-    def encode(self, message: Message) -> bytes:
-        return json.dumps(json_format.MessageToDict(message), separators=(",", ":")).encode()
+    def encode(self, message: _Encoded) -> bytes:
+        fields = json_format.MessageToDict(message.kind.FromString(message.data))
+        return json.dumps(fields, separators=(",", ":")).encode()
 
     def decode(self, data: bytes | bytearray, message_class: type[Any]) -> Any:
         if len(data) > MAX_JSON_BYTES:
@@ -110,20 +116,20 @@ def _endpoints(dispatcher: Dispatcher) -> dict[str, Any]:
 
 
 def _endpoint(dispatcher: Dispatcher, method: MethodDescriptor) -> Endpoint[Any, Any]:
-    route = ROUTES[method.name]
+    route, output = ROUTES[method.name], message_factory.GetMessageClass(method.output_type)
 
-    async def call(payload: bytes, context: RequestContext[Any, Any]) -> Message:
+    async def call(payload: bytes, context: RequestContext[Any, Any]) -> _Encoded:
         try:
-            return await dispatcher.call(route, _token(context), payload)
+            return _Encoded(output, await dispatcher.call(route, _token(context), payload))
         except Refusal as refusal:
             raise _error(refusal) from None
 
-    async def stream(payload: bytes, context: RequestContext[Any, Any]) -> AsyncIterator[Message]:
+    async def stream(payload: bytes, context: RequestContext[Any, Any]) -> AsyncIterator[_Encoded]:
         responses = dispatcher.stream(route, _token(context), payload)
         try:
             async with contextlib.aclosing(responses):
                 async for response in responses:
-                    yield response
+                    yield _Encoded(output, response)
         except Refusal as refusal:
             raise _error(refusal) from None
 
@@ -131,7 +137,7 @@ def _endpoint(dispatcher: Dispatcher, method: MethodDescriptor) -> Endpoint[Any,
         name=method.name,
         service_name=method.containing_service.full_name,
         input=route.request_type,
-        output=message_factory.GetMessageClass(method.output_type),
+        output=output,
         idempotency_level=IdempotencyLevel.UNKNOWN,
         stream_type=StreamType.SERVER_STREAM if method.server_streaming else StreamType.UNARY,
     )

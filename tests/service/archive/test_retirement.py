@@ -11,7 +11,7 @@ from sette_book.permanent_ids import payment_id
 from sette_service import worker
 from sette_service.archive import schema, segments
 from sette_service.auth.tokens import SERVICE, Caller
-from sette_service.commit.submit import Request
+from sette_service.commit.requests import Request
 from sette_service.jobs import transfers
 from sette_service.recovery import run
 from sette_service.store import keyspace, retirement, troubles

@@ -9,7 +9,7 @@ import pytest
 
 from sette import v1 as pb
 from tests.service.casino import do, events, legal, refused, until
-from tests.service.proxy import RedisProxy, record_in, worker_behind
+from tests.service.proxy import RedisProxy, records_in, worker_behind
 
 pytestmark = pytest.mark.slow
 
@@ -33,7 +33,9 @@ async def test_a_round_with_each_command_on_another_worker_survives_a_sigkill(ow
 async def test_a_lost_reply_and_a_retry_elsewhere_debit_once(own_casino):
     casino = own_casino
     table, player = await casino.table(), await casino.player(5000)
-    async with RedisProxy(casino.stack.redis, lambda c: record_in(c) and "after") as proxy:
+    async with RedisProxy(
+        casino.stack.redis, lambda c: "after" if records_in(c) else None
+    ) as proxy:
         deaf = await worker_behind(casino.stack, proxy)
         there = casino.client("player", player.subject, at=deaf.address, retry_for_s=0)
         with refused("STORE_UNAVAILABLE", "UNAVAILABLE") as unknown:
@@ -50,7 +52,9 @@ async def test_a_lost_reply_and_a_retry_elsewhere_debit_once(own_casino):
 async def test_another_worker_finishes_a_transfer_that_nobody_retries(own_casino):
     casino = own_casino
     table, player = await casino.table(), await casino.player(5000)
-    async with RedisProxy(casino.stack.redis, lambda c: record_in(c) and "after") as proxy:
+    async with RedisProxy(
+        casino.stack.redis, lambda c: "after" if records_in(c) else None
+    ) as proxy:
         doomed = await worker_behind(casino.stack, proxy)
         proxy.on_cut = doomed.kill
         with refused("UNAVAILABLE"):
@@ -73,11 +77,12 @@ async def test_killing_the_worker_before_and_after_every_commit_loses_nothing(ow
     tries, killed = collections.Counter(), asyncio.Event()
 
     def fate(command):
-        if not (record := record_in(command)):
-            return None
-        step = record.command.WhichOneof("kind"), record.request_id, str(record.command)
-        tries[step] += 1
-        return {1: "before", 2: "after"}.get(tries[step])
+        steps = [
+            (record.command.WhichOneof("kind"), record.request_id, str(record.command))
+            for record in records_in(command)
+        ]
+        tries.update(steps)
+        return {1: "before", 2: "after"}.get(min((tries[step] for step in steps), default=0))
 
     async def revive():
         while await killed.wait():

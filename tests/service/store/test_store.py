@@ -13,11 +13,11 @@ from sette_book.refusal import Refusal
 from sette_cli.local.redis_server import LocalRedis
 from sette_ledger import wallet
 from sette_service.auth.tokens import SERVICE, Caller
-from sette_service.commit.submit import Request
+from sette_service.commit.requests import Request
 from sette_service.runtime.settings import DEFAULT_SHARDS
 from sette_service.store import keyspace, snapshots
 from tests.service.casino import inside, refused, until
-from tests.service.proxy import RedisProxy, record_in
+from tests.service.proxy import RedisProxy, records_in
 
 
 async def test_a_books_keys_share_a_slot_with_its_shards(bare):
@@ -123,7 +123,7 @@ async def test_nothing_is_answered_or_shown_until_the_replica_has_it(bare, tmp_p
     ) as replica:
 
         def stall_the_replica(command):
-            if (record := record_in(command)) and record.command.HasField("close_table"):
+            if any(record.command.HasField("close_table") for record in records_in(command)):
                 os.kill(replica.pid, signal.SIGSTOP)
 
         async with (

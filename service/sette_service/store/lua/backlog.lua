@@ -2,7 +2,7 @@ local function oldest_ms(backlog)
   return tonumber(redis.call('ZRANGE', backlog, 0, '(inf', 'BYSCORE', 'LIMIT', 0, 1, 'WITHSCORES')[2])
 end
 
-register('backlog', function(keys, args)
+register_for_shards('backlog', function(keys, args)
   local requests, backlog, side_records = unpack(keys)
   local checked, retirements, rewound, outrun =
     unpack(redis.call('HMGET', requests, 'segments', 'retirements', 'rewound', 'outrun'))
@@ -51,14 +51,11 @@ register('trim', function(keys, args)
   return 1
 end, 'allow-oom')
 
-register('settle', function(keys, args)
-  local requests, backlog, side_records, rounds = unpack(keys)
+register_for_shards('settle', function(keys, args)
+  local requests, backlog, rounds = unpack(keys)
   local checked = redis.call('HGET', requests, 'segments')
   if checked and tonumber(checked) < tonumber(args[1]) then
     redis.call('HSET', requests, 'segments', args[1])
-  end
-  if #args > 1 then
-    redis.call('ZREM', side_records, unpack(args, 2))
   end
   -- A round older than every record that waits is in the archive.
   redis.call('ZREMRANGEBYSCORE', rounds, 0, string.format('(%d', oldest_ms(backlog) or now_ms()))

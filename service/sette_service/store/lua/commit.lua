@@ -1,6 +1,11 @@
 local MAX_SKEW_MS = 2000
 local REQUEST_LIFE_MS = 150000
 local REFUSALS_PER_SEAT_AND_DRAW = 8
+local KEYS_PER_COMMIT = 13
+
+local function is_set(field)
+  return field and field ~= ''
+end
 
 -- Bounded by seat, so that no player can crowd out another's.
 local function keep_refusal(book, side_records, seat, draw, side_record, now)
@@ -24,32 +29,34 @@ local function retag(book, tags, name, before, after)
   redis.call('HSET', book, 'tags', after)
 end
 
--- Commits one decision on one book: a record with its snapshot, or a refusal alone.
-register('commit', function(keys, args)
+-- Commits one decision on one book: a record with its snapshot, or a refusal alone. The arguments
+-- are the fields of `Commit`. From `permanent_id` on they are nil if none of them is set.
+local function commit(keys, first_key, now, expiry_ms,
+  name, expected_head, stamp_ms, exposure, request_id, outcome, record, head, checksum, sequence,
+  snapshot, wake_ms, new_tags, permanent_id, is_permanent, not_before_ms, looked_up, archived_head,
+  repairs, listing, is_retirable, round, round_ms, seat, draw, side_record)
   local book, chain, requests, expiries, wakes, books, lobby, backlog, rounds, side_records, tags,
-    retiring, filter = unpack(keys)
-  local name, channel, expected_head, stamp_ms, not_before_ms, request_id, permanent_id,
-    is_permanent, outcome, exposure, looked_up, archived_head, repairs, record, head, checksum,
-    sequence, snapshot, wake_ms, listing, new_tags, is_retirable, round, round_ms, seat, draw,
-    side_record = unpack(args)
+    retiring, filter = unpack(keys, first_key, first_key + KEYS_PER_COMMIT - 1)
 
   local checked, rewound, outrun, retirements, repeated =
     unpack(redis.call('HMGET', requests, 'segments', 'rewound', 'outrun', 'retirements', request_id))
   if not checked then
     return { 'lost' }
   end
-  local old_head, quarantined, permanent, old_tags =
-    unpack(redis.call('HMGET', book, 'head', 'quarantined', 'id:' .. permanent_id, 'tags'))
-  if repeated or permanent then
+  local old_head, quarantined, old_tags, trimmed =
+    unpack(redis.call('HMGET', book, 'head', 'quarantined', 'tags', 'trimmed'))
+  local has_id = is_set(permanent_id)
+  local first = repeated or has_id and redis.call('HGET', book, 'id:' .. permanent_id)
+  if first then
     local under = repeated and 'request' or 'permanent'
-    return { 'known', redis.call('HGET', book, 'snapshot'), repeated or permanent, under }
+    return { 'known', redis.call('HGET', book, 'snapshot'), first, under }
   end
-  if quarantined and repairs == '0' then
+  if quarantined and repairs ~= '1' then
     return { 'quarantined' }
   end
   -- What the archive said holds only if nothing has retired from this shard since.
   local is_looked_up = looked_up == retirements
-  if (not old_head or permanent_id ~= '') and not is_looked_up
+  if (not old_head or has_id) and not is_looked_up
     and may_be_retired(requests, filter, name)
     and (not old_head or may_be_retired(requests, filter, name .. permanent_id))
   then
@@ -64,23 +71,24 @@ register('commit', function(keys, args)
   then
     return { 'stale', redis.call('HGET', book, 'snapshot') }
   end
-  local now = now_ms()
-  if math.abs(now - tonumber(stamp_ms)) > MAX_SKEW_MS or now < tonumber(not_before_ms) then
+  if math.abs(now - stamp_ms) > MAX_SKEW_MS or now < tonumber(not_before_ms or 0) then
     return { 'skewed', now }
   end
 
   if record ~= '' then
     -- First, as it is the one write that can fail: on a chain that is ahead of its book.
     redis.call('XADD', chain, sequence .. '-0', 'r', record, 'h', head, 'c', checksum)
-    redis.call('ZADD', backlog, 'NX', stamp_ms, name)
+    if (tonumber(trimmed) or math.huge) + 1 >= tonumber(sequence) then
+      redis.call('ZADD', backlog, 'NX', stamp_ms, name)
+    end
     if not old_head then
       redis.call('ZADD', books, 0, name)
       redis.call('HSET', book, 'trimmed', sequence - 1)
     end
-    if round ~= '' then
+    if is_set(round) then
       redis.call('ZADD', rounds, round_ms, round)
     end
-  elseif side_record ~= '' then
+  elseif is_set(side_record) then
     keep_refusal(book, side_records, seat, draw, side_record, now)
   end
   if snapshot ~= '' then
@@ -98,10 +106,13 @@ register('commit', function(keys, args)
     if new_tags ~= (old_tags or '') then
       retag(book, tags, name, old_tags, new_tags)
     end
+    if exposure == '' then
+      redis.call('HSET', requests, 'controls', head)
+    end
   end
   if request_id ~= '' and outcome ~= '' then
     redis.call('HSET', requests, request_id, outcome)
-    redis.call('ZADD', expiries, now + REQUEST_LIFE_MS, request_id)
+    redis.call('ZADD', expiries, expiry_ms, request_id)
   end
   if is_permanent == '1' then
     redis.call('HSET', book, 'id:' .. permanent_id, outcome)
@@ -109,8 +120,25 @@ register('commit', function(keys, args)
   if is_permanent == '1' or is_retirable == '1' then
     redis.call('ZADD', retiring, 'NX', now, name)
   end
-  -- The worker publishes, and only past the gate: from here it would outrun the replicas.
-  return { 'done', redis.call('PUBSUB', 'SHARDNUMSUB', channel)[2] }
+  return false
+end
+
+-- A batch. Each commit is its book's channel, the count of its fields, and those fields. Its reply
+-- is why it was not made, or else how many workers listen on that channel. The worker publishes,
+-- and only past the gate: from here it would outrun the replicas.
+register('commit', function(keys, args)
+  local now, replies, channels, at = now_ms(), {}, {}, 1
+  local expiry_ms = string.format('%d', now + REQUEST_LIFE_MS)
+  for n = 1, #keys / KEYS_PER_COMMIT do
+    local first_key, last = (n - 1) * KEYS_PER_COMMIT + 1, at + 1 + args[at + 1]
+    replies[n] = attempt(commit, keys, first_key, now, expiry_ms, unpack(args, at + 2, last))
+    channels[n], at = args[at], last + 1
+  end
+  local listeners = redis.call('PUBSUB', 'SHARDNUMSUB', unpack(channels))
+  for n = 1, #channels do
+    replies[n] = replies[n] or listeners[2 * n]
+  end
+  return replies
 end)
 
 -- Tags a book outside a commit, unless one has come since it was read.

@@ -62,7 +62,7 @@ register('retire', function(keys, args)
 end, 'allow-oom')
 
 -- A sorted set that was once large keeps its large encoding, until it is stored anew.
-register('compact', function(keys)
+register_for_shards('compact', function(keys)
   for _, key in ipairs(keys) do
     if redis.call('ZCARD', key) < 16 and redis.call('OBJECT', 'ENCODING', key) == 'skiplist' then
       redis.call('ZUNIONSTORE', key, 1, key)

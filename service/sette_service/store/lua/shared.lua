@@ -11,6 +11,31 @@ local function register(name, callback, ...)
   redis.register_function({ function_name = 'LIBRARY_' .. name, callback = callback, flags = { ... } })
 end
 
+-- One of several jobs in a call. Its error is its own reply, and stops none of the others.
+local function attempt(job, ...)
+  local ok, reply = pcall(job, ...)
+  if ok then
+    return reply
+  end
+  return redis.error_reply(type(reply) == 'table' and reply.err or tostring(reply))
+end
+
+-- A function that is called for `args[1]` shards at once, each with an equal share of the keys.
+local function register_for_shards(name, callback, ...)
+  register(name, function(keys, args)
+    local shards, replies = tonumber(table.remove(args, 1)), {}
+    local share = #keys / shards
+    for n = 1, shards do
+      replies[n] = attempt(callback, { unpack(keys, (n - 1) * share + 1, n * share) }, args)
+    end
+    return replies
+  end, ...)
+end
+
+register_for_shards('read', function(keys, args)
+  return redis.call(args[1], keys[1], unpack(args, 2))
+end, 'no-writes')
+
 -- Takes or renews a lease.
 register('claim', function(keys, args)
   if (redis.call('GET', keys[1]) or args[1]) ~= args[1] then

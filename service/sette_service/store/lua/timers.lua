@@ -10,7 +10,7 @@ end
 
 -- Gives the books that are due, and puts them off rather than removing them, so that they come
 -- due again if the worker dies. Wake times are counted from each of the origins given.
-register('lease', function(keys, args)
+register_for_shards('lease', function(keys, args)
   local wakes, requests, expiries = unpack(keys)
   local now, lease_ms, most, leased = now_ms(), args[1], args[2], {}
   forget_requests(requests, expiries, now)

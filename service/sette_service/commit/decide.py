@@ -1,0 +1,99 @@
+"""From a submission to its commit, with no waiting.
+
+Each step is taken for a whole batch before the next. Its code is then still in the processor's
+caches, which saves about a quarter of the time.
+"""
+
+from sette import v1 as pb
+from sette_book.keys import KeyRing
+from sette_book.refusal import Refusal
+from sette_engine import records
+from sette_engine.snapshot import Snapshot
+from sette_service.commit import free_actions, writes
+from sette_service.commit.cache import Cache
+from sette_service.commit.free_actions import Allowance
+from sette_service.commit.requests import MAX_REQUEST_AGE_MS, Decision, Submission
+from sette_service.store.commits import Commit
+
+
+class RulesFault(Exception):
+    """The rules raised something other than a refusal. That is its cause."""
+
+
+class Decider:
+    def __init__(self, cache: Cache, keys: KeyRing, allowance: Allowance) -> None:
+        self.steps = (self._apply_rules, self._add_record, self._add_snapshot)
+        self._cache = cache
+        self._keys = keys
+        self._allowance = allowance
+
+    def begin(self, submission: Submission, snapshot: Snapshot, now_ms: int) -> Decision:
+        caller, request = submission.caller, submission.request
+        book, command = request.book, request.command
+        record = records.begin(
+            book,
+            snapshot,
+            pb.Actor(role=caller.role, id=caller.id),
+            command,
+            now_ms,
+            request_id=request.request_id,
+            facts=submission.gathered.facts,
+        )
+        commit = Commit(book, snapshot.head, now_ms, writes.exposure(book, command))
+        commit.looked_up, commit.archived_head = submission.looked_up, submission.archived_head
+        return Decision(submission, record, snapshot, commit)
+
+    def _apply_rules(self, decision: Decision) -> None:
+        submission = decision.submission
+        caller, command = submission.caller, submission.request.command
+        try:
+            self._decide(submission, decision.snapshot, decision.record)
+        except Refusal as refusal:
+            # Without its traceback, which would keep the whole batch.
+            decision.refusal = Refusal(refusal.reason, refusal.detail)
+        except Exception as error:
+            raise RulesFault from error
+        if caller.role == pb.ROLE_PLAYER and (decision.refusal or free_actions.is_free(command)):
+            submission.charged = submission.charged or self._allowance.take(caller.id)
+            if not submission.charged:
+                decision.refusal = free_actions.used_up()
+
+    def _decide(self, submission: Submission, snapshot: Snapshot, record: pb.Record) -> None:
+        request, time_ms = submission.request, record.time_ms
+        if request.issued_ms and abs(time_ms - request.issued_ms) > MAX_REQUEST_AGE_MS:
+            detail = f"issued_ms is {request.issued_ms - time_ms:+} from the clock here"
+            raise Refusal(pb.REASON_REQUEST_EXPIRED, detail)
+        if 0 < request.not_after_ms <= time_ms:
+            raise Refusal(pb.REASON_CONTENDED, "the call took too long; send it again")
+        if refusal := request.prior_refusal or free_actions.crowding(snapshot, request.command):
+            raise refusal
+        if submission.gathered.barred:
+            _try_as_barred(self._cache.copy_of(request.book), record)
+        records.decide(snapshot, record)
+        if table := snapshot.table:
+            labels = snapshot.labels
+            labels.update(request.labels or ())
+            for gone in labels.keys() - [seat.player_id for seat in table.seats.values()]:
+                del labels[gone]
+
+    def _add_record(self, decision: Decision) -> None:
+        commit, record, refusal = decision.commit, decision.record, decision.refusal
+        writes.add_outcome(commit, self._keys, record, refusal)
+        if not refusal:
+            writes.add_record(commit, self._keys, record, decision.snapshot)
+        elif commit.outcome and record.command.HasField("act"):
+            # Afresh, as the refusal may have left the first copy half changed.
+            before = self._cache.copy_of(commit.book)
+            writes.add_refusal(commit, self._keys, record, before, refusal.reason)
+
+    def _add_snapshot(self, decision: Decision) -> None:
+        if not decision.refusal:
+            decision.plain = writes.add_snapshot(decision.commit, self._keys, decision.snapshot)
+
+
+def _try_as_barred(copy: Snapshot, record: pb.Record) -> None:
+    """Raises what the rules say to a barred seat. The record itself must not show that it is one,
+    since the other players can read it."""
+    if copy.table and (seat := copy.table.seat_of(record.actor.id)):
+        seat.barred = True
+        records.decide(copy, pb.Record.FromString(record.SerializeToString()))
