@@ -106,7 +106,7 @@ class _Json:
 
 
 def _endpoints(dispatcher: Dispatcher) -> dict[str, Any]:
-    """All but `Play`: a browser cannot stream both ways."""
+    """All but `Play`: a browser streams both ways only on a WebSocket."""
     return {
         f"/{service.full_name}/{method.name}": _endpoint(dispatcher, method)
         for service in SERVICES

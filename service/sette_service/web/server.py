@@ -24,6 +24,13 @@ class _Uvicorn(uvicorn.Server):
         yield
 
 
+class _Http(H11Protocol):
+    """Named, as uvicorn would take httptools if it is installed, and that bounds no head."""
+
+    def _unsupported_upgrade_warning(self) -> None:
+        """A handshake goes to the site like any request, and the site upgrades the connection."""
+
+
 class WebServer:
     """Takes its port when it is made, so that a bad setting is found before anything serves."""
 
@@ -64,14 +71,13 @@ class WebServer:
         self._listener.stop()
         self._server.config.timeout_graceful_shutdown = math.ceil(grace_s)
         self._server.should_exit = True
-        await self._serving
+        await asyncio.gather(self._serving, self._listener.drain(grace_s))
 
     def close(self) -> None:
         self._socket.close()
 
     def _http(self, state: dict[str, Any]) -> asyncio.Protocol:
-        # Named, as uvicorn would take httptools if it is installed, and that bounds no head.
-        return H11Protocol(self._server.config, self._server.server_state, state)
+        return _Http(self._server.config, self._server.server_state, state)
 
 
 def _listen(host: str, port: int, *, shared: bool) -> socket.socket:

@@ -12,13 +12,15 @@ from starlette.responses import PlainTextResponse
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from sette_service.runtime.settings import CannotStart
 from sette_service.transport.dispatch import Dispatcher
+from sette_service.web import handshake
 from sette_service.web.gateway import Gateway
+from sette_service.web.play_socket import PlaySocket
 
 STATIC = Path(__file__).with_name("static")
 
 _CALLS = "/sette.v1."
+# 'self' also covers a WebSocket to the same host, in every browser that can run the page.
 _POLICY = (
     "default-src 'self'; object-src 'none'; base-uri 'none'; form-action 'none'; "
     "frame-src 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
@@ -30,8 +32,6 @@ _GUARDS = {
     "cross-origin-opener-policy": "same-origin",
 }
 _RESPONSE_HEADERS = ("grpc-status", "grpc-message", "grpc-status-details-bin")
-_ORIGIN = re.compile(r"https?://([a-z0-9_.-]+|\[[0-9a-f:]+\])(:[0-9]{1,5})?")
-_DEFAULT_PORT = re.compile(r"^(http://.*):80$|^(https://.*):443$")
 # Native gRPC needs HTTP/2, and the library speaks no base64 gRPC-Web.
 _UNSPOKEN = re.compile(r"application/grpc(?!-web(\+|;|$))")
 
@@ -42,6 +42,7 @@ mimetypes.add_type("text/javascript", ".js")
 def site(dispatcher: Dispatcher, origins: Sequence[str] = ()) -> ASGIApp:
     gateway: ASGIApp = Gateway(dispatcher)
     files = StaticFiles(directory=STATIC, html=True)
+    allowed = [handshake.read_origin(origin) for origin in origins]
 
     async def answer(scope: Scope, receive: Receive, send: Send) -> None:
         is_call = scope["path"].startswith(_CALLS)
@@ -59,28 +60,24 @@ def site(dispatcher: Dispatcher, origins: Sequence[str] = ()) -> ASGIApp:
         try:
             if _UNSPOKEN.match(Headers(scope=scope).get("content-type", "").lower()):
                 raise HTTPException(415, "This port speaks Connect and binary gRPC-Web.")
-            await (gateway if is_call else files)(scope, receive, send_guarded)
+            if (scope["method"], scope["path"]) == ("GET", handshake.PLAY):
+                connection = scope["state"]["connection"]
+                response = handshake.accept(scope, allowed)
+                connection.upgrade(response, PlaySocket(dispatcher, connection))
+            else:
+                await (gateway if is_call else files)(scope, receive, send_guarded)
         except HTTPException as error:
-            await PlainTextResponse(error.detail, error.status_code)(scope, receive, send_guarded)
+            refusal = PlainTextResponse(error.detail, error.status_code, error.headers)
+            await refusal(scope, receive, send_guarded)
 
     if not origins:
         return answer
     return CORSMiddleware(
         answer,
-        allow_origins=[_read_origin(origin) for origin in origins],
+        allow_origins=allowed,
         allow_methods=["POST"],
         # The origin is what is trusted. Its tracing and its proxies add headers of their own.
         allow_headers=["*"],
         expose_headers=_RESPONSE_HEADERS,
         max_age=7200,
     )
-
-
-def _read_origin(typed: str) -> str:
-    """As a browser would send it."""
-    origin = _DEFAULT_PORT.sub(r"\1\2", typed.strip().lower().removesuffix("/"))
-    if not _ORIGIN.fullmatch(origin):
-        raise CannotStart(
-            f"--web-origin takes one origin, such as https://casino.example, not {typed!a}"
-        )
-    return origin
