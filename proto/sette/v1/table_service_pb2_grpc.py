@@ -123,6 +123,8 @@ class TableServiceServicer:
     def Play(self, request_iterator, context):
         """Carries the calls above for many callers, each under its own token, in batched frames. Each
         call has the refusals, retries and resuming of its unary form. The stream itself needs no token.
+        The web port serves it as a WebSocket at `GET /sette.v1.TableService/Play`, with one message in
+        each binary frame.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

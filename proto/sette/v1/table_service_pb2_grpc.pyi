@@ -52,6 +52,8 @@ class TableServiceStub:
     Play: _grpc.StreamStreamMultiCallable[_table_service_pb2.PlayRequest, _table_service_pb2.PlayResponse]
     """Carries the calls above for many callers, each under its own token, in batched frames. Each
     call has the refusals, retries and resuming of its unary form. The stream itself needs no token.
+    The web port serves it as a WebSocket at `GET /sette.v1.TableService/Play`, with one message in
+    each binary frame.
     """
 
 @_typing.type_check_only
@@ -78,6 +80,8 @@ class TableServiceAsyncStub(TableServiceStub):
     Play: _aio.StreamStreamMultiCallable[_table_service_pb2.PlayRequest, _table_service_pb2.PlayResponse]  # type: ignore[assignment]
     """Carries the calls above for many callers, each under its own token, in batched frames. Each
     call has the refusals, retries and resuming of its unary form. The stream itself needs no token.
+    The web port serves it as a WebSocket at `GET /sette.v1.TableService/Play`, with one message in
+    each binary frame.
     """
 
 class TableServiceServicer(metaclass=_abc_1.ABCMeta):
@@ -143,6 +147,8 @@ class TableServiceServicer(metaclass=_abc_1.ABCMeta):
     ) -> _typing.Union[_abc.Iterator[_table_service_pb2.PlayResponse], _abc.AsyncIterator[_table_service_pb2.PlayResponse]]:
         """Carries the calls above for many callers, each under its own token, in batched frames. Each
         call has the refusals, retries and resuming of its unary form. The stream itself needs no token.
+        The web port serves it as a WebSocket at `GET /sette.v1.TableService/Play`, with one message in
+        each binary frame.
         """
 
 def add_TableServiceServicer_to_server(servicer: TableServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

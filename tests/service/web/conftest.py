@@ -44,10 +44,10 @@ async def visit(browser, web):
     """Opens a browser of its own for a funded player. No page may throw or break its policy."""
     visitors = []
 
-    async def arrive(table="", *, name="Ann", balance=5000, signed_in=True, **options):
+    async def arrive(table="", *, name="Ann", balance=5000, signed_in=True, url=None, **options):
         visitors.append(visitor := Visitor(await web.player(balance, name=name), name))
         visitor.token = web.stack.token("player", visitor.client.subject, name=name)
-        await visitor.open(browser, web.url, table, signed_in, **options)
+        await visitor.open(browser, url or web.url, table, signed_in, **options)
         return visitor
 
     yield arrive

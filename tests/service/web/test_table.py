@@ -17,6 +17,8 @@ from tests.service.casino import do, events, legal
 
 PHONE = {"viewport": {"width": 360, "height": 700}, "has_touch": True, "is_mobile": True}
 
+on_both = pytest.mark.parametrize("sockets", ["held", "refused"], ids=["socket", "connect"])
+
 
 async def steer(web, accomplice, table, wanted):
     """The test knows the seed and gives the last cut, so it can choose among honest shuffles."""
@@ -66,24 +68,16 @@ async def both_stand(web, table, visitor, banker):
 
 
 async def bet_held_up(visitor):
-    """Presses Bet, and gives the route of its request, which has yet to leave the browser."""
-    held = asyncio.get_running_loop().create_future()
-
-    async def hold(route):
-        # The page also cuts for the lots, at a time of its own.
-        if held.done() or route.request.post_data_json["action"]["kind"] != "ACTION_KIND_BET":
-            await route.continue_()
-        else:
-            held.set_result(route)
-
-    await visitor.page.route("**/Act", hold)
+    """Presses Bet, and gives its request, which has yet to leave the browser."""
+    # The page also cuts for the lots, at a time of its own.
+    held = await visitor.calls.hold("Act", lambda act: act["action"]["kind"] == "ACTION_KIND_BET")
     await visitor.press("Bet 0.10")
     return await held
 
 
-async def reload_unanswered(visitor, route):
+async def reload_unanswered(visitor):
     await visitor.page.reload()
-    await route.abort()
+    await visitor.calls.break_off()
 
 
 async def verifies_as_uncut(visitor):
@@ -123,8 +117,8 @@ async def test_two_browsers_sell_the_bank_split_a_hand_and_verify_it(web, visit)
     await player.press("Draw")
     await player.sees_cards([first, second])
     await banker.sees_cards(["back", second], "Ann")
-    assert player.tap.holds(f'"{first}"')
-    assert not banker.tap.holds(f'"{first}"')
+    assert player.tap.holds_card(first)
+    assert not banker.tap.holds_card(first)
 
     await player.press("Split for 0.50")
     await banker.sees_cards([first, second], "Ann")
@@ -132,10 +126,10 @@ async def test_two_browsers_sell_the_bank_split_a_hand_and_verify_it(web, visit)
     await player.press("Stand")
     await expect(player.page.locator(".mine .hand").nth(1)).to_have_class(re.compile("active"))
     await player.sees_cards(["back"], "Bea")
-    assert banker.tap.holds(f'"{first}"')
-    assert banker.tap.holds(f'"{hidden}"')
-    assert not player.tap.holds(f'"{hidden}"')
-    assert not any(each.tap.holds(base64.b64encode(seed).decode()) for each in (player, banker))
+    assert banker.tap.holds_card(first)
+    assert banker.tap.holds_card(hidden)
+    assert not player.tap.holds_card(hidden)
+    assert not any(each.tap.holds(seed, base64.b64encode(seed)) for each in (player, banker))
 
     await player.press("Stand")
     await player.sees_cards([hidden], "Bea")
@@ -209,13 +203,14 @@ async def test_verify_accuses_nobody_over_a_round_whose_seed_was_lost(web, visit
     await expect(ann.page.locator("dialog .failed")).to_have_count(0)
 
 
-async def test_a_reload_in_mid_hand_returns_to_the_same_hand(web, visit):
-    table, ann, banker = await against_a_banker(web, visit)
-    bet = await bet_held_up(ann)
-    await bet.fetch()
+@on_both
+async def test_a_reload_in_mid_hand_returns_to_the_same_hand(web, visit, sockets):
+    table, ann, banker = await against_a_banker(web, visit, sockets=sockets)
+    await bet_held_up(ann)
+    await ann.calls.send_and_keep_the_answer()
     held = (await ann.client.get_table(table)).seat.hands[0].cards
     assert "token" not in ann.page.url
-    await reload_unanswered(ann, bet)
+    await reload_unanswered(ann)
     await ann.sees_cards(held)
     await both_stand(web, table, ann, banker)
     await ann.press("Verify round 2")
@@ -223,11 +218,12 @@ async def test_a_reload_in_mid_hand_returns_to_the_same_hand(web, visit):
 
 
 @pytest.mark.slow
-async def test_a_cut_that_never_arrived_is_sent_again_unchanged(web, visit):
-    table, ann, banker = await against_a_banker(web, visit)
+@on_both
+async def test_a_cut_that_never_arrived_is_sent_again_unchanged(web, visit, sockets):
+    table, ann, banker = await against_a_banker(web, visit, sockets=sockets)
     bet = await bet_held_up(ann)
-    first = bet.request.post_data_json["action"]["cut"]["value"]
-    await reload_unanswered(ann, bet)
+    first = bet["action"]["cut"]["value"]
+    await reload_unanswered(ann)
     await ann.press("Bet 0.10")
     await both_stand(web, table, ann, banker)
     await ann.press("Verify round 2")
@@ -236,40 +232,43 @@ async def test_a_cut_that_never_arrived_is_sent_again_unchanged(web, visit):
 
 
 @pytest.mark.slow
-async def test_a_cut_dropped_while_its_answer_is_held_back_earns_no_full_pass(web, visit):
-    table, ann, banker = await against_a_banker(web, visit)
-    bet = await bet_held_up(ann)
-    request = bet.request.post_data_json
+@on_both
+async def test_a_cut_dropped_while_its_answer_is_held_back_earns_no_full_pass(web, visit, sockets):
+    table, ann, banker = await against_a_banker(web, visit, sockets=sockets)
+    request = await bet_held_up(ann)
     del request["action"]["cut"]
-    await bet.fetch(post_data=request)
-    await reload_unanswered(ann, bet)
+    await ann.calls.send_and_keep_the_answer(request)
+    await reload_unanswered(ann)
     await both_stand(web, table, ann, banker)
     await verifies_as_uncut(ann)
 
 
 @pytest.mark.slow
-async def test_a_cut_refused_because_the_seat_has_cut_elsewhere_accuses_nobody(web, visit):
-    table, ann, banker = await against_a_banker(web, visit)
-    bet = await bet_held_up(ann)
+@on_both
+async def test_a_cut_refused_because_the_seat_has_cut_elsewhere_accuses_nobody(web, visit, sockets):
+    table, ann, banker = await against_a_banker(web, visit, sockets=sockets)
+    await bet_held_up(ann)
     await do(ann.client, table, "CUT")
-    await bet.continue_()
+    await ann.calls.let_go()
     await both_stand(web, table, ann, banker)
     await verifies_as_uncut(ann)
 
 
 @pytest.mark.slow
-async def test_an_answer_that_is_held_back_does_not_block_the_next_move(web, visit):
-    table, ann, banker = await against_a_banker(web, visit)
-    bet = await bet_held_up(ann)
-    answer = await bet.fetch()
+@on_both
+async def test_an_answer_that_is_held_back_does_not_block_the_next_move(web, visit, sockets):
+    table, ann, banker = await against_a_banker(web, visit, sockets=sockets)
+    await bet_held_up(ann)
+    await ann.calls.send_and_keep_the_answer()
     await both_stand(web, table, ann, banker)
-    await bet.fulfill(response=answer)
+    await ann.calls.give_the_answer()
     await ann.press("Verify round 2")
     await expect(ann.page.locator(".checks .passed")).to_have_count(6)
 
 
-async def test_a_broken_stream_resumes_with_nothing_missed_or_repeated(web, visit):
-    table, ann, banker = await against_a_banker(web, visit)
+@pytest.mark.parametrize("sockets", ["passed", pytest.param("refused", marks=pytest.mark.slow)])
+async def test_a_broken_stream_resumes_with_nothing_missed_or_repeated(web, visit, sockets):
+    table, ann, banker = await against_a_banker(web, visit, sockets=sockets)
     await banker.top_up(table, 1, "EUR")
     await ann.sees("tops up by 0.01")
     ann.tap.cut()
@@ -283,15 +282,15 @@ async def test_a_broken_stream_resumes_with_nothing_missed_or_repeated(web, visi
 
 
 @pytest.mark.slow
-async def test_a_buy_in_whose_answer_is_lost_is_paid_once(web, visit):
-    ann = await visit(await web.table())
-
-    async def lose_the_answer(route):
-        await route.fetch()
-        await route.abort()
-
-    await ann.page.route("**/Sit", lose_the_answer, times=1)
-    await ann.sit()
+@on_both
+async def test_a_buy_in_whose_answer_is_lost_is_paid_once(web, visit, sockets):
+    ann = await visit(await web.table(), sockets=sockets)
+    held = await ann.calls.hold("Sit", bool)
+    sitting = asyncio.create_task(ann.sit())
+    await held
+    await ann.calls.send_and_keep_the_answer()
+    await ann.calls.break_off()
+    await sitting
     await expect(ann.page.get_by_role("dialog")).to_have_count(0)
     assert await web.balance(ann.client) == 4000
 

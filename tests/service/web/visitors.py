@@ -6,11 +6,22 @@ from urllib.parse import urlencode, urlsplit
 
 from playwright.async_api import expect
 
+from tests.service.web.held_calls import OnConnect, OnSocket
+
+COUNT_LOSSES = """async () => {
+  window.losses = 0;
+  (await import("/connect.js")).line.addEventListener("lost", () => losses++);
+}"""
+
 
 class Tap:
-    """Keeps all that the service sends, by connection, and can break the connections."""
+    """Keeps all that the service sends, by connection, and can break the connections.
 
-    async def open(self, url):
+    WebSockets are "passed", "refused" as by an older worker, "unanswered", or "mute" once open.
+    """
+
+    async def open(self, url, sockets):
+        self.sockets = sockets
         self.port, self.received, self.writers = urlsplit(url).port, [], []
         self.down = False
         self.server = await asyncio.start_server(self._carry, "127.0.0.1", 0)
@@ -20,8 +31,12 @@ class Tap:
         for received in self.received:
             received.clear()
 
-    def holds(self, text):
-        return any(text.encode() in received for received in self.received)
+    def holds(self, *forms):
+        return any(form in received for form in forms for received in self.received)
+
+    def holds_card(self, card):
+        """In JSON, or after its length in protobuf."""
+        return self.holds(f'"{card}"'.encode(), bytes([len(card)]) + card.encode())
 
     def cut(self):
         self.down = True
@@ -29,36 +44,62 @@ class Tap:
             writer.transport.abort()
 
     async def _carry(self, from_browser, to_browser):
-        if self.down:
+        try:
+            if self.down:
+                raise ConnectionRefusedError
+            from_service, to_service = await asyncio.open_connection("127.0.0.1", self.port)
+        except OSError:
             to_browser.close()
             return
-        from_service, to_service = await asyncio.open_connection("127.0.0.1", self.port)
         self.writers += to_browser, to_service
         self.received.append(received := bytearray())
+        is_socket = False
+
+        def upward(chunk):
+            nonlocal is_socket
+            is_socket |= chunk.startswith(b"GET /sette.v1.TableService/Play")
+            if is_socket and self.sockets == "refused":
+                return chunk.replace(b"/Play", b"/None")
+            return b"" if is_socket and self.sockets == "unanswered" else chunk
+
+        def downward(chunk):
+            received.extend(chunk)
+            is_frame = is_socket and not chunk.startswith(b"HTTP/")
+            return b"" if is_frame and self.sockets == "mute" else chunk
+
         await asyncio.gather(
-            _pump(from_browser, to_service, bytearray()), _pump(from_service, to_browser, received)
+            _pump(from_browser, to_service, upward), _pump(from_service, to_browser, downward)
         )
 
 
-async def _pump(reader, writer, copy):
+async def _pump(reader, writer, passed):
     with contextlib.closing(writer), contextlib.suppress(OSError):
         while chunk := await reader.read(65536):
-            copy += chunk
-            writer.write(chunk)
+            writer.write(passed(chunk))
 
 
 class Visitor:
     def __init__(self, client, name):
         self.client, self.name, self.tap, self.faults = client, name, Tap(), []
 
-    async def open(self, browser, url, table, signed_in, **options):
-        self.url = await self.tap.open(url)
+    async def open(self, browser, url, table, signed_in, sockets="passed", clock=False, **options):
+        """With "held" sockets or none, `calls` can hold a call up."""
+        self.url = await self.tap.open(url, sockets)
         self.context = await browser.new_context(reduced_motion="reduce", **options)
         self.page = await self.context.new_page()
         self.page.on("pageerror", lambda error: self.faults.append(error.message))
         self.page.on("console", self._note_breach)
+        self.requests, self.sockets = [], []
+        for event, seen in ("request", self.requests), ("websocket", self.sockets):
+            self.page.on(event, lambda each, seen=seen: seen.append(each))
+        self.calls = OnSocket() if sockets == "held" else OnConnect(self.page)
+        if sockets == "held":
+            await self.page.route_web_socket("**/Play?*", self.calls.carry)
+        if clock:
+            await self.page.clock.install()
         fragment = urlencode({"table": table} | ({"token": self.token} if signed_in else {}))
         await self.page.goto(f"{self.url}/#{fragment}")
+        await self.page.evaluate(COUNT_LOSSES)
         if table and signed_in:
             # The log and the wallet know only of what comes after the page's first view.
             await expect(self.page.locator(".felt")).to_be_visible()

@@ -1,36 +1,39 @@
-// The Connect protocol in JSON: calls that are safe to retry, and a watch that resumes.
-// JSON leaves out a field that is zero or empty, and writes 64-bit numbers as strings.
+// Calls that are safe to retry, and a watch that resumes. A table that is watched has a WebSocket
+// for both if it can, and all else goes over Connect. Either way messages are as in Connect's JSON,
+// which leaves out a field that is zero or empty, and writes 64-bit numbers as strings.
 
-import { fromBase64, join, u32, utf8, uuid } from "./bytes.js";
+import { uuid } from "./bytes.js";
+import { Dialer } from "./dialer.js";
+import { KINDS } from "./play.js";
+import { stream, unary } from "./post.js";
+import { Refusal } from "./refusal.js";
 import { currentToken } from "./session.js";
-import { decode } from "./wire.js";
+
+export { Refusal };
 
 const RETRY_FOR_MS = 30_000;
 const TRY_TIMEOUT_MS = 10_000;
 // A connection can die without a word. Resuming is cheap, so a silent stream is replaced.
 const SILENCE_MS = 40_000;
 const PASSING = ["unavailable", "resource_exhausted"];
-const END_OF_STREAM = 2;
+// No table has a longer id, and a proxy would refuse a huge hint before the service could say so.
+const MAX_HINT_LENGTH = 256;
+
+/** @type {Map<string, Dialer>} By the id of the table that is watched. */
+const dialers = new Map();
 
 /** Tells of "lost" and "found" connections, and of a "rejected" token. */
 export const line = new EventTarget();
-
-export class Refusal extends Error {
-  constructor({ code = "unavailable", message = "", details = [] } = {}) {
-    super(message);
-    const info = details.find((detail) => detail.type === "google.rpc.ErrorInfo");
-    this.code = code;
-    this.reason = info ? decode(fromBase64(info.value), { 1: ["reason", "text"] }).reason : "";
-  }
-}
 
 export async function call(method, request = {}) {
   const giveUpAt = performance.now() + RETRY_FOR_MS;
   for (let tries = 0; ; tries++) {
     try {
       const timeout = AbortSignal.timeout(TRY_TIMEOUT_MS);
-      const response = await post(method, "json", JSON.stringify(request), timeout);
-      const answer = await response.json();
+      const socket = KINDS[method] && dialers.get(request.tableId)?.socket;
+      const answer = await (socket
+        ? socket.call(method, request, currentToken(), timeout)
+        : unary(route(method, request, timeout), request));
       line.dispatchEvent(new Event("found"));
       return answer;
     } catch (error) {
@@ -48,14 +51,42 @@ export function command(method, request) {
 
 /** Gives `hear` every update once and in order, until the table closes or `signal` aborts. */
 export async function watch(tableId, hear, signal) {
-  const request = { tableId };
+  const { url, table } = route("TableService/Play", { tableId }, signal);
+  const dialer = new Dialer(`${url.replace(/^http/, "ws")}?table=${table}`, (socket) => {
+    const timeout = AbortSignal.timeout(TRY_TIMEOUT_MS);
+    return socket.call("TableService/GetTable", { tableId }, currentToken(), timeout);
+  });
+  dialers.set(tableId, dialer);
+  try {
+    await follow({ tableId }, dialer, hear, signal);
+  } finally {
+    dialer.stop();
+    if (dialers.get(tableId) === dialer) dialers.delete(tableId);
+  }
+}
+
+/**
+ * @param {{tableId: string, afterSequence?: string}} request
+ * @param {Dialer} dialer
+ * @param {(update: any) => void} hear
+ * @param {AbortSignal} signal
+ */
+async function follow(request, dialer, hear, signal) {
   for (let tries = 0; !signal.aborted; tries++) {
+    await dialer.ready();
+    const { socket } = dialer;
     const silence = new AbortController();
     const hangUp = () => silence.abort();
+    dialer.onsocket = hangUp;
+    let isAnswered = false;
     let timer = setTimeout(hangUp, TRY_TIMEOUT_MS);
     try {
       const either = AbortSignal.any([signal, silence.signal]);
-      for await (const { update } of stream("TableService/Watch", request, either)) {
+      const updates = socket
+        ? socket.watch(request, currentToken(), either)
+        : stream(route("TableService/Watch", request, either), request);
+      for await (const { update } of updates) {
+        isAnswered = true;
         clearTimeout(timer);
         timer = setTimeout(hangUp, SILENCE_MS);
         line.dispatchEvent(new Event("found"));
@@ -69,7 +100,11 @@ export async function watch(tableId, hear, signal) {
       }
       return;
     } catch (error) {
-      if (signal.aborted || (silence.signal.aborted && tries === 0)) continue;
+      if (signal.aborted || (!socket && dialer.socket)) continue;
+      if (silence.signal.aborted) {
+        if (!isAnswered) socket?.close();
+        if (tries === 0) continue;
+      }
       if (error.reason === "SEQUENCE_AHEAD") delete request.afterSequence;
       else passing(error);
       await backOff(tries);
@@ -79,42 +114,16 @@ export async function watch(tableId, hear, signal) {
   }
 }
 
-async function* stream(method, request, signal) {
-  const json = utf8(JSON.stringify(request));
-  const response = await post(method, "connect+json", join([0], u32(json.length), json), signal);
-  const reader = response.body.getReader();
-  let held = new Uint8Array();
-
-  async function take(count) {
-    while (held.length < count) {
-      const { value, done } = await reader.read();
-      if (done) throw new Refusal();
-      held = join(held, value);
-    }
-    const taken = held.slice(0, count);
-    held = held.subarray(count);
-    return taken;
-  }
-
-  for (;;) {
-    const head = new DataView((await take(5)).buffer);
-    const message = JSON.parse(new TextDecoder().decode(await take(head.getUint32(1))));
-    if (!(head.getUint8(0) & END_OF_STREAM)) yield message;
-    else if (message.error) throw new Refusal(message.error);
-    else return;
-  }
-}
-
-async function post(method, type, body, signal) {
-  const headers = {
-    authorization: `Bearer ${currentToken()}`,
-    "content-type": `application/${type}`,
-    "connect-protocol-version": "1",
-  };
-  const response = await fetch(`./sette.v1.${method}`, { method: "POST", headers, body, signal });
-  // A proxy's error page is no JSON, and counts as a lost connection.
-  if (!response.ok) throw new Refusal(await response.json());
-  return response;
+/**
+ * @param {string} method
+ * @param {{tableId?: string}} request
+ * @param {AbortSignal} signal
+ * @returns {import("./post.js").Route}
+ */
+function route(method, { tableId = "" }, signal) {
+  const table = tableId.length > MAX_HINT_LENGTH ? "" : encodeURIComponent(tableId);
+  const url = new URL(`./sette.v1.${method}`, import.meta.url).href;
+  return { url, token: currentToken(), table, signal };
 }
 
 /** Throws unless the trouble may pass. */

@@ -1,4 +1,4 @@
-// The player's token. It lasts as long as the tab, and is sent only in a header.
+// The player's token. It lasts as long as the tab, and is never put in a request's address.
 
 const KEY = "sette/1/token";
 let token = "";
