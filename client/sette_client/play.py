@@ -4,7 +4,7 @@ import asyncio
 import itertools
 from collections import deque
 from collections.abc import AsyncGenerator
-from typing import Any
+from typing import Any, Protocol
 
 import grpc
 from google.protobuf.message import Message
@@ -28,6 +28,43 @@ _FRAME_CALLS = 8_192
 _BUSY_INTERVAL_S = 0.008
 
 
+class Carrier(Protocol):
+    """Moves encoded frames, as a gRPC call or a WebSocket does."""
+
+    async def read(self) -> bytes | None:
+        """None at the end. It raises `SetteError` to give the cause, or else `OSError`."""
+
+    async def write(self, frame: bytes, /) -> None:
+        """It may raise `OSError` once the stream has ended."""
+
+    def cancel(self) -> object: ...
+
+
+class GrpcCarrier:
+    def __init__(self, channel: grpc.aio.Channel) -> None:
+        self._rpc: Any = channel.stream_stream("/sette.v1.TableService/Play")()
+
+    async def read(self) -> bytes | None:
+        try:
+            frame = await self._rpc.read()
+        except grpc.aio.AioRpcError as failure:
+            error = from_rpc(failure, None)
+            # gRPC reports a write that met a dead connection as a fault of its own.
+            if error.reason == "INTERNAL":
+                return None
+            raise error from None
+        return frame if isinstance(frame, bytes) else None
+
+    async def write(self, frame: bytes, /) -> None:
+        try:
+            await self._rpc.write(frame)
+        except (grpc.aio.AioRpcError, asyncio.InvalidStateError) as failure:
+            raise BrokenPipeError from failure
+
+    def cancel(self) -> None:
+        self._rpc.cancel()
+
+
 class _Watch:
     def __init__(self) -> None:
         self.unread: deque[pb.WatchResponse | SetteError | None] = deque()
@@ -41,14 +78,14 @@ class _Watch:
 class PlayStream:
     """It never reconnects. Once `broken`, everything on it has failed retryably."""
 
-    def __init__(self, channel: grpc.aio.Channel) -> None:
+    def __init__(self, channel: grpc.aio.Channel | Carrier) -> None:
         self.broken = False
         self._numbers = itertools.count(1)
         self._unsent: deque[bytes] = deque()
         self._queued = asyncio.Event()
         self._answers: dict[int, tuple[asyncio.Future[Any], Any]] = {}
         self._watches: dict[int, _Watch] = {}
-        self._rpc: Any = channel.stream_stream("/sette.v1.TableService/Play")()
+        self._carrier = GrpcCarrier(channel) if isinstance(channel, grpc.aio.Channel) else channel
         self._tasks = [asyncio.create_task(self._read()), asyncio.create_task(self._write())]
 
     async def call(self, request: Message, token: str, timeout_s: float) -> Any:
@@ -114,22 +151,21 @@ class PlayStream:
                         frame += self._unsent.popleft()
                         if len(frame) >= _FRAME_BYTES:
                             break
-                    await self._rpc.write(bytes(frame))
+                    await self._carrier.write(bytes(frame))
                 if len(self._answers) > 1:
                     # A frame costs both sides more than a call in it, so a busy stream fills them.
                     await asyncio.sleep(_BUSY_INTERVAL_S)
-        except (grpc.aio.AioRpcError, asyncio.InvalidStateError):
+        except OSError:
             pass  # The reader meets the same end, and with its cause.
 
     async def _read(self) -> None:
         try:
-            while (frame := await self._rpc.read()) is not grpc.aio.EOF:
+            while (frame := await self._carrier.read()) is not None:
                 self._take(pb.PlayResponse.FromString(frame))
-        except grpc.aio.AioRpcError as failure:
-            error = from_rpc(failure, None)
-            # gRPC reports a write that met a dead connection as a fault of its own.
-            if error.reason != "INTERNAL":
-                self._fail(error)
+        except SetteError as error:
+            self._fail(error)
+        except OSError:
+            pass  # It ends as any lost connection does.
         finally:
             self.close()
 
@@ -167,7 +203,7 @@ class PlayStream:
         self.broken = True
         for task in self._tasks:
             task.cancel()
-        self._rpc.cancel()
+        self._carrier.cancel()
         for future, _ in self._answers.values():
             if not future.done():
                 future.set_exception(why.copy())
