@@ -27,14 +27,16 @@ _FEED_POLL_S = 0.5
 
 
 class Client:
-    """Calls the workers at `addresses`, moving to the next when one fails.
+    """Calls the workers at `addresses`, moving to another when one fails.
+
+    A table's calls go to one of them, on which all clients with the same addresses agree.
 
     `token` is a JWT, or a function that gives one and is called again when it has expired. A call
     whose outcome is unknown is sent again, under the same request id, for `retry_for_s` seconds.
     Every failure is a `SetteError`. Amounts are minor units.
 
     With `batch`, the table calls and watches of this client, and of all that `with_token` makes
-    from it, share one `Play` stream. Without it, each is an RPC of its own.
+    from it, share one `Play` stream to each worker. Without it, each is an RPC of its own.
 
     `cuts_left_out` has the table and number of the latest draws that `watch` saw shuffled without
     a cut that this caller had sent, but that the service had not been seen to accept.
@@ -229,7 +231,7 @@ class Client:
         if cutting:
             self._note_cut_sent(*cutting)
         while True:
-            token, address = await self._bearer.token(), self._transport.address
+            token, address = await self._bearer.token(), self._transport.address_for(request)
             try:
                 response = await self._transport.call(address, request, token)
             except SetteError as error:
@@ -246,7 +248,7 @@ class Client:
         retries = Retries(self._transport, self._bearer, self._retry_for_s)
         resumable = True
         while True:
-            token, address = await self._bearer.token(), self._transport.address
+            token, address = await self._bearer.token(), self._transport.address_for(request)
             opened_at = time.monotonic()
             try:
                 async with aclosing(self._transport.stream(address, request, token)) as responses:

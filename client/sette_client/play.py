@@ -10,6 +10,7 @@ import grpc
 from google.protobuf.message import Message
 
 from sette import v1 as pb
+from sette_client.affinity import hint, worker_in
 from sette_client.errors import SetteError, from_failure, from_rpc
 
 # By request: its field of `Call`, and the response that its unary form gives.
@@ -41,11 +42,19 @@ class Carrier(Protocol):
 
 
 class GrpcCarrier:
-    def __init__(self, channel: grpc.aio.Channel) -> None:
-        self._rpc: Any = channel.stream_stream("/sette.v1.TableService/Play")()
+    """`worker` is where a proxy is expected to send it and, once `answered`, where it did."""
+
+    def __init__(self, channel: grpc.aio.Channel, table_id: str = "", worker: str = "") -> None:
+        self.worker = worker
+        self.answered = asyncio.Event()
+        play: Any = channel.stream_stream("/sette.v1.TableService/Play")
+        self._rpc: Any = play(metadata=hint(table_id))
 
     async def read(self) -> bytes | None:
         try:
+            if not self.answered.is_set():
+                self.worker = worker_in(await self._rpc.initial_metadata())
+                self.answered.set()
             frame = await self._rpc.read()
         except grpc.aio.AioRpcError as failure:
             error = from_rpc(failure, None)
@@ -63,6 +72,7 @@ class GrpcCarrier:
 
     def cancel(self) -> None:
         self._rpc.cancel()
+        self.answered.set()
 
 
 class _Watch:
@@ -80,6 +90,7 @@ class PlayStream:
 
     def __init__(self, channel: grpc.aio.Channel | Carrier) -> None:
         self.broken = False
+        self._why_broken: SetteError | None = None
         self._numbers = itertools.count(1)
         self._unsent: deque[bytes] = deque()
         self._queued = asyncio.Event()
@@ -89,6 +100,7 @@ class PlayStream:
         self._tasks = [asyncio.create_task(self._read()), asyncio.create_task(self._write())]
 
     async def call(self, request: Message, token: str, timeout_s: float) -> Any:
+        self._check_unbroken(request)
         field, response_type = CARRIED[type(request)]
         number, loop = next(self._numbers), asyncio.get_running_loop()
         self._send(call=number, token=token, **{field: request})
@@ -106,6 +118,7 @@ class PlayStream:
             del self._answers[number]
 
     async def watch(self, request: pb.WatchRequest, token: str) -> AsyncGenerator[pb.WatchResponse]:
+        self._check_unbroken(request)
         number, watch = next(self._numbers), _Watch()
         self._send(call=number, token=token, watch=request)
         self._watches[number] = watch
@@ -126,6 +139,12 @@ class PlayStream:
 
     def close(self, code: grpc.StatusCode = grpc.StatusCode.UNAVAILABLE) -> None:
         self._fail(SetteError(code.name, code, "the stream to the worker has ended"))
+
+    def _check_unbroken(self, request: Message) -> None:
+        if self._why_broken:
+            error = self._why_broken.copy()
+            error.request = request
+            raise error
 
     def _send(self, **call: Any) -> None:
         # Frames encoded one call at a time join into one frame.
@@ -200,7 +219,7 @@ class PlayStream:
     def _fail(self, why: SetteError) -> None:
         if self.broken:
             return
-        self.broken = True
+        self.broken, self._why_broken = True, why
         for task in self._tasks:
             task.cancel()
         self._carrier.cancel()

@@ -18,6 +18,8 @@ Token: TypeAlias = str | Callable[[], str | Awaitable[str]]
 
 _FIRST_PAUSE_S = 0.05
 _LONGEST_PAUSE_S = 2.0
+# One caller's limit, or one busy book, is no cause to move all of a worker's tables.
+_NOT_THE_WORKERS_FAULT = ("RATE_LIMITED", "CONTENDED")
 
 
 class Clock:
@@ -97,7 +99,7 @@ class Retries:
             )
             error.outcome_unknown |= blind and self._give_up_at is not None
             raise error
-        self._transport.move_on(address)
+        self._transport.move_on(address, with_tables=error.reason not in _NOT_THE_WORKERS_FAULT)
         self._refreshed = False  # the new token too may expire during an outage
         if self._give_up_at is None:
             self._give_up_at = time.monotonic() + self._retry_for_s

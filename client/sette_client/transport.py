@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import AsyncGenerator, Sequence
+from contextlib import aclosing
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -11,8 +12,11 @@ from google.protobuf.message import Message
 
 from sette import v1 as pb
 from sette.addresses import is_loopback
+from sette_client import health
+from sette_client.affinity import Rendezvous, hint, table_of
 from sette_client.errors import SetteError, from_rpc
-from sette_client.play import CARRIED, PlayStream
+from sette_client.play import CARRIED
+from sette_client.streams import Streams
 
 TRY_TIMEOUT_S = 10.0
 
@@ -42,7 +46,7 @@ class Tls:
 
 
 class Transport:
-    """Stays with one worker, whose cache is then warm, until told that it failed."""
+    """Keeps each table on one worker, whose cache is then warm, and other calls on one too."""
 
     def __init__(self, addresses: Sequence[str], tls: Tls | None, *, batch: bool) -> None:
         self._addresses = [address.strip() for address in addresses]
@@ -52,7 +56,8 @@ class Transport:
         self._channels: dict[str, grpc.aio.Channel] = {}
         self._methods: dict[tuple[str, _Rpc], Any] = {}
         self._batch = batch
-        self._plays: dict[str, PlayStream] = {}
+        self._plays: dict[str, Streams] = {}
+        self._tables = Rendezvous(self._addresses, lambda at: health.serves(self._channel(at)))
         self._turn = 0
         self._closed = False
 
@@ -60,27 +65,41 @@ class Transport:
     def address(self) -> str:
         return self._addresses[self._turn]
 
-    def move_on(self, failed: str) -> None:
+    def address_for(self, request: Message) -> str:
+        if len(self._addresses) > 1 and (table_id := table_of(request)):
+            return self._tables.address_for(table_id)
+        return self.address
+
+    def move_on(self, failed: str, *, with_tables: bool = True) -> None:
         """Calls that fail together move on once, or they could land on the same worker again."""
+        if with_tables and len(self._addresses) > 1 and not self._closed:
+            self._tables.avoid(failed)
         if failed == self.address:
             self._turn = (self._turn + 1) % len(self._addresses)
 
     async def call(self, address: str, request: Message, token: str) -> Any:
         if self._batch and type(request) in CARRIED:
-            return await self._play(address).call(request, token, TRY_TIMEOUT_S)
+            streams, table_id = self._streams(address), table_of(request)
+            play = streams.known(table_id) or await streams.find(table_id)
+            return await play.call(request, token, TRY_TIMEOUT_S)
         method = self._method(address, request, streams=False)
         try:
-            return await method(request, metadata=_metadata(token), timeout=TRY_TIMEOUT_S)
+            return await method(request, metadata=_metadata(request, token), timeout=TRY_TIMEOUT_S)
         except grpc.aio.AioRpcError as failure:
             raise from_rpc(failure, request) from None
 
     def stream(self, address: str, request: Message, token: str) -> AsyncGenerator[Any]:
         if self._batch and isinstance(request, pb.WatchRequest):
-            return self._play(address).watch(request, token)
+            streams = self._streams(address)
+            if play := streams.known(table_of(request)):
+                return play.watch(request, token)
+            return _watch_once_found(streams, request, token)
         return self._stream(address, request, token)
 
     async def _stream(self, address: str, request: Message, token: str) -> AsyncGenerator[Any]:
-        call = self._method(address, request, streams=True)(request, metadata=_metadata(token))
+        call = self._method(address, request, streams=True)(
+            request, metadata=_metadata(request, token)
+        )
         try:
             while (response := await call.read()) is not grpc.aio.EOF:
                 yield response
@@ -91,15 +110,16 @@ class Transport:
 
     async def close(self) -> None:
         self._closed = True
-        for play in self._plays.values():
-            play.close()
+        self._tables.close()
+        for streams in self._plays.values():
+            streams.close()
         for channel in self._channels.values():
             await channel.close(None)
 
-    def _play(self, address: str) -> PlayStream:
+    def _streams(self, address: str) -> Streams:
         self._check_open()
-        if address not in self._plays or self._plays[address].broken:
-            self._plays[address] = PlayStream(self._channel(address))
+        if address not in self._plays:
+            self._plays[address] = Streams(self._channel(address))
         return self._plays[address]
 
     def _check_open(self) -> None:
@@ -131,6 +151,15 @@ class Transport:
         return self._channels[address]
 
 
+async def _watch_once_found(
+    streams: Streams, request: pb.WatchRequest, token: str
+) -> AsyncGenerator[pb.WatchResponse]:
+    play = await streams.find(table_of(request))
+    async with aclosing(play.watch(request, token)) as responses:
+        async for response in responses:
+            yield response
+
+
 class _Rpc(NamedTuple):
     path: str
     response: type[Message]
@@ -154,8 +183,9 @@ def _find_rpc(request: type[Message]) -> _Rpc:
 _RPC_OF: Any = functools.cache(_find_rpc)
 
 
-def _metadata(token: str) -> tuple[tuple[str, str], ...]:
+def _metadata(request: Message, token: str) -> tuple[tuple[str, str], ...]:
     if not (token.isascii() and token.isprintable()):
         detail = "the token holds characters that no header can carry"
         raise SetteError("TOKEN_INVALID", grpc.StatusCode.UNAUTHENTICATED, detail)
-    return (("authorization", f"Bearer {token}"),) if token else ()
+    bearer = (("authorization", f"Bearer {token}"),) if token else ()
+    return bearer + hint(table_of(request))

@@ -12,11 +12,12 @@ from sette_book import names
 from sette_client import Client, SetteError, runner
 from sette_service.auth import keyfiles
 from tests.chaos.diary import CURRENCY, Diarist, Diary
+from tests.service.casino import in_order
 
 SEATS = 3
 _GUESTS = 4
-# Most rooms keep to one `Play` stream, which costs least. In one of so many, the seats are spread
-# over both workers and race each other, and one of them makes unary calls.
+# Most rooms go where the client sends their table, which costs least. In one of so many, the seats
+# are spread over both workers and race each other, and one of them makes unary calls.
 _SPLIT_EVERY = 6
 # Short, so that the timers play too whenever a fault holds a bot up.
 _LIMITS = pb.TimeLimits(start_ms=2500, bet_ms=2500, turn_ms=2500, cut_ms=100, away_ms=10_000)
@@ -66,17 +67,18 @@ class Crowd:
         self.stack, self.rng = stack, Random(seed)
         # Each prefers another worker than the one before. The first half are `Play` streams.
         self._connections = [
-            Diarist(addresses[first:] + addresses[:first], self.diary, self.owners, batch=batch)
+            in_order(Diarist(addresses[n:] + addresses[:n], self.diary, self.owners, batch=batch))
             for batch in (True, False)
-            for first in range(len(addresses))
+            for n in range(len(addresses))
         ]
-        self._workers = len(addresses)
+        self._by_table = Diarist(addresses, self.diary, self.owners, batch=True)
         self.operator = self.client("operator", "back-office", 0)
         # For faults that look at the service themselves.
         self.prober = Client(addresses, self._token("operator", "prober"), retry_for_s=140)
 
-    def client(self, role, subject, number):
-        connection = self._connections[number % len(self._connections)]
+    def client(self, role, subject, number=None):
+        pinned = self._connections
+        connection = self._by_table if number is None else pinned[number % len(pinned)]
         return connection.acting_as(self._token(role, subject), self.owners.get(subject))
 
     def wallet_of(self, subject):
@@ -98,9 +100,9 @@ class Crowd:
         await self.until(lambda: all(room.table for room in self.rooms))
 
     async def host(self, room, number):
-        first, step = number % self._workers, int(number % _SPLIT_EVERY == 0)
-        spectator = self.client("operator", f"{room.name}-eye", first)
-        bots = [self.client("player", s, first + n * step) for n, s in enumerate(room.players)]
+        split = number % _SPLIT_EVERY == 0
+        spectator = self.client("operator", f"{room.name}-eye")
+        bots = [self.client("player", s, n if split else None) for n, s in enumerate(room.players)]
         for count in itertools.count():
             table = f"{room.name}-table-{count}"
             await self.operator.create_table(config_of(room.preset), table)
@@ -207,7 +209,8 @@ class Crowd:
 
     async def aclose(self):
         await self.dismiss()
-        await asyncio.gather(*(client.close() for client in (self.prober, *self._connections)))
+        clients = (self.prober, self._by_table, *self._connections)
+        await asyncio.gather(*(client.close() for client in clients))
 
     def _token(self, role, subject):
         return self.stack.token(role, subject, bot=role == "player", ttl_s=86_400)

@@ -169,7 +169,8 @@ async def test_play_and_watch_go_on_across_killed_workers_and_replay(own_stack, 
         bots = [await seat_bot(own_stack, operator, table_id) for _ in range(4)]
         watching = asyncio.create_task(changes_until_closed(operator, table_id))
         playing = play(bots, table_id, 12)
-        first, second = own_stack.workers
+        home = operator._transport.address_for(pb.WatchRequest(table_id=table_id))
+        first, second = sorted(own_stack.workers, key=lambda worker: worker.address != home)
         async for update in operator.watch(table_id, 0):
             if update.table.round >= 4:
                 break

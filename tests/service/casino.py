@@ -49,6 +49,13 @@ def refused(reason, code=None):
     assert code in (None, caught.value.code.name)
 
 
+def in_order(client):
+    """Sends tables too to the first address that works, so that a test knows who serves them."""
+    transport = client._transport
+    transport.address_for = lambda _: transport.address
+    return client
+
+
 def legal(update, kind):
     wanted = pb.ActionKind.Value(f"ACTION_KIND_{kind}")
     return next((a.action for a in update.seat.legal_actions if a.action.kind == wanted), None)
@@ -67,11 +74,11 @@ class Casino:
         self.operator = self.client("operator", "back-office")
 
     def client(self, role, subject, *, at=None, retry_for_s=30, **claims):
-        """`at` is an address or a worker's index; by default, any worker."""
+        """`at` is an address or a worker's index; by default, the first worker that works."""
         addresses = self.stack.addresses
         addresses = addresses if at is None else addresses[at] if isinstance(at, int) else at
         token = self.stack.token(role, subject, **claims)
-        client = Client(addresses, token, retry_for_s=retry_for_s, batch=self.batch)
+        client = in_order(Client(addresses, token, retry_for_s=retry_for_s, batch=self.batch))
         client.subject = subject
         self.clients.append(client)
         return client

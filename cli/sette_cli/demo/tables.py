@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
-from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 from random import Random
@@ -41,31 +40,23 @@ async def play_and_export(
     stack: Stack, presets: Sequence[str], rounds: int, trail: Path, advance: Callable[[int], None]
 ) -> list[PlayedTable]:
     """Play `rounds` rounds at a table for each preset given, and write the trail."""
-    addresses = stack.addresses
-    async with AsyncExitStack() as opened:
-        # Each client prefers another worker, so that every table is served by all of them.
-        operators = [
-            await opened.enter_async_context(
-                Client([*addresses[i:], *addresses[:i]], lambda: stack.token("operator", "demo"))
-            )
-            for i in range(len(addresses))
-        ]
+    async with Client(stack.addresses, lambda: stack.token("operator", "demo")) as operator:
         tables = [
             PlayedTable(f"table-{number}", pb.Rules(preset=preset, bank_sale=True))
             for number, preset in enumerate(presets, start=1)
         ]
         async with asyncio.TaskGroup() as tasks:
             for table in tables:
-                tasks.create_task(_play(stack, operators, table, rounds, advance))
+                tasks.create_task(_play(stack, operator, table, rounds, advance))
         with trail.open("wb") as file:
-            async for chunk in operators[0].export():
+            async for chunk in operator.export():
                 file.write(chunk)
     return tables
 
 
 async def _play(
     stack: Stack,
-    operators: Sequence[Client],
+    operator: Client,
     table: PlayedTable,
     rounds: int,
     advance: Callable[[int], None],
@@ -78,17 +69,14 @@ async def _play(
         time_limits=pb.TimeLimits(cut_ms=_CUT_MS),
         rules=table.rules,
     )
-    await operators[0].create_table(config, table.table_id)
-    bots = [
-        await _seat_bot(stack, operators[seat % len(operators)], table.table_id, seat, rounds)
-        for seat in BOT_NAMES
-    ]
+    await operator.create_table(config, table.table_id)
+    bots = [await _seat_bot(stack, operator, table.table_id, seat, rounds) for seat in BOT_NAMES]
     async with asyncio.TaskGroup() as tasks:
         # Its stream ends once the table is closed and every stack is back in its wallet.
-        tasks.create_task(_spectate(operators[-1], table, advance))
+        tasks.create_task(_spectate(operator, table, advance))
         seats = (runner.play(bot, table.table_id, Random(), rounds=rounds, after=0) for bot in bots)
         await asyncio.wait([tasks.create_task(seat) for seat in seats])
-        await operators[0].close_table(table.table_id)
+        await operator.close_table(table.table_id)
 
 
 async def _seat_bot(
