@@ -26,6 +26,8 @@ x-worker: &worker
     SETTE_REDIS: redis://:${REDIS_PASSWORD:?see docs/operators/deploying.md}@redis:6379
     # The proxy ends TLS, and nothing else is published.
     SETTE_PLAINTEXT: "true"
+    SETTE_WEB: "true"
+    SETTE_WEB_LISTEN: 0.0.0.0:8080
   secrets: [ring.json, token.pub]
   # Calls, background work and the archive each get SETTE_GRACE, 10 s.
   stop_grace_period: 35s
@@ -65,12 +67,15 @@ services:
     image: haproxy:2.6
     environment:
       PROXY_LISTEN: :8443
+      PROXY_WEB_LISTEN: :8444
       PROXY_PEM: /run/secrets/tls.pem
       WORKER_1: worker-1:50051
       WORKER_2: worker-2:50051
+      WORKER_1_WEB: worker-1:8080
+      WORKER_2_WEB: worker-2:8080
     secrets: [tls.pem]
     volumes: [./haproxy.cfg:/usr/local/etc/haproxy/haproxy.cfg:ro]
-    ports: ["${PUBLISH:-127.0.0.1:8443}:8443"]
+    ports: ["${PUBLISH:-127.0.0.1:8443}:8443", "${PUBLISH_WEB:-127.0.0.1:8444}:8444"]
     networks: [front, back]
     ulimits: {nofile: 65536}
 

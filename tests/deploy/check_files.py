@@ -52,8 +52,8 @@ def test_compose_has_no_default_password(missing):
 
 
 def test_compose_publishes_only_the_proxy_and_prometheus_on_loopback(services):
-    published = {name: s["ports"][0]["host_ip"] for name, s in services.items() if "ports" in s}
-    assert published == {"proxy": "127.0.0.1", "prometheus": "127.0.0.1"}
+    published = {(n, port["host_ip"]) for n, s in services.items() for port in s.get("ports", ())}
+    assert published == {("proxy", "127.0.0.1"), ("prometheus", "127.0.0.1")}
 
 
 def test_compose_gives_the_ring_to_workers_alone_and_the_minting_key_to_nobody(services):
