@@ -246,7 +246,9 @@ def command(
         _setting(
             "workers",
             "Process",
-            "Run this many worker processes, which share the port.",
+            "Run this many worker processes, which share the port. The kernel cannot keep a table "
+            "on one of them, which costs CPU. To avoid that, give each worker its own port, and "
+            "list them all in the client or in a proxy.",
             min=1,
             max=256,
         ),
