@@ -16,6 +16,7 @@ from sette_cli.load import meters, run
 from sette_cli.load.driving import Move, Tally, drive
 from sette_cli.load.plan import SEATS, Plan
 from sette_cli.load.results import Step, step_of
+from sette_cli.load.session import measure
 from sette_cli.local.stack import Stack
 from sette_cli.output import UnusableInput
 from sette_client import Client
@@ -85,7 +86,7 @@ async def _call_floor(
         ]
         moves = [table(n, connections[n % plan.streams]) for n in range(plan.tables)]
         await drive(moves, plan.warm_up_s, None)
-        step, _ = await run.measure(moves, plan.seconds, None, pids)
+        step, _ = await measure(moves, plan.seconds, None, pids)
         return step
 
 

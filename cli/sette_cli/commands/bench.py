@@ -1,10 +1,12 @@
 """`sette bench`: bots play under measurement, and the trail is proved."""
 
+import contextlib
 import importlib.util
 import os
 import signal
 from pathlib import Path
 from typing import Annotated, Any
+from urllib.parse import urlsplit
 
 import msgspec
 import psutil
@@ -40,7 +42,8 @@ def command(
         typer.Option(
             case_sensitive=False,
             help="Choose how the bots call: on shared `Play` streams (play), on a stream for "
-            "each seat (stream), or by single calls with nobody watching (unary).",
+            "each seat (stream), by single calls with nobody watching (unary), or on a WebSocket "
+            "for each seat, as the browser table does (browser).",
         ),
     ] = Plan.way,
     tables: Annotated[
@@ -105,6 +108,14 @@ def command(
             metavar="HOST:PORT",
         ),
     ] = None,
+    web_url: Annotated[
+        list[str] | None,
+        _remote(
+            "--web-url",
+            "With --way browser, open the WebSockets at this web port. Repeat this for several.",
+            metavar="URL",
+        ),
+    ] = None,
     tls: Annotated[
         bool, _remote("--tls", "Use TLS, and trust the usual certificate authorities.")
     ] = False,
@@ -133,6 +144,10 @@ def command(
         raise UnusableInput(f"--rate may be given {MAX_STEPS} times")
     if address and (workers != 1 or not archive):
         raise UnusableInput("--workers and --no-archive set up a stack, so not with --address")
+    if bool(web_url) != bool(address and way is Way.BROWSER):
+        raise UnusableInput("--way browser with --address needs --web-url, and nothing else does")
+    for url in web_url or ():
+        _check_web_url(url)
     if plot:
         _check_plot(plot)
     if warm_up is None:
@@ -151,7 +166,7 @@ def command(
     )
     folder = keys_folder(data, keys)
     target = _target(address, folder, tls, ca, audience, issuer) if address else None
-    result = _run(plan, target)
+    result = _run(plan, target and target._replace(web_urls=web_url or ()))
     if plot:
         try:
             showing.plot(result, plot)
@@ -200,6 +215,15 @@ def _target(
         )
 
     return Target(addresses, mint, read_key(public) if public.exists() else None, security)
+
+
+def _check_web_url(url: str) -> None:
+    with contextlib.suppress(ValueError):
+        parts = urlsplit(url)
+        is_origin = url.rstrip("/") == f"{parts.scheme}://{parts.netloc}" and "@" not in url
+        if is_origin and parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
+            return
+    raise UnusableInput(f"--web-url takes http://HOST:PORT or https://HOST:PORT, not {url!a}")
 
 
 def _check_plot(file: Path) -> None:

@@ -13,6 +13,8 @@ from sette_client import SetteError
 # How long past its end a stretch waits for what is late, before calling it an error.
 GRACE_S = 10.0
 _PAUSE_AFTER_ERROR_S = 0.05
+# Allowed for starting each table's task, which would otherwise make the first commands late.
+_START_S = 30e-6
 
 
 @dataclass
@@ -62,7 +64,7 @@ async def drive(
     """
     tally, tables = Tally(), len(moves)
     schedules = [schedule(n, tables, rate, seconds) for n in range(tables)] if rate else []
-    began = time.perf_counter()
+    began = time.perf_counter() + len(schedules) * _START_S
     tasks = [
         asyncio.create_task(
             _paced(move, tally, began, schedules[n])
@@ -87,7 +89,7 @@ async def drive(
 async def _flat_out(move: Move, tally: Tally, until: float) -> None:
     while (now := time.perf_counter()) < until:
         try:
-            await _attempt(move, tally, now)
+            await attempt(move, tally, now)
         except asyncio.CancelledError:
             _give_up(tally, [now])
             raise
@@ -100,13 +102,13 @@ async def _paced(move: Move, tally: Tally, began: float, offsets_s: Sequence[flo
             # The loop's timers may fire a little early.
             while (early_s := began + offset_s - time.perf_counter()) > 0:  # noqa: ASYNC110
                 await asyncio.sleep(max(early_s, 0.001))
-            await _attempt(move, tally, began + offset_s)
+            await attempt(move, tally, began + offset_s)
         except asyncio.CancelledError:
             _give_up(tally, [began + later_s for later_s in offsets_s[turn:]])
             raise
 
 
-async def _attempt(move: Move, tally: Tally, due: float) -> None:
+async def attempt(move: Move, tally: Tally, due: float) -> None:
     try:
         await move(tally)
     except SetteError as error:

@@ -2,7 +2,8 @@
 
 import contextlib
 import statistics
-from collections.abc import Iterable
+import time
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import psutil
@@ -35,6 +36,17 @@ def cpu_s(pids: Iterable[int]) -> float:
                 spent = process.cpu_times()
                 total_s += spent.user + spent.system + spent.children_user + spent.children_system
     return total_s
+
+
+@contextlib.contextmanager
+def metered(pids: Mapping[str, Sequence[int]]) -> Iterator[dict[str, float]]:
+    """Gives a map that, after the block, has each one's CPU time, and ours as the `generator`'s."""
+    spent_s: dict[str, float] = {}
+    before = {who: cpu_s(theirs) for who, theirs in pids.items()}
+    own_before = time.process_time()
+    yield spent_s
+    spent_s["generator"] = time.process_time() - own_before
+    spent_s |= {who: cpu_s(theirs) - before[who] for who, theirs in pids.items()}
 
 
 def resident_bytes(pids: Iterable[int]) -> int:

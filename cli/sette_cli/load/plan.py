@@ -19,6 +19,8 @@ class Way(enum.StrEnum):
     STREAM = enum.auto()
     # Unary calls, and nobody watches.
     UNARY = enum.auto()
+    # A WebSocket for each seat, as the browser table has.
+    BROWSER = enum.auto()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,13 +33,18 @@ class Plan:
     rates: Sequence[float | None] = (None,)
     # After the first step, more at these shares of the rate that it reached.
     shares: Sequence[float] = ()
-    # Whether a table's seats use all the workers, rather than one.
+    # Whether a table's seats use all the workers, rather than the one that the client picks.
     scatter: bool = False
     # Shared streams to each worker.
     streams: int = 1
     # These two are for a stack of the run's own.
     workers: int = 1
     archive: bool = True
+
+    @property
+    def connections(self) -> int:
+        """Those that seats have to themselves."""
+        return self.tables * SEATS if self.way in (Way.STREAM, Way.BROWSER) else 0
 
 
 class Target(NamedTuple):
@@ -46,3 +53,4 @@ class Target(NamedTuple):
     mint: Callable[[str, str], str]
     public_key: bytes | None
     tls: Tls | None = None
+    web_urls: Sequence[str] = ()

@@ -28,6 +28,18 @@ class Step(msgspec.Struct, kw_only=True):
     cpu_us: float | None
     generator_cpu_us: float | None
     commands_per_cpu_s: float | None
+    # Seconds since the warm-up began.
+    began_s: float | None = None
+
+
+class Seating(msgspec.Struct, kw_only=True):
+    """From creating the tables until all are ready for a round, with every watch open."""
+
+    players: int
+    seconds: float
+    # For each player, with a deposit, a buy-in and a fifth of a table.
+    cpu_us: float | None
+    generator_cpu_us: float
 
 
 class Memory(msgspec.Struct, kw_only=True):
@@ -60,7 +72,19 @@ class Result(msgspec.Struct, kw_only=True):
     memory: Memory | None
     # The means of one command's record, snapshot, outcome and answer.
     sizes_bytes: dict[str, int]
-    trail: Proof
+    # `sette bench` always has one.
+    trail: Proof | None
+    seating: Seating | None = None
+
+
+def seating_of(players: int, seconds: float, spent_s: Mapping[str, float]) -> Seating:
+    each_us = {who: 1e6 * s / players for who, s in spent_s.items()}
+    return Seating(
+        players=players,
+        seconds=seconds,
+        cpu_us=each_us["worker"] + each_us["redis"] if "worker" in each_us else None,
+        generator_cpu_us=each_us["generator"],
+    )
 
 
 def step_of(tally: Tally, rate: float | None, spent_s: Mapping[str, float]) -> Step:

@@ -10,6 +10,9 @@ from sette_cli.render.verdicts import print_failure
 
 def print_result(result: Result) -> None:
     stdout.print(_title(result), style="bold")
+    if seating := result.seating:
+        cost = f", {seating.cpu_us:,.0f} µs of CPU each" if seating.cpu_us else ""
+        _line("Seating", f"{seating.players:,} players in {seating.seconds:.1f} s{cost}")
     if result.warm_up_errors:
         _line("Warm-up errors", _errors(result.warm_up_errors))
     for step in result.steps:
@@ -20,7 +23,8 @@ def print_result(result: Result) -> None:
             f"Memory for each table: {memory.worker_kb_per_table:,.1f} kB in workers, "
             f"{memory.redis_kb_per_table:,.1f} kB in Redis"
         )
-    trail = result.trail
+    if not (trail := result.trail):
+        return
     if trail.failure:
         print_failure(trail.failure)
         return

@@ -8,6 +8,7 @@ from random import Random
 import grpc
 
 from sette import v1 as pb
+from sette_cli.load.browser import BrowserSeat
 from sette_cli.load.driving import Tally
 from sette_client import Client, SetteError, bots, runner
 
@@ -27,7 +28,7 @@ class WatchedTable:
     So no two moves share an update, and each costs the service five deliveries.
     """
 
-    def __init__(self, table_id: str, seats: Sequence[Client]) -> None:
+    def __init__(self, table_id: str, seats: Sequence[Client | BrowserSeat]) -> None:
         self.table_id = table_id
         self.last = pb.Update()
         self._seats = seats
@@ -40,6 +41,13 @@ class WatchedTable:
         self._failure: SetteError | None = None
 
     async def open(self) -> None:
+        """Return when the bank has been drawn for, and every seat knows."""
+        await self._watch_anew()
+        while self._views[0].table.phase != pb.PHASE_STARTING:
+            await self._until_all_have(self._seen[0] + 1)
+        await self._until_all_have(self._seen[0])
+
+    async def _watch_anew(self) -> None:
         self._failure, self._seen = None, [0] * len(self._seats)
         self._watches = [asyncio.create_task(self._watch(n)) for n in range(len(self._seats))]
         await self._until_all_have(1)
@@ -50,7 +58,7 @@ class WatchedTable:
 
     async def move(self, tally: Tally) -> None:
         if not self._watches:
-            await self.open()
+            await self._watch_anew()
         try:
             seat = _awaited(self._views[0].table)
             action = _choose(self._views[seat], self._rng)
@@ -101,6 +109,12 @@ class UnwatchedTable:
         self._decision = 0
 
     async def open(self) -> None:
+        """Return when the bank has been drawn for."""
+        request = pb.WatchRequest(table_id=self.table_id)
+        async with aclosing(self._seats[0][0].stream(request)) as responses:
+            async for response in responses:
+                if response.update.table.phase == pb.PHASE_STARTING:
+                    break
         # So that no worker meets a token for the first time while it is being measured.
         await asyncio.gather(*(c.get_table(self.table_id) for seat in self._seats for c in seat))
         await self._read(Tally())

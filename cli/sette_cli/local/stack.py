@@ -26,6 +26,8 @@ class WorkerProcess:
     def __init__(self, log: Path, variables: Mapping[str, str], args: Sequence[str] = ()) -> None:
         self.log = log
         self.address = "127.0.0.1:0"
+        # Empty without `--web`.
+        self.web_url = ""
         self.variables = dict(variables)
         self.args = list(args)
         self.process: subprocess.Popen[bytes] | None = None
@@ -56,6 +58,7 @@ class WorkerProcess:
             last_words = self.log.read_text(errors="replace").strip().rpartition("\n")[2]
             raise UnusableInput(f"a worker did not start: {said.get('error', last_words)}")
         self.address = said["address"]
+        self.web_url = said.get("web_url", "")
 
     def start(self) -> None:
         self.launch()

@@ -5,9 +5,12 @@ import grpc
 import pytest
 from typer.testing import CliRunner
 
+from sette import v1 as pb
 from sette_cli.load import run
 from sette_cli.load.driving import Tally, drive, latency_of, percentile, schedule
+from sette_cli.load.plan import Plan, Way
 from sette_cli.load.results import step_of
+from sette_cli.load.session import seated
 from sette_cli.main import app
 from sette_client import SetteError
 
@@ -80,6 +83,8 @@ def test_a_run_on_its_own_stack_plays_measures_plots_and_proves(tmp_path):
     assert (code, step["commands"], step["errors"]) == (0, 100, {})
     assert step["cpu_us"] == step["worker_cpu_us"] + step["redis_cpu_us"] > 0
     assert result["memory"]["redis_kb_per_table"] > 0
+    assert result["seating"]["players"] == 10
+    assert result["seating"]["cpu_us"] > 0
     assert result["trail"]["ok"]
     assert result["trail"]["rounds"] > 0
     assert "Latency from when due" in (tmp_path / "latency.svg").read_text()
@@ -94,6 +99,26 @@ def test_a_run_at_given_addresses_needs_no_reads_and_proves_its_part(own_stack, 
     [step] = result["steps"]
     assert (code, step["commands"], step["reads"], step["cpu_us"]) == (0, 100, 0, None)
     assert result["trail"]["rounds"] > 0
+
+
+@pytest.mark.slow
+def test_browsers_play_at_a_given_web_port():
+    with run.own_stack(Plan(way=Way.BROWSER)) as stack:
+        where = ["--address", stack.addresses[0], "--keys", stack.keys, "--way", "browser"]
+        code, result = bench(*TINY, *where, "--web-url", stack.workers[0].web_url, "--rate", 200)
+        assert (code, result["steps"][0]["commands"]) == (0, 100)
+        assert result["trail"]["rounds"] > 0
+        code, result = bench(*TINY, *where, "--web-url", f"http://{stack.addresses[0]}")
+        assert code == 2
+        assert "gave no WebSocket" in result["error"]
+
+
+async def test_new_tables_are_spread_over_a_round(stack):
+    async with seated(run.target_of(stack), Plan(tables=15), None) as session:
+        phases = {table.last.table.phase for table in session.room.tables}
+        assert {pb.PHASE_BETTING, pb.PHASE_PLAYING} <= phases
+        assert (session.commands, session.warm_up_errors) == (sum(range(15)), {})
+        await session.room.close_tables(lambda _: None)
 
 
 @pytest.mark.slow
@@ -114,6 +139,9 @@ def test_a_damaged_trail_fails_the_run(monkeypatch):
         (["--plot", "no/such/folder.svg"], "cannot write"),
         (["--address", "nonsense"], "HOST:PORT"),
         (["--address", "nonsense", "--workers", 2], "not with --address"),
+        (["--address", "127.0.0.1:1", "--way", "browser"], "needs --web-url"),
+        (["--web-url", "http://127.0.0.1:1"], "needs --web-url"),
+        (["--address", "127.0.0.1:1", "--way", "browser", "--web-url", "127.0.0.1:1"], "http://"),
         (["--seconds", "nan"], "--seconds"),
         (["--tables", 0], "--tables"),
     ],
