@@ -53,11 +53,11 @@ lint: $(VENV)/.dev lint/node_modules/.package-lock.json $(RELEASE_DIR)/.unpacked
 
 # `make bench ONLY=play_vs_peer` runs one measure. docs/operators/performance.md lists them.
 PEER := bench/peer/node_modules/.package-lock.json
-bench: $(VENV)/.runtime $(if $(ONLY),$(if $(findstring peer,$(ONLY)),$(PEER)),$(PEER))
+bench: $(VENV)/.dev $(if $(ONLY),$(if $(findstring peer,$(ONLY)),$(PEER)),$(PEER))
 	@$(BIN)/python -m bench.suite --only "$(ONLY)" --out build/bench$(if $(ONLY),-part).json $(BENCH_FLAGS)
 
-bench-page: $(VENV)/.runtime
-	$(BIN)/python -m bench.page build/bench.json docs/operators/performance.md
+bench-page: $(VENV)/.dev
+	$(BIN)/python -m bench.page build/bench.json docs/operators/performance.md README.md
 
 %/node_modules/.package-lock.json: %/package-lock.json
 	@command -v node >/dev/null && command -v npm >/dev/null || { \

@@ -1,64 +1,126 @@
 """From the runs of `make bench` to its figures. One whose runs were not made is left out."""
 
 import contextlib
+import itertools
 import statistics
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-# By name: a `Result` of `sette bench` or, for a reference, a `Step`, as JSON.
+# By name, as JSON. Each but the archivers' has `tables` and `steps`, as a `Result` has.
 Runs = Mapping[str, Any]
 
-# Request ids live for 150 s, so Redis grows until then by design.
-SETTLED_AFTER_S = 160
-
-
-def step(run: Any) -> Any:
-    return run["steps"][0] if "steps" in run else run
+# Request ids live this long, so Redis grows until then by design.
+EXPIRY_S = 150
+SETTLED_AFTER_S = EXPIRY_S + 10
+MOST_P99_MS = 100
 
 
 def errors(run: Any) -> int:
-    return int(sum(step(run)["errors"].values()) + sum(run.get("warm_up_errors", {}).values()))
+    counts = [run.get("warm_up_errors", {}), *(step["errors"] for step in run.get("steps", ()))]
+    return sum(sum(each.values()) for each in counts)
 
 
-def drift(levels: Sequence[Sequence[float]]) -> float | None:
+def median(run: Any, field: str) -> float:
+    return float(statistics.median(step[field] for step in run["steps"]))
+
+
+def holds(run: Any) -> bool:
+    return not errors(run) and median(run, "p99_ms") < MOST_P99_MS
+
+
+def ladder(runs: Runs) -> list[Any]:
+    """The paced runs, from the fewest tables to the most."""
+    paced = (run for name, run in runs.items() if name.startswith("paced"))
+    return sorted(paced, key=lambda run: run["tables"])
+
+
+def is_ok(runs: Runs) -> bool:
+    """The ladder is climbed until it fails, so errors on its other steps are a finding."""
+    judged = (run for name, run in runs.items() if not name.startswith("paced_"))
+    return all(run.get("ok", True) and not errors(run) for run in judged)
+
+
+def drift(levels: Sequence[Sequence[float]]) -> list[float]:
     """The mean of the later half of the settled samples, over that of the earlier half."""
     settled = [kb for at_s, kb in levels if at_s >= SETTLED_AFTER_S]
     if not (half := len(settled) // 2):
-        return None
-    return statistics.fmean(settled[half:]) / statistics.fmean(settled[:half])
+        return []
+    return [statistics.fmean(settled[half:]) / statistics.fmean(settled[:half])]
 
 
-def figures(runs: Runs) -> dict[str, float | None]:
-    def cpu_us(name: str) -> float:
-        return float(step(runs[name])["cpu_us"])
+def summary(name: str, step: Any) -> str:
+    shown = ("commands_per_s", "worker_cpu_us", "redis_cpu_us", "generator_cpu_us", "p99_ms")
+    numbers = ", ".join(f"{field} {step[field] or 0:,.0f}" for field in shown)
+    return f"{name}: {numbers}, errors {sum(step['errors'].values())}"
 
-    def replayed() -> float:
-        return float(runs["play"]["trail"]["commands_per_cpu_s"])
 
-    def levels() -> Any:
-        return runs["soak"]["memory"]["redis_kb_over_time"]
-
-    formulas: dict[str, Callable[[], float | None]] = {
-        "play_vs_peer": lambda: cpu_us("peer") / cpu_us("play"),
-        "stream_vs_peer": lambda: cpu_us("peer") / cpu_us("stream"),
-        "unary_vs_floor": lambda: cpu_us("floor") / cpu_us("unary"),
-        "verify_vs_play": lambda: replayed() * cpu_us("play") / 1e6,
-        "cpu_4_workers_vs_1": lambda: cpu_us("scattered") / cpu_us("unary"),
-        "cpu_2000_tables_vs_200": lambda: cpu_us("crowded") / cpu_us("play"),
-        "paced_p99_ms": lambda: step(runs["paced"])["p99_ms"],
-        "paced_errors": lambda: errors(runs["paced"]),
-        "worker_kb_per_table": lambda: runs["paced"]["memory"]["worker_kb_per_table"],
-        "redis_kb_per_table": lambda: runs["paced"]["memory"]["redis_kb_per_table"],
-        "archive_cpu_us": lambda: cpu_us("archived") - cpu_us("play"),
-        "archive_share_of_play": lambda: cpu_us("archived") / cpu_us("play") - 1,
-        "play_with_archive_vs_peer": lambda: cpu_us("peer") / cpu_us("archived"),
-        "redis_level_kb": lambda: levels()[-1][1],
-        "redis_level_drift": lambda: drift(levels()),
-    }
-    found = {}
-    for name, formula in formulas.items():
+def figures(runs: Runs) -> dict[str, Any]:
+    """The median of each figure's samples and, under `ranges`, the least and most of several."""
+    found: dict[str, Any] = {}
+    ranges = {}
+    for name, formula in _formulas(runs).items():
         # A run that is missing, or that has no figure because it failed.
         with contextlib.suppress(KeyError, TypeError):
-            value = formula()
-            found[name] = None if value is None else round(value, 3)
-    return found
+            samples = formula()
+            found[name] = round(statistics.median(samples), 3) if samples else None
+            if len(samples) > 1:
+                ranges[name] = [round(min(samples), 3), round(max(samples), 3)]
+    return found | {"ranges": ranges}
+
+
+def _formulas(runs: Runs) -> dict[str, Callable[[], list[float]]]:
+    def each(name: str, field: str = "cpu_us") -> list[float]:
+        return [float(step[field]) for step in runs[name]["steps"]]
+
+    def ratios(above: str, below: str) -> list[float]:
+        """Of stretches in the same turn, so that a change in the machine's speed cancels out."""
+        return [a / b for a, b in zip(each(above), each(below), strict=True)]
+
+    def paced_cpu_us(*, expiring: bool) -> list[float]:
+        steps = runs["paced"]["steps"]
+        return [step["cpu_us"] for step in steps if (step["began_s"] >= EXPIRY_S) == expiring]
+
+    def memory(field: str, when: str = "memory") -> Any:
+        return runs["paced"][when][field]
+
+    def drained(name: str) -> list[float]:
+        return [drain["records_per_s"] for drain in runs[name]["drains"]]
+
+    return {
+        "browser_vs_peer": lambda: ratios("peer", "browser"),
+        "play_vs_peer": lambda: ratios("peer", "play"),
+        "stream_vs_peer": lambda: ratios("peer", "stream"),
+        "unary_vs_floor": lambda: ratios("floor", "unary"),
+        "verify_vs_play": lambda: [
+            runs["play"]["trail"]["commands_per_cpu_s"] * us / 1e6 for us in each("play")
+        ],
+        "cpu_4_workers_vs_1": lambda: ratios("routed", "unary"),
+        "cpu_4_scattered_vs_1": lambda: ratios("scattered", "unary"),
+        "cpu_2000_tables_vs_200": lambda: ratios("crowded", "play"),
+        "paced_p99_ms": lambda: each("paced", "p99_ms"),
+        "paced_errors": lambda: [errors(runs["paced"])],
+        "tables_under_100_ms": lambda: _most_tables(ladder(runs)),
+        "cpu_us_before_expiry": lambda: paced_cpu_us(expiring=False),
+        "cpu_us_after_expiry": lambda: paced_cpu_us(expiring=True),
+        "seating_s": lambda: [runs["paced"]["seating"]["seconds"]],
+        "seating_cpu_us": lambda: [runs["paced"]["seating"]["cpu_us"]],
+        "light_worker_cpu_us": lambda: each("soak", "worker_cpu_us"),
+        "worker_kb_per_table": lambda: [memory("worker_kb_per_table")],
+        "late_worker_kb_per_table": lambda: [memory("worker_kb_per_table", "late_memory")],
+        "redis_kb_per_table": lambda: [memory("redis_kb_per_table")],
+        "archive_cpu_us": lambda: [
+            a - b for a, b in zip(each("archived"), each("play"), strict=True)
+        ],
+        "archive_share_of_play": lambda: [ratio - 1 for ratio in ratios("archived", "play")],
+        "play_with_archive_vs_peer": lambda: ratios("peer", "archived"),
+        "sqlite_records_per_s": lambda: drained("archiver_sqlite"),
+        "postgres_records_per_s": lambda: drained("archiver_postgres"),
+        "redis_level_kb": lambda: [memory("redis_kb_over_time")[-1][1]],
+        "redis_level_drift": lambda: drift(memory("redis_kb_over_time")),
+    }
+
+
+def _most_tables(steps: Sequence[Any]) -> list[float]:
+    if len(steps) < 2:
+        raise KeyError("ladder")
+    return [max((run["tables"] for run in itertools.takewhile(holds, steps)), default=0)]

@@ -8,6 +8,7 @@ const { game, totalOf, SEATS, MIN_BET, BUY_IN } = require("./game");
 const [port, count] = process.argv.slice(2).map(Number);
 const origin = `http://127.0.0.1:${port}`;
 const GRACE_MS = 10_000;
+const COMMANDS_IN_A_ROUND = 15;
 
 const upTo = (n) => Math.floor(Math.random() * n);
 
@@ -52,8 +53,11 @@ function choose(G) {
   return [totalOf(G.hands[G.active]) >= 9 + upTo(3) ? "stand" : "draw"];
 }
 
-async function play(table, until, tally) {
-  for (let sent = performance.now(); sent < until; sent = performance.now()) {
+const newTally = () => ({ commands: 0, rounds: 0, latencies_s: [] });
+
+async function play(table, goesOn, tally) {
+  while (goesOn()) {
+    const sent = performance.now();
     const seat = table.seats[table.seats[0].state.G.awaited[0]];
     const { playerID, credentials, state: before } = seat;
     const [type, ...args] = choose(before.G);
@@ -77,14 +81,21 @@ async function play(table, until, tally) {
 async function main() {
   const tables = [];
   while (tables.length < count) tables.push(await openTable());
+  // As in `sette bench`, the tables begin at all points of a round.
+  const stagger = (table, number) => {
+    const tally = newTally();
+    return play(table, () => tally.commands < number % COMMANDS_IN_A_ROUND, tally);
+  };
+  await Promise.all(tables.map(stagger));
   for await (const line of readline.createInterface({ input: process.stdin })) {
-    const tally = { commands: 0, rounds: 0, latencies_s: [] };
+    const tally = newTally();
     const began = performance.now();
     const length_ms = 1000 * Number(line);
     const late = setTimeout(() => {
       throw new Error("a move was never answered");
     }, length_ms + GRACE_MS);
-    await Promise.all(tables.map((table) => play(table, began + length_ms, tally)));
+    const goesOn = () => performance.now() < began + length_ms;
+    await Promise.all(tables.map((table) => play(table, goesOn, tally)));
     clearTimeout(late);
     console.log(JSON.stringify({ ...tally, seconds: (performance.now() - began) / 1000 }));
   }

@@ -57,15 +57,18 @@ class Room(AsyncExitStack):
     async def open_tables(self, numbers: range, advance: Callable[[int], None]) -> None:
         await self._for_each(numbers, self._open, advance)
 
-    async def stagger(self, numbers: range, advance: Callable[[int], None]) -> Tally:
+    async def stagger(self, numbers: range) -> Tally:
         """Play new tables to all points of a round, so that any stretch has a round's mix."""
+        return await self.play_each(numbers, lambda number: number % _COMMANDS_IN_A_ROUND)
+
+    async def play_each(self, numbers: range, commands_at: Callable[[int], int]) -> Tally:
         tally = Tally()
 
         async def play(number: int) -> None:
-            for _ in range(number % _COMMANDS_IN_A_ROUND):
+            for _ in range(commands_at(number)):
                 await attempt(self.tables[number].move, tally, time.perf_counter())
 
-        await self._for_each(numbers, play, advance)
+        await self._for_each(numbers, play, lambda _: None)
         return tally
 
     async def close_tables(self, advance: Callable[[int], None]) -> None:

@@ -19,8 +19,8 @@ from sette_cli.output import UnusableInput, progress, stderr
 from sette_service.runtime.settings import Settings
 
 TOKEN_TTL_S = 86_400
-HELD_BACK_S = 3600
 
+_HELD_BACK_S = 3600
 _SPARE_FILES = 256
 
 
@@ -45,7 +45,7 @@ def against(target: Target, plan: Plan) -> Result:
 def own_stack(plan: Plan, archive: str = "") -> Iterator[Stack]:
     """With the defaults of `sette serve`, unless the plan holds the archive back."""
     allow_connections(plan.connections)
-    after_s = Settings.archive_after_s if plan.archive else HELD_BACK_S
+    after_s = Settings.archive_after_s if plan.archive else _HELD_BACK_S
     web = ("--web", "--web-listen", "127.0.0.1:0") if plan.way is Way.BROWSER else ()
     with (
         tempfile.TemporaryDirectory(prefix="sette-bench-") as scratch,

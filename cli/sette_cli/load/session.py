@@ -49,8 +49,7 @@ class Session:
         ):
             await self.room.open_tables(numbers, advance)
         self._seating = seating_of(len(numbers) * SEATS, time.perf_counter() - began, spent_s)
-        with progress("Spreading tables over a round", len(numbers)) as advance:
-            self.warm_up_errors += self._count(await self.room.stagger(numbers, advance)).errors
+        self.warm_up_errors += self._count(await self.room.stagger(numbers)).errors
         gc.freeze()
         self._began = time.perf_counter()
 

@@ -1,0 +1,48 @@
+import sys
+
+import psutil
+import pytest
+
+from bench import archiving, figures, paced, turns
+from bench.children import started
+
+
+def test_a_frozen_child_is_stopped_with_all_it_started_and_still_ends():
+    program = (
+        "import subprocess; cat = subprocess.Popen('cat'); print(cat.pid, flush=True); cat.wait()"
+    )
+    with started(sys.executable, "-c", program) as child:
+        family = [psutil.Process(int(child.ask())), psutil.Process(child.pid)]
+        child.freeze()
+        while any(process.status() != psutil.STATUS_STOPPED for process in family):
+            pass
+        child.thaw()
+        assert child.ask("awake") == "awake"
+        child.freeze()
+    assert not any(process.is_running() for process in family)
+
+
+@pytest.mark.slow
+def test_unary_and_the_floor_take_turns_without_errors():
+    _, unwatched = turns.groups(tables=2, seconds=0.2)
+    runs = turns.take_turns({name: unwatched[name] for name in ("unary", "floor")}, repeats=2)
+    assert figures.is_ok(runs)
+    assert [[step["commands"] > 0 for step in run["steps"]] for run in runs.values()] == [
+        [True, True]
+    ] * 2
+
+
+@pytest.mark.slow
+async def test_the_ladder_seats_more_tables_for_each_step_and_stops_at_a_failure(monkeypatch):
+    monkeypatch.setattr(figures, "holds", lambda run: run["tables"] < 6)
+    runs = await paced.paced(tables=4, seconds=0.2, steps=1, climb=True)
+    climbed = [(run["tables"], run["steps"][0]["rate"]) for run in figures.ladder(runs)]
+    assert climbed == [(2, 1), (4, 2), (5, 2.5), (6, 3)]
+
+
+@pytest.mark.slow
+async def test_the_archiver_is_timed_on_short_segments(monkeypatch):
+    monkeypatch.setattr(archiving.logs, "configure", lambda _: None)
+    runs = await archiving.drain("archiver_sqlite", tables=4, repeats=2)
+    drains = runs["archiver_sqlite"]["drains"]
+    assert [(drain["records"], drain["segments"]) for drain in drains] == [(10, 4)] * 2
