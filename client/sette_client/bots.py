@@ -3,8 +3,9 @@
 It plays sensibly and uses every option that a table offers. It does not play the best strategy.
 """
 
-from collections.abc import Sequence
+from collections import defaultdict
 from random import Random
+from typing import TypeAlias
 
 from sette import v1 as pb
 
@@ -16,53 +17,58 @@ _GOOD_FIRST_CARDS = (1, 12, 14)
 # No hand wins more stakes than this, under any rules.
 _TOP_MULTIPLE = 3
 
+_ByKind: TypeAlias = defaultdict[int, list[pb.LegalAction]]
+
 
 def choose(update: pb.Update, rng: Random) -> pb.Action | None:
     """The seat's next action, or None if it has nothing to do. A cut still lacks its value."""
-    if sit_in := _legal(update, pb.ACTION_KIND_SIT_IN):
+    legal: _ByKind = defaultdict(list)
+    for each in update.seat.legal_actions:
+        legal[each.action.kind].append(each)
+    if sit_in := legal[pb.ACTION_KIND_SIT_IN]:
         return _take(sit_in[0])
-    if _legal(update, pb.ACTION_KIND_DECLINE):
-        return _answer_offer(update, rng)
-    if _legal(update, pb.ACTION_KIND_START):
-        return _open_round(update, rng)
-    if _legal(update, pb.ACTION_KIND_BET, pb.ACTION_KIND_PASS):
-        return _bet(update, rng)
-    if _legal(update, pb.ACTION_KIND_STAND):
-        return _play_hand(update, rng)
+    if legal[pb.ACTION_KIND_DECLINE]:
+        return _answer_offer(update, legal, rng)
+    if legal[pb.ACTION_KIND_START]:
+        return _open_round(update, legal, rng)
+    if legal[pb.ACTION_KIND_BET] or legal[pb.ACTION_KIND_PASS]:
+        return _bet(update, legal, rng)
+    if legal[pb.ACTION_KIND_STAND]:
+        return _play_hand(update, legal, rng)
     # Any other draw is cut along with the start or the bet.
-    if update.table.phase == pb.PHASE_LOTS and (cut := _legal(update, pb.ACTION_KIND_CUT)):
+    if update.table.phase == pb.PHASE_LOTS and (cut := legal[pb.ACTION_KIND_CUT]):
         return _take(cut[0])
     return None
 
 
-def _answer_offer(update: pb.Update, rng: Random) -> pb.Action:
-    accept = _legal(update, pb.ACTION_KIND_ACCEPT)
+def _answer_offer(update: pb.Update, legal: _ByKind, rng: Random) -> pb.Action:
+    accept = legal[pb.ACTION_KIND_ACCEPT]
     if accept and (_is_bargain(update.table) or rng.random() < 0.6):
         return _take(accept[0])
-    return _take(_legal(update, pb.ACTION_KIND_DECLINE)[0])
+    return _take(legal[pb.ACTION_KIND_DECLINE][0])
 
 
-def _open_round(update: pb.Update, rng: Random) -> pb.Action | None:
+def _open_round(update: pb.Update, legal: _ByKind, rng: Random) -> pb.Action | None:
     table = update.table
-    if withdraw := _legal(update, pb.ACTION_KIND_WITHDRAW_OFFER):
+    if withdraw := legal[pb.ACTION_KIND_WITHDRAW_OFFER]:
         regrets = not _is_bargain(table) and rng.random() < 0.2
         return _take(withdraw[0]) if regrets else None
     refused = any(e.HasField("offer_ended") for change in update.changes for e in change.events)
     # A person might not answer, and the table would wait, so the bank is offered only to bots.
     needed = table.config.min_bet * _TOP_MULTIPLE * len(table.seats)
     buyers = {seat.seat for seat in table.seats if seat.bot and seat.stack >= needed}
-    offers = [each for each in _legal(update, pb.ACTION_KIND_OFFER) if each.action.seat in buyers]
+    offers = [each for each in legal[pb.ACTION_KIND_OFFER] if each.action.seat in buyers]
     if offers and not refused:
         if not table.hands:  # a bank that came by lots goes cheap
             return _take(rng.choice(offers), table.config.min_bet)
         if rng.random() < 0.25:
             return _take(rng.choice(offers), _some_bets(table, rng))
-    return _take(_legal(update, pb.ACTION_KIND_START)[0])
+    return _take(legal[pb.ACTION_KIND_START][0])
 
 
-def _bet(update: pb.Update, rng: Random) -> pb.Action:
+def _bet(update: pb.Update, legal: _ByKind, rng: Random) -> pb.Action:
     table = update.table
-    bet, pass_ = _legal(update, pb.ACTION_KIND_BET), _legal(update, pb.ACTION_KIND_PASS)
+    bet, pass_ = legal[pb.ACTION_KIND_BET], legal[pb.ACTION_KIND_PASS]
     # A bot that can bet passes only after another seat has bet, so it never voids a round.
     if not bet or (pass_ and table.hands and rng.random() < 0.1):
         return _take(pass_[0])
@@ -74,19 +80,19 @@ def _bet(update: pb.Update, rng: Random) -> pb.Action:
     return _take(bet[0], _some_bets(table, rng))
 
 
-def _play_hand(update: pb.Update, rng: Random) -> pb.Action:
+def _play_hand(update: pb.Update, legal: _ByKind, rng: Random) -> pb.Action:
     table = update.table
     hand = next(hand for hand in update.seat.hands if hand.active)
-    if exchange := _legal(update, pb.ACTION_KIND_EXCHANGE):
+    if exchange := legal[pb.ACTION_KIND_EXCHANGE]:
         return _take(exchange[0])
-    if split := _legal(update, pb.ACTION_KIND_SPLIT):
+    if split := legal[pb.ACTION_KIND_SPLIT]:
         return _take(split[0], _some_bets(table, rng))
-    calls = _legal(update, pb.ACTION_KIND_CALL)
+    calls = legal[pb.ACTION_KIND_CALL]
     if calls and hand.total_halves >= _CALLS_FROM and rng.random() < 0.4:
         return _take(rng.choice(calls))
-    draws = _legal(update, pb.ACTION_KIND_DRAW)
+    draws = legal[pb.ACTION_KIND_DRAW]
     if not draws or hand.total_halves >= rng.choice(_STANDS_FROM):
-        return _take(_legal(update, pb.ACTION_KIND_STAND)[0])
+        return _take(legal[pb.ACTION_KIND_STAND][0])
     if hand.total_halves > _RAISES_UP_TO:
         draws = [draw for draw in draws if not draw.HasField("range")]
     return _take(rng.choice(draws), hand.stake + table.config.min_bet)
@@ -98,10 +104,6 @@ def _is_bargain(table: pb.TableView) -> bool:
 
 def _some_bets(table: pb.TableView, rng: Random) -> int:
     return table.config.min_bet * rng.randint(1, 5)
-
-
-def _legal(update: pb.Update, *kinds: pb.ActionKind.ValueType) -> Sequence[pb.LegalAction]:
-    return [legal for legal in update.seat.legal_actions if legal.action.kind in kinds]
 
 
 def _take(legal: pb.LegalAction, wish: int = 0) -> pb.Action:

@@ -191,9 +191,12 @@ class PlayStream:
     def _take(self, frame: pb.PlayResponse) -> None:
         delivered: dict[int, pb.Update] = {}
         for broadcast in frame.broadcasts:
+            # Parsing takes under half the time of a copy by the constructor.
+            shared = broadcast.update.SerializeToString()
             for recipient in broadcast.recipients:
-                response = pb.WatchResponse(update=broadcast.update)
+                response = pb.WatchResponse()
                 update = delivered[recipient.call] = response.update
+                update.MergeFromString(shared)
                 if recipient.HasField("seat"):
                     update.seat.CopyFrom(recipient.seat)
                 self._pass_on(recipient.call, response)
