@@ -34,10 +34,11 @@ class MetricsPort(ThreadingWSGIServer):
 
     def process_request(self, request: Any, client_address: Any) -> None:
         self._deadlines_s[request] = time.monotonic() + CONNECTION_S
+        self.service_actions()
         super().process_request(request, client_address)
 
     def service_actions(self) -> None:
-        """Runs after each accept, and twice a second."""
+        """Runs at each accept, and twice a second."""
         still_open = [peer for peer in self._deadlines_s if peer.fileno() >= 0]
         kept = {
             peer: self._deadlines_s[peer]

@@ -263,7 +263,7 @@ async def test_paused_tables_are_left_alone_until_the_pause_ends(bare):
         table, players = await casino.seated()
         await pause_service(casino, True)
         book, later_ms = f"table/{table}", services.now_ms() + 60_000
-        assert book not in await services.store.due(services.store.shard_of(book), later_ms, 99)
+        assert not any(book in due for due in await services.store.due(later_ms, 99))
         await pause_service(casino, False)
         await casino.play_round(table, players)
 
