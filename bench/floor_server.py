@@ -15,7 +15,7 @@ import grpc
 
 from sette import v1 as pb
 from sette_cli import eventloop
-from sette_service.commit.submit import BATCH_INTERVAL_S, ENOUGH_FOR_A_BATCH
+from sette_service.commit.pacing import Pacing
 from sette_service.runtime.settings import DEFAULT_SHARDS
 from sette_service.store import router
 from sette_service.store.commits import Commit, Reply, checksum_of
@@ -35,10 +35,11 @@ async def serve(redis_url: str, sizes: dict[str, int]) -> None:
     queued = asyncio.Event()
 
     async def commit_batches() -> None:
-        """Gathered as a busy worker gathers them."""
+        """Gathered as a worker gathers them."""
+        pacing = Pacing()
         while await queued.wait():
-            if len(waiting) < ENOUGH_FOR_A_BATCH:
-                await asyncio.sleep(BATCH_INTERVAL_S)
+            await pacing.gather(len(waiting))
+            pacing.begin()
             batch = waiting.copy()
             waiting.clear()
             queued.clear()

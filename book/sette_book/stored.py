@@ -6,12 +6,14 @@ import msgspec
 from google.protobuf.message import Message
 
 
-class Stored(msgspec.Struct, array_like=True, forbid_unknown_fields=True):
+class Stored(msgspec.Struct, array_like=True, forbid_unknown_fields=True, gc=False):
     """The base of every struct in a snapshot or a side record. Each is stored as an array, and one
-    with more elements than this release knows fails to decode."""
+    with more elements than this release knows fails to decode. None may be part of a cycle."""
 
 
-class StoredValue(msgspec.Struct, array_like=True, forbid_unknown_fields=True, frozen=True):
+class StoredValue(
+    msgspec.Struct, array_like=True, forbid_unknown_fields=True, gc=False, frozen=True
+):
     """The same, for a struct that never changes."""
 
 

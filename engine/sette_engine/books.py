@@ -25,7 +25,7 @@ def decide(state: State | None, record: pb.Record, draw: Draw) -> State:
     """
     defaults = versions.table_defaults(record.rules_version or versions.FIRST)
     step: Step
-    if names.is_table(record.book) and isinstance(state, Table | None):
+    if names.is_table(record.book) and (state is None or isinstance(state, Table)):
         step = TableStep(record, draw, defaults)
         state = table.decide(state, step)
     elif names.is_wallet(record.book) and isinstance(state, Wallet | None):
@@ -65,7 +65,6 @@ def order_to_reach(state: State) -> pb.BridgeGap:
 
 def wake_ms(state: State) -> int:
     """When the book next needs a worker although nobody calls; zero if never."""
-    times = [transfers.relay_due_ms(state.accounts)]
-    if isinstance(state, Table):
-        times.append(timeouts.due_ms(state))
-    return min(filter(None, times), default=0)
+    relay_ms = transfers.relay_due_ms(state.accounts)
+    timeout_ms = timeouts.due_ms(state) if isinstance(state, Table) else 0
+    return min(relay_ms, timeout_ms) if relay_ms and timeout_ms else relay_ms or timeout_ms

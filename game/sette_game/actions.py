@@ -1,7 +1,7 @@
 """A player's action from end to end: its form, whether it is legal, and what it sets off."""
 
 import itertools
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 
 from sette import v1 as pb
 from sette_book.refusal import Refusal
@@ -9,7 +9,7 @@ from sette_game import bank, draws, flow, legal, play, seating
 from sette_game.draws import TableStep
 from sette_game.legal import Amounts, Bar, Move
 from sette_game.rules import Rules
-from sette_game.state import Seat, Table
+from sette_game.state import TURNS, Seat, Table
 from sette_ledger.money import MAX_TABLE_AMOUNT, check_amount
 from sette_rng import MAX_CUT_BYTES
 
@@ -88,15 +88,15 @@ def act(table: Table, step: TableStep, action: pb.Action) -> None:
 
 def allowed(table: Table, seat: Seat) -> list[tuple[Move, Amounts | None]]:
     """Every move that `act` would accept from this seat now, with its amounts."""
-    return [*allowed_in_game(table, seat), *allowed_of_seat(table, seat)]
+    return allowed_in_game(table, seat) + allowed_of_seat(table, seat)
 
 
-def allowed_in_game(table: Table, seat: Seat) -> Iterator[tuple[Move, Amounts | None]]:
+def allowed_in_game(table: Table, seat: Seat) -> list[tuple[Move, Amounts | None]]:
     """There are none unless the seat is `involved`."""
     return _accepted(table, seat, _candidates(table, seat))
 
 
-def allowed_of_seat(table: Table, seat: Seat) -> Iterator[tuple[Move, Amounts | None]]:
+def allowed_of_seat(table: Table, seat: Seat) -> list[tuple[Move, Amounts | None]]:
     """These depend on nothing but the seat and the table's config."""
     sitting = _SIT_IN if seat.sitting_out else _SIT_OUT
     return _accepted(table, seat, (sitting, _WELCOME if seat.refuses_bank else _REFUSE, _LEAVE))
@@ -134,13 +134,13 @@ def write_action(
         action.cut.commitment = commitment
 
 
-def _accepted(
-    table: Table, seat: Seat, moves: Iterable[Move]
-) -> Iterator[tuple[Move, Amounts | None]]:
+def _accepted(table: Table, seat: Seat, moves: Iterable[Move]) -> list[tuple[Move, Amounts | None]]:
+    found = []
     for move in moves:
         terms = legal.terms(table, seat, move)
         if terms is None or (isinstance(terms, Amounts) and terms.least <= terms.greatest):
-            yield move, terms
+            found.append((move, terms))
+    return found
 
 
 def _candidates(table: Table, seat: Seat) -> list[Move]:
@@ -162,24 +162,23 @@ def _candidates(table: Table, seat: Seat) -> list[Move]:
     return moves
 
 
-def _hand_moves(rules: Rules) -> list[Move]:
+def _hand_moves(rules: Rules) -> Iterable[Move]:
     hidden, raises = rules.face_down != "none", rules.raise_on_draw
     # In the order of `_HAND_MOVES`.
     offered = True, hidden, raises, hidden and raises, True, rules.split != "none"
-    return list(itertools.compress(_HAND_MOVES, (*offered, rules.exchange_four)))
+    return itertools.compress(_HAND_MOVES, (*offered, rules.exchange_four))
 
 
 def _read(action: pb.Action) -> Move:
-    fields = _FIELDS.get(action.kind)
+    fields = _FIELDS.get(kind := action.kind)
     if fields is None:
         raise Refusal(pb.REASON_MALFORMED_REQUEST, "the action needs a known kind")
-    for field, _ in action.ListFields():
-        if field.name not in fields:
-            kind = pb.ActionKind.Name(action.kind)
-            raise Refusal(pb.REASON_MALFORMED_REQUEST, f"{kind} takes no {field.name}")
-    raises = action.kind == pb.ACTION_KIND_DRAW and action.HasField("amount")
-    target = action.seat if action.HasField("seat") else None
-    return Move(action.kind, action.face_down, raises, target, action.hand)
+    given = {field.name: value for field, value in action.ListFields()}
+    if not fields.issuperset(given):
+        extra = next(name for name in given if name not in fields)
+        raise Refusal(pb.REASON_MALFORMED_REQUEST, f"{pb.ActionKind.Name(kind)} takes no {extra}")
+    raises = kind == pb.ACTION_KIND_DRAW and "amount" in given
+    return Move(kind, "face_down" in given, raises, given.get("seat"), given.get("hand", 0))
 
 
 def _check_moment(table: Table, action: pb.Action) -> None:
@@ -224,7 +223,7 @@ def _check_cut(table: Table, seat: Seat, cut: pb.Cut) -> None:
 
 
 def _play(table: Table, step: TableStep, seat: Seat, move: Move, amount: int) -> None:
-    if table.phase in (pb.PHASE_PLAYING, pb.PHASE_BANKING):
+    if table.phase in TURNS:
         # The decision is answered, and the next gets its own time.
         table.deadline_ms = 0
     match move.kind:

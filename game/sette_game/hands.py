@@ -18,9 +18,10 @@ _NAMED_RANKS = {BUST: "bust", TWO_CARD: "7½ in two cards", PAIR: "pair of seven
 def total(rules: Rules, cards: Sequence[Card]) -> int:
     """In half points. A wild takes the highest value that does not bust, or else its lowest."""
     wild = BY_NAME.get(rules.wild)
-    plain = sum(HALVES[card] for card in cards if card != wild)
+    plain = sum(map(HALVES.__getitem__, cards))
     if wild is None or wild not in cards:
         return plain
+    plain -= HALVES[wild]
     values = (*_WILD_WHOLES, 1) if is_picture(wild) else _WILD_WHOLES
     return plain + next((v for v in values if plain + v <= SEVEN_AND_A_HALF), values[-1])
 

@@ -15,6 +15,10 @@ HOUSE_SEAT = 0
 COVER = "cover"
 RAKE = "rake"
 
+# The phases in which one hand is played, and those in which several seats bet at once.
+TURNS = frozenset({pb.PHASE_PLAYING, pb.PHASE_BANKING})
+_BETS = frozenset({pb.PHASE_BETTING, pb.PHASE_STAKING})
+
 
 class Seat(Stored):
     number: int
@@ -166,7 +170,7 @@ class Table(Stored, tag="table"):
         return self.round is None or self.phase == pb.PHASE_BETTING
 
     def stack(self, seat: int) -> int:
-        return self.accounts[stack_of(seat)]
+        return self.accounts.balances.get(stack_of(seat), 0)
 
     def seat_of(self, player_id: str) -> Seat | None:
         for seat in self.seats.values():
@@ -184,10 +188,10 @@ class Table(Stored, tag="table"):
         return self.round is not None and bool(self.round.hands_of(seat))
 
     def awaited(self) -> list[int]:
-        if self.phase in (pb.PHASE_BETTING, pb.PHASE_STAKING):
-            return self.live.unanswered
-        if self.phase in (pb.PHASE_PLAYING, pb.PHASE_BANKING):
-            return [self.live.active_hand.seat]
+        if live := self.round:
+            if self.phase in TURNS:
+                return [live.active_hand.seat]
+            return live.unanswered if self.phase in _BETS else []
         if self.phase == pb.PHASE_STARTING and self.banker is not None:
             return [self.banker]
         return []

@@ -12,13 +12,13 @@ OUTAGE_MS = 5_000
 
 def due_ms(table: Table) -> int:
     """When the next time-out falls; zero if none will."""
-    times = [seat.away_until_ms for seat in _away(table)]
-    if table.deadline_ms:
-        times.append(table.deadline_ms)
+    times = [table.deadline_ms] if table.deadline_ms else []
+    for seat in _away(table):
+        times.append(seat.away_until_ms)
     if table.ask_ms and table.phase == pb.PHASE_PAUSED and table.has_players:
         # This stays due, and is refused without a record, until the facts change.
         times.append(table.ask_ms)
-    return min(times, default=0)
+    return min(times) if times else 0
 
 
 def expire(table: Table, step: TableStep, *, heard: bool) -> None:

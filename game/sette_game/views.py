@@ -19,7 +19,7 @@ from sette_game import actions, config, hands, proto_splice
 from sette_game.cards import BY_NAME, HIDDEN, NAMES
 from sette_game.legal import Amounts, Move
 from sette_game.rules import Rules
-from sette_game.state import COVER, Hand, Seat, Table, pending_of, stack_of
+from sette_game.state import COVER, TURNS, Hand, Seat, Table, pending_of, stack_of
 
 _remembered = functools.lru_cache(maxsize=8_192)
 
@@ -35,7 +35,7 @@ class Label(StoredValue, frozen=True):
 
 
 _NO_LABEL = Label()
-_TURNS = (pb.PHASE_PLAYING, pb.PHASE_BANKING)
+_ANY_RULES = Rules()
 
 
 class _Hand(msgspec.Struct, gc=False):
@@ -52,12 +52,15 @@ class Views:
 
     def __init__(self) -> None:
         self._table: Table | None = None
+        self._rules = _ANY_RULES
         self._labels: Mapping[str, Label] = {}
         self._hands: list[_Hand] = []
+        self._own_hands: dict[int, bytes] = {}
         self._involved: Collection[int] = ()
         # These last for as long as the draw, the seats and the offer stay as they are.
         self._public: pb.TableView | None = None
         self._stacks: list[tuple[pb.Seat, int, str, str]] = []
+        self._money: object = None
         self._of_seat: dict[int, bytes] = {}
 
     def public(self, table: Table, sequence: int, labels: Mapping[str, Label]) -> bytes:
@@ -68,28 +71,25 @@ class Views:
             view = self._public = _lasting_part(table, labels)
             self._labels = labels
             self._stacks = [(s, s.seat, stack_of(s.seat), pending_of(s.seat)) for s in view.seats]
-        balance, cuts = table.accounts.balances.get, table.cuts
-        for seat, number, stack, pending in self._stacks:
-            seat.stack = balance(stack, 0)
-            seat.pending = balance(pending, 0)
-            seat.has_cut = number in cuts
+            self._money = None
+        if self._money != (money := (table.accounts.balances, table.cuts)):
+            self._money, balance = money, table.accounts.balances.get
+            view.cover = balance(COVER, 0)
+            for seat, number, stack, pending in self._stacks:
+                seat.stack = balance(stack, 0)
+                seat.pending = balance(pending, 0)
+                seat.has_cut = number in table.cuts
         view.sequence = sequence
-        view.phase = table.phase
-        view.awaited[:] = table.awaited()
         view.deadline_ms = table.deadline_ms
-        view.cover = balance(COVER, 0)
-        view.closing = table.closing and table.round is not None
-        view.paused = table.held and not table.closing
-        return b"".join([view.SerializeToString(), *[shown.public for shown in self._hands]])
+        closing, paused = table.closing and bool(table.round), table.held and not table.closing
+        waiting = _waiting(table.phase, closing, paused, *table.awaited())
+        return b"".join((view.SerializeToString(), waiting, *map(_public_of, self._hands)))
 
     def own(self, table: Table, seat: Seat) -> bytes:
         """An encoded `SeatView`."""
         if table is not self._table:
             self._move_to(table)
-        number, view = seat.number, b""
-        for shown in self._hands:
-            if shown.hand.seat == number:
-                view += shown.own
+        view = self._own_hands.get(number := seat.number, b"")
         if number in self._involved:
             view += _legal_actions(table, actions.allowed_in_game(table, seat))
         if number not in self._of_seat:
@@ -101,14 +101,16 @@ class Views:
         before, self._table = self._table, table
         if before is None or _basis(before) != _basis(table):
             self._public, self._of_seat, self._hands = None, {}, []
+            self._rules = _one_copy_of(table.config.rules)
         self._involved = actions.involved(table)
-        active = table.live.active_hand if table.phase in _TURNS else None
-        known, self._hands = iter(self._hands), []
+        active = table.live.active_hand if table.phase in TURNS else None
+        known, self._hands, self._own_hands = iter(self._hands), [], {}
         for hand in _hands(table):
             shown, is_active = next(known, None), hand is active
             if not (shown and shown.hand == hand and shown.is_active == is_active):
-                shown = _encode_hand(table.config.rules, hand, is_active=is_active)
+                shown = _encode_hand(self._rules, hand, is_active=is_active)
             self._hands.append(shown)
+            self._own_hands[hand.seat] = self._own_hands.get(hand.seat, b"") + shown.own
 
 
 def table_view(
@@ -137,6 +139,7 @@ def change_of(record: pb.Record) -> pb.Change:
     return pb.Change(sequence=record.sequence, time_ms=record.time_ms, events=record.events)
 
 
+_public_of = operator.attrgetter("public")
 # All that the lasting pieces depend on, but for the labels.
 _basis = operator.attrgetter("table_id", "draw", "commitment", "banker", "offer", "seats", "config")
 
@@ -182,6 +185,12 @@ def _encode_hand(rules: Rules, hand: Hand, *, is_active: bool) -> _Hand:
 
 
 @_remembered
+def _waiting(phase: pb.Phase.ValueType, closing: bool, paused: bool, *awaited: int) -> bytes:
+    view = pb.TableView(phase=phase, closing=closing, paused=paused, awaited=awaited)
+    return view.SerializeToString()
+
+
+@_remembered
 def _hand_state(*state: Any) -> bytes:
     hand = pb.Hand()
     hand.seat, hand.hand, hand.stake, hand.active, hand.result, hand.winnings = state
@@ -197,6 +206,12 @@ def _cards(rules: Rules, cards: tuple[str, ...], face_down: tuple[bool, ...]) ->
         hand.total_halves = hands.total(rules, seen)
         hand.rank = hands.describe(hands.rank(rules, seen))
     return hand.SerializeToString()
+
+
+@_remembered
+def _one_copy_of(rules: Rules) -> Rules:
+    """Which is found among the keys of `_cards` without comparing its fields."""
+    return rules
 
 
 @_remembered

@@ -99,7 +99,7 @@ MOVED = {
     "sette_service.watching": "sette_service.watch.hub",
     "sette_service.watching:Feed": "sette_service.watch.hub:WatchedTable",
     "sette_service.watching:Watching": "sette_service.watch.hub:WatchHub",
-    "sette_service.wire": "sette_service.watch.proto_splice",
+    "sette_service.wire": "sette_game.proto_splice",
 }
 
 

@@ -4,9 +4,12 @@ Each step is taken for a whole batch before the next. Its code is then still in 
 caches, which saves about a quarter of the time.
 """
 
+import secrets
+
 from sette import v1 as pb
 from sette_book.keys import KeyRing
 from sette_book.refusal import Refusal
+from sette_book.step import NONCE_BYTES
 from sette_engine import records
 from sette_engine.snapshot import Snapshot
 from sette_service.commit import free_actions, writes
@@ -26,6 +29,8 @@ class Decider:
         self._cache = cache
         self._keys = keys
         self._allowance = allowance
+        # Only a record that sends a transfer keeps its nonce, so one serves until then.
+        self._nonce = secrets.token_bytes(NONCE_BYTES)
 
     def begin(self, submission: Submission, snapshot: Snapshot, now_ms: int) -> Decision:
         caller, request = submission.caller, submission.request
@@ -38,6 +43,7 @@ class Decider:
             now_ms,
             request_id=request.request_id,
             facts=submission.gathered.facts,
+            nonce=self._nonce,
         )
         commit = Commit(book, snapshot.head, now_ms, writes.exposure(book, command))
         commit.looked_up, commit.archived_head = submission.looked_up, submission.archived_head
@@ -69,7 +75,10 @@ class Decider:
             raise refusal
         if submission.gathered.barred:
             _try_as_barred(self._cache.copy_of(request.book), record)
+        record.nonce = self._nonce  # An earlier record of the batch may have kept the last.
         records.decide(snapshot, record)
+        if record.nonce:
+            self._nonce = secrets.token_bytes(NONCE_BYTES)
         if table := snapshot.table:
             labels = snapshot.labels
             labels.update(request.labels or ())

@@ -26,12 +26,11 @@ _FREE = _SEAT_CHANGES | {pb.ACTION_KIND_PASS}
 
 def is_free(command: pb.Command) -> bool:
     """Whether a player could repeat it for ever. Leaving needs a buy-in first, and never counts."""
-    return command.act.kind in _FREE or not command.HasField("act")
+    return not command.HasField("act") or command.act.kind in _FREE
 
 
 def calls_for_new_draw(snapshot: Snapshot, command: pb.Command) -> bool:
-    table = snapshot.table
-    if snapshot.sequence - snapshot.opening < LONG_DRAW_RECORDS or not table:
+    if snapshot.sequence - snapshot.opening < LONG_DRAW_RECORDS or not (table := snapshot.table):
         return False
     adds = command.act.kind in _SEAT_CHANGES or command.HasField("receive")
     return adds and not (table.round or table.closing)

@@ -5,7 +5,6 @@ and then answers and notifies. Whatever must wait for a read does so aside, in a
 """
 
 import asyncio
-import time
 from collections import deque
 from collections.abc import Awaitable, Callable
 
@@ -21,6 +20,7 @@ from sette_service.commit.decide import Decider, RulesFault
 from sette_service.commit.facts import Facts, Gathered
 from sette_service.commit.free_actions import Allowance
 from sette_service.commit.load import Loader
+from sette_service.commit.pacing import Pacing
 from sette_service.commit.requests import Decision, Request, Result, Submission
 from sette_service.commit.setbacks import Setbacks
 from sette_service.runtime.tasks import Tasks, count_fault
@@ -30,10 +30,6 @@ from sette_service.store.store import Store
 MAX_ATTEMPTS = 32
 MAX_WAITING = 256
 MAX_BATCH = 128
-# A batch costs more than the commands in it, so a busy worker lets this long pass between two,
-# unless it has enough for one already.
-BATCH_INTERVAL_S = 0.008
-ENOUGH_FOR_A_BATCH = 32
 
 log = structlog.get_logger()
 
@@ -63,7 +59,8 @@ class Books:
         self._ready: list[Submission] = []
         self._queued = 0
         self._is_looping = False
-        self._batch_size, self._batch_s = 0, 0.0
+        self._batch_size = 0
+        self._pacing = Pacing()
 
     def submit(self, caller: Caller, request: Request) -> asyncio.Future[Result]:
         """Decide a request once, however often and wherever it is sent. It may raise `Refusal`."""
@@ -100,9 +97,13 @@ class Books:
     async def _loop(self) -> None:
         try:
             while self._ready:
-                await self._let_gather()
+                # One caller who waits for each answer is never kept waiting longer.
+                if self._batch_size > 1 or len(self._queues) > 1:
+                    behind = self._queued - len(self._queues)
+                    await self._pacing.gather(len(self._ready) + behind)
+                self._pacing.begin()
                 batch, self._ready = self._ready[:MAX_BATCH], self._ready[MAX_BATCH:]
-                self._batch_size, self._batch_s = len(batch), time.monotonic()
+                self._batch_size = len(batch)
                 for decisions in self._store.commits.batches(self._decide(batch), _book_of):
                     # Each by itself, so that a slow primary holds up no other.
                     self._tasks.spawn(self._commit(decisions))
@@ -110,14 +111,6 @@ class Books:
                     await asyncio.sleep(0)
         finally:
             self._is_looping = False
-
-    async def _let_gather(self) -> None:
-        # One caller who waits for each answer is never kept waiting longer.
-        is_busy = self._batch_size > 1 or len(self._queues) > 1
-        waiting = len(self._ready) + self._queued - len(self._queues)
-        early_s = self._batch_s + BATCH_INTERVAL_S - time.monotonic()
-        if is_busy and early_s > 0 and waiting < ENOUGH_FOR_A_BATCH:
-            await asyncio.sleep(early_s)
 
     def _decide(self, batch: list[Submission]) -> list[Decision]:
         now_ms, decisions = self._store.clock.now_ms(), []
@@ -180,6 +173,8 @@ class Books:
                 self._cache.put(decision.commit.book, decision.plain)
                 self._finish(decision.submission, Result(decision.record, decision.snapshot))
                 made.append(decision)
+        # Callers hear next turn. Watchers hear right after them, so that both share a frame.
+        await asyncio.sleep(0)
         for listener in self.on_commit if made else ():
             try:
                 listener(made)
@@ -222,18 +217,18 @@ def _book_of(decision: Decision) -> str:
 
 
 def _log(made: list[Decision]) -> None:
+    lines = []
     for decision in made:
         request, snapshot = decision.submission.request, decision.snapshot
-        about: dict[str, str | int] = {}
+        line = {
+            "book": request.book,
+            "sequence": snapshot.sequence,
+            "command": request.command.WhichOneof("kind"),
+            "request_id": request.request_id,
+        }
         if table := snapshot.table:
             # The record that ends a round has already begun the next draw.
             ended = 1 < snapshot.sequence == snapshot.opening and table.commitment
-            about = {"table": table.table_id, "round": table.draw - bool(ended)}
-        log.info(
-            "committed",
-            book=request.book,
-            sequence=snapshot.sequence,
-            command=request.command.WhichOneof("kind"),
-            request_id=request.request_id,
-            **about,
-        )
+            line["table"], line["round"] = table.table_id, table.draw - bool(ended)
+        lines.append(line)
+    log.info("committed", each=lines)

@@ -19,6 +19,8 @@ RATIONED_LINES = 20
 RATION_S = 60.0
 _LIBRARY_MESSAGE_CHARACTERS = 500
 
+_encoder = msgspec.json.Encoder()
+
 
 def configure(level: str) -> None:
     lines = _Lines()
@@ -35,8 +37,11 @@ def configure(level: str) -> None:
 
 
 def _render(_logger: object, level: str, line: MutableMapping[str, Any]) -> bytes:
+    """With `each`, a list of further fields, one call makes a line for each of them."""
     line["level"], line["time"] = level, datetime.now(UTC)
-    return msgspec.json.encode(line)
+    if each := line.pop("each", None):
+        return _encoder.encode_lines([own | line for own in each])[:-1]
+    return _encoder.encode(line)
 
 
 def fault(error: BaseException) -> str:

@@ -21,15 +21,19 @@ _SHARD_KEYS = (
     keyspace.REQUESTS,
     keyspace.EXPIRIES,
     keyspace.WAKES,
-    keyspace.BOOKS,
-    keyspace.LOBBY,
     keyspace.BACKLOG,
-    keyspace.ROUNDS,
-    keyspace.SIDE_RECORDS,
     keyspace.TAGS,
-    keyspace.RETIRING,
     keyspace.RETIRED,
 )
+# Needed only by a book's first commit, and by the fields that most commits leave out.
+_MORE_SHARD_KEYS = (
+    keyspace.BOOKS,
+    keyspace.LOBBY,
+    keyspace.ROUNDS,
+    keyspace.SIDE_RECORDS,
+    keyspace.RETIRING,
+)
+_USUAL_KEYS = 2 + len(_SHARD_KEYS)
 _CACHED_BOOKS = 16_384
 
 
@@ -131,7 +135,8 @@ class Commits:
         self._shards = shards
         self._clock = clock
         self._shard_keys = [
-            [key.encode() for key in keyspace.keys(shard, *_SHARD_KEYS)] for shard in range(shards)
+            [key.encode() for key in keyspace.keys(shard, *_SHARD_KEYS, *_MORE_SHARD_KEYS)]
+            for shard in range(shards)
         ]
         # Most commits are to a book that has just had one.
         self.channel = functools.lru_cache(_CACHED_BOOKS)(self._channel)
@@ -158,10 +163,10 @@ class Commits:
         keys: list[bytes] = []
         args: list[Any] = []
         for commit in batch:
-            fields = astuple(commit)
-            if fields[_USUAL_FIELDS:] == _NOTHING_MORE:
-                fields = fields[:_USUAL_FIELDS]
-            keys += self._keys_of(commit.book)
+            fields, its_keys = astuple(commit), self._keys_of(commit.book)
+            if commit.expected_head and fields[_USUAL_FIELDS:] == _NOTHING_MORE:
+                fields, its_keys = fields[:_USUAL_FIELDS], its_keys[:_USUAL_KEYS]
+            keys += its_keys
             args += (self.channel(commit.book), len(fields))
             args += fields
         return self._router.send("FCALL", _FUNCTION, len(keys), *keys, *args, guarded=True)

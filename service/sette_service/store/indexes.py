@@ -5,6 +5,7 @@ from typing import Literal
 import msgspec
 
 from sette import v1 as pb
+from sette_book.names import HOUSE
 from sette_engine import books
 from sette_engine.snapshot import Snapshot
 from sette_game import bank
@@ -31,16 +32,16 @@ def wake_ms(snapshot: Snapshot) -> int:
 
 
 def listing(snapshot: Snapshot) -> Literal["", "list", "unlist"]:
-    if snapshot.table is None:
+    if (table := snapshot.table) is None:
         return ""
-    return "unlist" if snapshot.table.closing else "list" if snapshot.sequence == 1 else ""
+    return "unlist" if table.closing else "list" if snapshot.sequence == 1 else ""
 
 
 def tags(snapshot: Snapshot) -> str:
     table = snapshot.table
     if table is None:
         return ""
-    found = [seat.player_id for seat in table.seats.values() if not seat.is_house]
+    found = [seat.player_id for seat in table.seats.values() if seat.player_id != HOUSE]
     if not (table.round or table.closing):
         if table.paused:
             found.append(PAUSED)

@@ -194,7 +194,7 @@ class Dispatcher:
             self._remember_people(caller, request)
 
     def _remember_people(self, caller: Caller, request: Message) -> None:
-        sitting = isinstance(request, pb.SitRequest)
+        sitting = type(request) is pb.SitRequest
         self.services.people.remember(
             caller.id, caller.subject, caller.label.name, caller.expires_s, again=sitting
         )

@@ -25,7 +25,7 @@ MAX_FRAME_BYTES = 1024 * 1024
 MAX_CALLS_PER_FRAME = 16_384
 # Past this the stream is not read, so a peer that does not read is slowed and never buffered for.
 MAX_OPEN_CALLS = 1_024
-MAX_ANSWERS_PER_FRAME = 256
+MAX_ANSWER_BYTES_PER_FRAME = 256 * 1024
 # For a stream with no watch. It could otherwise outlive every token that it has shown.
 IDLE_S = 300.0
 
@@ -164,10 +164,11 @@ class PlayStream:
         self._woken.set()
 
     def _frame(self) -> bytes:
-        fields = self._watches.take()
-        for _ in range(min(len(self._outcomes), MAX_ANSWERS_PER_FRAME)):
+        fields, room = self._watches.take(), MAX_ANSWER_BYTES_PER_FRAME
+        while self._outcomes and room > 0:
             self._open_calls -= 1
             fields.append(_as_answer(self._answer(*self._outcomes.popleft())))
+            room -= len(fields[-1])
         return b"".join(fields)
 
     def _answer(self, call: int, route: Route | None, caller: Caller | None, outcome: Any) -> bytes:

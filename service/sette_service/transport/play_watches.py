@@ -74,7 +74,10 @@ class PlayWatches:
             parts = [_as_update(delivery.update)]
             for watch, seat in delivery.recipients:
                 address = _address(watch.call)
-                parts.append(_as_recipient(address if seat is None else address + _as_seat(seat)))
+                if seat is None:
+                    parts.append(_as_recipient(address))
+                else:
+                    parts += _before_seat(len(seat), len(address)), seat, address
             fields.append(_as_broadcast(b"".join(parts)))
             self._delivered.setdefault(delivery.book, []).append(delivery)
         if self._ended:
@@ -103,3 +106,10 @@ class PlayWatches:
 @functools.lru_cache(maxsize=65_536)
 def _address(call: int) -> bytes:
     return pb.Recipient(call=call).SerializeToString()
+
+
+@functools.lru_cache(maxsize=4_096)
+def _before_seat(seat_bytes: int, address_bytes: int) -> bytes:
+    """The tags and lengths with which a recipient begins, if its seat comes first."""
+    recipient = _as_recipient(_as_seat(bytes(seat_bytes)) + bytes(address_bytes))
+    return recipient[: len(recipient) - seat_bytes - address_bytes]

@@ -24,6 +24,7 @@ _as_sequence = proto_splice.number_field(pb.Update.SEQUENCE_FIELD_NUMBER)
 _as_now = functools.lru_cache(8)(proto_splice.number_field(pb.TableView.NOW_MS_FIELD_NUMBER))
 
 
+@functools.lru_cache(maxsize=16_384)
 def book_of(table_id: str) -> str:
     return names.table_book(names.check_id("table_id", table_id))
 

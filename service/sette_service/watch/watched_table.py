@@ -1,6 +1,5 @@
 """One table as this worker last knew it, shared by all its watchers here."""
 
-from collections import deque
 from collections.abc import Callable
 
 from sette import v1 as pb
@@ -24,7 +23,7 @@ class WatchedTable:
         # Why its watchers must go elsewhere, if they must.
         self.ended: Refusal | None = None
         # The encoded changes that lead up to the snapshot, with no gap.
-        self._recent: deque[bytes] = deque(maxlen=RECENT_CHANGES)
+        self._recent: list[bytes] = []
         self._views = updates.views_of(book)
         self._view = b""
         self._seats: dict[str, bytes] | None = None
@@ -44,6 +43,7 @@ class WatchedTable:
             self._recent.clear()
         if record is not None:
             self._recent.append(updates.encode_change(record))
+            del self._recent[:-RECENT_CHANGES]
         self.snapshot = snapshot
         self._view, self._seats, self._update = b"", None, (b"", 0, 0)
         self.notify()
@@ -61,7 +61,7 @@ class WatchedTable:
 
     def changes_after(self, cursor: int) -> list[bytes]:
         """For a cursor that `has_all_after`."""
-        return list(self._recent)[len(self._recent) - (self.snapshot.sequence - cursor) :]
+        return self._recent[len(self._recent) - (self.snapshot.sequence - cursor) :]
 
     def update_after(self, cursor: int, now_ms: int) -> bytes:
         """The public update that takes such a cursor to the head."""

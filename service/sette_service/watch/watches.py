@@ -143,15 +143,15 @@ class Watches:
                 if watch.rewinds != table.rewinds or not caller.is_fresh(now_s):
                     _check(watch, caller, table)
                 if (cursor := watch.cursor) < head:
-                    if cursor not in by_cursor:
+                    if (delivery := by_cursor.get(cursor)) is None:
                         if not table.has_all_after(cursor):
                             watch.task = asyncio.create_task(self._catch_up(watch))
                             continue
                         update = table.update_after(cursor, now_ms)
                         sequences = range(cursor + 1, head + 1)
-                        by_cursor[cursor] = Delivery(table.book, sequences, update, [])
-                    seat = table.seats().get(watch.player_id)
-                    by_cursor[cursor].recipients.append((watch, seat))
+                        delivery = by_cursor[cursor] = Delivery(table.book, sequences, update, [])
+                        seats = table.seats()
+                    delivery.recipients.append((watch, seats.get(watch.player_id)))
                     watch.cursor = head
                 if is_closed:
                     self.end(watch.call)

@@ -1,7 +1,8 @@
 local MAX_SKEW_MS = 2000
 local REQUEST_LIFE_MS = 150000
 local REFUSALS_PER_SEAT_AND_DRAW = 8
-local KEYS_PER_COMMIT = 13
+-- Most commits bring only the first of their fields and keys.
+local USUAL_FIELDS, USUAL_KEYS, ALL_KEYS = 13, 8, 13
 
 local function is_set(field)
   return field and field ~= ''
@@ -31,12 +32,12 @@ end
 
 -- Commits one decision on one book: a record with its snapshot, or a refusal alone. The arguments
 -- are the fields of `Commit`. From `permanent_id` on they are nil if none of them is set.
-local function commit(keys, first_key, now, expiry_ms,
+local function commit(keys, first_key, last_key, now, expiry_ms,
   name, expected_head, stamp_ms, exposure, request_id, outcome, record, head, checksum, sequence,
   snapshot, wake_ms, new_tags, permanent_id, is_permanent, not_before_ms, looked_up, archived_head,
   repairs, listing, is_retirable, round, round_ms, seat, draw, side_record)
-  local book, chain, requests, expiries, wakes, books, lobby, backlog, rounds, side_records, tags,
-    retiring, filter = unpack(keys, first_key, first_key + KEYS_PER_COMMIT - 1)
+  local book, chain, requests, expiries, wakes, backlog, tags, filter, books, lobby, rounds,
+    side_records, retiring = unpack(keys, first_key, last_key)
 
   local checked, rewound, outrun, retirements, repeated =
     unpack(redis.call('HMGET', requests, 'segments', 'rewound', 'outrun', 'retirements', request_id))
@@ -127,12 +128,16 @@ end
 -- is why it was not made, or else how many workers listen on that channel. The worker publishes,
 -- and only past the gate: from here it would outrun the replicas.
 register('commit', function(keys, args)
-  local now, replies, channels, at = now_ms(), {}, {}, 1
+  local now, replies, channels, last_key, last_arg = now_ms(), {}, {}, 0, 0
   local expiry_ms = string.format('%d', now + REQUEST_LIFE_MS)
-  for n = 1, #keys / KEYS_PER_COMMIT do
-    local first_key, last = (n - 1) * KEYS_PER_COMMIT + 1, at + 1 + args[at + 1]
-    replies[n] = attempt(commit, keys, first_key, now, expiry_ms, unpack(args, at + 2, last))
-    channels[n], at = args[at], last + 1
+  while last_arg < #args do
+    local n, fields = #channels + 1, tonumber(args[last_arg + 2])
+    channels[n] = args[last_arg + 1]
+    local first_key, first_arg = last_key + 1, last_arg + 3
+    last_key = last_key + (fields == USUAL_FIELDS and USUAL_KEYS or ALL_KEYS)
+    last_arg = first_arg + fields - 1
+    replies[n] =
+      attempt(commit, keys, first_key, last_key, now, expiry_ms, unpack(args, first_arg, last_arg))
   end
   local listeners = redis.call('PUBSUB', 'SHARDNUMSUB', unpack(channels))
   for n = 1, #channels do
