@@ -13,6 +13,7 @@ from sette_service import startup
 from sette_service.archive.database import Archive
 from sette_service.auth import keyfiles, tokens
 from sette_service.ops import prometheus, room
+from sette_service.runtime import ticks
 from sette_service.runtime.settings import Settings
 from sette_service.runtime.tasks import supervise
 from sette_service.services import Services
@@ -23,8 +24,6 @@ from sette_service.transport.rate_limits import RateLimits
 
 if TYPE_CHECKING:
     from sette_service.web.server import WebServer
-
-_HEALTH_INTERVAL_S = 0.25
 
 log = structlog.get_logger()
 
@@ -111,7 +110,7 @@ async def _serving(
 async def _report_health(services: Services, server: GrpcServer) -> None:
     reported = True
     while True:
-        await asyncio.sleep(_HEALTH_INTERVAL_S)
+        await ticks.after()
         if (services.store.router.up and services.store.router.verified) != reported:
             reported = not reported
             await server.report(serving=reported)

@@ -8,6 +8,7 @@ import multiprocessing
 import os
 import signal
 import socket
+import sys
 import time
 from collections.abc import Callable, Iterator
 from multiprocessing.connection import Connection, wait
@@ -18,12 +19,13 @@ import structlog
 
 from sette_cli import eventloop
 from sette_service import worker
-from sette_service.runtime import logs
+from sette_service.runtime import logs, ticks
 from sette_service.runtime.settings import CannotStart, Settings, host_and_port
 
 # So that a worker which cannot start does not spin.
 _RESTART_PAUSE_S = 1.0
 _OBJECTS_PER_COLLECTION = 50_000
+_SWITCH_INTERVAL_S = 0.0005
 
 log = structlog.get_logger()
 
@@ -107,10 +109,18 @@ async def _serve(settings: Settings, announce: Callable[[Ready], None], parent: 
         # often as Python would, and among all that start-up left, is a waste.
         gc.freeze()
         gc.set_threshold(_OBJECTS_PER_COLLECTION)
+        # The archive's threads would otherwise keep the loop waiting 5 ms after each system call.
+        sys.setswitchinterval(_SWITCH_INTERVAL_S)
         announce(Ready(running.address, running.web_url))
-        while not stop.is_set() and parent in (0, os.getppid()):
-            with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(stop.wait(), 1)
+        orphaned = asyncio.create_task(_stop_if_orphaned(parent, stop))
+        await stop.wait()
+        orphaned.cancel()
+
+
+async def _stop_if_orphaned(parent: int, stop: asyncio.Event) -> None:
+    while parent in (0, os.getppid()):
+        await ticks.after()
+    stop.set()
 
 
 def _nth(settings: Settings, n: int) -> Settings:

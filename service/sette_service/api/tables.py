@@ -72,10 +72,8 @@ async def buy_in(
     """Move money from a wallet to a table, and give the table's record of it."""
     book, currency = book_of(order.table_id), check_currency(request.currency)
     # Asking the table first keeps a hopeless buy-in off the statement. It may still refuse later.
-    before, stopped = await asyncio.gather(
-        services.books.load(book), services.store.is_quarantined(book)
-    )
-    prior_refusal = quarantined() if stopped else free_actions.crowding(before)
+    before, is_open = await services.books.load_if_open(book)
+    prior_refusal = free_actions.crowding(before) if is_open else quarantined()
     try:
         seating.admit(
             updates.table_in(book, before), wallet.transfer_for(order, owner_id, currency)
@@ -91,9 +89,9 @@ async def buy_in(
     )
     [transfer] = transfers.sent_by(debit.record)
     receipt = await services.relay.carry(transfer, {caller.id: caller.label})
-    if (outcome := transfers.outcome_in(receipt, transfer)).refusal:
+    if (outcome := transfers.outcome_in(receipt.record, transfer)).refusal:
         raise Refusal(outcome.refusal, outcome.detail)
-    return Result(receipt, await services.books.load(book))
+    return receipt
 
 
 async def get_table(services: Services, caller: Caller, request: pb.GetTableRequest) -> bytes:

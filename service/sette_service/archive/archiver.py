@@ -19,6 +19,7 @@ from sette_book.keys import KeyRing
 from sette_book.refusal import Refusal
 from sette_service.archive import checkpoints, people, retired, schema, segments
 from sette_service.archive.database import Archive, upsert
+from sette_service.runtime import ticks
 from sette_service.store import keyspace, side_records, troubles
 from sette_service.store.backlog import Backlog, Waiting
 from sette_service.store.router import unavailable
@@ -30,7 +31,7 @@ T = TypeVar("T")
 
 # Only to spare workers the same work: the archive's own lock is what keeps two from clashing.
 LEASE_MS = 3_000
-MAX_INTERVAL_S = 1.0
+MAX_INTERVAL_S = 1.2
 CHECKPOINT_INTERVAL_S = 2.0
 # Small enough that one pass never holds up play for long.
 BOOKS_PER_PASS = 512
@@ -70,7 +71,7 @@ class Archiver:
                         )
                     if more:
                         continue
-            await asyncio.sleep(min(self._after_s, MAX_INTERVAL_S))
+            await ticks.after(min(self._after_s, MAX_INTERVAL_S))
 
     async def flush(self) -> None:
         """Archive what waits, however young, in a bounded number of passes."""

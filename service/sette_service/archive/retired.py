@@ -33,10 +33,13 @@ def count(db: sql.Connection) -> int:
 
 
 def count_one_more(db: sql.Connection) -> int:
-    number = count(db) + 1
+    set_count(db, number := count(db) + 1)
+    return number
+
+
+def set_count(db: sql.Connection, number: int) -> None:
     db.execute(sql.delete(schema.retirements))
     db.execute(sql.insert(schema.retirements).values(count=number))
-    return number
 
 
 def is_older(db: sql.Connection, checked: int, retirements: int) -> bool:

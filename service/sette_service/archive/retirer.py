@@ -15,6 +15,7 @@ from sette_book.refusal import Refusal
 from sette_service.archive import retired
 from sette_service.archive.archiver import Archiver
 from sette_service.archive.database import Archive
+from sette_service.runtime import ticks
 from sette_service.store import indexes, keyspace, retirement, snapshots, troubles
 from sette_service.store.backlog import Backlog
 from sette_service.store.retirement import Inspected
@@ -55,7 +56,7 @@ class Retirer:
     async def run(self) -> None:
         compact_s = 0.0
         while True:
-            await asyncio.sleep(min(self._after_s, MAX_INTERVAL_S))
+            await ticks.after(min(self._after_s, MAX_INTERVAL_S))
             with contextlib.suppress(Refusal):
                 while await self._may_run() and await self.retire_once(self._after_s):
                     pass

@@ -6,7 +6,6 @@ who was found free to play stays so for as long as that mark does, so most bets 
 `ControlBroadcast` carries facts to the tables that nobody calls.
 """
 
-import asyncio
 import contextlib
 import math
 import time
@@ -22,12 +21,11 @@ from sette_game.legal import NEW_RISKS
 from sette_ledger.operator_log import Log
 from sette_ledger.standing import Player
 from sette_service.auth.tokens import Caller
+from sette_service.runtime import ticks
 from sette_service.runtime.recent import Recent
 from sette_service.store import keyspace
 from sette_service.store.store import Store
 
-POLL_S = 0.25
-MARK_POLL_S = 0.6
 MAX_AGE_S = 1.0
 CACHED_PLAYERS = 65_536
 
@@ -72,7 +70,7 @@ class Facts:
         while True:
             with contextlib.suppress(Refusal):
                 await self._refresh_log()
-            await asyncio.sleep(POLL_S)
+            await ticks.after()
 
     async def follow_marks(self) -> None:
         while True:
@@ -84,7 +82,7 @@ class Facts:
                         mark.seen_s = asked_s
                     else:
                         self._marks[shard] = _Mark(value, asked_s)
-            await asyncio.sleep(MARK_POLL_S)
+            await ticks.after()
 
     async def read_log(self) -> Log:
         asked_s = time.monotonic()

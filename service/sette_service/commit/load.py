@@ -11,7 +11,7 @@ from sette_service.archive import retired
 from sette_service.archive.history import History
 from sette_service.store import doubts, indexes, keyspace, retirement, snapshots, troubles
 from sette_service.store.snapshots import Outcome
-from sette_service.store.store import Store
+from sette_service.store.store import Store, StoredBook
 from sette_service.store.troubles import Troubles
 
 log = structlog.get_logger()
@@ -26,7 +26,9 @@ class Loader:
 
     async def load(self, book: str) -> Snapshot:
         """The book as it is now, never from a cache, and never if that is known to be false."""
-        stored = await self._store.book(book)
+        return await self.from_stored(book, await self._store.book(book))
+
+    async def from_stored(self, book: str, stored: StoredBook) -> Snapshot:
         if stored.has_diverged:
             raise diverged(book)
         if stored.snapshot:

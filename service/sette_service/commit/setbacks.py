@@ -39,7 +39,7 @@ class Setbacks:
             case Retired():
                 return await self._ask_archive(submission, commit.permanent_id, setback)
             case Stale(current):
-                metrics.CONFLICTS.inc()
+                metrics.CONFLICTS.inc(bool(commit.expected_head))
                 await self._catch_up(submission, commit.expected_head, current)
             case Halted(why):
                 raise _halted(why)

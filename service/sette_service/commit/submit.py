@@ -13,6 +13,7 @@ import structlog
 from sette import v1 as pb
 from sette_book.keys import KeyRing
 from sette_book.refusal import Refusal
+from sette_engine.snapshot import Snapshot
 from sette_service.auth.tokens import SERVICE, Caller
 from sette_service.commit import free_actions
 from sette_service.commit.cache import Cache
@@ -30,6 +31,8 @@ from sette_service.store.store import Store
 MAX_ATTEMPTS = 32
 MAX_WAITING = 256
 MAX_BATCH = 128
+# Tried on a new book without reading it, since the commit gives the snapshot if there is one.
+_OFTEN_THE_FIRST = ("deposit", "create_table")
 
 log = structlog.get_logger()
 
@@ -45,6 +48,7 @@ class Books:
         tasks: Tasks,
     ) -> None:
         self.load, self.recall = loader.load, loader.recall
+        self._loader = loader
         # Each is given the records that this worker has just made durable.
         self.on_commit: list[Callable[[list[Decision]], None]] = [_log]
         self._store = store
@@ -61,6 +65,11 @@ class Books:
         self._is_looping = False
         self._batch_size = 0
         self._pacing = Pacing()
+
+    async def load_if_open(self, book: str) -> tuple[Snapshot, bool]:
+        """As `load`, and whether the book takes commands."""
+        stored = await self._store.book(book)
+        return await self._loader.from_stored(book, stored), not stored.stopped
 
     def submit(self, caller: Caller, request: Request) -> asyncio.Future[Result]:
         """Decide a request once, however often and wherever it is sent. It may raise `Refusal`."""
@@ -134,7 +143,7 @@ class Books:
         return decisions
 
     def _begin(self, submission: Submission, now_ms: int) -> Decision | None:
-        book = submission.request.book
+        book, command = submission.request.book, submission.request.command
         submission.attempts += 1
         if not self._store.router.up:
             # Or each in the queue would wait out a time-out of its own.
@@ -142,10 +151,11 @@ class Books:
         if submission.attempts > MAX_ATTEMPTS:
             raise Refusal(pb.REASON_CONTENDED, "the book is too busy; send the same request again")
         if book not in self._cache:
-            self._put_aside(submission, self._setbacks.read(book))
-            return None
+            if command.WhichOneof("kind") not in _OFTEN_THE_FIRST:
+                self._put_aside(submission, self._setbacks.read(book))
+                return None
+            self._cache.put(book, b"")
         snapshot = self._cache.copy_of(book)
-        command = submission.request.command
         if free_actions.calls_for_new_draw(snapshot, command) and not submission.gave_way:
             self._renew_draw_before(submission)
             return None

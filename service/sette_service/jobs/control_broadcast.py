@@ -12,13 +12,16 @@ from sette_book.keys import KeyRing
 from sette_book.refusal import Refusal
 from sette_game import controls
 from sette_service.auth.tokens import SERVICE
-from sette_service.commit.facts import POLL_S, Facts
+from sette_service.commit.facts import Facts
 from sette_service.commit.requests import Request
 from sette_service.commit.submit import Books
+from sette_service.runtime import ticks
 from sette_service.store import keyspace
 from sette_service.store.store import Store
 
 _TABLES_AT_ONCE = 128
+# After a visit that could not reach every table.
+RETRY_S = 5.0
 
 
 class ControlBroadcast:
@@ -38,31 +41,47 @@ class ControlBroadcast:
                     del rotations[0]
             with contextlib.suppress(Refusal):
                 if (facts := self._facts.of_service()) != told:
-                    if not await self._has_been_told(facts):
-                        await self.tell_all()
-                    told = facts
-            await asyncio.sleep(POLL_S)
+                    if await self._has_been_told(facts) or await self.tell_all():
+                        told = facts
+                    else:
+                        await ticks.after(RETRY_S)
+            await ticks.after()
 
-    async def tell_all(self) -> None:
-        """Visit every open table that can be reached. Those to which it is news get a record."""
-        facts, last = self._facts.of_service(), ""
-        while books := await self._store.books(keyspace.LOBBY, last, _TABLES_AT_ONCE, whole=False):
-            await asyncio.gather(*map(self._tell, books))
+    async def tell_all(self) -> bool:
+        """Visit every open table that can be reached, and say whether that was all of them.
+
+        Those to which it is news get a record.
+        """
+        facts, last, is_whole = self._facts.of_service(), "", True
+        while True:
+            try:
+                books = await self._store.books(keyspace.LOBBY, last, _TABLES_AT_ONCE)
+            except Refusal:
+                is_whole = False
+                books = await self._store.books(keyspace.LOBBY, last, _TABLES_AT_ONCE, whole=False)
+            if not books:
+                break
+            is_whole &= all(await asyncio.gather(*map(self._tell, books)))
             last = books[-1]
-        with contextlib.suppress(Refusal):
-            await self._store.put(keyspace.BROADCAST, facts.SerializeToString())
+        if is_whole:
+            with contextlib.suppress(Refusal):
+                await self._store.put(keyspace.BROADCAST, facts.SerializeToString())
+        return is_whole
 
     async def _has_been_told(self, facts: pb.Facts) -> bool:
         with contextlib.suppress(Refusal):
             return await self._store.get(keyspace.BROADCAST) == facts.SerializeToString()
         return False
 
-    async def _tell(self, book: str) -> None:
-        # A fault of one book must not keep the news from the rest.
-        with contextlib.suppress(Refusal):
+    async def _tell(self, book: str) -> bool:
+        """Whether it was reached. A fault of one book must not keep the news from the rest."""
+        try:
             table = (await self._books.load(book)).table
             if table and controls.is_news(table, self._facts.of_service()):
                 await self._books.submit(SERVICE, Request(book, pb.Command(notice=pb.Notice())))
+        except Refusal as refusal:
+            return refusal.reason != pb.REASON_STORE_UNAVAILABLE
+        return True
 
     async def _record(self, rotation: pb.UseKey) -> None:
         try:

@@ -4,6 +4,7 @@ import math
 
 import structlog
 
+from sette_service.runtime import ticks
 from sette_service.store import health
 from sette_service.store.pipeline import Primary
 from sette_service.store.store import Store
@@ -13,7 +14,7 @@ MARK_OF_MAXMEMORY = 0.8
 HIGHEST_MARK_OF_MAXMEMORY = 0.95
 # Each change costs a record at every table, so play resumes only well under the mark.
 RESUME_OF_MARK = 0.9
-_INTERVAL_S = 1.0
+_INTERVAL_S = 1.2
 
 log = structlog.get_logger()
 
@@ -25,7 +26,7 @@ class MemoryWatch:
         self._full: set[Primary] = set()
 
     async def run(self) -> None:
-        await health.poll_primaries(self._store, self._measure, _INTERVAL_S)
+        await health.poll_primaries(self._store, self._measure, lambda _: ticks.after(_INTERVAL_S))
 
     def mark_of(self, memory: health.Memory) -> int:
         """Zero if there is none."""

@@ -16,7 +16,7 @@ class RollbackGuard:
         self._archiver = archiver
 
     async def run(self) -> None:
-        await health.poll_primaries(self._store, self._verify, _INTERVAL_S)
+        await health.poll_primaries(self._store, self._verify, _until_doubted)
 
     async def verify_all(self) -> None:
         await self._store.read_clock()  # Only after an answer are the primaries known.
@@ -34,3 +34,8 @@ class RollbackGuard:
             await self._archiver.check(doubted)
             await health.mark_verified(store, doubted, incarnation)
         primary.verified = connection == primary.connections and shards == store.shards_on(primary)
+
+
+async def _until_doubted(primary: Primary) -> None:
+    await primary.doubted.wait()
+    await asyncio.sleep(_INTERVAL_S)

@@ -11,11 +11,10 @@ from sette_service.commit.facts import Facts
 from sette_service.commit.requests import Decision, Request
 from sette_service.commit.submit import Books
 from sette_service.jobs.transfers import Relay
-from sette_service.runtime import metrics
+from sette_service.runtime import metrics, ticks
 from sette_service.runtime.tasks import Tasks
 from sette_service.store.store import Store
 
-POLL_MS = 400
 # Short enough that a book which a dead worker leased is woken before it counts as an outage.
 LEASE_MS = 2_000
 LEASED_PER_POLL = 64
@@ -38,9 +37,8 @@ class Timers:
         try:
             while True:
                 with contextlib.suppress(Refusal):
-                    await self._store.read_clock()
-                    await self._poll()
-                await asyncio.sleep(POLL_MS / 1000)
+                    await asyncio.gather(self._store.read_clock(), self._poll())
+                await ticks.after()
         finally:
             for handle in self._soon.values():
                 handle.cancel()
@@ -52,7 +50,7 @@ class Timers:
             book, wait_ms = decision.commit.book, decision.commit.wake_ms - now_ms
             if handle := self._soon.pop(book, None):
                 handle.cancel()
-            if 0 <= wait_ms <= 2 * POLL_MS:
+            if 0 <= wait_ms <= 2_000 * ticks.TICK_S:
                 loop = asyncio.get_running_loop()
                 self._soon[book] = loop.call_later((wait_ms + 2) / 1000, self._poll_for, book)
 

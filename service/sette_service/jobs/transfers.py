@@ -8,7 +8,7 @@ from sette import v1 as pb
 from sette_book.refusal import Refusal
 from sette_game.views import Label
 from sette_service.auth.tokens import SERVICE
-from sette_service.commit.requests import Decision, Request
+from sette_service.commit.requests import Decision, Request, Result
 from sette_service.commit.submit import Books
 from sette_service.runtime.tasks import Tasks
 
@@ -17,7 +17,7 @@ class Relay:
     def __init__(self, books: Books, tasks: Tasks) -> None:
         self._books = books
         self._tasks = tasks
-        self._under_way: dict[str, asyncio.Task[pb.Record]] = {}
+        self._under_way: dict[str, asyncio.Task[Result]] = {}
 
     def on_commit(self, made: list[Decision]) -> None:
         """Set off a table's cash-outs and rake. Buy-ins are carried by the call that made them."""
@@ -28,8 +28,8 @@ class Relay:
 
     def carry(
         self, transfer: pb.Transfer, labels: Mapping[str, Label] | None = None
-    ) -> asyncio.Task[pb.Record]:
-        """Finish a transfer from whichever step it has reached, and give the receiver's record.
+    ) -> asyncio.Task[Result]:
+        """Finish a transfer from whichever step it has reached, and give the receiver's result.
 
         Every step is safe to repeat. If this fails, the sender's wake time brings a worker back.
         """
@@ -45,11 +45,12 @@ class Relay:
             with contextlib.suppress(Refusal):
                 await payout
 
-    async def _carry(self, transfer: pb.Transfer, labels: Mapping[str, Label]) -> pb.Record:
+    async def _carry(self, transfer: pb.Transfer, labels: Mapping[str, Label]) -> Result:
         try:
             receive = Request(transfer.destination, pb.Command(receive=transfer), labels=labels)
-            receipt = (await self._books.submit(SERVICE, receive)).record
-            resolve = Request(transfer.source, pb.Command(resolve=outcome_in(receipt, transfer)))
+            receipt = await self._books.submit(SERVICE, receive)
+            outcome = outcome_in(receipt.record, transfer)
+            resolve = Request(transfer.source, pb.Command(resolve=outcome))
             try:
                 await self._books.submit(SERVICE, resolve)
             except Refusal as refusal:

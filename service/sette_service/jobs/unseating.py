@@ -12,10 +12,11 @@ from sette_book import names
 from sette_book.refusal import Refusal
 from sette_ledger.standing import Player, removal_id
 from sette_service.auth.tokens import Caller
-from sette_service.commit.facts import POLL_S, Facts
+from sette_service.commit.facts import Facts
 from sette_service.commit.requests import Request
 from sette_service.commit.submit import Books
 from sette_service.jobs.transfers import Relay
+from sette_service.runtime import ticks
 from sette_service.store.store import Store
 
 MAX_SEATS = 10_000
@@ -31,7 +32,7 @@ class Unseating:
     async def run(self) -> None:
         """If this worker dies first, the player's next bet or their time-outs unseat them."""
         while True:
-            await asyncio.sleep(POLL_S)
+            await ticks.after()
             await asyncio.gather(*(self._unseat(*each) for each in list(self._waiting)))
 
     async def everywhere(self, player_id: str) -> None:

@@ -31,14 +31,13 @@ async def keep_sampling(services: Services) -> None:
         with contextlib.suppress(Refusal):
             now_ms, samples = services.now_ms(), await _samples(services)
             if not samples or now_ms - samples[-1].taken_ms >= SAMPLE_EVERY_MS:
-                redis, archive = await of_redis(services), await of_archive(services)
+                redis, archive = tightest(await of_primaries(services)), await of_archive(services)
                 samples.append(Sample(now_ms, redis.used_bytes, archive.used_bytes))
                 await services.store.put(keyspace.ROOM, msgspec.json.encode(samples))
         await asyncio.sleep(MIN_SPAN_MS / 1000)
 
 
-async def of_redis(services: Services) -> pb.Room:
-    """Of the primary that has least left, or if none has a mark, of the one that holds most."""
+async def of_primaries(services: Services) -> list[pb.Room]:
     rooms = []
     for primary in list(services.store.router.primaries.values()):
         with contextlib.suppress(Refusal):
@@ -46,6 +45,11 @@ async def of_redis(services: Services) -> pb.Room:
             mark = services.memory_watch.mark_of(memory)
             left = max(mark - memory.used_bytes, 0) if mark else None
             rooms.append(pb.Room(used_bytes=memory.used_bytes, left_bytes=left))
+    return rooms
+
+
+def tightest(rooms: list[pb.Room]) -> pb.Room:
+    """The one that has least left, or if none has a mark, the one that holds most."""
     # One without a mark comes first, so that the lack is seen.
     return min(
         rooms,

@@ -66,8 +66,9 @@ async def _of_store(services: Services, status: pb.GetStatusResponse) -> None:
     status.down_shard_count = store.shards - len(backlogs)
     status.store_down = status.down_shard_count > 0
     _of_backlogs(list(backlogs.values()), status)
-    status.redis_room.CopyFrom(await room.of_redis(services))
-    status.memory_used_bytes = await _most_memory_bytes(services)
+    rooms = await room.of_primaries(services)
+    status.redis_room.CopyFrom(room.tightest(rooms))
+    status.memory_used_bytes = max((each.used_bytes for each in rooms), default=0)
     with contextlib.suppress(Refusal):
         await services.facts.read_log()
     status.service_paused = services.facts.of_service().service_paused
@@ -83,12 +84,6 @@ def _of_backlogs(shards: list[Waiting], status: pb.GetStatusResponse) -> None:
     status.rewound_shard_count = sum(shard.rewound for shard in shards)
     status.archive_older = any(shard.outrun for shard in shards)
     status.set_aside_count = sum(shard.set_aside for shard in shards)
-
-
-async def _most_memory_bytes(services: Services) -> int:
-    asked = map(health.memory_of, services.store.router.primaries.values())
-    found = await asyncio.gather(*asked, return_exceptions=True)
-    return max((m.used_bytes for m in found if isinstance(m, health.Memory)), default=0)
 
 
 async def _of_due_books(services: Services, status: pb.GetStatusResponse) -> None:

@@ -120,8 +120,7 @@ def _keep(ids: list[tuple[str, bytes, bytes]], retirements: int, db: sql.Connect
     # PostgreSQL refuses to replace one row twice in a statement.
     retired.keep_ids(db, {each[:2]: each for each in ids}.values())
     if retired.count(db) < retirements:
-        db.execute(sql.delete(schema.retirements))
-        db.execute(sql.insert(schema.retirements).values(count=retirements))
+        retired.set_count(db, retirements)
 
 
 async def _check_against_archive(

@@ -20,7 +20,9 @@ class Memory(NamedTuple):
 
 
 async def poll_primaries(
-    store: Store, poll: Callable[[Primary], Awaitable[None]], interval_s: float
+    store: Store,
+    poll: Callable[[Primary], Awaitable[None]],
+    pause: Callable[[Primary], Awaitable[object]],
 ) -> None:
     """For ever, and with a task for each primary, so that one which hangs delays no other."""
 
@@ -28,11 +30,12 @@ async def poll_primaries(
         while primary in store.router.primaries.values():
             with contextlib.suppress(Refusal):
                 await poll(primary)
-            await asyncio.sleep(interval_s)
+            await pause(primary)
 
     polled: set[Primary] = set()
     async with asyncio.TaskGroup() as group:
-        while True:
+        # Off a cluster there is never another.
+        while store.router.clustered or not polled:
             primaries = set(store.router.primaries.values())
             for primary in primaries - polled:
                 group.create_task(keep_polling(primary))

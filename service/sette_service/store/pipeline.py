@@ -74,8 +74,9 @@ class Primary:
         self.trouble = ""
         # How many connections have been given up. The next may lead to another Redis.
         self.connections = 0
-        # Whether Redis has been compared with the archive since; until then nothing is committed.
-        self.verified = False
+        # Set until Redis has been compared with the archive since. Nothing is committed meanwhile.
+        self.doubted = asyncio.Event()
+        self.doubted.set()
         # Keys for the gate to write, in different slots of this primary's own.
         self.markers = [keyspace.key(0, keyspace.MARKER)]
         self._connection = connection
@@ -86,6 +87,14 @@ class Primary:
         self._queued = asyncio.Event()
         self._retired = False
         self._log = log.bind(node="{}:{}".format(*address)) if address[1] else log
+
+    @property
+    def verified(self) -> bool:
+        return not self.doubted.is_set()
+
+    @verified.setter
+    def verified(self, verified: bool) -> None:
+        (self.doubted.clear if verified else self.doubted.set)()
 
     def send(self, *command: str | bytes | int) -> asyncio.Future[Any]:
         pending = PendingCommand(command, asyncio.get_running_loop().create_future())
@@ -104,7 +113,7 @@ class Primary:
 
     def retire(self) -> None:
         """Finish what is queued, and end."""
-        self._retired = True
+        self._retired, self.verified = True, False
         self._queued.set()
 
     async def run(self) -> None:

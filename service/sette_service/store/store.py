@@ -46,9 +46,7 @@ def _text(name: bytes) -> str:
     return name.decode(errors="replace")
 
 
-@functools.lru_cache(maxsize=1_024)
-def _keys_of(shards: tuple[int, ...], names: tuple[str, ...]) -> list[str]:
-    return [keyspace.key(shard, name) for shard in shards for name in names]
+_keys_of = functools.cache(keyspace.keys)
 
 
 def parse_info(reply: bytes) -> dict[str, str]:
@@ -94,22 +92,28 @@ class Store:
         shards: Iterable[int] | None = None,
     ) -> dict[int, Any]:
         """As `each_shard`, for a function of a shard's own keys. Off a cluster it is one call."""
-        wanted = tuple(range(self.shards) if shards is None else shards)
-        groups = [(shard,) for shard in wanted] if self.router.clustered else [wanted]
+        wanted = range(self.shards) if shards is None else shards
+        keys = {shard: _keys_of(shard, *names) for shard in wanted}
+        if found := await self._call_each(function, keys, *args):
+            return found
+        raise unavailable()
+
+    async def _call_each(
+        self, function: str, keys: dict[T, list[str]], *args: str | bytes | int
+    ) -> dict[T, Any]:
+        groups = [[each] for each in keys] if self.router.clustered else [list(keys)]
         calls = [
-            self.call(function, _keys_of(group, tuple(names)), len(group), *args)
+            self.call(function, [key for each in group for key in keys[each]], len(group), *args)
             for group in groups
         ]
         found = {}
         for group, call in zip(groups, calls, strict=True):
             with contextlib.suppress(Refusal):
-                for shard, reply in zip(group, await call, strict=True):
+                for each, reply in zip(group, await call, strict=True):
                     if isinstance(reply, Exception):
                         self.router.report(reply)
                     else:
-                        found[shard] = reply
-        if not found:
-            raise unavailable()
+                        found[each] = reply
         return found
 
     def read_shards(self, command: str, name: str, *args: str | int) -> Awaitable[dict[int, Any]]:
@@ -166,6 +170,11 @@ class Store:
 
     async def head(self, book: str) -> bytes:
         return await self._field(book, "head") or b""
+
+    def heads(self, books: Iterable[str]) -> Awaitable[dict[str, bytes | None]]:
+        """Of those that can be read."""
+        keys = {book: [keyspace.book_key(self.shard_of(book), book)] for book in books}
+        return self._call_each("read", keys, "HGET", "head")
 
     async def sequence(self, book: str) -> int:
         """Zero if the book has retired, as if it had never been."""

@@ -12,6 +12,7 @@ from sette_book.refusal import Refusal
 from sette_service.archive.history import History
 from sette_service.commit.requests import Decision
 from sette_service.commit.submit import Books
+from sette_service.runtime import ticks
 from sette_service.runtime.tasks import Tasks
 from sette_service.store import snapshots
 from sette_service.store.store import Store
@@ -22,6 +23,7 @@ from sette_service.watch.watched_table import WatchedTable
 
 MAX_CHANGES_PER_UPDATE = 200
 POLL_S = 2.0
+_POLLED_AT_ONCE = 256
 
 
 class News(msgspec.Struct, array_like=True):
@@ -53,16 +55,18 @@ class WatchHub:
         # By channel.
         self._tables: dict[str, WatchedTable] = {}
 
-    def join(self, book: str, listener: Callable[[], None]) -> WatchedTable:
+    def join(
+        self, book: str, listener: Callable[[], None], on_quiet: Callable[[], None] | None = None
+    ) -> WatchedTable:
         channel = self._store.channel(book)
         if channel not in self._tables:
             self._tables[channel] = WatchedTable(book)
             self._subscriber.want(channel, True)
-        self._tables[channel].listeners.add(listener)
+        self._tables[channel].listeners[listener] = on_quiet or listener
         return self._tables[channel]
 
     def leave(self, watched: WatchedTable, listener: Callable[[], None]) -> None:
-        watched.listeners.remove(listener)
+        del watched.listeners[listener]
         if not watched.listeners:
             channel = self._store.channel(watched.book)
             del self._tables[channel]
@@ -115,7 +119,7 @@ class WatchHub:
         async with asyncio.TaskGroup() as group:
             group.create_task(self._subscriber.run())
             while True:
-                await asyncio.sleep(POLL_S)
+                await ticks.after(POLL_S)
                 await self._poll_quiet_tables()
 
     def _hear(self, channel: str, message: bytes | None) -> None:
@@ -136,15 +140,14 @@ class WatchHub:
 
     async def _poll_quiet_tables(self) -> None:
         """The last message of all may be the one that was lost."""
-        quiet = []
-        for watched in self._tables.values():
-            if watched.polled_sequence == watched.snapshot.sequence:
-                quiet.append(self._tasks.spawn(self._catch_up(watched)))
-                # Lets a watcher whose token has expired find out.
-                watched.notify()
-            watched.polled_sequence = watched.snapshot.sequence
-        if quiet:
-            await asyncio.wait(quiet)
+        tables, behind = list(self._tables.values()), []
+        for start in range(0, len(tables), _POLLED_AT_ONCE):
+            quiet = {t.book: t for t in tables[start : start + _POLLED_AT_ONCE] if t.poll()}
+            for book, head in (await self._store.heads(quiet) if quiet else {}).items():
+                if head != quiet[book].snapshot.head:
+                    behind.append(self._tasks.spawn(self._catch_up(quiet[book])))
+        if behind:
+            await asyncio.wait(behind)
 
     async def _reload(self, watched: WatchedTable) -> None:
         # A commit that comes during the read makes it old, but not older than this.

@@ -15,16 +15,17 @@ _SHARED_FOR_MS = 20
 class WatchedTable:
     def __init__(self, book: str) -> None:
         self.book = book
-        # Called whenever there may be something new.
-        self.listeners: set[Callable[[], None]] = set()
+        # What to call whenever there may be something new, and with it what to call when nothing
+        # has been new for a while.
+        self.listeners: dict[Callable[[], None], Callable[[], None]] = {}
         self.snapshot = Snapshot()
-        self.polled_sequence = 0
         self.rewinds = 0
         # Why its watchers must go elsewhere, if they must.
         self.ended: Refusal | None = None
         # The encoded changes that lead up to the snapshot, with no gap.
         self._recent: list[bytes] = []
         self._views = updates.views_of(book)
+        self._polled_sequence = 0
         self._view = b""
         self._seats: dict[str, bytes] | None = None
         # The last update given, with its cursor and its time.
@@ -55,6 +56,14 @@ class WatchedTable:
     def notify(self) -> None:
         for listener in self.listeners:
             listener()
+
+    def poll(self) -> bool:
+        """Whether the table has been quiet since the last poll."""
+        is_quiet = self._polled_sequence == self.snapshot.sequence
+        self._polled_sequence = self.snapshot.sequence
+        for on_quiet in self.listeners.values() if is_quiet else ():
+            on_quiet()
+        return is_quiet
 
     def has_all_after(self, cursor: int) -> bool:
         return self.snapshot.sequence - cursor <= len(self._recent)

@@ -191,12 +191,18 @@ class Watches:
         book = updates.book_of(request.table_id)
         if book not in self._groups:
             listener = functools.partial(self._notify, book)
-            self._groups[book] = _Group(self._hub.join(book, listener), listener)
+            table = self._hub.join(book, listener, functools.partial(self._check_tokens, book))
+            self._groups[book] = _Group(table, listener)
         watch.group = self._groups[book]
         watch.group.watches.append(watch)
         after = request.after_sequence if request.HasField("after_sequence") else None
         watch.cursor = await self._hub.first_cursor(watch.group.table, after)
         watch.rewinds = watch.group.table.rewinds
+
+    def _check_tokens(self, book: str) -> None:
+        now_s = time.time()
+        if not all(w.caller and w.caller.is_fresh(now_s) for w in self._groups[book].watches):
+            self._notify(book)
 
     def _notify(self, book: str) -> None:
         self._changed[book] = None

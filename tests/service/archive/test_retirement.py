@@ -133,7 +133,7 @@ async def send_unasked(services, player, table):
         caller, Request(wallet_of(services, player), order, unique())
     )
     [transfer] = transfers.sent_by(debit.record)
-    return transfers.outcome_in(await services.relay.carry(transfer), transfer).refusal
+    return transfers.outcome_in((await services.relay.carry(transfer)).record, transfer).refusal
 
 
 async def test_a_transfer_to_a_table_that_never_was_is_refused_and_refunded(bare):
@@ -200,7 +200,7 @@ async def test_an_id_that_retires_between_the_question_and_the_commit_is_still_f
     async with inside(bare, **BY_HAND) as (casino, services):
         player = await emptied(casino)
         await retire(casino, services)
-        loader = services.books._setbacks._loader
+        loader = services.books._loader
         ask = loader.retired_book
 
         async def overtaken(*args):
