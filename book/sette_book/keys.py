@@ -95,6 +95,7 @@ class KeyRing:
         self._signer = signers[file.active_signing]
         self._signer_id = self.public_keys[file.active_signing].key_id
         self._sealers = {_header(key): key for key in file.sealing}
+        self._naming = hmac.new(file.naming, digestmod="sha256")
         self._seal_header = _header(file.sealing[file.active_sealing])
 
     @classmethod
@@ -156,7 +157,9 @@ class KeyRing:
 
     def opaque_id(self, subject: str) -> str:
         """The name under which a token's subject appears in the books."""
-        return "p" + hmac.digest(self.file.naming, subject.encode(), "sha256")[:12].hex()
+        keyed = self._naming.copy()
+        keyed.update(subject.encode())
+        return "p" + keyed.digest()[:12].hex()
 
     def seal(self, book: str, purpose: bytes, plain: bytes) -> bytes:
         nonce = secrets.token_bytes(_NONCE_BYTES)

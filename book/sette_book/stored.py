@@ -1,5 +1,6 @@
 """What keeps a release from silently dropping a field that a later one wrote."""
 
+import functools
 from typing import Any
 
 import msgspec
@@ -17,12 +18,15 @@ class StoredValue(
     """The same, for a struct that never changes."""
 
 
+_fields_of = functools.cache(msgspec.structs.fields)
+
+
 def recorded_fields(value: StoredValue, first_released: int) -> dict[str, Any]:
     """The fields to write into a record. One that was added after the first so many is left out
     at its default, or replay would give an old record a field that it never had."""
     return {
         field.name: getattr(value, field.name)
-        for n, field in enumerate(msgspec.structs.fields(value))
+        for n, field in enumerate(_fields_of(type(value)))
         if n < first_released or getattr(value, field.name) != field.default
     }
 

@@ -4,6 +4,7 @@ The limits are set in the player's book and arrive as facts. The counts are the 
 that checking one and moving the money are a single commit.
 """
 
+import functools
 from typing import TypeAlias
 
 from sette import v1 as pb
@@ -30,7 +31,12 @@ def period_number(period: Period, time_ms: int) -> int:
     if period == pb.PERIOD_WEEK:
         # 1970 began three days after a Monday.
         return (days + 3) // 7
-    year, month, _ = date_of(time_ms)
+    return _month_of(days)
+
+
+@functools.lru_cache(maxsize=8)
+def _month_of(days: int) -> int:
+    year, month, _ = date_of(days * DAY_MS)
     return (year - 1970) * 12 + month - 1
 
 

@@ -144,13 +144,13 @@ async def _listed(
     services: Services, request: pb.ListTablesRequest, book: str
 ) -> pb.TableView | None:
     try:
-        if await services.store.is_quarantined(book):
-            return None
-        snapshot = await services.books.load(book)
+        snapshot, is_open = await services.books.load_if_open(book)
     except Refusal as refusal:
         if refusal.reason in (pb.REASON_BOOK_QUARANTINED, pb.REASON_WORKER_OUTDATED):
             return None
         raise
+    if not is_open:
+        return None
     table = updates.table_in(book, snapshot)
     has_room = len(table.seats) < table.config.seats and not table.closing
     if request.currency in ("", table.config.currency) and (has_room or not request.with_free_seat):

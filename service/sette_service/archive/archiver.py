@@ -38,6 +38,7 @@ BOOKS_PER_PASS = 512
 RECORDS_PER_SEGMENT = 256
 SEGMENTS_PER_TRIM = 512
 RETRIED_PER_PASS = 64
+_MANY_BOOKS = 32
 
 log = structlog.get_logger()
 
@@ -56,10 +57,12 @@ class Archiver:
         self._after_s = after_s
         self._name = secrets.token_hex(8)
         self._has_tables = False
+        self._last_pass_books = 0
 
     async def run(self) -> None:
         checkpoint_due = 0.0
         while True:
+            self._last_pass_books = 0
             with contextlib.suppress(Refusal):
                 self.has_turn = await self._claim_turn()
                 if self.has_turn:
@@ -71,7 +74,9 @@ class Archiver:
                         )
                     if more:
                         continue
-            await ticks.after(min(self._after_s, MAX_INTERVAL_S))
+            # Many short passes delay play less than a few long ones.
+            interval_s = ticks.TICK_S if self._last_pass_books >= _MANY_BOOKS else MAX_INTERVAL_S
+            await ticks.after(min(self._after_s, interval_s))
 
     async def flush(self) -> None:
         """Archive what waits, however young, in a bounded number of passes."""
@@ -89,18 +94,19 @@ class Archiver:
         await self._retry_set_aside(backlogs)
         shards = backlogs.values()
         books = [book for shard in shards for book in shard.due]
+        self._last_pass_books = len(books)
         if not (books or any(shard.side_records for shard in shards)):
             return False
         waiting = await self._readable(backlogs)
-        pages = await asyncio.gather(*map(self._untrimmed, books))
-        chains = dict(zip(books, pages, strict=True))
+        chains = await self._store.untrimmed_of_each(books, RECORDS_PER_SEGMENT)
+        await asyncio.gather(*(self._stop_if_damaged(b) for b, page in chains.items() if not page))
         checked = max(shard.checked for shard in shards)
         for book in await self._write(lambda db: self._copy(db, checked, chains, waiting)):
             await self._backlog.stop(book)
             log.error("book stopped: Redis and the archive differ", book=book)
         await self._trim(backlogs, connections)
         return any(share in (len(shard.due), len(shard.side_records)) for shard in shards) or any(
-            len(page) == RECORDS_PER_SEGMENT for page in pages
+            len(page) == RECORDS_PER_SEGMENT for page in chains.values()
         )
 
     async def check(self, shards: list[int]) -> None:
@@ -149,16 +155,11 @@ class Archiver:
         self._reported.withdraw(troubles.ARCHIVE_UNWRITABLE)
         return result
 
-    async def _untrimmed(self, book: str) -> list[bytes]:
-        """A book that cannot be read holds up no other."""
-        try:
-            page = await self._store.untrimmed(book, RECORDS_PER_SEGMENT)
-            if not page and await self._store.starts_damaged(book):
+    async def _stop_if_damaged(self, book: str) -> None:
+        with contextlib.suppress(Refusal):
+            if await self._store.starts_damaged(book):
                 await self._backlog.stop(book)
                 log.error("book stopped: a record is damaged", book=book)
-            return page
-        except Refusal:
-            return []
 
     async def _retry_set_aside(self, backlogs: dict[int, Waiting]) -> None:
         """This worker may have a key or a release that the one before lacked."""

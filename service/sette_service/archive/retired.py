@@ -1,6 +1,6 @@
 """The archive's side of retirement: keeping permanent ids, and giving back ids and books."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import msgspec
 import sqlalchemy as sql
@@ -75,12 +75,13 @@ def doubts_at(db: sql.Connection, now_ms: int) -> list[Doubt]:
     return [Doubt(*row) for row in db.execute(query)]
 
 
-def last_position(db: sql.Connection, book: str, head: bytes) -> int | None:
-    """Of the book's last segment, if that ends with this head."""
-    columns = schema.segments.c
-    query = sql.select(columns.position, columns.head).where(columns.book == book)
-    last = db.execute(query.order_by(columns.last.desc()).limit(1)).first()
-    return last.position if last and last.head == head else None
+def last_positions(db: sql.Connection, heads: Mapping[str, bytes]) -> dict[str, int]:
+    """Of each book's last segment, if that ends with the head given."""
+    books, segment = schema.books.c, schema.segments.c
+    query = sql.select(segment.book, segment.head, segment.position).where(
+        books.book.in_(heads), segment.book == books.book, segment.last == books.sequence
+    )
+    return {book: position for book, head, position in db.execute(query) if head == heads[book]}
 
 
 def outcome(db: sql.Connection, book: str, permanent_id: bytes) -> bytes | None:

@@ -23,7 +23,10 @@ from sette_service.store.store import Store
 from sette_service.store.troubles import Troubles
 
 BOOKS_PER_PASS = 256
+BOOKS_PER_GENTLE_PASS = 64
+GENTLE_FOR_S = 300.0
 MAX_INTERVAL_S = 5.0
+_REST_PER_WORK = 3
 
 
 @dataclass(slots=True)
@@ -58,16 +61,26 @@ class Retirer:
         while True:
             await ticks.after(min(self._after_s, MAX_INTERVAL_S))
             with contextlib.suppress(Refusal):
-                while await self._may_run() and await self.retire_once(self._after_s):
-                    pass
+                await self._retire_all_due()
                 if self._archiver.has_turn and time.monotonic() >= compact_s:
                     compact_s = time.monotonic() + MAX_INTERVAL_S
                     await retirement.compact(self._store)
 
-    async def retire_once(self, after_s: float) -> bool:
+    async def _retire_all_due(self) -> None:
+        """In small passes with rests between, which play hardly notices, unless it is too slow."""
+        hurry_s = time.monotonic() + GENTLE_FOR_S
+        while await self._may_run():
+            is_gentle = (began_s := time.monotonic()) < hurry_s
+            most = BOOKS_PER_GENTLE_PASS if is_gentle else BOOKS_PER_PASS
+            if not await self.retire_once(self._after_s, most):
+                return
+            if is_gentle:
+                await asyncio.sleep(_REST_PER_WORK * (time.monotonic() - began_s))
+
+    async def retire_once(self, after_s: float, most: int = BOOKS_PER_PASS) -> bool:
         """One pass. Says whether it may have left work that is already due."""
         store, now_ms = self._store, self._store.clock.now_ms()
-        before_ms, share = now_ms - int(after_s * 1000), -(-BOOKS_PER_PASS // store.shards)
+        before_ms, share = now_ms - int(after_s * 1000), -(-most // store.shards)
         due = await retirement.candidates(store, before_ms, share)
         if not any(due.values()):
             return False
@@ -130,6 +143,5 @@ def _copy(
     if retired.is_older(db, checked, counted):
         raise retired.older()
     retired.keep_ids(db, ((p.found.book, *each) for p in plans for each in p.ids.items()))
-    return retired.count_one_more(db), [
-        retired.last_position(db, p.found.book, p.found.head) if p.whole else None for p in plans
-    ]
+    going = retired.last_positions(db, {p.found.book: p.found.head for p in plans if p.whole})
+    return retired.count_one_more(db), [going.get(plan.found.book) for plan in plans]

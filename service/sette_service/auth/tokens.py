@@ -186,7 +186,7 @@ class Authenticator:
 
     def _verify(self, token: str) -> Caller:
         try:
-            header = jwt.get_unverified_header(token)
+            header = _header_in(token.partition(".")[0])
             key = self._key_of(header)
             claims = self._decode(token, key.public, key.algorithms)
             expires_s = float(claims["exp"])
@@ -203,6 +203,12 @@ class Authenticator:
         subject = check_foreign_id("the token's subject", claims["sub"])
         label = Label(names.name_in(claims), claims.get("bot") is True)
         return Caller(role, self._ring.opaque_id(subject), subject, label, expires_s, key)
+
+
+@functools.lru_cache(maxsize=64)
+def _header_in(first_part: str) -> dict[str, Any]:
+    """An issuer's tokens share theirs. Given a whole token, PyJWT would decode all of it."""
+    return jwt.get_unverified_header(f"{first_part}..")
 
 
 def _expired() -> Refusal:

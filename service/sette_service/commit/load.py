@@ -26,9 +26,14 @@ class Loader:
 
     async def load(self, book: str) -> Snapshot:
         """The book as it is now, never from a cache, and never if that is known to be false."""
-        return await self.from_stored(book, await self._store.book(book))
+        return await self._from_stored(book, await self._store.book(book))
 
-    async def from_stored(self, book: str, stored: StoredBook) -> Snapshot:
+    async def load_if_open(self, book: str) -> tuple[Snapshot, bool]:
+        """As `load`, and whether the book takes commands."""
+        stored = await self._store.book(book)
+        return await self._from_stored(book, stored), not stored.stopped
+
+    async def _from_stored(self, book: str, stored: StoredBook) -> Snapshot:
         if stored.has_diverged:
             raise diverged(book)
         if stored.snapshot:

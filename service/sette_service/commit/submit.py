@@ -13,7 +13,6 @@ import structlog
 from sette import v1 as pb
 from sette_book.keys import KeyRing
 from sette_book.refusal import Refusal
-from sette_engine.snapshot import Snapshot
 from sette_service.auth.tokens import SERVICE, Caller
 from sette_service.commit import free_actions
 from sette_service.commit.cache import Cache
@@ -48,7 +47,7 @@ class Books:
         tasks: Tasks,
     ) -> None:
         self.load, self.recall = loader.load, loader.recall
-        self._loader = loader
+        self.load_if_open = loader.load_if_open
         # Each is given the records that this worker has just made durable.
         self.on_commit: list[Callable[[list[Decision]], None]] = [_log]
         self._store = store
@@ -65,11 +64,6 @@ class Books:
         self._is_looping = False
         self._batch_size = 0
         self._pacing = Pacing()
-
-    async def load_if_open(self, book: str) -> tuple[Snapshot, bool]:
-        """As `load`, and whether the book takes commands."""
-        stored = await self._store.book(book)
-        return await self._loader.from_stored(book, stored), not stored.stopped
 
     def submit(self, caller: Caller, request: Request) -> asyncio.Future[Result]:
         """Decide a request once, however often and wherever it is sent. It may raise `Refusal`."""

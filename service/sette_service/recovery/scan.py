@@ -187,7 +187,7 @@ async def _has_retired(store: Store, archive: Archive, book: str, end: segments.
         return False
     if not end.sequence:
         return True
-    position = await archive.read(lambda db: retired.last_position(db, book, end.head))
+    position = await archive.read(lambda db: retired.last_positions(db, {book: end.head}).get(book))
     return position is not None and position < await restore.checked(store, book)
 
 

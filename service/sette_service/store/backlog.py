@@ -1,6 +1,7 @@
 """What waits in Redis for the archive, and trimming it once the archive has it."""
 
 import asyncio
+import itertools
 from collections.abc import Awaitable, Collection, Iterable
 from typing import Any, NamedTuple
 
@@ -9,6 +10,7 @@ from sette_service.store.router import unavailable
 from sette_service.store.store import Store
 
 _NEVER = 2**53
+_DISCARDED_AT_ONCE = 512
 
 
 class Waiting(NamedTuple):
@@ -104,8 +106,9 @@ class Backlog:
         await asyncio.gather(*(self._store.write("ZADD", key, "XX", 0, m) for m in readable))
 
     async def discard(self, shard: int, side_records: Iterable[bytes]) -> None:
-        key = keyspace.key(shard, keyspace.SIDE_RECORDS)
-        await asyncio.gather(*(self._store.write("ZREM", key, m) for m in side_records))
+        key, left = keyspace.key(shard, keyspace.SIDE_RECORDS), iter(side_records)
+        while some := list(itertools.islice(left, _DISCARDED_AT_ONCE)):
+            await self._store.write("ZREM", key, *some)
 
     async def side_records(self, about: Iterable[str]) -> list[bytes]:
         """All that wait in the shards of these books or people."""

@@ -214,6 +214,14 @@ class Store:
         """Up to the first that is damaged."""
         return _sound(await self._range(book, "-", "+", most))
 
+    async def untrimmed_of_each(self, books: Iterable[str], most: int) -> dict[str, list[bytes]]:
+        """A book that cannot be read is left out, and holds up no other."""
+        found = {}
+        for book, entries in [(book, self._range(book, "-", "+", most)) for book in books]:
+            with contextlib.suppress(Refusal):
+                found[book] = _sound(await entries)
+        return found
+
     async def starts_damaged(self, book: str) -> bool:
         first = await self._range(book, "-", "+", 1)
         return len(_sound(first)) < len(first)

@@ -200,7 +200,7 @@ async def test_an_id_that_retires_between_the_question_and_the_commit_is_still_f
     async with inside(bare, **BY_HAND) as (casino, services):
         player = await emptied(casino)
         await retire(casino, services)
-        loader = services.books._loader
+        loader = services.books._setbacks._loader
         ask = loader.retired_book
 
         async def overtaken(*args):
