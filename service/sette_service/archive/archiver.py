@@ -33,12 +33,15 @@ T = TypeVar("T")
 LEASE_MS = 3_000
 MAX_INTERVAL_S = 1.2
 CHECKPOINT_INTERVAL_S = 2.0
-# Small enough that one pass never holds up play for long.
+# An even flow of short passes delays play least. Only an archiver that is behind, as a record has
+# waited twice as long as it should, takes longer ones and does not rest between them.
+BOOKS_PER_TICK = 192
 BOOKS_PER_PASS = 512
+_BEHIND_AFTER_WAITS = 2
 RECORDS_PER_SEGMENT = 256
 SEGMENTS_PER_TRIM = 512
 RETRIED_PER_PASS = 64
-_MANY_BOOKS = 32
+SIDE_RECORDS_PER_SHARD = 32
 
 log = structlog.get_logger()
 
@@ -57,25 +60,25 @@ class Archiver:
         self._after_s = after_s
         self._name = secrets.token_hex(8)
         self._has_tables = False
-        self._last_pass_books = 0
+        self._is_busy = self._is_behind = False
 
     async def run(self) -> None:
         checkpoint_due = 0.0
         while True:
-            self._last_pass_books = 0
+            self._is_busy = False
             with contextlib.suppress(Refusal):
                 self.has_turn = await self._claim_turn()
                 if self.has_turn:
-                    more = await self.archive_once(self._after_s)
+                    most = BOOKS_PER_PASS if self._is_behind else BOOKS_PER_TICK
+                    more = await self.archive_once(self._after_s, most)
                     if time.monotonic() >= checkpoint_due:
                         await checkpoints.advance(self._archive, self._keys)
                         checkpoint_due = time.monotonic() + min(
                             CHECKPOINT_INTERVAL_S, self._after_s
                         )
-                    if more:
+                    if more and self._is_behind:
                         continue
-            # Many short passes delay play less than a few long ones.
-            interval_s = ticks.TICK_S if self._last_pass_books >= _MANY_BOOKS else MAX_INTERVAL_S
+            interval_s = ticks.TICK_S if self._is_busy else MAX_INTERVAL_S
             await ticks.after(min(self._after_s, interval_s))
 
     async def flush(self) -> None:
@@ -84,17 +87,21 @@ class Archiver:
             if not await self.archive_once(0):
                 return
 
-    async def archive_once(self, after_s: float) -> bool:
+    async def archive_once(self, after_s: float, most: int | None = None) -> bool:
         """One pass. Says whether it left work that is already due."""
-        share = -(-BOOKS_PER_PASS // self._store.shards)
+        share = -(-(most or BOOKS_PER_PASS) // self._store.shards)
         connections = self._connections()
-        backlogs = await self._backlog.read(int(after_s * 1000), share)
+        backlogs = await self._backlog.read(
+            int(after_s * 1000), share, side_records=SIDE_RECORDS_PER_SHARD
+        )
         if await self.is_outrun(backlogs):
             raise retired.older()
         await self._retry_set_aside(backlogs)
         shards = backlogs.values()
         books = [book for shard in shards for book in shard.due]
-        self._last_pass_books = len(books)
+        self._is_busy = sum(shard.books for shard in shards) > BOOKS_PER_TICK // 2
+        behind_ms = self._store.clock.now_ms() - _BEHIND_AFTER_WAITS * after_s * 1000
+        self._is_behind = any(0 < shard.oldest_ms < behind_ms for shard in shards)
         if not (books or any(shard.side_records for shard in shards)):
             return False
         waiting = await self._readable(backlogs)
@@ -105,8 +112,12 @@ class Archiver:
             await self._backlog.stop(book)
             log.error("book stopped: Redis and the archive differ", book=book)
         await self._trim(backlogs, connections)
-        return any(share in (len(shard.due), len(shard.side_records)) for shard in shards) or any(
-            len(page) == RECORDS_PER_SEGMENT for page in chains.values()
+        has_more_aside = any(len(shard.side_records) == SIDE_RECORDS_PER_SHARD for shard in shards)
+        self._is_behind |= has_more_aside
+        return (
+            has_more_aside
+            or any(len(shard.due) == share for shard in shards)
+            or any(len(page) == RECORDS_PER_SEGMENT for page in chains.values())
         )
 
     async def check(self, shards: list[int]) -> None:

@@ -37,11 +37,18 @@ class Backlog:
         self._store = store
 
     async def read(
-        self, age_ms: int, most: int, shards: Iterable[int] | None = None
+        self,
+        age_ms: int,
+        most: int,
+        shards: Iterable[int] | None = None,
+        *,
+        side_records: int | None = None,
     ) -> dict[int, Waiting]:
         """By shard, of those that answer."""
         names = keyspace.REQUESTS, keyspace.BACKLOG, keyspace.SIDE_RECORDS
-        found = await self._store.call_shards("backlog", names, age_ms, most, shards=shards)
+        found = await self._store.call_shards(
+            "backlog", names, age_ms, most, side_records or most, shards=shards
+        )
         return {
             shard: Waiting([book.decode(errors="replace") for book in due], *rest)
             for shard, (due, *rest) in found.items()

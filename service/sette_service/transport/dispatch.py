@@ -87,23 +87,31 @@ class Dispatcher:
     async def call(self, route: Route, token: str, payload: bytes) -> bytes:
         """A unary call, from its encoded request to its encoded response."""
         caller = self.authenticator.known(token) or await self.screen(route, token)
-        ended: asyncio.Future[Outcome] = asyncio.Future()
+        request = route.request_type()
+        ended: asyncio.Future[bytes | Refusal] = asyncio.Future()
 
         def on_end(outcome: Outcome) -> None:
+            """A batch's answers are encoded in a row here, and not each between two writes."""
+            try:
+                response = (
+                    outcome if isinstance(outcome, Refusal) else self._encode(caller, outcome)
+                )
+            except Exception as error:
+                response = refusal_for(route, request, error)
             if not ended.cancelled():
-                ended.set_result(outcome)
+                ended.set_result(response)
 
-        work = self.start(route, caller, route.request_type(), payload, on_end)
+        work = self.start(route, caller, request, payload, on_end)
         try:
-            outcome = await ended
+            response = await ended
         except asyncio.CancelledError:
             # A caller who hangs up must not cut short what follows a commit.
             if not route.changes:
                 work.cancel()
             raise
-        if isinstance(outcome, Refusal):
-            raise outcome
-        return self._encode(caller, outcome)
+        if isinstance(response, Refusal):
+            raise response
+        return response
 
     def start(
         self,

@@ -11,7 +11,7 @@ register_for_shards('backlog', function(keys, args)
   end
   return {
     redis.call('ZRANGE', backlog, 0, now_ms() - args[1], 'BYSCORE', 'LIMIT', 0, args[2]),
-    redis.call('ZRANGE', side_records, 0, '(inf', 'BYSCORE', 'LIMIT', 0, args[2]),
+    redis.call('ZRANGE', side_records, 0, '(inf', 'BYSCORE', 'LIMIT', 0, args[3]),
     tonumber(checked),
     redis.call('ZCARD', backlog) - 1,
     oldest_ms(backlog) or 0,
