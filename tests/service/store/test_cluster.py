@@ -303,6 +303,8 @@ async def test_play_goes_on_elsewhere_while_the_primary_of_the_log_is_down(tmp_p
                 "redis_down",
                 True,
             )
+            # A visit that missed a primary's tables must not pass for one that told them all.
+            assert not await services.control_broadcast.tell_all()
 
 
 async def test_a_primary_that_goes_back_stops_only_its_books_until_a_recovery(tmp_path):
