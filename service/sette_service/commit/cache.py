@@ -18,9 +18,6 @@ class Cache(Recent[str, bytes]):
         super().__init__(CACHED_BOOKS)
         self._loader = loader
 
-    def copy_of(self, book: str) -> Snapshot:
-        return snapshots.decode(self[book])
-
     def keep(self, book: str, snapshot: Snapshot) -> Snapshot:
         self.put(book, snapshots.encode(snapshot))
         return snapshot

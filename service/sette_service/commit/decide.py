@@ -13,9 +13,9 @@ from sette_book.step import NONCE_BYTES
 from sette_engine import records
 from sette_engine.snapshot import Snapshot
 from sette_service.commit import free_actions, writes
-from sette_service.commit.cache import Cache
 from sette_service.commit.free_actions import Allowance
 from sette_service.commit.requests import MAX_REQUEST_AGE_MS, Decision, Submission
+from sette_service.store import snapshots
 from sette_service.store.commits import Commit
 
 
@@ -24,15 +24,17 @@ class RulesFault(Exception):
 
 
 class Decider:
-    def __init__(self, cache: Cache, keys: KeyRing, allowance: Allowance) -> None:
+    def __init__(self, keys: KeyRing, allowance: Allowance) -> None:
         self.steps = (self._apply_rules, self._add_record, self._add_snapshot)
-        self._cache = cache
         self._keys = keys
         self._allowance = allowance
         # Only a record that sends a transfer keeps its nonce, so one serves until then.
         self._nonce = secrets.token_bytes(NONCE_BYTES)
 
-    def begin(self, submission: Submission, snapshot: Snapshot, now_ms: int) -> Decision:
+    def begin(
+        self, submission: Submission, before: bytes, snapshot: Snapshot, now_ms: int
+    ) -> Decision:
+        """`snapshot` is a copy of `before`, for the rules to change."""
         caller, request = submission.caller, submission.request
         book, command = request.book, request.command
         record = records.begin(
@@ -47,13 +49,13 @@ class Decider:
         )
         commit = Commit(book, snapshot.head, now_ms, writes.exposure(book, command))
         commit.looked_up, commit.archived_head = submission.looked_up, submission.archived_head
-        return Decision(submission, record, snapshot, commit)
+        return Decision(submission, before, record, snapshot, commit)
 
     def _apply_rules(self, decision: Decision) -> None:
         submission = decision.submission
         caller, command = submission.caller, submission.request.command
         try:
-            self._decide(submission, decision.snapshot, decision.record)
+            self._decide(decision)
         except Refusal as refusal:
             # Without its traceback, which would keep the whole batch.
             decision.refusal = Refusal(refusal.reason, refusal.detail)
@@ -64,7 +66,8 @@ class Decider:
             if not submission.charged:
                 decision.refusal = free_actions.used_up()
 
-    def _decide(self, submission: Submission, snapshot: Snapshot, record: pb.Record) -> None:
+    def _decide(self, decision: Decision) -> None:
+        submission, snapshot, record = decision.submission, decision.snapshot, decision.record
         request, time_ms = submission.request, record.time_ms
         if request.issued_ms and abs(time_ms - request.issued_ms) > MAX_REQUEST_AGE_MS:
             detail = f"issued_ms is {request.issued_ms - time_ms:+} from the clock here"
@@ -74,7 +77,7 @@ class Decider:
         if refusal := request.prior_refusal or free_actions.crowding(snapshot, request.command):
             raise refusal
         if submission.gathered.barred:
-            _try_as_barred(self._cache.copy_of(request.book), record)
+            _try_as_barred(snapshots.decode(decision.before), record)
         record.nonce = self._nonce  # An earlier record of the batch may have kept the last.
         records.decide(snapshot, record)
         if record.nonce:
@@ -92,12 +95,12 @@ class Decider:
             writes.add_record(commit, self._keys, record, decision.snapshot)
         elif commit.outcome and record.command.HasField("act"):
             # Afresh, as the refusal may have left the first copy half changed.
-            before = self._cache.copy_of(commit.book)
+            before = snapshots.decode(decision.before)
             writes.add_refusal(commit, self._keys, record, before, refusal.reason)
 
     def _add_snapshot(self, decision: Decision) -> None:
         if not decision.refusal:
-            decision.plain = writes.add_snapshot(decision.commit, self._keys, decision.snapshot)
+            decision.after = writes.add_snapshot(decision.commit, self._keys, decision.snapshot)
 
 
 def _try_as_barred(copy: Snapshot, record: pb.Record) -> None:

@@ -27,6 +27,8 @@ from sette_service.store import keyspace
 from sette_service.store.store import Store
 
 MAX_AGE_S = 1.0
+# So that even a book which was changed behind the service's back is read again.
+MARK_LIFE_S = 300.0
 CACHED_PLAYERS = 65_536
 
 _RISKS = NEW_RISKS | {pb.ACTION_KIND_SPLIT}
@@ -48,6 +50,7 @@ class _Mark:
     value: object = None
     # When the shard was last found to have this value.
     seen_s: float = -math.inf
+    until_s: float = -math.inf
 
 
 _NO_MARK = _Mark()
@@ -74,15 +77,18 @@ class Facts:
 
     async def follow_marks(self) -> None:
         while True:
-            asked_s, fields = time.monotonic(), (keyspace.CONTROLS, keyspace.REWOUND)
-            with contextlib.suppress(Refusal):
-                values = await self._store.read_shards("HMGET", keyspace.REQUESTS, *fields)
-                for shard, value in values.items():
-                    if (mark := self._marks.get(shard, _NO_MARK)).value == value:
-                        mark.seen_s = asked_s
-                    else:
-                        self._marks[shard] = _Mark(value, asked_s)
+            await self._store.on_each_primary(self._read_marks)
             await ticks.after()
+
+    async def _read_marks(self, shards: list[int]) -> None:
+        asked_s, fields = time.monotonic(), (keyspace.CONTROLS, keyspace.REWOUND)
+        values = await self._store.read_shards("HMGET", keyspace.REQUESTS, *fields, shards=shards)
+        for shard, value in values.items():
+            mark = self._marks.get(shard, _NO_MARK)
+            if mark.value == value and asked_s < mark.until_s:
+                mark.seen_s = asked_s
+            else:
+                self._marks[shard] = _Mark(value, asked_s, asked_s + MARK_LIFE_S)
 
     async def read_log(self) -> Log:
         asked_s = time.monotonic()
@@ -147,7 +153,7 @@ class Facts:
         if (kind := action.kind) in _RISKS or (kind == pb.ACTION_KIND_DRAW and action.amount):
             seen_s = self._cleared.get(caller.id, _NO_MARK).seen_s
             return "" if time.monotonic() - seen_s < MAX_AGE_S else caller.id
-        return "" if kind else command.receive.owner_id
+        return command.receive.owner_id if command.HasField("receive") else ""
 
     async def _of_player(self, player_id: str, currency: str = "") -> pb.Facts | None:
         if player_id in ("", names.HOUSE, names.OPERATOR):

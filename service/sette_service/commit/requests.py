@@ -60,11 +60,13 @@ class Decision(msgspec.Struct):
     """One attempt at a submission. Once it is durable, listeners must change none of it."""
 
     submission: Submission
+    # The snapshot that it was decided on, as it is cached.
+    before: bytes
     record: pb.Record
     snapshot: Snapshot
     commit: Commit
     refusal: Refusal | None = None
-    # The snapshot as it is cached.
-    plain: bytes = b""
+    # The same of the snapshot that it led to.
+    after: bytes = b""
     # How many workers were subscribed to the book when it was committed.
     listeners: int = 0

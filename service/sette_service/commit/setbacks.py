@@ -15,7 +15,7 @@ from sette_service.commit.load import Loader
 from sette_service.commit.requests import MAX_REQUEST_AGE_MS, Decision, Result, Submission
 from sette_service.runtime import logs, metrics
 from sette_service.store import keyspace, snapshots
-from sette_service.store.commits import Halted, Known, Quarantined, Retired, Setback, Stale
+from sette_service.store.commits import Halted, Known, Quarantined, Retired, Setback, Skewed, Stale
 from sette_service.store.snapshots import fingerprint
 from sette_service.store.store import Store
 
@@ -45,6 +45,8 @@ class Setbacks:
                 raise _halted(why)
             case Quarantined():
                 raise quarantined()
+            case Skewed():
+                pass  # The clock has been set right.
             case Refusal():
                 raise setback
         return None

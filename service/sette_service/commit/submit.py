@@ -24,6 +24,8 @@ from sette_service.commit.pacing import Pacing
 from sette_service.commit.requests import Decision, Request, Result, Submission
 from sette_service.commit.setbacks import Setbacks
 from sette_service.runtime.tasks import Tasks, count_fault
+from sette_service.store import snapshots
+from sette_service.store.commits import Commit
 from sette_service.store.router import unavailable
 from sette_service.store.store import Store
 
@@ -49,12 +51,12 @@ class Books:
         self.load, self.recall = loader.load, loader.recall
         self.load_if_open = loader.load_if_open
         # Each is given the records that this worker has just made durable.
-        self.on_commit: list[Callable[[list[Decision]], None]] = [_log]
+        self.on_commit: list[Callable[[list[Decision]], None]] = []
         self._store = store
         self._facts = facts
         self._tasks = tasks
         self._cache = Cache(loader)
-        self._decider = Decider(self._cache, keys, allowance)
+        self._decider = Decider(keys, allowance)
         self._setbacks = Setbacks(store, loader, self._cache)
         # Taking turns here leaves only races with other workers to be lost.
         self._queues: dict[str, deque[Submission]] = {}
@@ -107,7 +109,7 @@ class Books:
                 self._pacing.begin()
                 batch, self._ready = self._ready[:MAX_BATCH], self._ready[MAX_BATCH:]
                 self._batch_size = len(batch)
-                for decisions in self._store.commits.batches(self._decide(batch), _book_of):
+                for decisions in self._store.commits.batches(self._decide(batch), _commit_of):
                     # Each by itself, so that a slow primary holds up no other.
                     self._tasks.spawn(self._commit(decisions))
                 if self._ready:
@@ -124,17 +126,24 @@ class Books:
             except Exception as error:
                 self._finish(submission, error)
         for step in self._decider.steps:
-            decisions, taking = [], decisions
-            for decision in taking:
-                try:
-                    step(decision)
-                    decisions.append(decision)
-                except RulesFault as fault:
-                    quarantine = self._setbacks.quarantine(decision, fault.__cause__ or fault)
-                    self._put_aside(decision.submission, quarantine)
-                except Exception as error:
-                    self._finish(decision.submission, error)
+            decisions = self._take_step(step, decisions)
         return decisions
+
+    def _take_step(
+        self, step: Callable[[Decision], None], decisions: list[Decision]
+    ) -> list[Decision]:
+        """Gives those that got through it."""
+        through = []
+        for decision in decisions:
+            try:
+                step(decision)
+                through.append(decision)
+            except RulesFault as fault:
+                quarantine = self._setbacks.quarantine(decision, fault.__cause__ or fault)
+                self._put_aside(decision.submission, quarantine)
+            except Exception as error:
+                self._finish(decision.submission, error)
+        return through
 
     def _begin(self, submission: Submission, now_ms: int) -> Decision | None:
         book, command = submission.request.book, submission.request.command
@@ -144,16 +153,16 @@ class Books:
             raise unavailable()
         if submission.attempts > MAX_ATTEMPTS:
             raise Refusal(pb.REASON_CONTENDED, "the book is too busy; send the same request again")
-        if book not in self._cache:
+        if (before := self._cache.get(book)) is None:
             if command.WhichOneof("kind") not in _OFTEN_THE_FIRST:
                 self._put_aside(submission, self._setbacks.read(book))
                 return None
-            self._cache.put(book, b"")
-        snapshot = self._cache.copy_of(book)
+            before = b""
+        snapshot = snapshots.decode(before)
         if free_actions.calls_for_new_draw(snapshot, command) and not submission.gave_way:
             self._renew_draw_before(submission)
             return None
-        return self._decider.begin(submission, snapshot, now_ms)
+        return self._decider.begin(submission, before, snapshot, now_ms)
 
     def _renew_draw_before(self, submission: Submission) -> None:
         request = Request(submission.request.book, pb.Command(renew_draw=pb.RenewDraw()))
@@ -165,25 +174,27 @@ class Books:
         self._make_ready(renewal)
 
     async def _commit(self, decisions: list[Decision]) -> None:
-        replies = await self._store.commits.send([decision.commit for decision in decisions])
-        made = []
-        for decision, reply in zip(decisions, replies, strict=True):
+        try:
+            replies = await self._store.commits.send([decision.commit for decision in decisions])
+        except Exception as error:
+            count_fault("commit", error)
+            replies = [unavailable() for _ in decisions]
+        outcomes = list(zip(decisions, replies, strict=True))
+        made = [each for each, reply in outcomes if isinstance(reply, int) and not each.refusal]
+        # First, so that nothing is answered which the log lacks.
+        _tell([_log], made)
+        for decision, reply in outcomes:
             if not isinstance(reply, int):
                 self._put_aside(decision.submission, self._setbacks.meet(decision, reply))
             elif decision.refusal:
                 self._finish(decision.submission, decision.refusal)
             else:
                 decision.listeners = reply
-                self._cache.put(decision.commit.book, decision.plain)
+                self._cache.put(decision.commit.book, decision.after)
                 self._finish(decision.submission, Result(decision.record, decision.snapshot))
-                made.append(decision)
         # Callers hear next turn. Watchers hear right after them, so that both share a frame.
         await asyncio.sleep(0)
-        for listener in self.on_commit if made else ():
-            try:
-                listener(made)
-            except Exception as error:
-                count_fault("commit", error)
+        _tell(self.on_commit, made)
 
     def _put_aside(self, submission: Submission, work: Awaitable[Result | None]) -> None:
         """It stays first in its queue meanwhile."""
@@ -216,8 +227,16 @@ class Books:
             del self._queues[book]
 
 
-def _book_of(decision: Decision) -> str:
-    return decision.commit.book
+def _commit_of(decision: Decision) -> Commit:
+    return decision.commit
+
+
+def _tell(listeners: list[Callable[[list[Decision]], None]], made: list[Decision]) -> None:
+    for listener in listeners if made else ():
+        try:
+            listener(made)
+        except Exception as error:
+            count_fault("commit", error)
 
 
 def _log(made: list[Decision]) -> None:

@@ -5,6 +5,8 @@ A table that is not told still refuses what it must, from the facts of its next 
 
 import asyncio
 import contextlib
+import math
+import time
 
 from sette import v1 as pb
 from sette_book import names
@@ -33,18 +35,16 @@ class ControlBroadcast:
 
     async def run(self) -> None:
         """Also records the use of new keys, and finishes what a dead worker began."""
-        rotations, told = self._keys.rotations(), pb.Facts()
+        rotations, told, retry_s = self._keys.rotations(), pb.Facts(), math.inf
         while True:
             with contextlib.suppress(Refusal):
                 while rotations:
                     await self._record(rotations[0])
                     del rotations[0]
             with contextlib.suppress(Refusal):
-                if (facts := self._facts.of_service()) != told:
-                    if await self._has_been_told(facts) or await self.tell_all():
-                        told = facts
-                    else:
-                        await ticks.after(RETRY_S)
+                if (facts := self._facts.of_service()) != told or time.monotonic() >= retry_s:
+                    is_whole = await self._has_been_told(facts) or await self.tell_all()
+                    told, retry_s = facts, math.inf if is_whole else time.monotonic() + RETRY_S
             await ticks.after()
 
     async def tell_all(self) -> bool:

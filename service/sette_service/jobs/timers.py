@@ -37,7 +37,9 @@ class Timers:
         try:
             while True:
                 with contextlib.suppress(Refusal):
-                    await asyncio.gather(self._store.read_clock(), self._poll())
+                    await asyncio.gather(
+                        self._store.read_clock(), self._store.on_each_primary(self._poll)
+                    )
                 await ticks.after()
         finally:
             for handle in self._soon.values():
@@ -58,10 +60,10 @@ class Timers:
         del self._soon[book]
         self._tasks.spawn(self._poll([self._store.shard_of(book)]))
 
-    async def _poll(self, shards: list[int] | None = None) -> None:
+    async def _poll(self, shards: list[int]) -> None:
         facts = self._facts.of_service()
         parked = not (facts.service_paused or facts.memory_full)
-        while len(self._waking) < MAX_WAKING and shards != []:
+        while len(self._waking) < MAX_WAKING and shards:
             due = await self._store.lease(LEASE_MS, LEASED_PER_POLL, parked=parked, shards=shards)
             for book in set().union(*due.values()) - self._waking:
                 self._waking.add(book)

@@ -142,14 +142,18 @@ class Commits:
         self.channel = functools.lru_cache(_CACHED_BOOKS)(self._channel)
         self._keys_of = functools.lru_cache(_CACHED_BOOKS)(self._keys)
 
-    def batches(self, items: list[T], book_of: Callable[[T], str]) -> Iterable[list[T]]:
+    def batches(self, items: list[T], commit_of: Callable[[T], Commit]) -> Iterable[list[T]]:
         """Those that can share a call, which on a cluster takes the keys of one slot only."""
         if not self._router.clustered:
             return [items] if items else []
-        by_shard: dict[int, list[T]] = {}
+        batches: dict[int | str, list[T]] = {}
         for item in items:
-            by_shard.setdefault(keyspace.shard_of(book_of(item), self._shards), []).append(item)
-        return by_shard.values()
+            commit = commit_of(item)
+            shard = keyspace.shard_of(commit.book, self._shards)
+            # A call that names a missing key stalls while its slot moves, so a new book goes alone.
+            is_new = commit.expected_head in (b"", commit.archived_head)
+            batches.setdefault(commit.book if is_new else shard, []).append(item)
+        return batches.values()
 
     async def send(self, batch: Sequence[Commit]) -> list[Reply]:
         """Each commit is atomic, and stands or falls alone."""
@@ -177,7 +181,7 @@ class Commits:
                 return Stale(snapshot)
             case [b"known", snapshot, outcome, under]:
                 return Known(snapshot, outcome, under == b"permanent")
-            case [b"retired", snapshot, retirements]:
+            case [b"retired", snapshot, bytes(retirements)] if retirements.isdigit():
                 return Retired(snapshot, int(retirements))
             case [b"halted", why]:
                 return Halted(why.decode())

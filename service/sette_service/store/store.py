@@ -69,6 +69,19 @@ class Store:
     def shards_on(self, primary: Primary) -> list[int]:
         return [shard for shard in range(self.shards) if self.router.primary_of(shard) is primary]
 
+    async def on_each_primary(self, work: Callable[[list[int]], Awaitable[None]]) -> None:
+        """`work` is given each one's shards, so that one which hangs or fails delays no other."""
+        by_primary: dict[Primary | None, list[int]] = {}
+        for shard in range(self.shards):
+            primary = self.router.primary_of(shard) if self.router.clustered else None
+            by_primary.setdefault(primary, []).append(shard)
+
+        async def one(shards: list[int]) -> None:
+            with contextlib.suppress(Refusal):
+                await work(shards)
+
+        await asyncio.gather(*map(one, by_primary.values()))
+
     async def each_shard(
         self, read: Callable[[int], Awaitable[T]], shards: Iterable[int] | None = None
     ) -> dict[int, T]:
@@ -116,8 +129,10 @@ class Store:
                         found[each] = reply
         return found
 
-    def read_shards(self, command: str, name: str, *args: str | int) -> Awaitable[dict[int, Any]]:
-        return self.call_shards("read", [name], command, *args)
+    def read_shards(
+        self, command: str, name: str, *args: str | int, shards: Iterable[int] | None = None
+    ) -> Awaitable[dict[int, Any]]:
+        return self.call_shards("read", [name], command, *args, shards=shards)
 
     async def quarantine(self, book: str, field: str | bytes, value: bytes, why: str) -> bool:
         """Stop the book if this field of it, such as `head`, still has this value."""

@@ -124,16 +124,18 @@ class Dispatcher:
         """Begin a call that has one answer, which `on_end` is given in a later turn of the loop."""
         began_s = time.perf_counter()
         work: asyncio.Future[Any]
+        # A call that is refused at once must take no other caller's room.
+        in_flight = 1
         try:
             self.admit(route, caller, request, payload)
             begun = route.handler(self.services, caller, request)
             work = begun if isinstance(begun, asyncio.Future) else self.services.tasks.hold(begun)
         except Exception as error:
-            work = asyncio.Future()
+            work, in_flight = asyncio.Future(), 0
             work.set_exception(error)
 
         def end(done: asyncio.Future[Any]) -> None:
-            self.limits.calls_in_flight -= 1
+            self.limits.calls_in_flight -= in_flight
             reason = pb.REASON_UNSPECIFIED
             if done.cancelled():
                 outcome = shutting_down()
@@ -146,7 +148,7 @@ class Dispatcher:
             metrics.count_call(route.name, reason, time.perf_counter() - began_s)
             on_end(outcome)
 
-        self.limits.calls_in_flight += 1
+        self.limits.calls_in_flight += in_flight
         work.add_done_callback(end)
         return work
 

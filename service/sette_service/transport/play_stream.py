@@ -113,6 +113,10 @@ class PlayStream:
             await peer.before_parsing(len(frame))
             calls = _calls_in(frame)
             peer.sent(len(frame), len(calls))
+            if not calls:
+                # No caller's rate would count such frames.
+                peer.count_bad_call()
+                await peer.wait()
             for call in calls:
                 if peer.is_paced:
                     await peer.wait()

@@ -12,6 +12,7 @@ from sette_service.commit import submit
 from sette_service.commit.requests import Request
 from sette_service.jobs import transfers
 from sette_service.store import keyspace
+from sette_service.transport import rate_limits
 from tests.service.casino import inside, legal, refused, unique, until
 from tests.service.transport.test_play_stream import hub, wire
 
@@ -131,3 +132,49 @@ async def test_a_bet_reads_its_players_book_only_once_that_may_have_changed(bare
         )
         assert (await services.facts.gather(caller, f"table/{table}", bet)).barred
         assert not services.facts.at_hand(caller, f"table/{table}", bet)
+
+
+async def test_a_batch_that_cannot_be_sent_leaves_no_book_waiting(bare, monkeypatch):
+    async with inside(bare) as (_, services):
+        books = await wallets(services, 2)
+        with monkeypatch.context() as patch:
+            patch.setattr(services.store.commits, "_call", lambda _: 1 / 0)
+            for failed in [pay(services, book, "withdraw") for book in books]:
+                with pytest.raises(Refusal, match="STORE_UNAVAILABLE"):
+                    await failed
+        assert [(await pay(services, book, "withdraw")).record.sequence for book in books] == [2, 2]
+
+
+async def test_a_table_is_decided_whole_although_it_leaves_the_cache_meanwhile(bare, monkeypatch):
+    async with inside(bare) as (casino, services):
+        table, [_, player] = await casino.seated(2)
+        begin = services.books._decider.begin
+
+        def evicting(*args):
+            services.books._cache.clear()
+            return begin(*args)
+
+        monkeypatch.setattr(services.books._decider, "begin", evicting)
+        with refused("NO_CHANGE"):
+            await player.act(table, pb.Action(kind=pb.ACTION_KIND_SIT_IN))
+
+
+async def test_calls_that_are_refused_at_once_take_no_room_from_others(bare, monkeypatch):
+    monkeypatch.setattr(rate_limits, "MAX_CALLS_IN_FLIGHT", 4)
+    async with inside(bare) as (casino, _), wire(bare.addresses[0]) as stream:
+        table, token = await casino.table(), bare.token("player", "p")
+        await stream.send(pb.Call(call=1, token=token, get_table={"table_id": table}))
+        await stream.answer(1)
+        bad = [pb.Call(call=n, token=token, act={}) for n in range(2, 20)]
+        await stream.send(*bad, pb.Call(call=20, token=token, get_table={"table_id": table}))
+        assert (await stream.answer(19)).failure.reason == "INVALID_ID"
+        assert (await stream.answer(20)).update.table.table_id == table
+
+
+async def test_a_table_that_has_dropped_out_of_the_backlog_is_back_within_a_round(bare):
+    async with inside(bare, archive_after_s=3600) as (casino, services):
+        table, players = await casino.seated(2)
+        key = keyspace.key(services.store.shard_of(book := f"table/{table}"), keyspace.BACKLOG)
+        assert casino.redis().zrem(key, book)
+        await casino.play_round(table, players)
+        assert casino.redis().zscore(key, book)

@@ -1,8 +1,9 @@
 local MAX_SKEW_MS = 2000
 local REQUEST_LIFE_MS = 150000
 local REFUSALS_PER_SEAT_AND_DRAW = 8
--- Most commits bring only the first of their fields and keys.
-local USUAL_FIELDS, USUAL_KEYS, ALL_KEYS = 13, 8, 13
+-- Most commits bring only the first of their fields and keys, as `commits.py` lists them.
+local USUAL_FIELDS = 13
+local USUAL_KEYS, ALL_KEYS = 8, 13
 
 local function is_set(field)
   return field and field ~= ''
@@ -79,7 +80,10 @@ local function commit(keys, first_key, last_key, now, expiry_ms,
   if record ~= '' then
     -- First, as it is the one write that can fail: on a chain that is ahead of its book.
     redis.call('XADD', chain, sequence .. '-0', 'r', record, 'h', head, 'c', checksum)
-    if (tonumber(trimmed) or math.huge) + 1 >= tonumber(sequence) then
+    -- A table with older records here is listed already. The end of a round makes sure of that.
+    if new_tags == '' or is_set(round)
+      or (tonumber(trimmed) or math.huge) + 1 >= tonumber(sequence)
+    then
       redis.call('ZADD', backlog, 'NX', stamp_ms, name)
     end
     if not old_head then
