@@ -25,8 +25,8 @@ def table_of(request: Message) -> str:
 
 
 def hint(table_id: str) -> tuple[tuple[str, str], ...]:
-    """Spelt as JavaScript's `encodeURIComponent` spells it, since a proxy hashes the bytes."""
-    return ((TABLE_HEADER, quote(table_id, safe="!'()*")),) if table_id else ()
+    """Spelt as a browser sends `encodeURIComponent(id)` in a query, as a proxy hashes bytes."""
+    return ((TABLE_HEADER, quote(table_id, safe="!()*")),) if table_id else ()
 
 
 def worker_in(metadata: Any) -> str:

@@ -172,14 +172,14 @@ async def test_one_callers_limit_moves_no_table(workers):
         assert await places(client) == before
 
 
-async def test_the_hint_is_spelt_as_javascript_spells_it(workers):
+async def test_the_hint_is_spelt_as_a_browser_spells_it(workers):
     worker, table = workers[0], "Città 7½/🂡?a=b&c,d+%;-_.!~*'()"
     async with Client(worker.address, "token", batch=False) as unary:
         await unary.get_table(table)
         _ = [update async for update in unary.watch(table)]
     async with Client(worker.address, "token") as shared:
         await shared.get_table(table)
-    spelt = "Citt%C3%A0%207%C2%BD%2F%F0%9F%82%A1%3Fa%3Db%26c%2Cd%2B%25%3B-_.!~*'()"
+    spelt = "Citt%C3%A0%207%C2%BD%2F%F0%9F%82%A1%3Fa%3Db%26c%2Cd%2B%25%3B-_.!~*%27()"
     assert worker.hints + worker.plays == [spelt] * 3
 
 

@@ -165,7 +165,7 @@ def top_up(table):
 
 
 def encoded(table):
-    return quote(table, safe="!'()*")
+    return quote(table, safe="!()*")
 
 
 async def by_connect(casino, table, token):

@@ -1,11 +1,12 @@
 """The page on its WebSocket, and on Connect when it can have none."""
 
 import asyncio
-from urllib.parse import quote, urlsplit
+from urllib.parse import urlsplit
 
 import pytest
 from playwright.async_api import expect
 
+from sette_client import affinity
 from tests.service.casino import config, unique, until
 from tests.service.web.test_connections import serving
 from tests.service.web.test_table import against_a_banker, both_stand
@@ -32,7 +33,7 @@ async def on_its_socket(visitor):
 @pytest.mark.slow
 @pytest.mark.parametrize("sockets", ["passed", "refused", "unanswered", "mute"])
 async def test_a_round_is_played_on_the_socket_or_else_on_connect(web, visit, sockets):
-    table = unique("é &/?")
+    table = unique("é &/?'!(*)~")
     await web.operator.create_table(config(), table_id=table)
     _, ann, banker = await against_a_banker(web, visit, table, sockets=sockets)
     if sockets == "passed":
@@ -44,7 +45,7 @@ async def test_a_round_is_played_on_the_socket_or_else_on_connect(web, visit, so
     await ann.sees("Verified in this browser.")
     assert table_calls(ann) == (set() if sockets == "passed" else {"Act", "Watch"})
     assert await ann.page.evaluate("losses") == 0
-    hint = quote(table, safe="")
+    [(_, hint)] = affinity.hint(table)
     assert {urlsplit(socket.url).query for socket in ann.sockets} == {f"table={hint}"}
     named = [r for r in ann.requests if r.url.endswith(("/Act", "/Watch", "/GetRound"))]
     assert {request.headers["sette-table"] for request in named} == {hint}

@@ -121,7 +121,9 @@ async function follow(request, dialer, hear, signal) {
  * @returns {import("./post.js").Route}
  */
 function route(method, { tableId = "" }, signal) {
-  const table = tableId.length > MAX_HINT_LENGTH ? "" : encodeURIComponent(tableId);
+  const hint = tableId.length > MAX_HINT_LENGTH ? "" : encodeURIComponent(tableId);
+  // A browser escapes an apostrophe in a query by itself, and the header must be spelt alike.
+  const table = hint.replaceAll("'", "%27");
   const url = new URL(`./sette.v1.${method}`, import.meta.url).href;
   return { url, token: currentToken(), table, signal };
 }
