@@ -42,11 +42,12 @@ class Rendezvous:
         # Each with the task that waits for its return. The latest failure is last.
         self._failed: dict[str, asyncio.Task[None]] = {}
 
-    def address_for(self, table_id: str) -> str:
-        for address in self._ranking(table_id):
-            if address not in self._failed:
-                return address
-        return next(iter(self._failed))
+    def address_for(self, table_id: str, detours: int = 0) -> str:
+        """Each detour goes one further down the ranking, and round again at its end."""
+        addresses = self._ranking(table_id)
+        if self._failed:
+            addresses = [at for at in addresses if at not in self._failed] or list(self._failed)
+        return addresses[detours % len(addresses)]
 
     def avoid(self, address: str) -> None:
         waiting = self._failed.pop(address, None)

@@ -231,7 +231,7 @@ class Client:
         if cutting:
             self._note_cut_sent(*cutting)
         while True:
-            token, address = await self._bearer.token(), self._transport.address_for(request)
+            token, address = await self._bearer.token(), retries.address_for(request)
             try:
                 response = await self._transport.call(address, request, token)
             except SetteError as error:
@@ -248,7 +248,7 @@ class Client:
         retries = Retries(self._transport, self._bearer, self._retry_for_s)
         resumable = True
         while True:
-            token, address = await self._bearer.token(), self._transport.address_for(request)
+            token, address = await self._bearer.token(), retries.address_for(request)
             opened_at = time.monotonic()
             try:
                 async with aclosing(self._transport.stream(address, request, token)) as responses:

@@ -18,8 +18,10 @@ Token: TypeAlias = str | Callable[[], str | Awaitable[str]]
 
 _FIRST_PAUSE_S = 0.05
 _LONGEST_PAUSE_S = 2.0
-# One caller's limit, or one busy book, is no cause to move all of a worker's tables.
-_NOT_THE_WORKERS_FAULT = ("RATE_LIMITED", "CONTENDED")
+# Another worker may serve this one request, but these are no cause to move a worker's tables.
+_WORTH_A_DETOUR = ("TOO_MANY_STREAMS", "ARCHIVE_UNAVAILABLE", "ISSUER_UNAVAILABLE")
+# Nor is one caller's rate, one busy book, or a watch that this program read too slowly.
+_NOT_THE_WORKERS_FAULT = (*_WORTH_A_DETOUR, "RATE_LIMITED", "CONTENDED", "RESOURCE_EXHAUSTED")
 
 
 class Clock:
@@ -86,6 +88,10 @@ class Retries:
         self._give_up_at: float | None = None
         self._pause_s = _FIRST_PAUSE_S
         self._refreshed = False
+        self._detours = 0
+
+    def address_for(self, request: Message) -> str:
+        return self._transport.address_for(request, self._detours)
 
     async def recover(self, error: SetteError, address: str, token: str) -> None:
         """Return when it is time for the next try, or raise the error if there is to be none."""
@@ -100,6 +106,7 @@ class Retries:
             error.outcome_unknown |= blind and self._give_up_at is not None
             raise error
         self._transport.move_on(address, with_tables=error.reason not in _NOT_THE_WORKERS_FAULT)
+        self._detours += error.reason in _WORTH_A_DETOUR
         self._refreshed = False  # the new token too may expire during an outage
         if self._give_up_at is None:
             self._give_up_at = time.monotonic() + self._retry_for_s

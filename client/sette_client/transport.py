@@ -65,9 +65,9 @@ class Transport:
     def address(self) -> str:
         return self._addresses[self._turn]
 
-    def address_for(self, request: Message) -> str:
+    def address_for(self, request: Message, detours: int = 0) -> str:
         if len(self._addresses) > 1 and (table_id := table_of(request)):
-            return self._tables.address_for(table_id)
+            return self._tables.address_for(table_id, detours)
         return self.address
 
     def move_on(self, failed: str, *, with_tables: bool = True) -> None:

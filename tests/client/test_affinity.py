@@ -13,6 +13,7 @@ from tests.client.test_retries import DOWN, failure
 from tests.service.casino import refused, until
 
 TABLES = [f"table-{n}" for n in range(60)]
+ONE_REQUESTS = ["TOO_MANY_STREAMS", "ARCHIVE_UNAVAILABLE", "ISSUER_UNAVAILABLE"]
 
 
 class StandIn:
@@ -160,15 +161,29 @@ async def test_when_all_have_failed_each_is_tried_in_turn(workers):
     assert [len(worker.hints) for worker in workers] == [3, 3, 3]
 
 
-async def test_one_callers_limit_moves_no_table(workers):
+@pytest.mark.parametrize("reason", ["RATE_LIMITED", "RESOURCE_EXHAUSTED", *ONE_REQUESTS])
+async def test_one_callers_trouble_moves_no_table(workers, reason):
     addresses = [worker.address for worker in workers]
     async with Client(addresses, "token", batch=False, retry_for_s=0) as client:
         before = await places(client)
         limiting = workers[addresses.index(before[0])]
-        limiting.failure = failure(grpc.StatusCode.RESOURCE_EXHAUSTED, "RATE_LIMITED")
-        with refused("RATE_LIMITED"):
+        limiting.failure = failure(grpc.StatusCode.RESOURCE_EXHAUSTED, reason)
+        with refused(reason):
             await client.get_table(TABLES[0])
         limiting.failure = None
+        assert await places(client) == before
+
+
+@pytest.mark.parametrize("reason", ONE_REQUESTS)
+async def test_a_request_that_another_worker_may_serve_goes_there_alone(workers, reason):
+    async with Client([worker.address for worker in workers], "token", batch=False) as client:
+        before = await places(client)
+        *refusing, serving = sorted(workers, key=lambda worker: worker.address != before[0])
+        for worker in refusing:
+            worker.failure = failure(grpc.StatusCode.UNAVAILABLE, reason)
+        assert await places(client, TABLES[:1]) == [serving.address]
+        for worker in refusing:
+            worker.failure = None
         assert await places(client) == before
 
 

@@ -52,7 +52,7 @@ def refused(reason, code=None):
 def in_order(client):
     """Sends tables too to the first address that works, so that a test knows who serves them."""
     transport = client._transport
-    transport.address_for = lambda _: transport.address
+    transport.address_for = lambda *_: transport.address
     return client
 
 
