@@ -13,6 +13,8 @@ Runs = Mapping[str, Any]
 EXPIRY_S = 150
 SETTLED_AFTER_S = EXPIRY_S + 10
 MOST_P99_MS = 100
+# A record waits 5 s by design, and after 10 s the archiver stops giving way to play.
+MOST_ARCHIVE_LAG_S = 15
 
 
 def errors(run: Any) -> int:
@@ -25,7 +27,13 @@ def median(run: Any, field: str) -> float:
 
 
 def holds(run: Any) -> bool:
-    return not errors(run) and median(run, "p99_ms") < MOST_P99_MS
+    return not errors(run) and keeps_up(run) and median(run, "p99_ms") < MOST_P99_MS
+
+
+def keeps_up(run: Any) -> bool:
+    """Play that is quick only while its archiving is put off could not go on."""
+    lag_s = run.get("archive_lag_s", 0)
+    return lag_s is not None and lag_s < MOST_ARCHIVE_LAG_S
 
 
 def ladder(runs: Runs) -> list[Any]:

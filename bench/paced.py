@@ -7,10 +7,12 @@ from typing import Any
 import msgspec
 
 from bench import figures
+from sette import v1 as pb
 from sette_cli.load import run
 from sette_cli.load.plan import Plan
 from sette_cli.load.session import Session, seated
 from sette_cli.output import stderr
+from sette_client import SetteError
 from sette_service.runtime.settings import Settings
 
 _INTERVAL_S = 2
@@ -39,8 +41,9 @@ async def paced(tables: int, seconds: float, steps: int, *, climb: bool) -> dict
                 if number == 0:
                     session.weigh()
                     early = _run_of(session)["memory"]
+        lag = await _archive_lag(session)
         session.weigh()
-        late = _run_of(session)
+        late = _run_of(session) | lag
         levels = {"redis_kb_over_time": late["memory"]["redis_kb_over_time"]}
         runs = {"paced": late | {"memory": early | levels, "late_memory": late["memory"]}}
         holds = figures.holds(runs["paced"])
@@ -64,7 +67,7 @@ async def _climb(session: Session, counts: list[int], seconds: float) -> dict[st
         session.steps.clear()
         await session.warm_up(_warm_up_s(seconds), rate)
         await _step(name, session, seconds, rate)
-        runs[name] = _run_of(session) | {"memory": None}
+        runs[name] = _run_of(session) | {"memory": None} | await _archive_lag(session)
         if not figures.holds(runs[name]):
             break
     return runs
@@ -85,6 +88,15 @@ def _warm_up_s(seconds: float) -> float:
 
 async def _step(name: str, session: Session, seconds: float, rate: float) -> None:
     stderr.print(figures.summary(name, msgspec.to_builtins(await session.step(seconds, rate))))
+
+
+async def _archive_lag(session: Session) -> dict[str, Any]:
+    """None if the worker is too busy to say."""
+    lag_s = None
+    with contextlib.suppress(SetteError):
+        lag_s = (await session.room.operator.call(pb.GetStatusRequest())).archive_lag_ms / 1000
+    stderr.print(f"archive_lag_s {lag_s}")
+    return {"archive_lag_s": lag_s}
 
 
 def _run_of(session: Session) -> dict[str, Any]:

@@ -99,10 +99,11 @@ def headlined(readme: str, line: Any) -> str:
         f"With a WebSocket for each seat, as browsers play, sette handles "
         f"{line['browser_vs_peer']:.2f} times as many game actions per CPU-second as the game "
         f"server boardgame.io ({least:.2f} to {most:.2f} over {len(runs['peer']['steps'])} runs). "
-        f"An action costs {ours} µs, on disk and in the audit trail, against {peers} µs in memory. "
+        f"An action costs {ours} µs, on disk and in the audit trail but not yet archived, against "
+        f"{peers} µs in memory. "
         f"A back end that shares one gRPC stream among its players gets {line['play_vs_peer']:.2f} "
         f"times as many. On such a stream one worker {load}, each with an action every 2 s, with "
-        f"99% of actions done within {figures.MOST_P99_MS} ms, on "
+        f"archiving on and 99% of actions done within {figures.MOST_P99_MS} ms, on "
         f"{line['machine'].partition(' (')[0]} that it shares with Redis and the load generator."
     )
     return _between_marks(readme, textwrap.fill(text, 105, break_on_hyphens=False))

@@ -18,9 +18,13 @@ def draw(runs: figures.Runs, file: Path) -> None:
         axes.plot(
             tables, [figures.median(run, field) for run in ladder], marker=marker, label=label
         )
-    if failed := [run for run in ladder if figures.errors(run)]:
-        points = [run["tables"] for run in failed], [figures.median(r, "p99_ms") for r in failed]
-        axes.plot(*points, "kx", markersize=12, label="Some commands failed")
+    for marked, style, label in (
+        ([run for run in ladder if figures.errors(run)], "kx", "Some commands failed"),
+        ([run for run in ladder if not figures.keeps_up(run)], "k+", "The archive fell behind"),
+    ):
+        if marked:
+            heights = [figures.median(run, "p99_ms") for run in marked]
+            axes.plot([run["tables"] for run in marked], heights, style, markersize=12, label=label)
     limit_ms = figures.MOST_P99_MS
     axes.axhline(limit_ms, color="grey", linestyle="--", label=f"{limit_ms} ms")
     axes.set(yscale="log", xticks=tables, ylabel="Latency from when a command is due (ms)")

@@ -92,6 +92,12 @@ def test_the_most_tables_have_no_slow_or_failed_step_below(changed, tables):
     assert figures.figures(RUNS | changed)["tables_under_100_ms"] == tables
 
 
+@pytest.mark.parametrize(("lag_s", "tables"), [(6, 2500), (15, 2000), (None, 2000)])
+def test_a_step_whose_archive_fell_behind_does_not_count(lag_s, tables):
+    runs = RUNS | {"paced_2500": RUNS["paced_2500"] | {"archive_lag_s": lag_s}}
+    assert figures.figures(runs)["tables_under_100_ms"] == tables
+
+
 def test_errors_fail_the_benchmark_except_where_it_seeks_the_limit():
     [failed] = rung(3000, 10, ["OVERLOADED"]).values()
     assert figures.is_ok(RUNS | {"paced_3000": failed})
@@ -127,6 +133,7 @@ def test_the_page_refuses_part_of_a_run():
 
 @pytest.mark.slow
 def test_the_plot_shows_each_step_and_marks_failures(tmp_path):
-    plot.draw(RUNS | rung(3000, 400, ["OVERLOADED"]), tmp_path / "plot.svg")
+    behind = {"paced": RUNS["paced"] | {"archive_lag_s": 60}}
+    plot.draw(RUNS | behind | rung(3000, 400, ["OVERLOADED"]), tmp_path / "plot.svg")
     drawn = (tmp_path / "plot.svg").read_text()
-    assert all(text in drawn for text in (">1,000<", ">2,500<", "Some commands failed"))
+    assert all(text in drawn for text in (">1,000<", ">2,500<", "commands failed", "fell behind"))

@@ -38,6 +38,7 @@ async def test_the_ladder_seats_more_tables_for_each_step_and_stops_at_a_failure
     runs = await paced.paced(tables=4, seconds=0.2, steps=1, climb=True)
     climbed = [(run["tables"], run["steps"][0]["rate"]) for run in figures.ladder(runs)]
     assert climbed == [(2, 1), (4, 2), (5, 2.5), (6, 3)]
+    assert all(run["archive_lag_s"] > 0 for run in runs.values())
 
 
 @pytest.mark.slow
