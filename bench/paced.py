@@ -21,6 +21,7 @@ _SOAK_TABLES, _SOAK_RATE = 20, 40
 # In quarters of the tables of `paced`.
 _BELOW = (2, 3)
 _ABOVE = range(5, 11)
+_STRETCHES = 3
 
 
 async def soak(seconds: float, repeats: int) -> dict[str, Any]:
@@ -66,7 +67,8 @@ async def _climb(session: Session, counts: list[int], seconds: float) -> dict[st
             await session.seat(tables)
         session.steps.clear()
         await session.warm_up(_warm_up_s(seconds), rate)
-        await _step(name, session, seconds, rate)
+        for _ in range(_STRETCHES):
+            await _step(name, session, seconds * 2 / 3, rate)
         runs[name] = _run_of(session) | {"memory": None} | await _archive_lag(session)
         if not figures.holds(runs[name]):
             break

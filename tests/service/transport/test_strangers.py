@@ -185,6 +185,22 @@ async def test_malformed_calls_on_an_owned_stream_are_paced(casino, serving, mon
         await other.answer(1)
 
 
+async def test_frames_with_no_call_are_paced(casino, serving, monkeypatch):
+    monkeypatch.setattr(strangers, "BURST_CALLS", 0)
+    monkeypatch.setattr(strangers, "CALLS_PER_S", 0.001)
+    good = casino.stack.token("auditor", "a")
+    async with serving() as running, wire(running.address) as flood, wire(running.address) as other:
+        await flood.send(get(1, good))
+        await flood.answer(1)
+        for calls in ([], [], [], [get(2, good)]):
+            await flood.send(*calls)
+        late = asyncio.create_task(flood.answer(2))
+        for number in range(20):
+            await other.send(get(number, good))
+            await other.answer(number)
+        assert late.cancel()
+
+
 async def test_good_tokens_behind_many_expired_ones_are_served(casino):
     table, stack = await casino.table(), casino.stack
     stale = [stack.token("player", f"p{n}", ttl_s=-600) for n in range(1500)]
