@@ -7,9 +7,10 @@ them, and one with time to spare keeps nobody waiting.
 import asyncio
 import time
 
-# Between two batches, for a worker that is never idle.
+# Between two batches, for a worker that uses this share of a core or more.
 MAX_INTERVAL_S = 0.024
-ENOUGH_FOR_A_BATCH = 48
+_BUSY_SHARE = 0.5
+ENOUGH_FOR_A_BATCH = 64
 # Over which the worker's use of its core is measured.
 _WINDOW_S = 0.05
 
@@ -29,5 +30,6 @@ class Pacing:
         since_s, cpu_then_s = self._window
         if now_s - since_s >= _WINDOW_S:
             cpu_s = time.process_time()
-            self._interval_s = MAX_INTERVAL_S * min((cpu_s - cpu_then_s) / (now_s - since_s), 1)
+            share = (cpu_s - cpu_then_s) / (now_s - since_s)
+            self._interval_s = MAX_INTERVAL_S * min(share / _BUSY_SHARE, 1)
             self._window = now_s, cpu_s
