@@ -11,6 +11,7 @@ SEVEN_AND_A_HALF = 15
 TWO_CARD = 16
 PAIR = 17
 
+_FIVE = 10
 _WILD_WHOLES = (14, 12, 10, 8, 6, 4, 2)
 _NAMED_RANKS = {BUST: "bust", TWO_CARD: "7½ in two cards", PAIR: "pair of sevens"}
 
@@ -45,6 +46,18 @@ def is_final(hand_rank: int) -> bool:
 def banker_draws(rules: Rules, hand_rank: int) -> bool:
     """The fixed play of the house, and of a banker who is out of time."""
     return not is_final(hand_rank) and hand_rank < rules.banker_stands_on * 2
+
+
+def must_draw(rules: Rules, cards: Sequence[Card], bankers_first: Card | None) -> bool:
+    """Of a hand that is not final. The banker's own has no card to be held against."""
+    if not rules.must_draw:
+        return False
+    if len(cards) == 1 and cards[0] == BY_NAME.get(rules.wild):
+        return True
+    if bankers_first is None:
+        return False
+    own, against = total(rules, cards), total(rules, [bankers_first])
+    return own < against or own == against == _FIVE
 
 
 def multiple(rules: Rules, player_rank: int, banker_rank: int) -> int:

@@ -53,6 +53,7 @@ _WRONG_PHASE = Bar(pb.REASON_WRONG_PHASE, "the table is not in the phase for thi
 _SITTING_OUT = Bar(pb.REASON_SITTING_OUT, "the seat is sitting out")
 _NO_CHANGE = Bar(pb.REASON_NO_CHANGE, "the seat is already in that state")
 _NO_SUCH_OFFER = Bar(pb.REASON_NO_SUCH_OFFER, "no such offer is open to this seat")
+_MUST_DRAW = Bar(pb.REASON_MUST_DRAW, "the rules make this hand draw")
 _PACK_EMPTY = Bar(pb.REASON_PACK_EMPTY, "no card is left to deal")
 
 
@@ -105,7 +106,9 @@ def _pass(table: Table, seat: Seat, _: Move) -> Terms:
 
 
 def _stand(table: Table, seat: Seat, _: Move) -> Terms:
-    return _turn(table, seat, pb.PHASE_PLAYING, pb.PHASE_BANKING)
+    if bar := _turn(table, seat, pb.PHASE_PLAYING, pb.PHASE_BANKING):
+        return bar
+    return _MUST_DRAW if table.config.rules.must_draw and play.must_draw(table) else None
 
 
 def _draw(table: Table, seat: Seat, move: Move) -> Terms:

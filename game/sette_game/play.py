@@ -100,6 +100,13 @@ def show(step: Step, hand: Hand) -> None:
         )
 
 
+def must_draw(table: Table) -> bool:
+    """Whether the active hand may not stand."""
+    live = table.live
+    first = None if live.active_hand is live.banker_hand else live.banker_hand.cards[0]
+    return has_card(live) and hands.must_draw(table.config.rules, live.active_hand.cards, first)
+
+
 def has_card(live: Round) -> bool:
     return bool(live.pack or live.discards)
 

@@ -32,6 +32,9 @@ class Rules(StoredValue, frozen=True, cache_hash=True):
     exchange_four: bool = False
     banker_stands_on: float = 5.0
     rake_bps: int = 0
+    open_deal: bool = False
+    must_draw: bool = False
+    royal_bonus: bool = False
 
     @property
     def top_multiple(self) -> int:
