@@ -7,6 +7,7 @@ from sette import v1 as pb
 from sette_book.refusal import Refusal
 
 MAX_ID_CHARACTERS = 128
+MAX_POOL_ID_CHARACTERS = 64
 MAX_NAME_CHARACTERS = 80
 # OpenID Connect allows a subject this many.
 MAX_FOREIGN_ID_CHARACTERS = 255
@@ -35,6 +36,11 @@ def is_opaque_id(text: str) -> bool:
 
 def check_id(field: str, value: str) -> str:
     return _check_id(field, value, MAX_ID_CHARACTERS, _NOT_IN_ID)
+
+
+def check_pool_id(value: str) -> str:
+    """Short enough for the ids of its tables to begin with it."""
+    return _check_id("pool_id", value, MAX_POOL_ID_CHARACTERS, _NOT_IN_ID)
 
 
 def check_foreign_id(field: str, value: str) -> str:
@@ -80,8 +86,8 @@ def _is_visible(character: str) -> bool:
 def check_book(book: str) -> str:
     kind, _, rest = book.partition("/")
     if book != LOG:
-        if kind not in ("table", "wallet", "player"):
-            forms = "table/ID, wallet/OWNER/CURRENCY, player/ID or log"
+        if kind not in ("table", "wallet", "player", "pool"):
+            forms = "table/ID, wallet/OWNER/CURRENCY, player/ID, pool/ID or log"
             raise Refusal(pb.REASON_INVALID_ID, f"a book is {forms}, not {book[:40]!a}")
         check_id("the book's id", rest)
     return book
@@ -97,6 +103,14 @@ def wallet_book(owner_id: str, currency: str) -> str:
 
 def player_book(player_id: str) -> str:
     return f"player/{player_id}"
+
+
+def pool_book(pool_id: str) -> str:
+    return f"pool/{pool_id}"
+
+
+def is_pool(book: str) -> bool:
+    return book.startswith("pool/")
 
 
 def is_table(book: str) -> bool:

@@ -27,8 +27,8 @@ def permanent_id(record: pb.Record) -> bytes:
             return adjustment_id(command.adjust)
         case "receive":
             return digest("transfer", command.receive.transfer_id)
-        case "buy_in" | "create_table":
-            return digest("request", record.actor.id, record.request_id)
+        case "buy_in" | "create_table" | "create_pool":
+            return request_id(record.actor.id, record.request_id)
         case "recover":
             # A supplied debit stands for its adjustment, whose reference is then used.
             for debit in command.recover.debits:
@@ -36,6 +36,10 @@ def permanent_id(record: pb.Record) -> bytes:
                     owner_id = debit.transfer.owner_id
                     return adjustment_id(pb.Adjustment(player_id=owner_id, reference=reference))
     return b""
+
+
+def request_id(actor_id: str, request: str) -> bytes:
+    return digest("request", actor_id, request)
 
 
 def payment_id(reference: str) -> bytes:

@@ -25,7 +25,7 @@ class _Commands(help_pages.Group):
         "Try it": ("demo",),
         "Run the service": ("serve", "keys", "token", "status", "monitor"),
         "Survive a loss": ("backup", "restore", "recover"),
-        "Manage tables, players and money": ("table", "player", "wallet", "service", "feed"),
+        "Manage tables, players and money": ("pool", "table", "player", "wallet", "service", "feed"),
         "Look into past play": ("rounds", "show", "receipt", "report"),
         "Check the evidence": ("export", "verify", "checkpoint", "shuffle"),
         "Test and measure": ("odds", "simulate", "scenario", "rng", "bench"),

@@ -93,6 +93,54 @@ class Client:
             pb.FundHouseRequest(table_id=table_id, amount=amount, currency=currency)
         )
 
+    async def create_pool(
+        self,
+        pool_id: str,
+        config: pb.TableConfig,
+        *,
+        solo: bool = False,
+        house_stack: int = 0,
+        allow_player_edge: bool = False,
+    ) -> pb.PoolView:
+        request = pb.CreatePoolRequest(
+            pool_id=pool_id,
+            config=config,
+            solo=solo,
+            house_stack=house_stack,
+            allow_player_edge=allow_player_edge,
+        )
+        pool: pb.PoolView = (await self.call(request)).pool
+        return pool
+
+    async def list_pools(self, *, include_closed: bool = False) -> list[pb.PoolView]:
+        pages = self._pages(pb.ListPoolsRequest(include_closed=include_closed))
+        return [pool async for page in pages for pool in page.pools]
+
+    async def get_pool(self, pool_id: str) -> pb.GetPoolResponse:
+        """With all its open tables."""
+        pages = [page async for page in self._pages(pb.GetPoolRequest(pool_id=pool_id))]
+        tables = [table for page in pages for table in page.tables]
+        return pb.GetPoolResponse(pool=pages[-1].pool, tables=tables)
+
+    async def list_lobby(self, currency: str = "") -> pb.ListLobbyResponse:
+        """The open pools, and summaries of the open tables that belong to none."""
+        lobby = pb.ListLobbyResponse()
+        async for page in self._pages(pb.ListLobbyRequest(currency=currency)):
+            lobby.pools.extend(page.pools)
+            lobby.tables.extend(page.tables)
+        return lobby
+
+    async def quick_seat(self, pool_id: str, amount: int, currency: str) -> pb.Update:
+        """Sit at any table of a pool. A player who has a seat there gets it, and pays nothing."""
+        return await self._update(
+            pb.QuickSeatRequest(pool_id=pool_id, amount=amount, currency=currency)
+        )
+
+    async def seats(self, player: str | None = None) -> list[pb.PlayerSeat]:
+        """Where `player`, a token's subject, sits. A player reads their own with `seats()`."""
+        request = pb.GetSeatsRequest(player=pb.PlayerName(player=player))
+        return list((await self.call(request)).seats)
+
     async def list_tables(
         self, *, currency: str = "", with_free_seat: bool = False, include_closed: bool = False
     ) -> list[pb.TableView]:
@@ -334,7 +382,7 @@ class Client:
         )
 
     async def _pages(
-        self, request: pb.ListTablesRequest | pb.GetStatementRequest
+        self, request: Any
     ) -> AsyncGenerator[Any]:
         request.page_size = _PAGE_SIZE
         while True:

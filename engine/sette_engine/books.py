@@ -1,5 +1,6 @@
 """The kinds of book, and `decide`, which play and replay both run."""
 
+from sette_game.pool import Pool
 from typing import TypeAlias
 
 from sette import v1 as pb
@@ -7,7 +8,7 @@ from sette_book import names
 from sette_book.refusal import Refusal
 from sette_book.step import Step
 from sette_engine import versions
-from sette_game import table, timeouts
+from sette_game import pool, table, timeouts
 from sette_game.draws import Draw, TableStep
 from sette_game.state import Table
 from sette_ledger import operator_log, standing, transfers, wallet
@@ -15,7 +16,7 @@ from sette_ledger.operator_log import Log
 from sette_ledger.standing import Player
 from sette_ledger.wallet import Wallet
 
-State: TypeAlias = Table | Wallet | Player | Log
+State: TypeAlias = Table | Wallet | Player | Pool | Log
 
 
 def decide(state: State | None, record: pb.Record, draw: Draw) -> State:
@@ -34,6 +35,9 @@ def decide(state: State | None, record: pb.Record, draw: Draw) -> State:
     elif names.is_player(record.book) and isinstance(state, Player | None):
         step = Step(record)
         state = standing.decide(state, step)
+    elif names.is_pool(record.book) and isinstance(state, Pool | None):
+        step = Step(record)
+        state = pool.decide(state, step, defaults)
     elif record.book == names.LOG and isinstance(state, Log | None):
         step = Step(record)
         state = operator_log.decide(state, step)
@@ -49,6 +53,8 @@ def restore(book: str, carried: pb.Carried) -> State:
         return table.restore(book, carried)
     if names.is_player(book):
         return standing.restore(carried)
+    if names.is_pool(book):
+        return pool.restore(carried)
     return operator_log.restore(carried) if book == names.LOG else wallet.restore(book, carried)
 
 
@@ -58,6 +64,8 @@ def order_to_reach(state: State) -> pb.BridgeGap:
         return table.order_to_reach(state)
     if isinstance(state, Wallet):
         return wallet.order_to_reach(state)
+    if isinstance(state, Pool):
+        return pb.BridgeGap(state=pb.Carried(pool=state.message()))
     if isinstance(state, Player):
         return pb.BridgeGap(state=pb.Carried(standing=pb.Standing.FromString(state.standing)))
     return pb.BridgeGap(state=pb.Carried(log=operator_log.carry(state)))
@@ -65,6 +73,8 @@ def order_to_reach(state: State) -> pb.BridgeGap:
 
 def wake_ms(state: State) -> int:
     """When the book next needs a worker although nobody calls; zero if never."""
+    if isinstance(state, Pool):
+        return pool.due_ms(state)
     relay_ms = transfers.relay_due_ms(state.accounts)
     timeout_ms = timeouts.due_ms(state) if isinstance(state, Table) else 0
     return min(relay_ms, timeout_ms) if relay_ms and timeout_ms else relay_ms or timeout_ms

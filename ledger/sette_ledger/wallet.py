@@ -77,6 +77,7 @@ def transfer_for(buy_in: pb.BuyIn, owner_id: str, currency: str) -> pb.Transfer:
         currency=currency,
         owner_id=owner_id,
         seat=buy_in.seat if buy_in.HasField("seat") else None,
+        pool_id=buy_in.pool_id,
     )
 
 
@@ -133,7 +134,8 @@ def _record_debit(accounts: Accounts, step: Step, what: str, reason: str, amount
 
 def _buy_in(wallet: Wallet, step: Step, buy_in: pb.BuyIn) -> None:
     if wallet.owner_id == names.HOUSE:
-        step.require(pb.ROLE_OPERATOR)
+        # The service funds the tables of pools.
+        step.require(pb.ROLE_OPERATOR, pb.ROLE_SERVICE)
     else:
         step.require(pb.ROLE_PLAYER)
         if step.record.actor.id != wallet.owner_id:

@@ -1,5 +1,7 @@
 """A worker's parts, wired together. Nothing here knows how calls arrive."""
 
+from sette_service.jobs.pools import Pools
+from sette_service.jobs.seat_finder import SeatFinder
 from collections.abc import Awaitable, Callable
 
 from sette_book.keys import KeyRing
@@ -58,7 +60,9 @@ class Services:
         )
         self.house_edge = HouseEdgeCheck()
         self.relay = Relay(self.books, self.tasks)
-        self.timers = Timers(store, self.books, self.facts, self.relay, self.tasks)
+        self.pools = Pools(store, self.books, self.relay)
+        self.seat_finder = SeatFinder(store, self.books, self.pools, keys)
+        self.timers = Timers(store, self.books, self.facts, self.relay, self.pools, self.tasks)
         self.control_broadcast = ControlBroadcast(store, self.books, self.facts, keys)
         self.unseating = Unseating(store, self.books, self.facts, self.relay)
         self.hub = WatchHub(client, store, self.books, self.history, keys, self.tasks)

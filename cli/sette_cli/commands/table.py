@@ -1,5 +1,8 @@
 """`sette table`: opening, reading and controlling tables."""
 
+from sette_cli.args import table_settings
+from sette_cli.args.operating import Who
+from sette_book.names import is_opaque_id
 from typing import Annotated, Any
 
 import typer
@@ -14,37 +17,19 @@ from sette_cli.render.answers import answer
 from sette_client import Client, SetteError
 from sette_game.config import MAX_LIMIT_MS, MAX_SEATS, MIN_SEATS, TimeLimits
 
-app = operating.group("Open, list, show, fund, pause, resume and close tables, and void a round.")
+app = operating.group("Open, list, change, fund, pause and close tables, and act on their play.")
 
-_USUAL = TimeLimits()
 _TableId = Annotated[
     str, typer.Argument(metavar="TABLE", callback=text, help="The id of the table.")
 ]
 
 
-def _time_option(about: str, usual_ms: int) -> Any:
-    return typer.Option(
-        metavar="MS",
-        min=0,
-        max=MAX_LIMIT_MS,
-        help=about,
-        rich_help_panel="Time limits, in milliseconds",
-        # The flag's own default is 0, which leaves the choice to the service.
-        show_default=str(usual_ms),
-    )
-
-
 @app.command()
 @connected("operator")
+@table_settings.taking_config
 async def create(
     client: Client,
-    currency: Annotated[
-        str,
-        typer.Option(
-            callback=currency_code, help="Play in this currency, such as EUR.", metavar="CODE"
-        ),
-    ],
-    min_bet: Annotated[int, amount_option("Set the smallest bet, in minor units such as cents.")],
+    config: pb.TableConfig,
     table_id: Annotated[
         str,
         typer.Argument(
@@ -53,105 +38,55 @@ async def create(
             help="The id to give the table. Without it, the service makes one.",
         ),
     ] = "",
-    max_bet: game_options.MaxBetOption = None,
-    source: game_options.RulesOption = "basic",
-    changes: game_options.SetOption = None,
-    name: Annotated[
-        str,
-        typer.Option(
-            callback=text, help="Show this name in the lobby.", show_default="the table's id"
-        ),
-    ] = "",
-    seats: Annotated[
-        int | None,
-        typer.Option(
-            min=MIN_SEATS,
-            max=MAX_SEATS,
-            help="Give the table this many seats, including the banker's.",
-            show_default="7",
-        ),
-    ] = None,
-    min_buy_in: Annotated[
-        int | None,
-        amount_option(
-            "Set the least that a player may bring to a seat.", show_default="10 minimum bets"
-        ),
-    ] = None,
-    max_buy_in: Annotated[
-        int | None,
-        amount_option(
-            "Set the largest stack that a buy-in may make.", show_default="100 maximum bets"
-        ),
-    ] = None,
-    max_bank_price: Annotated[
-        int | None,
-        amount_option(
-            "Set the highest price at which the bank may be sold.",
-            0,
-            show_default="10 maximum bets",
-        ),
-    ] = None,
-    house_banked: Annotated[
-        bool,
-        typer.Option("--house-banked", help="Have the house hold the bank, instead of a player."),
-    ] = False,
-    allow_player_edge: Annotated[
-        bool,
-        typer.Option(
-            "--allow-player-edge",
-            help="Open the table even if its rules favour the players over the house.",
-        ),
-    ] = False,
-    min_round_ms: Annotated[
-        int, _time_option("Leave at least this long between the starts of two rounds.", 0)
-    ] = 0,
-    start_ms: Annotated[
-        int, _time_option("Give the banker this long to start a round.", _USUAL.start_ms)
-    ] = 0,
-    bet_ms: Annotated[int, _time_option("Give the players this long to bet.", _USUAL.bet_ms)] = 0,
-    turn_ms: Annotated[
-        int, _time_option("Give a player this long for each decision.", _USUAL.turn_ms)
-    ] = 0,
-    cut_ms: Annotated[
-        int,
-        _time_option(
-            "Wait this long for cuts before lots are drawn or the house starts a round.",
-            _USUAL.cut_ms,
-        ),
-    ] = 0,
-    away_ms: Annotated[
-        int, _time_option("Cash out a seat that has been idle for this long.", _USUAL.away_ms)
-    ] = 0,
+    allow_player_edge: table_settings.AllowPlayerEdge = False,
     as_json: JsonOption = False,
 ) -> None:
     """Open a table.
 
-    A time limit of 0 means its default. Any other, except --min-round-ms, must be at least 50.
+    Any of the five clocks from --start-ms on is at least 50, or 0 for its default.
     """
-    config = pb.TableConfig(
-        name=name,
-        currency=currency,
-        seats=seats or 0,
-        min_bet=min_bet,
-        max_bet=game_options.read_limits(min_bet, max_bet).max_bet,
-        min_buy_in=min_buy_in or 0,
-        max_buy_in=max_buy_in or 0,
-        max_bank_price=max_bank_price,
-        time_limits=pb.TimeLimits(
-            start_ms=start_ms, bet_ms=bet_ms, turn_ms=turn_ms, cut_ms=cut_ms, away_ms=away_ms
-        ),
-        rules=game_options.read_rules(source, changes).message(),
-        house_banked=house_banked,
-        min_round_ms=min_round_ms,
+    request = pb.CreateTableRequest(
+        table_id=table_id, config=config, allow_player_edge=allow_player_edge
     )
-    try:
-        table = await client.create_table(config, table_id, allow_player_edge=allow_player_edge)
-    except SetteError as error:
-        if error.reason != "PLAYER_EDGE":
-            raise
-        advice = str(error).replace("set allow_player_edge", "pass --allow-player-edge")
-        raise UnusableInput(advice) from None
-    _show(table, as_json)
+    _show((await table_settings.send(client, request)).table, as_json)
+
+
+@app.command()
+@connected("operator")
+@table_settings.taking_change
+async def change(
+    client: Client,
+    settings: pb.ChangeSettings,
+    table_id: _TableId,
+    allow_player_edge: table_settings.AllowPlayerEdge = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Change a table's limits, clocks or name from its next round. The rest stays as it is."""
+    request = pb.ChangeTableRequest(
+        table_id=table_id, change=settings, allow_player_edge=allow_player_edge
+    )
+    _show((await table_settings.send(client, request)).table, as_json)
+
+
+@app.command()
+@connected("operator")
+async def unseat(
+    client: Client, table_id: _TableId, who: Who, reason: Reason, as_json: JsonOption = False
+) -> None:
+    """Cash one player out, after any hand that they hold."""
+    name = pb.PlayerName(player_id=who) if is_opaque_id(who) else pb.PlayerName(player=who)
+    request = pb.UnseatPlayerRequest(table_id=table_id, player=name, reason=reason)
+    _show((await client.call(request)).table, as_json)
+
+
+@app.command()
+@connected("operator")
+async def withdraw(
+    client: Client, table_id: _TableId, amount: Amount, reason: Reason, as_json: JsonOption = False
+) -> None:
+    """Take money from the bank of a house-banked table back to the house's wallet."""
+    request = pb.WithdrawHouseRequest(table_id=table_id, amount=amount, reason=reason)
+    _show((await client.call(request)).table, as_json)
 
 
 @app.command("list")
@@ -177,7 +112,7 @@ async def list_(
     answers.print_rows(
         ("Table", "Name", "Rules", "Bets", "Seats", "State"),
         (
-            (t.table_id, t.config.name, t.config.rules.preset, _bets(t), _seats(t), _state(t))
+            (t.table_id, t.config.name, t.config.rules.preset, answers.bets(t.config), _seats(t), _state(t))
             for t in tables
         ),
         empty="No tables.",
@@ -268,18 +203,16 @@ def _show(table: pb.TableView, as_json: bool) -> None:
         return
     config = table.config
     name = "" if config.name == table.table_id else f" ({config.name})"
-    heading = f"Table {table.table_id}{name}: {config.rules.preset}, bets {_bets(table)}"
+    heading = f"Table {table.table_id}{name}: {config.rules.preset}, bets {answers.bets(config)}"
     heading += ", in minor units"
     answer(table, heading, f"Round {table.round}: {_state(table)}", as_json=False)
+    if table.HasField("next_config"):
+        answer(table, f"From the next round: bets {answers.bets(table.next_config)}", as_json=False)
     answers.print_rows(
         ("Seat", "Player", "Name", "Stack", "Notes"),
         ((s.seat, s.player_id, s.name, s.stack, _notes(table, s)) for s in table.seats),
         empty="Nobody is seated.",
     )
-
-
-def _bets(table: pb.TableView) -> str:
-    return f"{table.config.min_bet} to {table.config.max_bet} {table.config.currency}"
 
 
 def _seats(table: pb.TableView) -> str:
@@ -299,5 +232,6 @@ def _notes(table: pb.TableView, seat: pb.Seat) -> str:
         "awaited": seat.seat in table.awaited,
         "sitting out": seat.sitting_out,
         "leaving": seat.leaving,
+        "waits for a bank": seat.waits_for_bank,
     }
     return ", ".join(note for note, holds in notes.items() if holds)

@@ -1,5 +1,6 @@
 """Printing the service's answers, as lines, as a table or as JSON."""
 
+from sette import v1 as pb
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -38,3 +39,7 @@ def print_rows(headings: Sequence[str], rows: Iterable[Sequence[object]], empty:
     for row in rows:
         table.add_row(*(plain(str(cell)) for cell in row))
     stdout.print(table if table.rows else empty, soft_wrap=False)
+
+
+def bets(config: pb.TableConfig) -> str:
+    return f"{config.min_bet} to {config.max_bet} {config.currency}"

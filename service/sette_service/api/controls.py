@@ -113,7 +113,7 @@ async def unfreeze_wallets(
 async def restrict_player(
     services: Services, caller: Caller, request: pb.RestrictPlayerRequest
 ) -> pb.RestrictPlayerResponse:
-    player_id = _player_id(services, caller, request.player)
+    player_id = player_id_of(services, caller, request.player)
     order = pb.Restrict(
         restriction=request.restriction, until_ms=request.until_ms, reason=request.reason
     )
@@ -127,7 +127,7 @@ async def restrict_player(
 async def set_player_limit(
     services: Services, caller: Caller, request: pb.SetPlayerLimitRequest
 ) -> pb.SetPlayerLimitResponse:
-    player_id = _player_id(services, caller, request.player)
+    player_id = player_id_of(services, caller, request.player)
     book, command = names.player_book(player_id), pb.Command(set_limit=request.limit)
     _, snapshot = await services.books.submit(caller, Request(book, command, request.request_id))
     return pb.SetPlayerLimitResponse(player=await _view(services, player_id, snapshot))
@@ -136,12 +136,12 @@ async def set_player_limit(
 async def get_player(
     services: Services, caller: Caller, request: pb.GetPlayerRequest
 ) -> pb.GetPlayerResponse:
-    player_id = _player_id(services, caller, request.player)
+    player_id = player_id_of(services, caller, request.player)
     snapshot = await services.books.load(names.player_book(player_id))
     return pb.GetPlayerResponse(player=await _view(services, player_id, snapshot))
 
 
-def _player_id(services: Services, caller: Caller, name: pb.PlayerName) -> str:
+def player_id_of(services: Services, caller: Caller, name: pb.PlayerName) -> str:
     subject = name.player if name.HasField("player") else None
     opaque_id = name.player_id if name.HasField("player_id") else None
     player_id = wallets.owner_of(services, caller, subject, opaque_id)

@@ -1,4 +1,4 @@
-"""TableService: finding, watching and playing at tables."""
+"""TableService: watching and playing at tables."""
 
 import asyncio
 import contextlib
@@ -23,7 +23,6 @@ from sette_service.watch import updates
 from sette_service.watch.updates import book_of
 from sette_service.watch.watches import Watches
 
-MAX_TABLES_SCANNED = 2_000
 
 
 def act(services: Services, caller: Caller, request: pb.ActRequest) -> Awaitable[Result]:
@@ -76,7 +75,9 @@ async def buy_in(
     prior_refusal = free_actions.crowding(before) if is_open else quarantined()
     try:
         seating.admit(
-            updates.table_in(book, before), wallet.transfer_for(order, owner_id, currency)
+            updates.table_for(caller, book, before),
+            wallet.transfer_for(order, owner_id, currency),
+            services.now_ms(),
         )
     except Refusal as refusal:
         prior_refusal = prior_refusal or refusal
@@ -117,42 +118,3 @@ async def watch(
                 yield delivery.update + updates.seat_part(seat)
     if error := ends[0]:
         raise error
-
-
-async def list_tables(
-    services: Services, _: Caller, request: pb.ListTablesRequest
-) -> pb.ListTablesResponse:
-    if request.currency:
-        check_currency(request.currency)
-    size, response = paging.size(request.page_size), pb.ListTablesResponse()
-    lobby = functools.partial(services.store.books, keyspace.LOBBY, whole=False)
-    following = services.history.books if request.include_closed else lobby
-    last, scanned = names.table_book(paging.last_name("tables", request.page_token)), 0
-    while books := list(filter(names.is_table, await following(last, size + 1))):
-        views = await asyncio.gather(*(_listed(services, request, book) for book in books))
-        for book, view in zip(books, views, strict=True):
-            if len(response.tables) == size or scanned == MAX_TABLES_SCANNED:
-                response.next_page_token = paging.token("tables", names.table_id_of(last))
-                return response
-            last, scanned = book, scanned + 1
-            if view:
-                response.tables.append(view)
-    return response
-
-
-async def _listed(
-    services: Services, request: pb.ListTablesRequest, book: str
-) -> pb.TableView | None:
-    try:
-        snapshot, is_open = await services.books.load_if_open(book)
-    except Refusal as refusal:
-        if refusal.reason in (pb.REASON_BOOK_QUARANTINED, pb.REASON_WORKER_OUTDATED):
-            return None
-        raise
-    if not is_open:
-        return None
-    table = updates.table_in(book, snapshot)
-    has_room = len(table.seats) < table.config.seats and not table.closing
-    if request.currency in ("", table.config.currency) and (has_room or not request.with_free_seat):
-        return updates.public_view(book, snapshot, services.now_ms())
-    return None

@@ -4,6 +4,7 @@ Each step is taken for a whole batch before the next. Its code is then still in 
 caches, which saves about a quarter of the time.
 """
 
+from sette_game.actions import ROUND_MOVES
 import secrets
 
 from sette import v1 as pb
@@ -74,6 +75,8 @@ class Decider:
             raise Refusal(pb.REASON_REQUEST_EXPIRED, detail)
         if 0 < request.not_after_ms <= time_ms:
             raise Refusal(pb.REASON_CONTENDED, "the call took too long; send it again")
+        if request.still_holds and not request.still_holds(snapshot):
+            raise Refusal(pb.REASON_CONTENDED, "the book changed meanwhile; send the request again")
         if refusal := request.prior_refusal or free_actions.crowding(snapshot, request.command):
             raise refusal
         if submission.gathered.barred:
@@ -100,7 +103,10 @@ class Decider:
 
     def _add_snapshot(self, decision: Decision) -> None:
         if not decision.refusal:
-            decision.after = writes.add_snapshot(decision.commit, self._keys, decision.snapshot)
+            is_move = decision.submission.request.command.act.kind in ROUND_MOVES
+            decision.after = writes.add_snapshot(
+                decision.commit, self._keys, decision.snapshot, is_move=is_move
+            )
 
 
 def _try_as_barred(copy: Snapshot, record: pb.Record) -> None:

@@ -1,7 +1,7 @@
 """A request to a book, on its way from being submitted to its result."""
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 import msgspec
@@ -30,6 +30,8 @@ class Request(msgspec.Struct):
     issued_ms: int = 0
     # The time from which it must not be decided any more; zero if there is none.
     not_after_ms: int = 0
+    # Whether the book is still as it was when the command was worked out.
+    still_holds: Callable[[Snapshot], bool] | None = None
 
 
 class Result(NamedTuple):

@@ -33,7 +33,7 @@ MAX_ATTEMPTS = 32
 MAX_WAITING = 256
 MAX_BATCH = 128
 # Tried on a new book without reading it, since the commit gives the snapshot if there is one.
-_OFTEN_THE_FIRST = ("deposit", "create_table")
+_OFTEN_THE_FIRST = ("deposit", "create_table", "create_pool")
 
 log = structlog.get_logger()
 

@@ -42,8 +42,10 @@ def add_outcome(commit: Commit, keys: KeyRing, record: pb.Record, refusal: Refus
     outcome = Outcome(fingerprint(command), 0 if refusal else record.sequence)
     if refusal:
         outcome.reason, outcome.detail = refusal.reason, refusal.detail
-    # A refusal that invites a retry is no outcome.
-    if outcome.reason < pb.REASON_STORE_UNAVAILABLE:
+    # A refusal that invites a retry is no outcome, and the service itself always tries again.
+    if outcome.reason < pb.REASON_STORE_UNAVAILABLE and not (
+        refusal and record.actor.role == pb.ROLE_SERVICE
+    ):
         commit.outcome = snapshots.seal_outcome(keys, book, outcome)
         # A player could fill Redis with refusals, so only a payment's is kept for ever.
         if commit.permanent_id and (not refusal or is_payment(command)):
@@ -70,8 +72,10 @@ def add_record(commit: Commit, keys: KeyRing, record: pb.Record, snapshot: Snaps
         commit.round, commit.round_ms = msgspec.msgpack.encode(ended), record.time_ms
 
 
-def add_snapshot(commit: Commit, keys: KeyRing, snapshot: Snapshot) -> bytes:
-    """Also gives the snapshot as it is cached."""
+def add_snapshot(
+    commit: Commit, keys: KeyRing, snapshot: Snapshot, *, is_move: bool = False
+) -> bytes:
+    """Also gives the snapshot as it is cached. `is_move` is whether a seat played in a round."""
     plain = snapshots.encode(snapshot)
     commit.head, commit.sequence = snapshot.head, snapshot.sequence
     commit.snapshot = snapshots.seal_snapshot(keys, commit.book, plain)
@@ -79,4 +83,7 @@ def add_snapshot(commit: Commit, keys: KeyRing, snapshot: Snapshot) -> bytes:
     commit.listing = indexes.listing(snapshot)
     commit.tags = indexes.tags(snapshot)
     commit.is_retirable = int(indexes.is_retirable(snapshot))
+    # Only the move that ends a round can change what a lobby shows.
+    if not is_move or snapshot.opening == snapshot.sequence:
+        commit.summary = indexes.summary(snapshot)
     return plain

@@ -1,5 +1,6 @@
-"""Waking books that nobody calls: time-outs, and transfers that a dead worker began."""
+"""Waking books that nobody calls: time-outs, house top-ups, and what a dead worker began."""
 
+from sette_service.jobs.pools import Pools
 import asyncio
 import contextlib
 
@@ -23,12 +24,13 @@ MAX_WAKING = 2_048
 
 class Timers:
     def __init__(
-        self, store: Store, books: Books, facts: Facts, relay: Relay, tasks: Tasks
+        self, store: Store, books: Books, facts: Facts, relay: Relay, pools: Pools, tasks: Tasks
     ) -> None:
         self._store = store
         self._books = books
         self._facts = facts
         self._relay = relay
+        self._pools = pools
         self._tasks = tasks
         self._waking: set[str] = set()
         self._soon: dict[str, asyncio.TimerHandle] = {}
@@ -81,5 +83,6 @@ class Timers:
                 timeout = Request(book, pb.Command(timeout=pb.Timeout()))
                 record, _ = await self._books.submit(SERVICE, timeout)
                 metrics.TIMER_LAG.observe((record.time_ms - timeouts.due_ms(table)) / 1000)
+            await self._pools.attend(snapshot)
         finally:
             self._waking.discard(book)

@@ -5,6 +5,7 @@ player leaves by an ordinary action. Its request id comes from the hash of their
 record, by which an auditor, and nobody at the table, can tell that the service sent it.
 """
 
+from sette_service.store import tagged
 import asyncio
 
 from sette import v1 as pb
@@ -36,7 +37,7 @@ class Unseating:
             await asyncio.gather(*(self._unseat(*each) for each in list(self._waiting)))
 
     async def everywhere(self, player_id: str) -> None:
-        books, _ = await self._store.tagged(player_id, MAX_SEATS)
+        books = await tagged.books(self._store, player_id, MAX_SEATS)
         self._waiting.update((book, player_id) for book in books)
         await asyncio.gather(*(self._unseat(book, player_id) for book in books))
 

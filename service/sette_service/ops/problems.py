@@ -57,6 +57,10 @@ KINDS = {
     "tables_unfunded": Kind(
         "house tables cannot cover a bet", "Fund them with `sette table fund`, or close them."
     ),
+    "house_wallet_empty": Kind(
+        "the house's wallet cannot fund one more table of a pool",
+        "Pay in with `sette wallet deposit house --id`. The tables then fund themselves.",
+    ),
     "tables_overdue": Kind(
         "tables are overdue", "Add workers if they are short of CPU, or check Redis's disk."
     ),
@@ -136,6 +140,7 @@ def find(
         "memory_full": status.memory_full,
         "service_paused": status.service_paused,
         "tables_unfunded": status.unfunded_table_count,
+        "house_wallet_empty": status.empty_house_wallets,
         "tables_overdue": status.overdue_table_count,
         "transfers_stuck": status.old_transfer_count,
         "books_quarantined": status.quarantined_count,
@@ -149,6 +154,7 @@ def find(
         "any_issuer": settings.token_jwks and not settings.token_issuer,
         "unsafe_redis_accepted": settings.accept_unsafe_redis,
     }
+    reported = {**reported, "house_wallet_empty": list(status.empty_house_wallets)}
     if status.archive_trouble:
         present[troubles.ARCHIVE_UNWRITABLE] = False
     return [

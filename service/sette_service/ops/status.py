@@ -1,5 +1,6 @@
 """The state of the whole deployment, gathered with a bounded amount of work."""
 
+from sette_service.store import tagged
 import asyncio
 import contextlib
 
@@ -53,8 +54,10 @@ async def _of_store(services: Services, status: pb.GetStatusResponse) -> None:
         stopped = await store.quarantined()
         status.frozen_wallet_count = await frozen_wallets.count(store)
         status.frozen_wallets.extend(await frozen_wallets.first(store, MAX_LISTED, whole=False))
-        unfunded, status.unfunded_table_count = await store.tagged(indexes.UNFUNDED, MAX_LISTED)
-        paused, status.paused_table_count = await store.tagged(indexes.PAUSED, MAX_LISTED)
+        unfunded = await tagged.books(store, indexes.UNFUNDED, MAX_LISTED)
+        status.unfunded_table_count = await tagged.count(store, indexes.UNFUNDED)
+        paused = await tagged.books(store, indexes.PAUSED, MAX_LISTED)
+        status.paused_table_count = await tagged.count(store, indexes.PAUSED)
     except Refusal:
         status.store_down, status.down_shard_count = True, store.shards
         return
@@ -69,6 +72,8 @@ async def _of_store(services: Services, status: pb.GetStatusResponse) -> None:
     rooms = await room.of_primaries(services)
     status.redis_room.CopyFrom(room.tightest(rooms))
     status.memory_used_bytes = max((each.used_bytes for each in rooms), default=0)
+    with contextlib.suppress(Refusal):
+        status.empty_house_wallets.extend(await services.pools.currencies_short())
     with contextlib.suppress(Refusal):
         await services.facts.read_log()
     status.service_paused = services.facts.of_service().service_paused

@@ -76,6 +76,8 @@ class Commit(msgspec.Struct, gc=False):
     seat: int = 0
     draw: int = 0
     side_record: bytes = b""
+    # An encoded `TableSummary`; empty if that is as it was.
+    summary: bytes = b""
 
 
 _USUAL_FIELDS = Commit.__struct_fields__.index("permanent_id")

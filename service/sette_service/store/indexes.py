@@ -1,5 +1,7 @@
 """What a commit says of a book beside its snapshot, so that it can be found without decrypting."""
 
+import functools
+from sette_book.permanent_ids import digest
 from typing import Literal
 
 import msgspec
@@ -8,15 +10,17 @@ from sette import v1 as pb
 from sette_book.names import HOUSE
 from sette_engine import books
 from sette_engine.snapshot import Snapshot
-from sette_game import bank
+from sette_game import bank, config
 from sette_game.state import HOUSE_SEAT, Table
 from sette_ledger.wallet import WALLET, Wallet
 
 # Added to the wake time of a table that only waits for a pause to end, which no worker looks at
 # while the pause lasts.
 PARKED_MS = 10**13
+_AT_ONCE_MS = 1
 
-# A table's tags are these, and the id of each seated player.
+# A table's tags are these, the id of each seated player, and those of the functions below.
+IN_LOBBY = "lobby"
 PAUSED = "paused"
 UNFUNDED = "unfunded"
 
@@ -25,6 +29,8 @@ def wake_ms(snapshot: Snapshot) -> int:
     state, table = snapshot.state, snapshot.table
     if state is None:
         return 0
+    if table and table.short_since:
+        return _AT_ONCE_MS
     if table and table.ask_ms:
         own_ms = books.wake_ms(msgspec.structs.replace(table, ask_ms=0))
         return own_ms or ((ask_ms := books.wake_ms(table)) and PARKED_MS + ask_ms)
@@ -42,12 +48,60 @@ def tags(snapshot: Snapshot) -> str:
     if table is None:
         return ""
     found = [seat.player_id for seat in table.seats.values() if seat.player_id != HOUSE]
+    if pool := table.config.pool:
+        found += _pool_tags(table, pool.pool_id, is_solo=bool(pool.owner_id))
+    elif not table.closing:
+        found.append(IN_LOBBY)
     if not (table.round or table.closing):
         if table.paused:
             found.append(PAUSED)
         elif table.config.house_banked and _cannot_cover(table):
             found.append(UNFUNDED)
     return " ".join(found)
+
+
+@functools.lru_cache(maxsize=1_024)
+def of_pool(pool_id: str) -> str:
+    """An id may hold spaces, and a tag may not."""
+    return f"pool:{digest(pool_id).hex()[:16]}"
+
+
+def seated_in(pool_id: str) -> str:
+    """It is followed by the number of each seat that a player has."""
+    return f"{of_pool(pool_id)}:seat:"
+
+
+def with_room_in(pool_id: str) -> str:
+    """It is followed by the number of free seats, so that the fullest table comes first."""
+    return f"{of_pool(pool_id)}:room:"
+
+
+def left_by(player_id: str) -> str:
+    return f"left:{player_id}"
+
+
+def _pool_tags(table: Table, pool_id: str, *, is_solo: bool) -> list[str]:
+    if table.closing:
+        return []
+    seated = seated_in(pool_id)
+    found = [f"{seated}{n}" for n, seat in table.seats.items() if seat.player_id != HOUSE]
+    if (free := table.config.seats - len(table.seats)) and not (is_solo or table.paused):
+        found.append(f"{with_room_in(pool_id)}{free:02}")
+    return [of_pool(pool_id), *found, *map(left_by, table.departed)]
+
+
+def summary(snapshot: Snapshot) -> bytes:
+    """What a lobby shows of a table. It is stored unsealed, so it names nobody."""
+    if (table := snapshot.table) is None:
+        return b""
+    return pb.TableSummary(
+        table_id=table.table_id,
+        config=config.to_message(table.config),
+        taken_count=len(table.seats),
+        bot_count=sum(label.bot for label in snapshot.labels.values()),
+        paused=table.held and not table.closing,
+        closing=table.closing,
+    ).SerializeToString()
 
 
 def _cannot_cover(table: Table) -> bool:

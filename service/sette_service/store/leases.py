@@ -1,4 +1,4 @@
-"""Keeping other workers from one decision that depends on two books."""
+"""Keeping other workers from one decision that depends on two books, or from one free seat."""
 
 import contextlib
 import secrets
@@ -12,12 +12,13 @@ from sette_service.store.store import Store
 _TO_DECIDE_MS = 4_000
 # A commit lands within 2 s of its time stamp or not at all, and primaries' clocks may differ too.
 _LEASE_MS = _TO_DECIDE_MS + 6_000
+_SEAT_MS = 5_000
 
 
 @contextlib.asynccontextmanager
 async def holding(store: Store, book: str, subject: bytes) -> AsyncIterator[int]:
     """Gives the time by which to decide, so that no commit outlasts the lease."""
-    key = keyspace.key(store.shard_of(book), f"lease:{subject.hex()}:{book}")
+    key = _key(store, book, subject.hex())
     holder, not_after_ms = secrets.token_hex(8), store.clock.now_ms() + _TO_DECIDE_MS
     if not await store.call("claim", [key], holder, _LEASE_MS):
         raise Refusal(pb.REASON_CONTENDED, "the reference is in use; send the same request again")
@@ -29,6 +30,22 @@ async def holding(store: Store, book: str, subject: bytes) -> AsyncIterator[int]
             await _release(store, key, holder)
         raise
     await _release(store, key, holder)
+
+
+@contextlib.asynccontextmanager
+async def seat(store: Store, book: str, number: int) -> AsyncIterator[bool]:
+    """Gives whether nobody else is buying in there. It only spares players a refund."""
+    key, holder = _key(store, book, f"seat{number}"), secrets.token_hex(8)
+    is_ours = bool(await store.call("claim", [key], holder, _SEAT_MS))
+    try:
+        yield is_ours
+    finally:
+        if is_ours:
+            await _release(store, key, holder)
+
+
+def _key(store: Store, book: str, subject: str) -> str:
+    return keyspace.key(store.shard_of(book), f"lease:{subject}:{book}")
 
 
 async def _release(store: Store, key: str, holder: str) -> None:

@@ -73,7 +73,7 @@ async def write_book(store: Store, keys: KeyRing, book: str, snapshot: Snapshot)
     shard, send = store.shard_of(book), store.router.send
     await send("DEL", keyspace.chain_key(shard, book))
     await asyncio.gather(*await _indexes(store, book, snapshot))
-    await store.tag(book, await store.head(book), indexes.tags(snapshot))
+    await store.tag(book, await store.head(book), indexes.tags(snapshot), indexes.summary(snapshot))
     if snapshot.state:
         sealed = snapshots.seal_snapshot(keys, book, snapshots.encode(snapshot))
         head = ("head", snapshot.head, "sequence", snapshot.sequence, "trimmed", snapshot.sequence)

@@ -41,6 +41,10 @@ _decode_outcome = msgspec.msgpack.Decoder(Outcome).decode
 
 
 def fingerprint(command: pb.Command) -> bytes:
+    if command.buy_in.pool_id:
+        # The table and the seat were the service's choice, and no part of the request.
+        asked = pb.BuyIn(pool_id=command.buy_in.pool_id, amount=command.buy_in.amount)
+        command = pb.Command(buy_in=asked)
     return hashlib.sha256(command.SerializeToString(deterministic=True)).digest()[:16]
 
 

@@ -114,7 +114,7 @@ class Store:
     async def _call_each(
         self, function: str, keys: dict[T, list[str]], *args: str | bytes | int
     ) -> dict[T, Any]:
-        groups = [[each] for each in keys] if self.router.clustered else [list(keys)]
+        groups = [[each] for each in keys] if self.router.clustered or not keys else [list(keys)]
         calls = [
             self.call(function, [key for each in group for key in keys[each]], len(group), *args)
             for group in groups
@@ -186,10 +186,10 @@ class Store:
     async def head(self, book: str) -> bytes:
         return await self._field(book, "head") or b""
 
-    def heads(self, books: Iterable[str]) -> Awaitable[dict[str, bytes | None]]:
-        """Of those that can be read."""
+    def fields(self, books: Iterable[str], *names: str) -> Awaitable[dict[str, list[bytes | None]]]:
+        """Of those books that can be read."""
         keys = {book: [keyspace.book_key(self.shard_of(book), book)] for book in books}
-        return self._call_each("read", keys, "HGET", "head")
+        return self._call_each("read", keys, "HMGET", *names)
 
     async def sequence(self, book: str) -> int:
         """Zero if the book has retired, as if it had never been."""
@@ -241,34 +241,21 @@ class Store:
         first = await self._range(book, "-", "+", 1)
         return len(_sound(first)) < len(first)
 
-    async def books(self, index: str, after: str, most: int, *, whole: bool = True) -> list[str]:
+    async def books(self, index: str, after: str, most: int, *, whole: bool = True, before: str = "") -> list[str]:
         """The next names in an index such as `keyspace.LOBBY`, in order across the shards.
 
         Unless it must be `whole`, shards that do not answer are left out.
         """
-        query = (f"({after}", "+", "BYLEX", "LIMIT", 0, most)
+        query = (f"({after}", f"({before}" if before else "+", "BYLEX", "LIMIT", 0, most)
         shards = await self.read_shards("ZRANGE", index, *query)
         if whole and len(shards) < self.shards:
             raise unavailable()
         return list(map(_text, itertools.islice(heapq.merge(*shards.values()), most)))
 
-    async def tagged(self, tag: str, most: int) -> tuple[list[str], int]:
-        """The first tables that have a tag, and how many do, in the shards that answer."""
-        span = (f"[{tag} ", f"({tag}!")
-
-        async def read(shard: int) -> tuple[list[bytes], int]:
-            key, send = keyspace.key(shard, keyspace.TAGS), self.router.send
-            found = await send("ZRANGE", key, *span, "BYLEX", "LIMIT", 0, most)
-            return found, await send("ZLEXCOUNT", key, *span) if len(found) == most else len(found)
-
-        shards = (await self.each_shard(read)).values()
-        first = itertools.islice(heapq.merge(*(found for found, _ in shards)), most)
-        return [_text(each).partition(" ")[2] for each in first], sum(n for _, n in shards)
-
-    def tag(self, book: str, head: bytes, tags: str) -> Awaitable[int]:
+    def tag(self, book: str, head: bytes, tags: str, summary: bytes = b"") -> Awaitable[int]:
         shard = self.shard_of(book)
         keys = [keyspace.book_key(shard, book), keyspace.key(shard, keyspace.TAGS)]
-        return self.call("tag", keys, book, head, tags)
+        return self.call("tag", keys, book, head, tags, summary)
 
     def get(self, key: str) -> Awaitable[bytes | None]:
         return self.router.send("GET", key)

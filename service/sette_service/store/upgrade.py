@@ -68,4 +68,4 @@ async def _tag(store: Store, keys: KeyRing, book: str) -> None:
         snapshot = snapshots.read(keys, book, sealed)
     except (BrokenSeal, Refusal):
         return  # Its next commit tags it.
-    await store.tag(book, snapshot.head, indexes.tags(snapshot))
+    await store.tag(book, snapshot.head, indexes.tags(snapshot), indexes.summary(snapshot))

@@ -29,6 +29,7 @@ Identify: TypeAlias = Callable[[str], Awaitable[Caller]]
 
 MAX_REQUEST_BYTES = 64 * 1024
 
+_SITTING = (pb.SitRequest, pb.QuickSeatRequest)
 # Every response that holds only an update has it under the same number.
 _as_update = proto_splice.field(pb.ActResponse.UPDATE_FIELD_NUMBER)
 
@@ -204,7 +205,7 @@ class Dispatcher:
             self._remember_people(caller, request)
 
     def _remember_people(self, caller: Caller, request: Message) -> None:
-        sitting = type(request) is pb.SitRequest
+        sitting = type(request) in _SITTING
         self.services.people.remember(
             caller.id, caller.subject, caller.label.name, caller.expires_s, again=sitting
         )

@@ -1,5 +1,6 @@
 """Keeping the tables that are watched on this worker current, whichever worker commits."""
 
+from sette_service.auth.tokens import Caller
 import asyncio
 from collections.abc import Callable
 
@@ -72,9 +73,9 @@ class WatchHub:
             del self._tables[channel]
             self._subscriber.want(channel, False)
 
-    async def first_cursor(self, watched: WatchedTable, after: int | None) -> int:
+    async def first_cursor(self, watched: WatchedTable, caller: Caller, after: int | None) -> int:
         await self._reload(watched)
-        updates.table_in(watched.book, watched.snapshot)
+        updates.table_for(caller, watched.book, watched.snapshot)
         head = watched.snapshot.sequence
         if after is not None and after > head:
             raise Refusal(pb.REASON_SEQUENCE_AHEAD, f"the table is at {head}, not {after}")
@@ -143,7 +144,7 @@ class WatchHub:
         tables, behind = list(self._tables.values()), []
         for start in range(0, len(tables), _POLLED_AT_ONCE):
             quiet = {t.book: t for t in tables[start : start + _POLLED_AT_ONCE] if t.poll()}
-            for book, head in (await self._store.heads(quiet) if quiet else {}).items():
+            for book, [head] in (await self._store.fields(quiet, "head")).items():
                 if head != quiet[book].snapshot.head:
                     behind.append(self._tasks.spawn(self._catch_up(quiet[book])))
         if behind:

@@ -35,6 +35,18 @@ def table_in(book: str, snapshot: Snapshot) -> Table:
     return snapshot.table
 
 
+def table_for(caller: Caller, book: str, snapshot: Snapshot) -> Table:
+    table = table_in(book, snapshot)
+    if not may_see(caller, table.config.pool.owner_id if table.config.pool else ""):
+        raise tables.unknown_table(book)
+    return table
+
+
+def may_see(caller: Caller, owner_id: str) -> bool:
+    """To the other players, a solo table does not exist."""
+    return caller.role != pb.ROLE_PLAYER or owner_id in ("", caller.id)
+
+
 def public_view(book: str, snapshot: Snapshot, now_ms: int) -> pb.TableView:
     return views.table_view(table_in(book, snapshot), snapshot.sequence, now_ms, snapshot.labels)
 
@@ -87,7 +99,7 @@ def _for_caller(
     changes: Iterable[bytes],
     now_ms: int,
 ) -> bytes:
-    table = table_in(book, snapshot)
+    table = table_for(caller, book, snapshot)
     kept, seat = views_of(book), table.seat_of(player_id_of(caller))
     update = encode_update(sequence, changes, encode_view(kept, book, snapshot), now_ms)
     return update + _as_seat(kept.own(table, seat)) if seat else update

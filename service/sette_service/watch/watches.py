@@ -196,7 +196,7 @@ class Watches:
         watch.group = self._groups[book]
         watch.group.watches.append(watch)
         after = request.after_sequence if request.HasField("after_sequence") else None
-        watch.cursor = await self._hub.first_cursor(watch.group.table, after)
+        watch.cursor = await self._hub.first_cursor(watch.group.table, caller, after)
         watch.rewinds = watch.group.table.rewinds
 
     def _check_tokens(self, book: str) -> None:

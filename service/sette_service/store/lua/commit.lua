@@ -36,7 +36,7 @@ end
 local function commit(keys, first_key, last_key, now, expiry_ms,
   name, expected_head, stamp_ms, exposure, request_id, outcome, record, head, checksum, sequence,
   snapshot, wake_ms, new_tags, permanent_id, is_permanent, not_before_ms, looked_up, archived_head,
-  repairs, listing, is_retirable, round, round_ms, seat, draw, side_record)
+  repairs, listing, is_retirable, round, round_ms, seat, draw, side_record, summary)
   local book, chain, requests, expiries, wakes, backlog, tags, filter, books, lobby, rounds,
     side_records, retiring = unpack(keys, first_key, last_key)
 
@@ -111,6 +111,9 @@ local function commit(keys, first_key, last_key, now, expiry_ms,
     if new_tags ~= (old_tags or '') then
       retag(book, tags, name, old_tags, new_tags)
     end
+    if is_set(summary) then
+      redis.call('HSET', book, 'summary', summary)
+    end
     if exposure == '' then
       redis.call('HSET', requests, 'controls', head)
     end
@@ -150,13 +153,19 @@ register('commit', function(keys, args)
   return replies
 end)
 
--- Tags a book outside a commit, unless one has come since it was read.
+-- Tags and summarises a book outside a commit, unless one has come since it was read.
 register('tag', function(keys, args)
   local book, tags = unpack(keys)
-  local name, expected_head, new_tags = unpack(args)
+  local name, expected_head, new_tags, summary = unpack(args)
   local head, old_tags = unpack(redis.call('HMGET', book, 'head', 'tags'))
-  if (head or '') == expected_head and new_tags ~= (old_tags or '') then
+  if (head or '') ~= expected_head then
+    return 1
+  end
+  if new_tags ~= (old_tags or '') then
     retag(book, tags, name, old_tags, new_tags)
+  end
+  if is_set(summary) then
+    redis.call('HSET', book, 'summary', summary)
   end
   return 1
 end, 'allow-oom')

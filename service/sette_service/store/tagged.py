@@ -1,0 +1,59 @@
+"""Finding tables by the tags of `indexes.py`, and reading their summaries. Nothing is decrypted."""
+
+import heapq
+import itertools
+from collections.abc import Sequence
+
+from google.protobuf.message import DecodeError
+
+from sette import v1 as pb
+from sette_service.store import keyspace
+from sette_service.store.router import unavailable
+from sette_service.store.store import Store
+
+# After every character that a tag can hold.
+_END = "~"
+
+
+async def books(
+    store: Store, tag: str, most: int, *, after: str = "", whole: bool = False
+) -> list[str]:
+    """In order of name. Unless it must be `whole`, shards that do not answer are left out."""
+    return await _first(store, f"({tag} {after}", f"({tag}!", most, whole=whole)
+
+
+async def books_under(store: Store, prefix: str, most: int) -> list[str]:
+    """Those with a tag that begins so, in order of that tag."""
+    return await _first(store, f"[{prefix}", f"({prefix}{_END}", most, whole=False)
+
+
+async def count(store: Store, tag: str) -> int:
+    return await _count(store, f"[{tag} ", f"({tag}!")
+
+
+async def count_under(store: Store, prefix: str) -> int:
+    return await _count(store, f"[{prefix}", f"({prefix}{_END}")
+
+
+async def summaries(store: Store, names: Sequence[str]) -> dict[str, pb.TableSummary]:
+    """Of those that have one which can be read, and are not quarantined."""
+    found = {}
+    for book, (summary, stopped) in (await store.fields(names, "summary", "quarantined")).items():
+        try:
+            if summary and stopped is None:
+                found[book] = pb.TableSummary.FromString(summary)
+        except DecodeError:
+            continue  # The end of its next round writes it anew.
+    return found
+
+
+async def _first(store: Store, low: str, high: str, most: int, *, whole: bool) -> list[str]:
+    shards = await store.read_shards("ZRANGE", keyspace.TAGS, low, high, "BYLEX", "LIMIT", 0, most)
+    if whole and len(shards) < store.shards:
+        raise unavailable()
+    members = itertools.islice(heapq.merge(*shards.values()), most)
+    return [member.decode(errors="replace").partition(" ")[2] for member in members]
+
+
+async def _count(store: Store, low: str, high: str) -> int:
+    return sum((await store.read_shards("ZLEXCOUNT", keyspace.TAGS, low, high)).values())
