@@ -72,7 +72,7 @@ groups:
   - name: sette-play
     rules:
       - alert: SettePlayHeld
-        expr: max by (kind) (sette_problem{kind=~"service_paused|tables_unfunded"}) == 1
+        expr: max by (kind) (sette_problem{kind=~"service_paused|tables_unfunded|house_wallet_empty"}) == 1
         for: 15m
         labels: {severity: ticket}
         annotations: {summary: "{{ $labels.kind }}: run sette status for what to do"}

@@ -1,5 +1,6 @@
 """What a release stored must open whole in every later one."""
 
+from sette_service.store import tagged
 import asyncio
 import shutil
 from pathlib import Path
@@ -61,7 +62,8 @@ async def test_an_old_redis_and_archive_play_on(sample, tmp_path):
             history = await anext(casino.operator.watch("live", after=0))
             assert [abs(hand.winnings) for hand in events([history], "hand_settled")] == [40]
             seated = services.keys.opaque_id("live-0")
-            assert await services.store.tagged(seated, 9) == (["table/live"], 1)
+            assert await tagged.books(services.store, seated, 9) == ["table/live"]
+            assert "live" in [t.table_id for t in (await casino.operator.list_lobby()).tables]
             await services.archiver.flush()
             while await services.retirer.retire_once(0):
                 pass

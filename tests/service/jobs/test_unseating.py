@@ -1,5 +1,6 @@
 """A barred player leaves their seats, and the others at the table cannot tell why."""
 
+from sette_service.store import tagged
 import uuid
 
 import pytest
@@ -71,7 +72,7 @@ async def test_an_exclusion_reads_only_the_tables_where_the_player_sits(bare, mo
         await exclude(casino, player)
         assert set(filter(names.is_table, read)) == set(map(names.table_book, seated))
         assert await casino.balance(player) == 5000
-        assert await services.store.tagged(services.keys.opaque_id(player.subject), 9) == ([], 0)
+        assert await tagged.books(services.store, services.keys.opaque_id(player.subject), 9) == []
 
 
 async def test_a_buy_in_that_was_on_its_way_goes_back(bare, monkeypatch):
