@@ -11,7 +11,10 @@ from sette_book.refusal import Refusal
 FIRST = chain.RULES_VERSION
 
 # By version: what a new table gets for the settings that its creator leaves out.
-TABLE_DEFAULTS: dict[int, pb.TableConfig] = {FIRST: pb.TableConfig()}
+TABLE_DEFAULTS: dict[int, pb.TableConfig] = {
+    FIRST: pb.TableConfig(),
+    2: pb.TableConfig(keep_playing=True),
+}
 
 
 def newest() -> int:

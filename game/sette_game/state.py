@@ -4,7 +4,7 @@ import functools
 
 from sette import v1 as pb
 from sette_book.names import HOUSE
-from sette_book.stored import Stored
+from sette_book.stored import Stored, StoredValue
 from sette_game.cards import HIDDEN, NAMES, Card
 from sette_game.config import Config
 from sette_ledger.accounts import Accounts
@@ -31,6 +31,14 @@ class Seat(Stored):
     leaving: bool = False
     # Suspended or excluded: it plays out its hands, stakes no more, and is then cashed out.
     barred: bool = False
+    # Left out of rounds, because no seat could fund the bank for it too.
+    waits_for_bank: bool = False
+    # In the queue to be dealt in; the lowest goes first.
+    place: int = 0
+    # Dealt rounds running in which it neither bet nor banked, if the table counts them.
+    idle_rounds: int = 0
+    # By the operator: it plays its hands as it likes, and is then cashed out.
+    unseated: bool = False
 
     @property
     def is_house(self) -> bool:
@@ -39,6 +47,16 @@ class Seat(Stored):
     @property
     def sitting_out(self) -> bool:
         return self.away_until_ms != 0
+
+    @property
+    def is_going(self) -> bool:
+        """Whether it is cashed out when the round ends."""
+        return self.leaving or self.barred or self.unseated
+
+
+class Departure(StoredValue, frozen=True):
+    stack: int
+    left_ms: int
 
 
 @functools.cache
@@ -89,6 +107,8 @@ class Round(Stored):
     timed_out: list[int] = []
     # The ids of players who passed and left.
     left: list[str] = []
+    # Seats that were taken after it began, if the table counts idle rounds.
+    arrived: list[int] = []
 
     @property
     def active_hand(self) -> Hand:
@@ -147,6 +167,14 @@ class Table(Stored, tag="table"):
     ask_ms: int = 0
     # The earliest start of the next round; zero without a minimum round time.
     next_round_ms: int = 0
+    # Once a banker has given the bank up: the only seats that may have it before the next deal.
+    heirs: list[int] = []
+    # By player id, oldest first: those who must bring their stack back if they return.
+    departed: dict[str, Departure] = {}
+    # What the settings become when the round ends.
+    next_config: Config | None = None
+    # At a pool's table: the record since which the house has needed a top-up; zero if it does not.
+    short_since: int = 0
 
     @property
     def held(self) -> bool:
@@ -165,12 +193,20 @@ class Table(Stored, tag="table"):
         return any(not seat.is_house for seat in self.seats.values())
 
     @property
+    def is_deserted(self) -> bool:
+        """Whether it is a pool's table that waits to close."""
+        return self.config.pool is not None and not self.has_players
+
+    @property
     def takes_cuts(self) -> bool:
         """Cuts close at the deal."""
         return self.round is None or self.phase == pb.PHASE_BETTING
 
     def stack(self, seat: int) -> int:
         return self.accounts.balances.get(stack_of(seat), 0)
+
+    def can_bet(self, seat: int) -> bool:
+        return self.stack(seat) >= self.config.min_bet
 
     def seat_of(self, player_id: str) -> Seat | None:
         for seat in self.seats.values():
@@ -179,8 +215,12 @@ class Table(Stored, tag="table"):
         return None
 
     def others(self, seat: int) -> list[int]:
-        """The other seats that are not sitting out, in playing order from this one's right."""
-        playing = [n for n, other in self.seats.items() if n != seat and not other.sitting_out]
+        """The other seats that are dealt in, in playing order from this one's right."""
+        playing = [
+            number
+            for number, other in self.seats.items()
+            if number != seat and not (other.away_until_ms or other.waits_for_bank)
+        ]
         return sorted(playing, key=lambda number: (number < seat, number))
 
     def has_hand(self, seat: int) -> bool:
@@ -193,5 +233,5 @@ class Table(Stored, tag="table"):
                 return [live.active_hand.seat]
             return live.unanswered if self.phase in _BETS else []
         if self.phase == pb.PHASE_STARTING and self.banker is not None:
-            return [self.banker]
+            return self.others(self.banker) if self.config.is_solo else [self.banker]
         return []

@@ -86,7 +86,19 @@ SHAPES = {
         1,
     )
 }
-SHAPES[2] = SHAPES[1]
+SHAPES[2] = (
+    SHAPES[1][0]
+    | {
+        "Table": 28,
+        "Config": 16,
+        "PoolTable": 4,
+        "Rules": 18,
+        "Seat": 11,
+        "Departure": 2,
+        "Round": 11,
+    },
+    2,
+)
 
 
 def test_a_new_setting_at_its_default_leaves_old_records_as_they_were():
@@ -94,7 +106,7 @@ def test_a_new_setting_at_its_default_leaves_old_records_as_they_were():
         open_cards: bool = False
 
     class LaterLimits(config.TimeLimits, frozen=True):
-        rejoin_ms: int = 60_000
+        think_ms: int = 60_000
 
     class LaterConfig(config.Config, frozen=True):
         solo: bool = False
