@@ -5,11 +5,11 @@ from collections.abc import Collection, Iterable
 
 from sette import v1 as pb
 from sette_book.refusal import Refusal
-from sette_game import bank, draws, flow, legal, play, seating
+from sette_game import bank, draws, flow, legal, play, pool_table, seating
 from sette_game.draws import TableStep
 from sette_game.legal import Amounts, Bar, Move
 from sette_game.rules import Rules
-from sette_game.state import TURNS, Seat, Table
+from sette_game.state import HOUSE_SEAT, TURNS, Seat, Table
 from sette_ledger.money import MAX_TABLE_AMOUNT, check_amount
 from sette_rng import MAX_CUT_BYTES
 
@@ -64,6 +64,8 @@ _SIT_OUT, _SIT_IN, _REFUSE, _WELCOME, _LEAVE = BARE_MOVES
 
 def act(table: Table, step: TableStep, action: pb.Action) -> None:
     step.require(pb.ROLE_PLAYER)
+    if table.config.pool:
+        pool_table.check_visible(table, step.record.actor.id)
     move = _read(action)
     if table.phase == pb.PHASE_CLOSED:
         raise Refusal(pb.REASON_TABLE_CLOSED, "the table is closed")
@@ -148,7 +150,8 @@ def _candidates(table: Table, seat: Seat) -> list[Move]:
     rules = table.config.rules
     moves: list[Move] = []
     if seat.number in table.awaited():
-        moves += _TURN_MOVES.get(table.phase) or _hand_moves(rules)
+        phase = pb.PHASE_BETTING if not table.round and table.config.is_solo else table.phase
+        moves += _TURN_MOVES.get(phase) or _hand_moves(rules)
     if seat.number == table.banker:
         if table.phase == pb.PHASE_BANKING and rules.banker_calls:
             hands = table.live.open_hands
@@ -230,6 +233,8 @@ def _play(table: Table, step: TableStep, seat: Seat, move: Move, amount: int) ->
         case pb.ACTION_KIND_START:
             flow.start_round(table, step, seat.number)
         case pb.ACTION_KIND_BET:
+            if not table.round:
+                flow.start_round(table, step, HOUSE_SEAT)
             play.bet(table, step, seat.number, amount)
         case pb.ACTION_KIND_PASS:
             play.pass_(table, step, seat.number)
@@ -258,9 +263,11 @@ def _arrange(table: Table, step: TableStep, seat: Seat, move: Move, amount: int)
         case pb.ACTION_KIND_SIT_OUT:
             seating.sit_out(table, step, seat)
         case pb.ACTION_KIND_SIT_IN:
-            seating.sit_in(step, seat)
+            seating.sit_in(table, step, seat)
         case pb.ACTION_KIND_REFUSE_BANK | pb.ACTION_KIND_WELCOME_BANK:
             seat.refuses_bank = not seat.refuses_bank
+            if not seat.refuses_bank:
+                seating.welcome_back(table, step, seat)
             seating.announce(step, seat)
         case pb.ACTION_KIND_LEAVE:
             seating.leave(table, step, seat)

@@ -7,23 +7,31 @@ from sette_game.draws import TableStep
 from sette_game.state import Hand, Offer, Table, stack_of
 
 
+def least_cover(table: Table) -> int:
+    return table.config.rules.top_multiple * table.config.min_bet
+
+
 def funds_needed(table: Table, seat: int) -> int:
     """Cover for the minimum bet of every other seat that plays."""
-    config = table.config
-    return config.rules.top_multiple * config.min_bet * len(table.others(seat))
+    return least_cover(table) * len(table.others(seat))
 
 
 def is_funded(table: Table, seat: int) -> bool:
     return table.stack(seat) >= funds_needed(table, seat)
 
 
-def is_willing(table: Table, seat: int) -> bool:
+def would_bank(table: Table, seat: int) -> bool:
     holder = table.seats.get(seat)
     return holder is not None and not (holder.sitting_out or holder.refuses_bank)
 
 
+def is_willing(table: Table, seat: int) -> bool:
+    return would_bank(table, seat) and not table.seats[seat].waits_for_bank
+
+
 def can_bank(table: Table, seat: int) -> bool:
-    return is_willing(table, seat) and is_funded(table, seat)
+    has_turn = not table.heirs or seat in table.heirs
+    return has_turn and is_willing(table, seat) and is_funded(table, seat)
 
 
 def eligible(table: Table) -> list[int]:
@@ -69,6 +77,8 @@ def sell(table: Table, step: Step, sale: Offer) -> None:
     end_offer(table, step, pb.OFFER_END_ACCEPTED)
     _move(table, step, sale.buyer, pb.BANK_CAUSE_SOLD)
     table.bank_just_sold = True
+    if table.heirs:
+        table.heirs = sorted({*table.heirs, sale.buyer})
 
 
 def end_offer(table: Table, step: Step, end: pb.OfferEnd.ValueType) -> None:

@@ -1,10 +1,11 @@
 """The order of play. After every command the table moves on until it must wait for someone."""
 
 from sette import v1 as pb
+from sette_book.names import HOUSE
 from sette_book.step import Step
-from sette_game import bank, draws, play, seating, stakes
+from sette_game import bank, changes, draws, legal, lineup, play, pool_table, seating, stakes
 from sette_game.draws import TableStep
-from sette_game.state import Hand, Round, Table
+from sette_game.state import HOUSE_SEAT, Hand, Round, Table, stack_of
 
 
 def advance(table: Table, step: TableStep) -> None:
@@ -24,6 +25,8 @@ def start_round(table: Table, step: Step, banker: int) -> None:
         table.next_round_ms = step.now_ms + table.config.min_round_ms
     step.emit(round_started=pb.RoundStarted(round=table.draw, banker=banker, seats=_stacks(table)))
     _wait(table, step, pb.PHASE_BETTING)
+    if table.config.keep_playing:
+        _pass_for_the_penniless(table, step)
 
 
 def limit_ms(table: Table) -> int:
@@ -32,6 +35,8 @@ def limit_ms(table: Table) -> int:
     match table.phase:
         case pb.PHASE_LOTS:
             return limits.cut_ms
+        case pb.PHASE_STARTING if table.config.is_solo:
+            return limits.away_ms
         case pb.PHASE_STARTING:
             return limits.cut_ms if table.config.house_banked else limits.start_ms
         case pb.PHASE_BETTING | pb.PHASE_STAKING:
@@ -42,7 +47,18 @@ def limit_ms(table: Table) -> int:
             return 0
         case pb.PHASE_RESTING:
             return table.config.min_round_ms
+    if table.is_deserted and not table.closing:
+        return min(limits.away_ms, pool_table.DESERTED_MS)
     return limits.away_ms if table.has_players else 0
+
+
+def _pass_for_the_penniless(table: Table, step: Step) -> None:
+    """It counts as a time-out, or a seat that was abandoned with nothing would never be freed."""
+    for number, seat in sorted(table.seats.items()):
+        if not (seat.sitting_out or table.can_bet(number)):
+            table.live.timed_out.append(number)
+            if not seat.waits_for_bank:
+                play.pass_(table, step, number)
 
 
 def _wait(table: Table, step: Step, phase: pb.Phase.ValueType) -> None:
@@ -67,11 +83,13 @@ def _play_on(table: Table, step: TableStep, live: Round) -> None:
             end_round(table, step, void=True)
             return
         play.deal(table, step)
-        table.bank_just_sold = False
+        table.bank_just_sold, table.heirs = False, []
         if table.config.rules.bet_after_card:
             live.unanswered = [hand.seat for hand in live.hands]
             _wait(table, step, pb.PHASE_STAKING)
     live.unanswered = [seat for seat in live.unanswered if not table.seats[seat].leaving]
+    if live.unanswered and table.config.keep_playing:
+        live.unanswered = [seat for seat in live.unanswered if legal.can_stake_more(table, seat)]
     if not live.unanswered:
         _take_turns(table, step, live)
 
@@ -85,10 +103,13 @@ def _take_turns(table: Table, step: TableStep, live: Round) -> None:
             if hand.finished or not live.open_hands:
                 break
         seat = table.seats[hand.seat]
-        if not (seat.leaving or seat.is_house):
+        if seat.leaving or seat.is_house:
+            play.play_out(table, step)
+        else:
             _keep_waiting(table, step, pb.PHASE_BANKING if banking else pb.PHASE_PLAYING)
-            return
-        play.play_out(table, step)
+            if not (table.config.keep_playing and legal.can_only_stand(table, seat)):
+                return
+            play.stand(step, hand)
         table.deadline_ms = 0
     for hand in live.open_hands:
         play.call(table, step, hand)
@@ -105,40 +126,58 @@ def end_round(table: Table, step: TableStep, *, void: bool) -> None:
     announce_end(table, step, void=void)
     table.round, table.deadline_ms = None, 0
     table.shown = [hand for hand in (*live.hands, live.banker_hand) if hand.cards]
+    if table.config.is_solo and any(seat.is_going for seat in table.seats.values()):
+        table.closing = True
     draws.end_draw(table, step)
-    for number, seat in sorted(table.seats.items()):
-        seating.release_top_up(table, step, number)
-        if seat.leaving:
-            seating.cash_out(table, step, seat, pb.LEAVE_CAUSE_ASKED)
-        elif seat.barred:
-            seating.cash_out(table, step, seat, pb.LEAVE_CAUSE_REMOVED)
-        elif number in live.players or number == live.banker:
-            if number in live.timed_out:
-                seating.count_timeout(table, step, seat)
-            else:
-                seat.timeouts = 0
+    if not live.hands:
+        lineup.make_way(table, live.players)
+    for _, seat in sorted(table.seats.items()):
+        seating.after_round(table, step, seat, live, void=void)
     if not (table.closing or void):
+        # So that a newcomer who has to wait does not cost the winner the bank.
+        lineup.arrange(table, step)
         bank.pass_to_winner(table, step, live.hands)
 
 
 def _between_rounds(table: Table, step: TableStep) -> None:
+    if table.next_config:
+        changes.take_effect(table, step, table.next_config)
     if table.closing:
         _close(table, step)
         return
-    if table.banker is not None and not bank.can_bank(table, table.banker):
-        bank.pass_on(table, step)
+    if table.departed:
+        seating.forget_departed(table, step.now_ms)
+    if table.config.pool:
+        seating.send_home(table, step, stack_of(HOUSE_SEAT), HOUSE, pool_table.surplus(table))
+        pool_table.note_shortage(table, step.record.sequence)
     banker = table.banker
-    if table.held:
-        phase = pb.PHASE_PAUSED
-    elif banker is None:
-        ready = any(table.others(seat) for seat in bank.eligible(table))
-        phase = pb.PHASE_LOTS if ready else pb.PHASE_WAITING
-    else:
-        ready = bank.is_funded(table, banker) and not table.seats[banker].sitting_out
-        phase = pb.PHASE_STARTING if ready and table.others(banker) else pb.PHASE_WAITING
-        if phase == pb.PHASE_STARTING and step.now_ms < table.next_round_ms:
-            phase = pb.PHASE_RESTING
-    _keep_waiting(table, step, phase)
+    if table.config.keep_playing and banker is not None and not bank.would_bank(table, banker):
+        lineup.give_up_bank(table)
+    lineup.arrange(table, step)
+    if banker is not None and not bank.can_bank(table, banker):
+        bank.pass_on(table, step)
+    _keep_waiting(table, step, _next_phase(table, step.now_ms))
+    if table.phase == pb.PHASE_WAITING:
+        # Nobody is being kept from playing.
+        table.heirs = []
+
+
+def _next_phase(table: Table, now_ms: int) -> pb.Phase.ValueType:
+    # A deserted table closes even in a pause, as nobody would tell it that the pause is over.
+    if table.held and not table.is_deserted:
+        return pb.PHASE_PAUSED
+    if (banker := table.banker) is None:
+        ready = any(_has_bettor(table, seat) for seat in bank.eligible(table))
+        return pb.PHASE_LOTS if ready else pb.PHASE_WAITING
+    ready = bank.is_funded(table, banker) and not table.seats[banker].sitting_out
+    if not (ready and _has_bettor(table, banker)):
+        return pb.PHASE_WAITING
+    return pb.PHASE_RESTING if now_ms < table.next_round_ms else pb.PHASE_STARTING
+
+
+def _has_bettor(table: Table, banker: int) -> bool:
+    others = table.others(banker)
+    return any(map(table.can_bet, others)) if table.config.keep_playing else bool(others)
 
 
 def _close(table: Table, step: TableStep) -> None:
@@ -146,7 +185,7 @@ def _close(table: Table, step: TableStep) -> None:
         draws.end_draw(table, step)
     for _, seat in sorted(table.seats.items()):
         seating.cash_out(table, step, seat, pb.LEAVE_CAUSE_TABLE_CLOSED)
-    table.banker = None
+    table.banker, table.heirs, table.departed, table.short_since = None, [], {}, 0
     step.emit(table_closed=pb.TableClosed())
     _wait(table, step, pb.PHASE_CLOSED)
 

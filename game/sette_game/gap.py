@@ -4,7 +4,7 @@ from collections import Counter
 
 from sette import v1 as pb
 from sette_book import names
-from sette_game import bank, config, draws, flow, seating, stakes
+from sette_game import bank, changes, config, draws, flow, seating, stakes
 from sette_game.draws import TableStep
 from sette_game.state import HOUSE_SEAT, RAKE, Table, pending_of, stack_of
 from sette_ledger import gap
@@ -31,7 +31,11 @@ def bridge(earlier: Table | None, later: Table, step: TableStep) -> Table:
     later.closing, later.commitment, later.deadline_ms = order.closing, b"", 0
     was_closed = earlier is not None and earlier.phase == pb.PHASE_CLOSED
     later.phase = pb.PHASE_CLOSED if was_closed else pb.PHASE_WAITING
+    # A top-up for the old shortage may be among what was lost.
+    later.short_since = 0
     gap.announce(step, _describe(earlier), _describe(later), gains)
+    if earlier and later.config != earlier.config:
+        changes.announce(step, later.config)
     for account, amount in sorted(balances.items()):
         gap.set_balance(accounts, step, account, amount)
     gap.supply_stages(accounts, step, _goes_home)
@@ -70,7 +74,8 @@ def _end_draw(table: Table, step: TableStep) -> None:
 def _check(earlier: Table | None, later: Table, order: pb.BridgeGap) -> None:
     """Only what play could have come to."""
     seats, settings = later.seats, later.config
-    if earlier and (settings != earlier.config or later.draw < earlier.draw):
+    is_same = not earlier or config.fixed_part(settings) == config.fixed_part(earlier.config)
+    if not is_same or (earlier and later.draw < earlier.draw):
         raise gap.malformed("it changes the table's settings, or goes back to an earlier draw")
     if earlier and earlier.closing and not order.closing:
         raise gap.malformed("it opens a closed table")
@@ -80,6 +85,9 @@ def _check(earlier: Table | None, later: Table, order: pb.BridgeGap) -> None:
     are_there = {*order.leaving, *order.removed, *{later.banker} - {None}} <= seats.keys()
     if not (is_once_each and are_there and all(0 <= n < settings.seats for n in seats)):
         raise gap.malformed("the table cannot have these seats")
+    owner_id = settings.pool.owner_id if settings.pool else ""
+    if owner_id and any(seat.player_id not in (owner_id, names.HOUSE) for seat in seats.values()):
+        raise gap.malformed("only its owner sits at a solo table")
     house = [number for number, seat in seats.items() if seat.is_house]
     wanted = [HOUSE_SEAT] if settings.house_banked else []
     if (seats or not order.closing) and (house != wanted or (house and later.banker != HOUSE_SEAT)):

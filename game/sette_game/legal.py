@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeAlias
 from sette import v1 as pb
 from sette_game import bank, hands, play
 from sette_game.cards import is_four, is_picture
-from sette_game.state import Hand, Seat, Table
+from sette_game.state import HOUSE_SEAT, Hand, Seat, Table
 
 
 class Move(NamedTuple):
@@ -53,6 +53,7 @@ _WRONG_PHASE = Bar(pb.REASON_WRONG_PHASE, "the table is not in the phase for thi
 _SITTING_OUT = Bar(pb.REASON_SITTING_OUT, "the seat is sitting out")
 _NO_CHANGE = Bar(pb.REASON_NO_CHANGE, "the seat is already in that state")
 _NO_SUCH_OFFER = Bar(pb.REASON_NO_SUCH_OFFER, "no such offer is open to this seat")
+_PAUSED = Bar(pb.REASON_PAUSED, "the table is paused")
 _MUST_DRAW = Bar(pb.REASON_MUST_DRAW, "the rules make this hand draw")
 _PACK_EMPTY = Bar(pb.REASON_PACK_EMPTY, "no card is left to deal")
 
@@ -63,8 +64,22 @@ def terms(table: Table, seat: Seat, move: Move) -> Terms:
     if seat.barred and _adds_risk(table, move):
         return Bar(pb.REASON_PLAYER_BARRED, "the player is suspended or excluded")
     if move.kind in _OF_THE_NEXT_ROUND and table.held:
-        return Bar(pb.REASON_PAUSED, "the table is paused")
+        return _PAUSED
     return _TERMS[move.kind](table, seat, move)
+
+
+def can_stake_more(table: Table, seat: int) -> bool:
+    """Of a seat that is to name its whole stake: whether it has more than one to choose from."""
+    found = _bet(table, table.seats[seat], Move(pb.ACTION_KIND_BET))
+    return isinstance(found, Amounts) and found.greatest > found.least
+
+
+def can_only_stand(table: Table, seat: Seat) -> bool:
+    """Of the seat whose turn it is. With no card to draw, a banker's call changes nothing."""
+    if play.has_card(table.live):
+        return False
+    split = _split(table, seat, Move(pb.ACTION_KIND_SPLIT))
+    return not (isinstance(split, Amounts) and split.least <= split.greatest)
 
 
 def _adds_risk(table: Table, move: Move) -> bool:
@@ -83,22 +98,43 @@ def _start(table: Table, seat: Seat, _: Move) -> Terms:
         return _SITTING_OUT
     if table.phase == pb.PHASE_STARTING:
         return None
-    if not bank.is_funded(table, seat.number):
-        needed = bank.funds_needed(table, seat.number)
-        return Bar(pb.REASON_BANK_UNFUNDED, f"the bank needs a stack of {needed}")
-    return _WRONG_PHASE
+    return _unfunded(table, seat.number) or _WRONG_PHASE
+
+
+def _unfunded(table: Table, banker: int) -> Bar | None:
+    if bank.is_funded(table, banker):
+        return None
+    needed = bank.funds_needed(table, banker)
+    return Bar(pb.REASON_BANK_UNFUNDED, f"the bank needs a stack of {needed}")
 
 
 def _bet(table: Table, seat: Seat, _: Move) -> Terms:
-    if bar := _turn(table, seat, pb.PHASE_BETTING, pb.PHASE_STAKING):
+    config, live = table.config, table.round
+    if live is None and config.is_solo:
+        bar = _solo_start(table, seat)
+    else:
+        bar = _turn(table, seat, pb.PHASE_BETTING, pb.PHASE_STAKING)
+    if bar:
         return bar
-    config = table.config
     if table.phase == pb.PHASE_STAKING:
         most = config.min_bet if seat.barred else config.max_bet
         return _stakes(table, seat, config.min_bet, most, staked=config.min_bet)
     most = config.min_bet if config.rules.bet_after_card else config.max_bet
-    reserved = config.min_bet * (len(table.live.unanswered) - 1)
+    reserved = config.min_bet * (len(live.unanswered) - 1) if live else 0
     return _stakes(table, seat, config.min_bet, most, reserved=reserved)
+
+
+def _solo_start(table: Table, seat: Seat) -> Bar | None:
+    """At a solo table, the bet starts the round."""
+    if table.held:
+        return _PAUSED
+    if seat.sitting_out:
+        return _SITTING_OUT
+    if table.phase == pb.PHASE_STARTING:
+        return None
+    if not table.can_bet(seat.number):
+        return Bar(pb.REASON_STACK_SHORT, f"the least bet is {table.config.min_bet}")
+    return _unfunded(table, HOUSE_SEAT) or _WRONG_PHASE
 
 
 def _pass(table: Table, seat: Seat, _: Move) -> Terms:
@@ -237,7 +273,8 @@ def _stakes(
     table: Table, seat: Seat, least: int, most: int, *, staked: int = 0, reserved: int = 0
 ) -> Amounts:
     """Whole stakes, of which `staked` is already down. The bank keeps cover for `reserved`."""
-    coverable = table.stack(table.live.banker) // table.config.rules.top_multiple - reserved
+    banker = table.round.banker if table.round else HOUSE_SEAT
+    coverable = table.stack(banker) // table.config.rules.top_multiple - reserved
     return Amounts(least, most, staked + table.stack(seat.number), staked + coverable)
 
 

@@ -42,9 +42,10 @@ def recover(table: Table, step: TableStep, order: pb.Recover) -> None:
     # Before anyone is cashed out, or a cash-out that was already paid would be paid again.
     _repair(table, step, order)
     for _, seat in sorted(table.seats.items()):
-        if seat.leaving or seat.barred:
-            cause = pb.LEAVE_CAUSE_ASKED if seat.leaving else pb.LEAVE_CAUSE_REMOVED
-            seating.cash_out(table, step, seat, cause)
+        if seat.is_going:
+            seating.see_off(table, step, seat)
+    # A top-up for the old shortage may have been refused, or lost.
+    table.short_since = 0
 
 
 def _repair(table: Table, step: TableStep, order: pb.Recover) -> None:

@@ -3,9 +3,20 @@
 from sette import v1 as pb
 from sette_book import names
 from sette_book.refusal import Refusal
-from sette_game import actions, config, controls, draws, flow, gap, recovery, seating, timeouts
+from sette_game import (
+    actions,
+    config,
+    controls,
+    draws,
+    flow,
+    gap,
+    pool_table,
+    recovery,
+    seating,
+    timeouts,
+)
 from sette_game.draws import TableStep
-from sette_game.state import HOUSE_SEAT, Seat, Table
+from sette_game.state import HOUSE_SEAT, Departure, Seat, Table
 from sette_ledger import transfers
 from sette_ledger.accounts import TRANSIT, Accounts
 
@@ -39,7 +50,7 @@ def decide(table: Table | None, step: TableStep) -> Table:
 
 
 def unknown_table(book: str) -> Refusal:
-    return Refusal(pb.REASON_UNKNOWN_TABLE, f"there is no table {names.table_id_of(book)!a}")
+    return pool_table.no_such_table(names.table_id_of(book))
 
 
 def restore(book: str, carried: pb.Carried) -> Table:
@@ -49,10 +60,7 @@ def restore(book: str, carried: pb.Carried) -> Table:
         table_id,
         config.from_message(table_id, kept.config),
         Accounts.restore(kept.config.currency, carried),
-        seats={
-            s.seat: Seat(s.seat, s.player_id, s.away_until_ms, s.refuses_bank, s.timeouts)
-            for s in kept.seats
-        },
+        seats={seat.seat: _restore_seat(seat) for seat in kept.seats},
         banker=kept.banker if kept.HasField("banker") else None,
         draw=kept.draw,
         commitment=kept.commitment,
@@ -68,6 +76,9 @@ def restore(book: str, carried: pb.Carried) -> Table:
         memory_full=kept.memory_full,
         ask_ms=kept.ask_ms,
         next_round_ms=kept.next_round_ms,
+        heirs=list(kept.heirs),
+        departed={gone.player_id: Departure(gone.stack, gone.left_ms) for gone in kept.departed},
+        short_since=kept.short_since,
     )
 
 
@@ -75,11 +86,13 @@ def order_to_reach(table: Table) -> pb.BridgeGap:
     """The command that takes this book to this state across a gap, with any round void."""
     carried, seats = pb.Carried(), sorted(table.seats.items())
     _carry(table, carried)
+    if table.next_config:
+        carried.table.config.CopyFrom(config.to_message(table.next_config))
     return pb.BridgeGap(
         state=pb.Carried(balances=gap.holdings(table), table=carried.table),
         closing=table.closing,
         leaving=[number for number, seat in seats if seat.leaving],
-        removed=[number for number, seat in seats if seat.barred and not seat.leaving],
+        removed=[number for number, seat in seats if seat.is_going and not seat.leaving],
     )
 
 
@@ -102,6 +115,12 @@ def obey(table: Table, step: TableStep, command: pb.Command, *, heard: bool) -> 
             controls.set_pause(table, step, command.set_pause)
         case "void_round":
             controls.void_round(table, step, command.void_round)
+        case "change":
+            controls.change(table, step, command.change)
+        case "unseat":
+            controls.unseat(table, step, command.unseat)
+        case "withdraw_house":
+            controls.withdraw_house(table, step, command.withdraw_house)
         case "notice":
             controls.take_notice(table, step, command.notice, heard=heard)
         case "renew_draw":
@@ -114,6 +133,19 @@ def obey(table: Table, step: TableStep, command: pb.Command, *, heard: bool) -> 
             raise Refusal(pb.REASON_MALFORMED_REQUEST, "a table takes no such command")
 
 
+def _restore_seat(kept: pb.CarriedSeat) -> Seat:
+    return Seat(
+        kept.seat,
+        kept.player_id,
+        kept.away_until_ms,
+        kept.refuses_bank,
+        kept.timeouts,
+        waits_for_bank=kept.waits_for_bank,
+        place=kept.place,
+        idle_rounds=kept.idle_rounds,
+    )
+
+
 def _carry(table: Table, carried: pb.Carried) -> None:
     table.accounts.carry(carried)
     seats = [
@@ -123,6 +155,9 @@ def _carry(table: Table, carried: pb.Carried) -> None:
             away_until_ms=seat.away_until_ms,
             refuses_bank=seat.refuses_bank,
             timeouts=seat.timeouts,
+            waits_for_bank=seat.waits_for_bank,
+            place=seat.place,
+            idle_rounds=seat.idle_rounds,
         )
         for number, seat in sorted(table.seats.items())
     ]
@@ -144,12 +179,16 @@ def _carry(table: Table, carried: pb.Carried) -> None:
             memory_full=table.memory_full,
             ask_ms=table.ask_ms,
             next_round_ms=table.next_round_ms,
+            heirs=table.heirs,
+            short_since=table.short_since,
         )
     )
+    for player_id, gone in table.departed.items():
+        carried.table.departed.add(player_id=player_id, stack=gone.stack, left_ms=gone.left_ms)
 
 
 def _create(step: TableStep, asked: pb.TableConfig) -> Table:
-    step.require(pb.ROLE_OPERATOR)
+    step.require(pb.ROLE_SERVICE if asked.HasField("pool") else pb.ROLE_OPERATOR)
     table_id = names.table_id_of(step.record.book)
     settled = config.from_message(table_id, asked, step.defaults)
     table = Table(table_id, settled, Accounts(settled.currency), swept_ms=step.now_ms)
@@ -162,9 +201,9 @@ def _create(step: TableStep, asked: pb.TableConfig) -> Table:
 
 
 def _close(table: Table, step: TableStep) -> None:
-    step.require(pb.ROLE_OPERATOR)
+    controls.require_keeper(table, step)
     if table.closing:
         raise Refusal(pb.REASON_TABLE_CLOSED, "the table is closed already")
-    table.closing = True
+    table.closing, table.short_since = True, 0
     if table.round:
         step.emit(table_closed=pb.TableClosed(after_round=True))

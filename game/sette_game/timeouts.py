@@ -2,7 +2,7 @@
 
 from sette import v1 as pb
 from sette_book.refusal import Refusal
-from sette_game import bank, flow, play, seating
+from sette_game import bank, flow, lineup, play, seating
 from sette_game.draws import TableStep
 from sette_game.state import Seat, Table
 
@@ -29,7 +29,11 @@ def expire(table: Table, step: TableStep, *, heard: bool) -> None:
         raise Refusal(pb.REASON_NOT_DUE, "no deadline has passed")
     for seat in idle:
         seating.cash_out(table, step, seat, pb.LEAVE_CAUSE_AWAY)
-    if not passed or table.phase == pb.PHASE_RESTING:
+    # The last player at a pool's table takes its deadline with them.
+    if not (passed and table.deadline_ms) or table.phase == pb.PHASE_RESTING:
+        return
+    if table.is_deserted:
+        table.closing = True
         return
     late_ms = step.now_ms - table.deadline_ms
     if late_ms > OUTAGE_MS and not table.deadline_renewed:
@@ -59,16 +63,20 @@ def _expire_in_round(table: Table, step: TableStep) -> None:
 def _expire_between_rounds(table: Table, step: TableStep) -> None:
     if table.phase == pb.PHASE_LOTS:
         bank.draw_lots(table, step)
-    elif table.phase == pb.PHASE_WAITING or table.banker is None:
+    elif table.phase == pb.PHASE_WAITING or table.banker is None or table.config.is_solo:
         for _, seat in sorted(table.seats.items()):
-            if not seat.is_house:
+            has_own_clock = seat.sitting_out and table.config.keep_playing
+            if not (seat.is_house or has_own_clock):
                 seating.cash_out(table, step, seat, pb.LEAVE_CAUSE_AWAY)
     elif table.config.house_banked:
         flow.start_round(table, step, table.banker)
     else:
         step.emit(timed_out=pb.TimedOut(seats=[table.banker]))
         seating.count_timeout(table, step, table.seats[table.banker])
-        bank.pass_on(table, step)
+        if table.config.keep_playing:
+            lineup.give_up_bank(table)
+        else:
+            bank.pass_on(table, step)
 
 
 def _away(table: Table) -> list[Seat]:

@@ -141,13 +141,16 @@ def change_of(record: pb.Record) -> pb.Change:
 
 _public_of = operator.attrgetter("public")
 # All that the lasting pieces depend on, but for the labels.
-_basis = operator.attrgetter("table_id", "draw", "commitment", "banker", "offer", "seats", "config")
+_basis = operator.attrgetter(
+    "table_id", "draw", "commitment", "banker", "offer", "seats", "config", "next_config"
+)
 
 
 def _lasting_part(table: Table, labels: Mapping[str, Label]) -> pb.TableView:
     view = pb.TableView(
         table_id=table.table_id,
         config=config.to_message(table.config),
+        next_config=config.to_message(table.next_config) if table.next_config else None,
         round=table.draw,
         commitment=table.commitment,
         banker=table.banker,
@@ -163,7 +166,8 @@ def _lasting_part(table: Table, labels: Mapping[str, Label]) -> pb.TableView:
             house=seat.is_house,
             sitting_out=seat.sitting_out,
             refuses_bank=seat.refuses_bank,
-            leaving=seat.leaving,
+            leaving=seat.leaving or seat.unseated,
+            waits_for_bank=seat.waits_for_bank,
         )
     return view
 

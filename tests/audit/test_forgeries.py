@@ -5,6 +5,7 @@ import pytest
 import sette_rng
 from sette import v1 as pb
 from sette_audit.verdict import Failure
+from sette_engine import versions
 from tests.audit.trails import OPERATOR, SERVICE, TABLE, Casino, events, wallet
 
 
@@ -101,7 +102,7 @@ def without_reveal_or_state(record):
     [
         (setting("time_ms", 5), "time goes back"),
         (setting("format_version", 2), "the format version is unknown"),
-        (setting("rules_version", 2), "the rules version is unknown"),
+        (setting("rules_version", versions.newest() + 1), "the rules version is unknown"),
         (setting("actor.role", pb.ROLE_OPERATOR), "the rules refuse"),
         (setting("carried.balances.1.amount", 1), "carried.balances[1].amount differs"),
         (setting("carried.table.config.max_bet", 101), "carried.table.config.max_bet differs"),

@@ -30,6 +30,16 @@ WEIGHTS = {
     pb.ACTION_KIND_WELCOME_BANK: 2,
 }
 RARE_WEIGHT = 0.3
+CHANGES = {
+    "name": ["North", "South"],
+    "min_bet": [5, 10],
+    "max_bet": [10, 25, 100],
+    "max_bank_price": [0, 50],
+    "min_round_ms": [0, 4000],
+    "max_idle_rounds": [0, 2],
+    "rejoin_ms": [0, 20_000],
+    "time_limits": [{"away_ms": 9000}, {"start_ms": 5000}, {"start_ms": 60_000, "cut_ms": 500}],
+}
 ABSURD = (0, -1, 10**12 + 1, 2**63 - 1, -(2**63))
 
 
@@ -79,6 +89,16 @@ class Crowd:
         # Apart from the players' luck, so that each can be tuned alone.
         self.office = office = random.Random(f"office {seed}")
         config.min_round_ms = office.choice([0, 0, 4000])
+        config.keep_playing = seed % 5 != 4
+        config.max_idle_rounds = office.choice([0, 0, 2, 5])
+        config.rejoin_ms = office.choice([0, 20_000])
+        self.newcomers = [f"p{number}" for number in range(14)]
+        if seed % 10 in (1, 3):
+            config.pool.pool_id = "pool"
+            if seed % 10 == 3:
+                config.seats, config.house_banked, config.pool.owner_id = 2, True, "p0"
+                self.newcomers = ["p0"] * 13 + ["stranger"]
+            config.pool.house_stack = 300 * config.house_banked
         self.draw = tables.seeded_draw(random.Random(f"seeds {seed}"))
         self.table = tables.InformedTable(config, self.draw, on_record=self._keep)
         self.moves = list(every_move(config.seats))
@@ -123,17 +143,34 @@ class Crowd:
         if luck < 0.012:
             order = pb.VoidRound(round=state.draw - rng.choice([0, 0, 0, 1]), reason="test")
             return lambda table: table.submit(OPERATOR, pb.Command(void_round=order))
+        if luck > 0.97:
+            command = self._live_change()
+            return lambda table: table.submit(OPERATOR, command)
+        if state.short_since and luck > 0.6:
+            return lambda table: table.top_up(HOUSE, 100)
         if table.untold() and luck < 0.4:
             notice = pb.Notice(player_id=next(iter(table.barred), ""))
             return lambda table: table.submit(SERVICE, pb.Command(notice=notice))
         return None
+
+    def _live_change(self):
+        rng, luck = self.office, self.office.random()
+        if luck < 0.2:
+            order = pb.Unseat(player_id=rng.choice([*self.players(), HOUSE]), reason="test")
+            return pb.Command(unseat=order)
+        if luck < 0.5 and self.table.state.config.house_banked:
+            order = pb.WithdrawHouse(amount=rng.choice([5, 50, 300]), reason="test")
+            return pb.Command(withdraw_house=order)
+        field = rng.choice(list(CHANGES))
+        change = tables.change(**{field: rng.choice(CHANGES[field])})
+        return pb.Command(change=change)
 
     def _choose(self):
         rng, state, luck = self.rng, self.table.state, self.rng.random()
         players = self.players()
         money = rng.choice([5, 10, 25, 60, 300, 1000])
         if not players or luck < (0.3 if len(state.seats) < state.config.seats else 0.01):
-            newcomer, seat = f"p{rng.randrange(14)}", rng.choice([None, rng.randint(-1, 10)])
+            newcomer, seat = rng.choice(self.newcomers), rng.choice([None, rng.randint(-1, 10)])
             return lambda table: table.sit(newcomer, money, seat)
         player, luck = rng.choice(players), rng.random()
         if luck < 0.06:

@@ -54,6 +54,13 @@ def config(**fields):
     return pb.TableConfig(**{"currency": "EUR", "min_bet": 10, "max_bet": 100} | fields)
 
 
+def change(**fields):
+    """Of just these settings, even to zero."""
+    clocks = [f"time_limits.{name}" for name in fields.get("time_limits", ())]
+    named = [*(name for name in fields if name != "time_limits"), *clocks]
+    return pb.ChangeSettings(config=pb.TableConfig(**fields), fields=named, reason="test")
+
+
 def seeded_draw(rng):
     return Draw(b"", lambda: rng.randbytes(32))
 
@@ -79,6 +86,11 @@ def play(table, *steps):
 
 def events(record, kind):
     return [getattr(event, kind) for event in record.events if event.HasField(kind)]
+
+
+def kinds(table, seat):
+    listed = table.seat_view(f"player-{seat}").legal_actions
+    return {pb.ActionKind.Name(legal.action.kind).removeprefix("ACTION_KIND_") for legal in listed}
 
 
 def fork(table):

@@ -5,7 +5,7 @@ import pytest
 from sette import v1 as pb
 from sette_cli.lab.offline import OPERATOR, SERVICE
 from sette_game import timeouts
-from tests.game.tables import events, fork, laid_out, play, refused
+from tests.game.tables import events, fork, kinds, laid_out, play, refused
 
 PACK = "2d 3d 4d 7h 5s Ks"
 
@@ -26,11 +26,6 @@ def tell(table, player=""):
 def bar(table, seat):
     table.barred.add(f"player-{seat}")
     return tell(table, f"player-{seat}")
-
-
-def kinds(table, seat):
-    listed = table.seat_view(f"player-{seat}").legal_actions
-    return {pb.ActionKind.Name(legal.action.kind).removeprefix("ACTION_KIND_") for legal in listed}
 
 
 def dealt(**fields):

@@ -41,8 +41,8 @@ def test_a_reshuffle_follows_from_the_seed_and_replays():
     check_replay(records, seeds)
 
 
-def out_of_cards(pack, discards=""):
-    table = laid_out((1000, 1000), pack, rules={"exchange_four": True})
+def out_of_cards(pack, discards="", **fields):
+    table = laid_out((1000, 1000), pack, rules={"exchange_four": True}, **fields)
     play(table, "0 start", "1 bet 10")
     table.state.round.pack = []
     table.state.round.discards = [BY_NAME[name] for name in discards.split()]
@@ -51,11 +51,17 @@ def out_of_cards(pack, discards=""):
 
 
 def test_with_no_card_left_draws_are_refused_and_a_timed_out_banker_stands():
-    table = out_of_cards("4h As")
+    table = out_of_cards("4h As", keep_playing=False)
     for step in ("1 draw", "1 exchange"):
         with refused("PACK_EMPTY"):
             play(table, step)
     play(table, "1 stand", "timeout")
+    assert table.state.stack(1) == 1010
+
+
+def test_with_no_card_left_the_table_waits_for_nobody_to_stand():
+    table = out_of_cards("4h As", discards="Ac")
+    assert [stood.seat for stood in events(play(table, "1 draw"), "stood")] == [1, 0]
     assert table.state.stack(1) == 1010
 
 

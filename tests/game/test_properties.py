@@ -46,7 +46,8 @@ def test_the_runs_reach_the_rare_things():
     assert {event.seat_left.cause for event in happened} == set(pb.LeaveCause.values())
     settled = [hand for record in records for hand in events(record, "hand_settled")]
     assert {hand.result for hand in settled} == set(pb.Result.values()[1:])
-    controls = {"pause_table", "resume_table", "void_round"}
+    controls = {"pause_table", "resume_table", "void_round", "change_table"}
+    controls |= {"unseat_player", "withdraw_house"}
     assert {event.controlled.what for event in happened} == {"", *controls}
     for fact in ("service_paused", "memory_full", "barred"):
         assert any(getattr(record.facts, fact) for record in records)
@@ -283,7 +284,8 @@ def test_a_pause_begins_nothing_and_costs_nobody_anything(seed):
         if paused or record.facts.service_paused or record.facts.memory_full:
             assert not kinds & {"round_started", "lots_drawn", "bank_offered"}
             assert pb.LEAVE_CAUSE_AWAY not in [left.cause for left in events(record, "seat_left")]
-            if record.command.HasField("timeout") and not playing:
+            # But for a pool's table that nobody is at, which closes.
+            if record.command.HasField("timeout") and not playing and "table_closed" not in kinds:
                 assert kinds <= {"pause_changed", "transfer_sent"}
         playing = (playing or "round_started" in kinds) and "round_ended" not in kinds
 
@@ -305,7 +307,14 @@ def test_a_barred_player_stakes_nothing_more(seed):
 
 @pytest.mark.parametrize("seed", CASES)
 def test_rounds_start_no_closer_than_the_minimum_round_time(seed):
-    crowd = played(seed)
-    starts = [record.time_ms for record in crowd.records if events(record, "round_started")]
-    least_ms = crowd.table.state.config.min_round_ms
-    assert all(later - earlier >= least_ms for earlier, later in itertools.pairwise(starts))
+    started_ms = least_ms = 0
+    for record in played(seed).records:
+        for event in record.events:
+            if event.HasField("table_created"):
+                setting_ms = event.table_created.min_round_ms
+            elif event.HasField("settings_changed") and not event.settings_changed.after_round:
+                setting_ms = event.settings_changed.config.min_round_ms
+                least_ms = min(least_ms, setting_ms)
+            elif event.HasField("round_started"):
+                assert record.time_ms - started_ms >= least_ms
+                started_ms, least_ms = record.time_ms, setting_ms

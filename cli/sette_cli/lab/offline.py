@@ -49,7 +49,8 @@ class OfflineTable:
         self.snapshot = b""
         self.brought: Counter[str] = Counter()
         self.taken: Counter[str] = Counter()
-        self.submit(OPERATOR, pb.Command(create_table=config))
+        creator = SERVICE if config.HasField("pool") else OPERATOR
+        self.submit(creator, pb.Command(create_table=config))
 
     @property
     def sequence(self) -> int:
@@ -111,7 +112,7 @@ class OfflineTable:
         self, kind: pb.TransferKind.ValueType, owner_id: str, amount: int, seat: int | None
     ) -> pb.Record:
         """A table records its refusal of a transfer; here that is raised as well."""
-        currency = self.state.config.currency
+        currency, pool = self.state.config.currency, self.state.config.pool
         transfer = pb.Transfer(
             transfer_id=f"offline-{self.sequence + 1}",
             kind=kind,
@@ -122,6 +123,7 @@ class OfflineTable:
             owner_id=owner_id,
             seat=seat,
             sent_ms=self.now_ms,
+            pool_id=pool.pool_id if pool and kind == pb.TRANSFER_KIND_BUY_IN else "",
         )
         record = self.submit(SERVICE, pb.Command(receive=transfer))
         outcome = record.events[0].transfer_received

@@ -25,6 +25,7 @@ _DEFAULTS: dict[str, object] = {
     "min_bet": 10,
     "max_bet": 100,
     "house_banked": False,
+    "keep_playing": False,
     "banker": 0,
     "pack": "",
 }
@@ -103,8 +104,9 @@ def _read_config(fields: dict[str, object], seats: int) -> pb.TableConfig:
     asked = pb.TableConfig(currency="CHIPS", seats=seats, max_buy_in=MAX_TABLE_AMOUNT)
     with _within("rules"):
         asked.rules.CopyFrom(rules.from_options(_as(dict, fields["rules"])).message())
-    with _within("house_banked"):
-        asked.house_banked = _as(bool, fields["house_banked"])
+    for key in ("house_banked", "keep_playing"):
+        with _within(key):
+            setattr(asked, key, _as(bool, fields[key]))
     for key, least in (("min_bet", 1), ("max_bet", 1), ("max_bank_price", 0)):
         if key in fields:
             with _within(key):
