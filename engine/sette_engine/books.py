@@ -1,6 +1,5 @@
 """The kinds of book, and `decide`, which play and replay both run."""
 
-from sette_game.pool import Pool
 from typing import TypeAlias
 
 from sette import v1 as pb
@@ -10,6 +9,7 @@ from sette_book.step import Step
 from sette_engine import versions
 from sette_game import pool, table, timeouts
 from sette_game.draws import Draw, TableStep
+from sette_game.pool import Pool
 from sette_game.state import Table
 from sette_ledger import operator_log, standing, transfers, wallet
 from sette_ledger.operator_log import Log

@@ -40,7 +40,9 @@ class Pool(Stored, tag="pool"):
         return Accounts("")
 
     def message(self) -> pb.Pool:
-        return pb.Pool(**msgspec.structs.asdict(self) | {"config": configs.to_message(self.config)})
+        fields = msgspec.structs.asdict(self)
+        fields["config"] = configs.to_message(self.config)
+        return pb.Pool(**fields)
 
     def table_config(self, owner_id: str = "") -> Config:
         place = PoolTable(self.pool_id, self.version, self.house_stack, owner_id)
@@ -53,7 +55,8 @@ class Pool(Stored, tag="pool"):
 def restore(carried: pb.Carried) -> Pool:
     kept = carried.pool
     fields = {name: getattr(kept, name) for name in Pool.__struct_fields__}
-    return Pool(**fields | {"config": configs.from_message(kept.pool_id, kept.config)})
+    fields["config"] = configs.from_message(kept.pool_id, kept.config)
+    return Pool(**fields)
 
 
 def decide(pool: Pool | None, step: Step, defaults: pb.TableConfig) -> Pool:
@@ -128,7 +131,8 @@ def _obey(pool: Pool, step: Step, command: pb.Command) -> Pool:
             raise Refusal(pb.REASON_POOL_EXISTS, f"pool {pool.pool_id!a} exists")
         case "change":
             after = changed(pool, command.change)
-            _next_version(after, step, "change_pool", command.change.reason, *_change(pool, after))
+            was, now = configs.describe_change(pool.table_config(), after.table_config())
+            _next_version(after, step, "change_pool", command.change.reason, was, now)
             return after
         case "close_pool":
             _next_version(pool, step, "close_pool", command.close_pool.reason, "open", "closed")
@@ -156,14 +160,6 @@ def _next_version(pool: Pool, step: Step, what: str, reason: str, before: str, a
     pool.version, pool.changed_ms = pool.version + 1, step.now_ms
 
 
-def _change(before: Pool, after: Pool) -> tuple[str, str]:
-    pairs = [configs.describe_change(before.config, after.config)] * (before.config != after.config)
-    if before.house_stack != after.house_stack:
-        pairs.append((f"house_stack {before.house_stack}", f"house_stack {after.house_stack}"))
-    was, now = (", ".join(pair[side] for pair in pairs) or "so" for side in (0, 1))
-    return was, now
-
-
 def _house_stack(config: Config, asked: int) -> int:
     if not config.house_banked:
         if asked:
@@ -171,7 +167,9 @@ def _house_stack(config: Config, asked: int) -> int:
         return 0
     if not asked:
         return _cover(config, _USUAL_COVER)
-    if check_amount("house_stack", asked, MAX_TABLE_AMOUNT) < (least := _cover(config, _LEAST_COVER)):
+    if check_amount("house_stack", asked, MAX_TABLE_AMOUNT) < (
+        least := _cover(config, _LEAST_COVER)
+    ):
         raise _invalid(f"house_stack {asked} is under the {least} that the greatest bets need")
     return asked
 
@@ -186,7 +184,9 @@ def _describe(pool: Pool | None) -> str:
         return "closed" if pool else "no pool"
     config = pool.config
     kind = "solo" if pool.solo else "house-banked" if config.house_banked else "player-banked"
-    return f"{kind} {config.rules.preset}, bets {config.min_bet} to {config.max_bet} {config.currency}"
+    return (
+        f"{kind} {config.rules.preset}, bets {config.min_bet} to {config.max_bet} {config.currency}"
+    )
 
 
 def _invalid(detail: str) -> Refusal:

@@ -1,7 +1,5 @@
 """A worker's parts, wired together. Nothing here knows how calls arrive."""
 
-from sette_service.jobs.pools import Pools
-from sette_service.jobs.seat_finder import SeatFinder
 from collections.abc import Awaitable, Callable
 
 from sette_book.keys import KeyRing
@@ -18,7 +16,9 @@ from sette_service.commit.submit import Books
 from sette_service.jobs.control_broadcast import ControlBroadcast
 from sette_service.jobs.house_edge import HouseEdgeCheck
 from sette_service.jobs.memory_watch import MemoryWatch
+from sette_service.jobs.pools import Pools
 from sette_service.jobs.rollback_guard import RollbackGuard
+from sette_service.jobs.seat_finder import SeatFinder
 from sette_service.jobs.timers import Timers
 from sette_service.jobs.transfers import Relay
 from sette_service.jobs.unseating import Unseating

@@ -1,6 +1,5 @@
 """What a release stored must open whole in every later one."""
 
-from sette_service.store import tagged
 import asyncio
 import shutil
 from pathlib import Path
@@ -14,6 +13,7 @@ from sette_audit import checkpoint
 from sette_audit.verify import verify
 from sette_cli.local.stack import Stack
 from sette_service.auth import keyfiles
+from sette_service.store import tagged
 from tests.formats.sample import SHARDS, Commands
 from tests.service.casino import events, inside, refused
 

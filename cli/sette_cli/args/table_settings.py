@@ -1,21 +1,19 @@
 """The options that set a table up or change it, which tables and pools share."""
 
 import copy
-from typing import get_args
-from google.protobuf.message import Message
-from sette_client import Client, SetteError
-from sette_cli.output import plain, stderr
 import functools
 import inspect
 from collections.abc import Callable, Coroutine
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args
 
 import typer
+from google.protobuf.message import Message
 
 from sette import v1 as pb
 from sette_cli.args import game_options
 from sette_cli.args.operating import Reason, amount_option, currency_code, text
-from sette_cli.output import UnusableInput
+from sette_cli.output import UnusableInput, plain, stderr
+from sette_client import Client, SetteError
 from sette_game.config import MAX_LIMIT_MS, MAX_SEATS, MIN_SEATS, TimeLimits
 
 Command = Callable[..., Coroutine[Any, Any, None]]
@@ -35,7 +33,12 @@ _USUAL = TimeLimits()
 def _time(about: str, usual: object) -> Any:
     panel = "Time limits, in milliseconds"
     return typer.Option(
-        metavar="MS", min=0, max=MAX_LIMIT_MS, help=about, rich_help_panel=panel, show_default=str(usual)
+        metavar="MS",
+        min=0,
+        max=MAX_LIMIT_MS,
+        help=about,
+        rich_help_panel=panel,
+        show_default=str(usual),
     )
 
 
@@ -88,7 +91,9 @@ def _changeable(
     start_ms: Annotated[
         int | None, _time("Give the banker this long to start a round.", _USUAL.start_ms)
     ] = None,
-    bet_ms: Annotated[int | None, _time("Give the players this long to bet.", _USUAL.bet_ms)] = None,
+    bet_ms: Annotated[
+        int | None, _time("Give the players this long to bet.", _USUAL.bet_ms)
+    ] = None,
     turn_ms: Annotated[
         int | None, _time("Give a player this long for each decision.", _USUAL.turn_ms)
     ] = None,

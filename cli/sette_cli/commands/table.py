@@ -1,21 +1,18 @@
 """`sette table`: opening, reading and controlling tables."""
 
-from sette_cli.args import table_settings
-from sette_cli.args.operating import Who
-from sette_book.names import is_opaque_id
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from sette import v1 as pb
-from sette_cli.args import game_options, operating
-from sette_cli.args.operating import Amount, Reason, amount_option, currency_code, text
+from sette_book.names import is_opaque_id
+from sette_cli.args import operating, table_settings
+from sette_cli.args.operating import Amount, Reason, Who, currency_code, text
 from sette_cli.args.remote import connected
 from sette_cli.output import JsonOption, UnusableInput, print_json
 from sette_cli.render import answers
 from sette_cli.render.answers import answer
 from sette_client import Client, SetteError
-from sette_game.config import MAX_LIMIT_MS, MAX_SEATS, MIN_SEATS, TimeLimits
 
 app = operating.group("Open, list, change, fund, pause and close tables, and act on their play.")
 
@@ -112,7 +109,14 @@ async def list_(
     answers.print_rows(
         ("Table", "Name", "Rules", "Bets", "Seats", "State"),
         (
-            (t.table_id, t.config.name, t.config.rules.preset, answers.bets(t.config), _seats(t), _state(t))
+            (
+                t.table_id,
+                t.config.name,
+                t.config.rules.preset,
+                answers.bets(t.config),
+                _seats(t),
+                _state(t),
+            )
             for t in tables
         ),
         empty="No tables.",

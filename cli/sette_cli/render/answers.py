@@ -1,6 +1,5 @@
 """Printing the service's answers, as lines, as a table or as JSON."""
 
-from sette import v1 as pb
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -9,6 +8,7 @@ from google.protobuf.message import Message
 from rich import box
 from rich.table import Table
 
+from sette import v1 as pb
 from sette_cli.output import plain, print_json, stdout
 
 

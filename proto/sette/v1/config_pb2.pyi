@@ -18,7 +18,9 @@ DESCRIPTOR: _descriptor.FileDescriptor
 
 @_typing.final
 class Rules(_message.Message):
-    """The rules of a table: a preset, and any options that override it. In answers, all are set."""
+    """The rules of a table: a preset, and any options that override it. In answers, all are set
+    unless they say otherwise.
+    """
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -37,8 +39,11 @@ class Rules(_message.Message):
     EXCHANGE_FOUR_FIELD_NUMBER: _builtins.int
     BANKER_STANDS_ON_FIELD_NUMBER: _builtins.int
     RAKE_BPS_FIELD_NUMBER: _builtins.int
+    OPEN_DEAL_FIELD_NUMBER: _builtins.int
+    MUST_DRAW_FIELD_NUMBER: _builtins.int
+    ROYAL_BONUS_FIELD_NUMBER: _builtins.int
     preset: _builtins.str
-    """`basic` (the default), `italian`, `spanish` or `brazilian`."""
+    """`basic` (the default), `italian`, `spanish`, `brazilian` or `casino`."""
     two_card_bonus: _builtins.bool
     """Whether 7½ in two cards outranks a longer one and is paid double."""
     wild: _builtins.str
@@ -58,7 +63,7 @@ class Rules(_message.Message):
     bank_passes_on: _builtins.str
     """Which winning 7½ takes the bank: `any`, `two_card`, `suited` or `never`."""
     ties: _builtins.str
-    """Who has equal hands: `banker` or `stand_off`."""
+    """Who has equal hands: `banker`, `stand_off` or `stand_off_except_5`."""
     banker_calls: _builtins.bool
     """Whether the banker may settle single hands before drawing on."""
     exchange_four: _builtins.bool
@@ -67,6 +72,16 @@ class Rules(_message.Message):
     """The total at which the house, or a banker out of time, stands: 0.5 to 7.5 in halves."""
     rake_bps: _builtins.int
     """The operator's share of each hand's winnings in hundredths of a percent: 0 to 1000."""
+    open_deal: _builtins.bool
+    """Whether every first card is dealt face up, the banker's too. Answers leave it out if false."""
+    must_draw: _builtins.bool
+    """Whether a player must draw below the banker's first card, on 5 against 5, and on a lone wild.
+    Answers leave it out if false.
+    """
+    royal_bonus: _builtins.bool
+    """Whether 7½ in two cards with the wild outranks every other and wins 3 to 2. Answers leave it
+    out if false.
+    """
     def __init__(
         self,
         *,
@@ -85,10 +100,13 @@ class Rules(_message.Message):
         exchange_four: _builtins.bool | None = ...,
         banker_stands_on: _builtins.float | None = ...,
         rake_bps: _builtins.int | None = ...,
+        open_deal: _builtins.bool | None = ...,
+        must_draw: _builtins.bool | None = ...,
+        royal_bonus: _builtins.bool | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_bank_passes_on", b"_bank_passes_on", "_bank_sale", b"_bank_sale", "_banker_calls", b"_banker_calls", "_banker_stands_on", b"_banker_stands_on", "_bet_after_card", b"_bet_after_card", "_exchange_four", b"_exchange_four", "_face_down", b"_face_down", "_pair_of_sevens", b"_pair_of_sevens", "_raise_on_draw", b"_raise_on_draw", "_rake_bps", b"_rake_bps", "_split", b"_split", "_ties", b"_ties", "_two_card_bonus", b"_two_card_bonus", "_wild", b"_wild", "bank_passes_on", b"bank_passes_on", "bank_sale", b"bank_sale", "banker_calls", b"banker_calls", "banker_stands_on", b"banker_stands_on", "bet_after_card", b"bet_after_card", "exchange_four", b"exchange_four", "face_down", b"face_down", "pair_of_sevens", b"pair_of_sevens", "raise_on_draw", b"raise_on_draw", "rake_bps", b"rake_bps", "split", b"split", "ties", b"ties", "two_card_bonus", b"two_card_bonus", "wild", b"wild"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_bank_passes_on", b"_bank_passes_on", "_bank_sale", b"_bank_sale", "_banker_calls", b"_banker_calls", "_banker_stands_on", b"_banker_stands_on", "_bet_after_card", b"_bet_after_card", "_exchange_four", b"_exchange_four", "_face_down", b"_face_down", "_must_draw", b"_must_draw", "_open_deal", b"_open_deal", "_pair_of_sevens", b"_pair_of_sevens", "_raise_on_draw", b"_raise_on_draw", "_rake_bps", b"_rake_bps", "_royal_bonus", b"_royal_bonus", "_split", b"_split", "_ties", b"_ties", "_two_card_bonus", b"_two_card_bonus", "_wild", b"_wild", "bank_passes_on", b"bank_passes_on", "bank_sale", b"bank_sale", "banker_calls", b"banker_calls", "banker_stands_on", b"banker_stands_on", "bet_after_card", b"bet_after_card", "exchange_four", b"exchange_four", "face_down", b"face_down", "must_draw", b"must_draw", "open_deal", b"open_deal", "pair_of_sevens", b"pair_of_sevens", "raise_on_draw", b"raise_on_draw", "rake_bps", b"rake_bps", "royal_bonus", b"royal_bonus", "split", b"split", "ties", b"ties", "two_card_bonus", b"two_card_bonus", "wild", b"wild"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_bank_passes_on", b"_bank_passes_on", "_bank_sale", b"_bank_sale", "_banker_calls", b"_banker_calls", "_banker_stands_on", b"_banker_stands_on", "_bet_after_card", b"_bet_after_card", "_exchange_four", b"_exchange_four", "_face_down", b"_face_down", "_pair_of_sevens", b"_pair_of_sevens", "_raise_on_draw", b"_raise_on_draw", "_rake_bps", b"_rake_bps", "_split", b"_split", "_ties", b"_ties", "_two_card_bonus", b"_two_card_bonus", "_wild", b"_wild", "bank_passes_on", b"bank_passes_on", "bank_sale", b"bank_sale", "banker_calls", b"banker_calls", "banker_stands_on", b"banker_stands_on", "bet_after_card", b"bet_after_card", "exchange_four", b"exchange_four", "face_down", b"face_down", "pair_of_sevens", b"pair_of_sevens", "preset", b"preset", "raise_on_draw", b"raise_on_draw", "rake_bps", b"rake_bps", "split", b"split", "ties", b"ties", "two_card_bonus", b"two_card_bonus", "wild", b"wild"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_bank_passes_on", b"_bank_passes_on", "_bank_sale", b"_bank_sale", "_banker_calls", b"_banker_calls", "_banker_stands_on", b"_banker_stands_on", "_bet_after_card", b"_bet_after_card", "_exchange_four", b"_exchange_four", "_face_down", b"_face_down", "_must_draw", b"_must_draw", "_open_deal", b"_open_deal", "_pair_of_sevens", b"_pair_of_sevens", "_raise_on_draw", b"_raise_on_draw", "_rake_bps", b"_rake_bps", "_royal_bonus", b"_royal_bonus", "_split", b"_split", "_ties", b"_ties", "_two_card_bonus", b"_two_card_bonus", "_wild", b"_wild", "bank_passes_on", b"bank_passes_on", "bank_sale", b"bank_sale", "banker_calls", b"banker_calls", "banker_stands_on", b"banker_stands_on", "bet_after_card", b"bet_after_card", "exchange_four", b"exchange_four", "face_down", b"face_down", "must_draw", b"must_draw", "open_deal", b"open_deal", "pair_of_sevens", b"pair_of_sevens", "preset", b"preset", "raise_on_draw", b"raise_on_draw", "rake_bps", b"rake_bps", "royal_bonus", b"royal_bonus", "split", b"split", "ties", b"ties", "two_card_bonus", b"two_card_bonus", "wild", b"wild"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__bank_passes_on: _TypeAlias = _typing.Literal["bank_passes_on"]  # noqa: Y015
     _WhichOneofArgType__bank_passes_on: _TypeAlias = _typing.Literal["_bank_passes_on", b"_bank_passes_on"]  # noqa: Y015
@@ -104,12 +122,18 @@ class Rules(_message.Message):
     _WhichOneofArgType__exchange_four: _TypeAlias = _typing.Literal["_exchange_four", b"_exchange_four"]  # noqa: Y015
     _WhichOneofReturnType__face_down: _TypeAlias = _typing.Literal["face_down"]  # noqa: Y015
     _WhichOneofArgType__face_down: _TypeAlias = _typing.Literal["_face_down", b"_face_down"]  # noqa: Y015
+    _WhichOneofReturnType__must_draw: _TypeAlias = _typing.Literal["must_draw"]  # noqa: Y015
+    _WhichOneofArgType__must_draw: _TypeAlias = _typing.Literal["_must_draw", b"_must_draw"]  # noqa: Y015
+    _WhichOneofReturnType__open_deal: _TypeAlias = _typing.Literal["open_deal"]  # noqa: Y015
+    _WhichOneofArgType__open_deal: _TypeAlias = _typing.Literal["_open_deal", b"_open_deal"]  # noqa: Y015
     _WhichOneofReturnType__pair_of_sevens: _TypeAlias = _typing.Literal["pair_of_sevens"]  # noqa: Y015
     _WhichOneofArgType__pair_of_sevens: _TypeAlias = _typing.Literal["_pair_of_sevens", b"_pair_of_sevens"]  # noqa: Y015
     _WhichOneofReturnType__raise_on_draw: _TypeAlias = _typing.Literal["raise_on_draw"]  # noqa: Y015
     _WhichOneofArgType__raise_on_draw: _TypeAlias = _typing.Literal["_raise_on_draw", b"_raise_on_draw"]  # noqa: Y015
     _WhichOneofReturnType__rake_bps: _TypeAlias = _typing.Literal["rake_bps"]  # noqa: Y015
     _WhichOneofArgType__rake_bps: _TypeAlias = _typing.Literal["_rake_bps", b"_rake_bps"]  # noqa: Y015
+    _WhichOneofReturnType__royal_bonus: _TypeAlias = _typing.Literal["royal_bonus"]  # noqa: Y015
+    _WhichOneofArgType__royal_bonus: _TypeAlias = _typing.Literal["_royal_bonus", b"_royal_bonus"]  # noqa: Y015
     _WhichOneofReturnType__split: _TypeAlias = _typing.Literal["split"]  # noqa: Y015
     _WhichOneofArgType__split: _TypeAlias = _typing.Literal["_split", b"_split"]  # noqa: Y015
     _WhichOneofReturnType__ties: _TypeAlias = _typing.Literal["ties"]  # noqa: Y015
@@ -133,11 +157,17 @@ class Rules(_message.Message):
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__face_down) -> _WhichOneofReturnType__face_down | None: ...
     @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__must_draw) -> _WhichOneofReturnType__must_draw | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__open_deal) -> _WhichOneofReturnType__open_deal | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__pair_of_sevens) -> _WhichOneofReturnType__pair_of_sevens | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__raise_on_draw) -> _WhichOneofReturnType__raise_on_draw | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__rake_bps) -> _WhichOneofReturnType__rake_bps | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__royal_bonus) -> _WhichOneofReturnType__royal_bonus | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__split) -> _WhichOneofReturnType__split | None: ...
     @_typing.overload
@@ -189,7 +219,7 @@ Global___TimeLimits: _TypeAlias = TimeLimits  # noqa: Y015
 
 @_typing.final
 class TableConfig(_message.Message):
-    """All that is fixed when a table is created. Amounts are minor units, at most 10^12."""
+    """A table's settings. Amounts are minor units, at most 10^12."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -205,6 +235,10 @@ class TableConfig(_message.Message):
     RULES_FIELD_NUMBER: _builtins.int
     HOUSE_BANKED_FIELD_NUMBER: _builtins.int
     MIN_ROUND_MS_FIELD_NUMBER: _builtins.int
+    MAX_IDLE_ROUNDS_FIELD_NUMBER: _builtins.int
+    REJOIN_MS_FIELD_NUMBER: _builtins.int
+    KEEP_PLAYING_FIELD_NUMBER: _builtins.int
+    POOL_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """Shown in the lobby; up to 80 characters. Default: the table's id."""
     currency: _builtins.str
@@ -225,6 +259,18 @@ class TableConfig(_message.Message):
     """Whether the house holds seat 0 and the bank for good."""
     min_round_ms: _builtins.int
     """The least time from the start of one round to the start of the next: up to a day. Default: none."""
+    max_idle_rounds: _builtins.int
+    """A seat that neither bets nor banks in this many dealt rounds is cashed out: up to 1,000. Zero is
+    off. Default: off, but 10 at a pool's shared tables.
+    """
+    rejoin_ms: _builtins.int
+    """A player who returns within this time must bring the stack that they left with, up to the
+    greatest buy-in: up to a day. Zero is off. Default: off, but 10 minutes at a pool's shared tables.
+    """
+    keep_playing: _builtins.bool
+    """Whether no one seat can hold the others up. It is true of every table but those that release
+    0.1.0 created.
+    """
     @_builtins.property
     def time_limits(self) -> Global___TimeLimits:
         """How long the table waits."""
@@ -232,6 +278,10 @@ class TableConfig(_message.Message):
     @_builtins.property
     def rules(self) -> Global___Rules:
         """What is played."""
+
+    @_builtins.property
+    def pool(self) -> Global___PoolTable:
+        """Set by the service, at a table that a pool opened."""
 
     def __init__(
         self,
@@ -248,13 +298,64 @@ class TableConfig(_message.Message):
         rules: Global___Rules | None = ...,
         house_banked: _builtins.bool = ...,
         min_round_ms: _builtins.int = ...,
+        max_idle_rounds: _builtins.int | None = ...,
+        rejoin_ms: _builtins.int | None = ...,
+        keep_playing: _builtins.bool | None = ...,
+        pool: Global___PoolTable | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_max_bank_price", b"_max_bank_price", "max_bank_price", b"max_bank_price", "rules", b"rules", "time_limits", b"time_limits"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_keep_playing", b"_keep_playing", "_max_bank_price", b"_max_bank_price", "_max_idle_rounds", b"_max_idle_rounds", "_rejoin_ms", b"_rejoin_ms", "keep_playing", b"keep_playing", "max_bank_price", b"max_bank_price", "max_idle_rounds", b"max_idle_rounds", "pool", b"pool", "rejoin_ms", b"rejoin_ms", "rules", b"rules", "time_limits", b"time_limits"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_max_bank_price", b"_max_bank_price", "currency", b"currency", "house_banked", b"house_banked", "max_bank_price", b"max_bank_price", "max_bet", b"max_bet", "max_buy_in", b"max_buy_in", "min_bet", b"min_bet", "min_buy_in", b"min_buy_in", "min_round_ms", b"min_round_ms", "name", b"name", "rules", b"rules", "seats", b"seats", "time_limits", b"time_limits"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_keep_playing", b"_keep_playing", "_max_bank_price", b"_max_bank_price", "_max_idle_rounds", b"_max_idle_rounds", "_rejoin_ms", b"_rejoin_ms", "currency", b"currency", "house_banked", b"house_banked", "keep_playing", b"keep_playing", "max_bank_price", b"max_bank_price", "max_bet", b"max_bet", "max_buy_in", b"max_buy_in", "max_idle_rounds", b"max_idle_rounds", "min_bet", b"min_bet", "min_buy_in", b"min_buy_in", "min_round_ms", b"min_round_ms", "name", b"name", "pool", b"pool", "rejoin_ms", b"rejoin_ms", "rules", b"rules", "seats", b"seats", "time_limits", b"time_limits"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__keep_playing: _TypeAlias = _typing.Literal["keep_playing"]  # noqa: Y015
+    _WhichOneofArgType__keep_playing: _TypeAlias = _typing.Literal["_keep_playing", b"_keep_playing"]  # noqa: Y015
     _WhichOneofReturnType__max_bank_price: _TypeAlias = _typing.Literal["max_bank_price"]  # noqa: Y015
     _WhichOneofArgType__max_bank_price: _TypeAlias = _typing.Literal["_max_bank_price", b"_max_bank_price"]  # noqa: Y015
+    _WhichOneofReturnType__max_idle_rounds: _TypeAlias = _typing.Literal["max_idle_rounds"]  # noqa: Y015
+    _WhichOneofArgType__max_idle_rounds: _TypeAlias = _typing.Literal["_max_idle_rounds", b"_max_idle_rounds"]  # noqa: Y015
+    _WhichOneofReturnType__rejoin_ms: _TypeAlias = _typing.Literal["rejoin_ms"]  # noqa: Y015
+    _WhichOneofArgType__rejoin_ms: _TypeAlias = _typing.Literal["_rejoin_ms", b"_rejoin_ms"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__keep_playing) -> _WhichOneofReturnType__keep_playing | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__max_bank_price) -> _WhichOneofReturnType__max_bank_price | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__max_idle_rounds) -> _WhichOneofReturnType__max_idle_rounds | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__rejoin_ms) -> _WhichOneofReturnType__rejoin_ms | None: ...
 
 Global___TableConfig: _TypeAlias = TableConfig  # noqa: Y015
+
+@_typing.final
+class PoolTable(_message.Message):
+    """What ties a table to its pool."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    POOL_ID_FIELD_NUMBER: _builtins.int
+    VERSION_FIELD_NUMBER: _builtins.int
+    HOUSE_STACK_FIELD_NUMBER: _builtins.int
+    OWNER_ID_FIELD_NUMBER: _builtins.int
+    pool_id: _builtins.str
+    """The pool."""
+    version: _builtins.int
+    """The version of the pool's settings that the table has."""
+    house_stack: _builtins.int
+    """What the house keeps at the table; zero if the players bank."""
+    owner_id: _builtins.str
+    """At a solo table, the opaque id of the one player who may see it and sit there."""
+    def __init__(
+        self,
+        *,
+        pool_id: _builtins.str = ...,
+        version: _builtins.int = ...,
+        house_stack: _builtins.int = ...,
+        owner_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["house_stack", b"house_stack", "owner_id", b"owner_id", "pool_id", b"pool_id", "version", b"version"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___PoolTable: _TypeAlias = PoolTable  # noqa: Y015

@@ -157,7 +157,8 @@ class Controlled(_message.Message):
     """`pause_table`, `resume_table`, `void_round`, `pause_service`, `resume_service`, `adjust_wallet`,
     `reverse_deposit`, `suspend_player`, `exclude_player`, `reinstate_player`, `set_limit`,
     `release_book`, `rotate_signing_key`, `rotate_sealing_key`, `recover`, `recover_table`,
-    `recover_book`, `accept_gap`, `freeze_wallet` or `unfreeze_wallet`.
+    `recover_book`, `accept_gap`, `freeze_wallet`, `unfreeze_wallet`, `change_table`,
+    `unseat_player` or `withdraw_house`.
     """
     reason: _builtins.str
     """Why, in the actor's words. It is text: never treat it as markup."""

@@ -38,7 +38,11 @@ class _LeaveCauseEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_LeaveCause
     LEAVE_CAUSE_TABLE_CLOSED: _LeaveCause.ValueType  # 3
     """The table closed."""
     LEAVE_CAUSE_REMOVED: _LeaveCause.ValueType  # 4
-    """The operator removed them. Since release 0.1.0 that shows as `ASKED`, to keep it private."""
+    """The operator unseated them. A suspension or an exclusion shows as `ASKED`, to keep it private,
+    except in the records of release 0.1.0.
+    """
+    LEAVE_CAUSE_IDLE: _LeaveCause.ValueType  # 5
+    """They neither bet nor banked for the table's `max_idle_rounds`."""
 
 class LeaveCause(_LeaveCause, metaclass=_LeaveCauseEnumTypeWrapper):
     """Why a player left."""
@@ -52,7 +56,11 @@ LEAVE_CAUSE_AWAY: LeaveCause.ValueType  # 2
 LEAVE_CAUSE_TABLE_CLOSED: LeaveCause.ValueType  # 3
 """The table closed."""
 LEAVE_CAUSE_REMOVED: LeaveCause.ValueType  # 4
-"""The operator removed them. Since release 0.1.0 that shows as `ASKED`, to keep it private."""
+"""The operator unseated them. A suspension or an exclusion shows as `ASKED`, to keep it private,
+except in the records of release 0.1.0.
+"""
+LEAVE_CAUSE_IDLE: LeaveCause.ValueType  # 5
+"""They neither bet nor banked for the table's `max_idle_rounds`."""
 Global___LeaveCause: _TypeAlias = LeaveCause  # noqa: Y015
 
 class _Result:
@@ -200,6 +208,8 @@ class Event(_message.Message):
     DRAW_ABANDONED_FIELD_NUMBER: _builtins.int
     SHORTFALL_FIELD_NUMBER: _builtins.int
     GAP_BRIDGED_FIELD_NUMBER: _builtins.int
+    WAITS_FOR_BANK_FIELD_NUMBER: _builtins.int
+    SETTINGS_CHANGED_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def deposited(self) -> _ledger_pb2.Payment:
         """The operator paid into a wallet."""
@@ -348,6 +358,14 @@ class Event(_message.Message):
     def gap_bridged(self) -> _recovery_pb2.GapBridged:
         """Records are lost, and the book goes on from the state in which they left it."""
 
+    @_builtins.property
+    def waits_for_bank(self) -> Global___WaitsForBank:
+        """A seat began or ceased to wait for a bank that can cover it."""
+
+    @_builtins.property
+    def settings_changed(self) -> Global___SettingsChanged:
+        """The table has new settings, or will when the round ends."""
+
     def __init__(
         self,
         *,
@@ -388,12 +406,14 @@ class Event(_message.Message):
         draw_abandoned: _recovery_pb2.DrawAbandoned | None = ...,
         shortfall: _recovery_pb2.Shortfall | None = ...,
         gap_bridged: _recovery_pb2.GapBridged | None = ...,
+        waits_for_bank: Global___WaitsForBank | None = ...,
+        settings_changed: Global___SettingsChanged | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["bank_moved", b"bank_moved", "bank_offered", b"bank_offered", "bet_placed", b"bet_placed", "card_dealt", b"card_dealt", "controlled", b"controlled", "cut_given", b"cut_given", "deadline_renewed", b"deadline_renewed", "deposited", b"deposited", "draw_abandoned", b"draw_abandoned", "draw_committed", b"draw_committed", "four_exchanged", b"four_exchanged", "gap_bridged", b"gap_bridged", "hand_settled", b"hand_settled", "hand_shown", b"hand_shown", "hand_split", b"hand_split", "kind", b"kind", "lots_drawn", b"lots_drawn", "offer_ended", b"offer_ended", "pack_reshuffled", b"pack_reshuffled", "passed", b"passed", "pause_changed", b"pause_changed", "round_ended", b"round_ended", "round_started", b"round_started", "seat_changed", b"seat_changed", "seat_left", b"seat_left", "seat_taken", b"seat_taken", "seed_revealed", b"seed_revealed", "shortfall", b"shortfall", "stake_raised", b"stake_raised", "stood", b"stood", "table_closed", b"table_closed", "table_created", b"table_created", "timed_out", b"timed_out", "topped_up", b"topped_up", "transfer_received", b"transfer_received", "transfer_resolved", b"transfer_resolved", "transfer_sent", b"transfer_sent", "withdrawn", b"withdrawn"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["bank_moved", b"bank_moved", "bank_offered", b"bank_offered", "bet_placed", b"bet_placed", "card_dealt", b"card_dealt", "controlled", b"controlled", "cut_given", b"cut_given", "deadline_renewed", b"deadline_renewed", "deposited", b"deposited", "draw_abandoned", b"draw_abandoned", "draw_committed", b"draw_committed", "four_exchanged", b"four_exchanged", "gap_bridged", b"gap_bridged", "hand_settled", b"hand_settled", "hand_shown", b"hand_shown", "hand_split", b"hand_split", "kind", b"kind", "lots_drawn", b"lots_drawn", "offer_ended", b"offer_ended", "pack_reshuffled", b"pack_reshuffled", "passed", b"passed", "pause_changed", b"pause_changed", "round_ended", b"round_ended", "round_started", b"round_started", "seat_changed", b"seat_changed", "seat_left", b"seat_left", "seat_taken", b"seat_taken", "seed_revealed", b"seed_revealed", "settings_changed", b"settings_changed", "shortfall", b"shortfall", "stake_raised", b"stake_raised", "stood", b"stood", "table_closed", b"table_closed", "table_created", b"table_created", "timed_out", b"timed_out", "topped_up", b"topped_up", "transfer_received", b"transfer_received", "transfer_resolved", b"transfer_resolved", "transfer_sent", b"transfer_sent", "waits_for_bank", b"waits_for_bank", "withdrawn", b"withdrawn"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["bank_moved", b"bank_moved", "bank_offered", b"bank_offered", "bet_placed", b"bet_placed", "card_dealt", b"card_dealt", "controlled", b"controlled", "cut_given", b"cut_given", "deadline_renewed", b"deadline_renewed", "deposited", b"deposited", "draw_abandoned", b"draw_abandoned", "draw_committed", b"draw_committed", "four_exchanged", b"four_exchanged", "gap_bridged", b"gap_bridged", "hand_settled", b"hand_settled", "hand_shown", b"hand_shown", "hand_split", b"hand_split", "kind", b"kind", "lots_drawn", b"lots_drawn", "offer_ended", b"offer_ended", "pack_reshuffled", b"pack_reshuffled", "passed", b"passed", "pause_changed", b"pause_changed", "round_ended", b"round_ended", "round_started", b"round_started", "seat_changed", b"seat_changed", "seat_left", b"seat_left", "seat_taken", b"seat_taken", "seed_revealed", b"seed_revealed", "shortfall", b"shortfall", "stake_raised", b"stake_raised", "stood", b"stood", "table_closed", b"table_closed", "table_created", b"table_created", "timed_out", b"timed_out", "topped_up", b"topped_up", "transfer_received", b"transfer_received", "transfer_resolved", b"transfer_resolved", "transfer_sent", b"transfer_sent", "withdrawn", b"withdrawn"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["bank_moved", b"bank_moved", "bank_offered", b"bank_offered", "bet_placed", b"bet_placed", "card_dealt", b"card_dealt", "controlled", b"controlled", "cut_given", b"cut_given", "deadline_renewed", b"deadline_renewed", "deposited", b"deposited", "draw_abandoned", b"draw_abandoned", "draw_committed", b"draw_committed", "four_exchanged", b"four_exchanged", "gap_bridged", b"gap_bridged", "hand_settled", b"hand_settled", "hand_shown", b"hand_shown", "hand_split", b"hand_split", "kind", b"kind", "lots_drawn", b"lots_drawn", "offer_ended", b"offer_ended", "pack_reshuffled", b"pack_reshuffled", "passed", b"passed", "pause_changed", b"pause_changed", "round_ended", b"round_ended", "round_started", b"round_started", "seat_changed", b"seat_changed", "seat_left", b"seat_left", "seat_taken", b"seat_taken", "seed_revealed", b"seed_revealed", "settings_changed", b"settings_changed", "shortfall", b"shortfall", "stake_raised", b"stake_raised", "stood", b"stood", "table_closed", b"table_closed", "table_created", b"table_created", "timed_out", b"timed_out", "topped_up", b"topped_up", "transfer_received", b"transfer_received", "transfer_resolved", b"transfer_resolved", "transfer_sent", b"transfer_sent", "waits_for_bank", b"waits_for_bank", "withdrawn", b"withdrawn"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["deposited", "withdrawn", "transfer_sent", "transfer_received", "transfer_resolved", "table_created", "table_closed", "draw_committed", "cut_given", "seed_revealed", "lots_drawn", "seat_taken", "topped_up", "seat_changed", "seat_left", "round_started", "bet_placed", "passed", "card_dealt", "hand_shown", "stake_raised", "hand_split", "four_exchanged", "stood", "pack_reshuffled", "hand_settled", "round_ended", "bank_moved", "bank_offered", "offer_ended", "timed_out", "deadline_renewed", "controlled", "pause_changed", "draw_abandoned", "shortfall", "gap_bridged"]  # noqa: Y015
+    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["deposited", "withdrawn", "transfer_sent", "transfer_received", "transfer_resolved", "table_created", "table_closed", "draw_committed", "cut_given", "seed_revealed", "lots_drawn", "seat_taken", "topped_up", "seat_changed", "seat_left", "round_started", "bet_placed", "passed", "card_dealt", "hand_shown", "stake_raised", "hand_split", "four_exchanged", "stood", "pack_reshuffled", "hand_settled", "round_ended", "bank_moved", "bank_offered", "offer_ended", "timed_out", "deadline_renewed", "controlled", "pause_changed", "draw_abandoned", "shortfall", "gap_bridged", "waits_for_bank", "settings_changed"]  # noqa: Y015
     _WhichOneofArgType_kind: _TypeAlias = _typing.Literal["kind", b"kind"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_kind) -> _WhichOneofReturnType_kind | None: ...
 
@@ -420,6 +440,34 @@ class TableClosed(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___TableClosed: _TypeAlias = TableClosed  # noqa: Y015
+
+@_typing.final
+class SettingsChanged(_message.Message):
+    """New limits, clocks or name."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CONFIG_FIELD_NUMBER: _builtins.int
+    AFTER_ROUND_FIELD_NUMBER: _builtins.int
+    after_round: _builtins.bool
+    """Whether a round must end first. A second event follows when it has."""
+    @_builtins.property
+    def config(self) -> _config_pb2.TableConfig:
+        """All the settings, after the change."""
+
+    def __init__(
+        self,
+        *,
+        config: _config_pb2.TableConfig | None = ...,
+        after_round: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["config", b"config"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["after_round", b"after_round", "config", b"config"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SettingsChanged: _TypeAlias = SettingsChanged  # noqa: Y015
 
 @_typing.final
 class DrawCommitted(_message.Message):
@@ -596,6 +644,36 @@ class SeatChanged(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___SeatChanged: _TypeAlias = SeatChanged  # noqa: Y015
+
+@_typing.final
+class WaitsForBank(_message.Message):
+    """A change in whether a seat is left out because no seat could fund the bank for it too."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SEAT_FIELD_NUMBER: _builtins.int
+    WAITING_FIELD_NUMBER: _builtins.int
+    BANK_NEEDS_FIELD_NUMBER: _builtins.int
+    seat: _builtins.int
+    """The seat."""
+    waiting: _builtins.bool
+    """False when it is dealt in again."""
+    bank_needs: _builtins.int
+    """While it waits: the stack that a banker needs for it to be dealt in."""
+    def __init__(
+        self,
+        *,
+        seat: _builtins.int = ...,
+        waiting: _builtins.bool = ...,
+        bank_needs: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["bank_needs", b"bank_needs", "seat", b"seat", "waiting", b"waiting"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___WaitsForBank: _TypeAlias = WaitsForBank  # noqa: Y015
 
 @_typing.final
 class SeatLeft(_message.Message):

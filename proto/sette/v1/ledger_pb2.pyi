@@ -210,6 +210,7 @@ class Transfer(_message.Message):
     SEAT_FIELD_NUMBER: _builtins.int
     SENT_MS_FIELD_NUMBER: _builtins.int
     REFERENCE_FIELD_NUMBER: _builtins.int
+    POOL_ID_FIELD_NUMBER: _builtins.int
     transfer_id: _builtins.str
     """Random, and never used again."""
     kind: Global___TransferKind.ValueType
@@ -230,6 +231,8 @@ class Transfer(_message.Message):
     """When it was sent, in milliseconds since 1970 UTC."""
     reference: _builtins.str
     """The operator's reference for an adjustment."""
+    pool_id: _builtins.str
+    """For a buy-in by `QuickSeat`: the pool. A pool's tables take no other."""
     def __init__(
         self,
         *,
@@ -243,10 +246,11 @@ class Transfer(_message.Message):
         seat: _builtins.int | None = ...,
         sent_ms: _builtins.int = ...,
         reference: _builtins.str = ...,
+        pool_id: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_seat", b"_seat", "seat", b"seat"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_seat", b"_seat", "amount", b"amount", "currency", b"currency", "destination", b"destination", "kind", b"kind", "owner_id", b"owner_id", "reference", b"reference", "seat", b"seat", "sent_ms", b"sent_ms", "source", b"source", "transfer_id", b"transfer_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_seat", b"_seat", "amount", b"amount", "currency", b"currency", "destination", b"destination", "kind", b"kind", "owner_id", b"owner_id", "pool_id", b"pool_id", "reference", b"reference", "seat", b"seat", "sent_ms", b"sent_ms", "source", b"source", "transfer_id", b"transfer_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__seat: _TypeAlias = _typing.Literal["seat"]  # noqa: Y015
     _WhichOneofArgType__seat: _TypeAlias = _typing.Literal["_seat", b"_seat"]  # noqa: Y015

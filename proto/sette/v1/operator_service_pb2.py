@@ -24,54 +24,87 @@ _sym_db = _symbol_database.Default()
 
 from sette.v1 import config_pb2 as sette_dot_v1_dot_config__pb2
 from sette.v1 import control_pb2 as sette_dot_v1_dot_control__pb2
+from sette.v1 import pool_pb2 as sette_dot_v1_dot_pool__pb2
 from sette.v1 import status_pb2 as sette_dot_v1_dot_status__pb2
 from sette.v1 import view_pb2 as sette_dot_v1_dot_view__pb2
 from sette.v1 import wallet_service_pb2 as sette_dot_v1_dot_wallet__service__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1fsette/v1/operator_service.proto\x12\x08sette.v1\x1a\x15sette/v1/config.proto\x1a\x16sette/v1/control.proto\x1a\x15sette/v1/status.proto\x1a\x13sette/v1/view.proto\x1a\x1dsette/v1/wallet_service.proto\"|\n\x12\x43reateTableRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12\x10\n\x08table_id\x18\x02 \x01(\t\x12%\n\x06\x63onfig\x18\x03 \x01(\x0b\x32\x15.sette.v1.TableConfig\x12\x19\n\x11\x61llow_player_edge\x18\x04 \x01(\x08\"9\n\x13\x43reateTableResponse\x12\"\n\x05table\x18\x01 \x01(\x0b\x32\x13.sette.v1.TableView\"9\n\x11\x43loseTableRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12\x10\n\x08table_id\x18\x02 \x01(\t\"8\n\x12\x43loseTableResponse\x12\"\n\x05table\x18\x01 \x01(\x0b\x32\x13.sette.v1.TableView\"Z\n\x10\x46undHouseRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12\x10\n\x08table_id\x18\x02 \x01(\t\x12\x0e\n\x06\x61mount\x18\x03 \x01(\x03\x12\x10\n\x08\x63urrency\x18\x04 \x01(\t\"7\n\x11\x46undHouseResponse\x12\"\n\x05table\x18\x01 \x01(\x0b\x32\x13.sette.v1.TableView\"\\\n\x14SetTablePauseRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12\x10\n\x08table_id\x18\x02 \x01(\t\x12\x0e\n\x06paused\x18\x03 \x01(\x08\x12\x0e\n\x06reason\x18\x04 \x01(\t\";\n\x15SetTablePauseResponse\x12\"\n\x05table\x18\x01 \x01(\x0b\x32\x13.sette.v1.TableView\"L\n\x16SetServicePauseRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12\x0e\n\x06paused\x18\x02 \x01(\x08\x12\x0e\n\x06reason\x18\x03 \x01(\t\")\n\x17SetServicePauseResponse\x12\x0e\n\x06paused\x18\x01 \x01(\x08\"[\n\x14VoidLiveRoundRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12\x10\n\x08table_id\x18\x02 \x01(\t\x12\r\n\x05round\x18\x03 \x01(\x04\x12\x0e\n\x06reason\x18\x04 \x01(\t\"]\n\x15VoidLiveRoundResponse\x12\"\n\x05table\x18\x01 \x01(\x0b\x32\x13.sette.v1.TableView\x12 \n\x06\x63hange\x18\x02 \x01(\x0b\x32\x10.sette.v1.Change\"\x9f\x01\n\x15RestrictPlayerRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12$\n\x06player\x18\x02 \x01(\x0b\x32\x14.sette.v1.PlayerName\x12*\n\x0brestriction\x18\x03 \x01(\x0e\x32\x15.sette.v1.Restriction\x12\x10\n\x08until_ms\x18\x04 \x01(\x03\x12\x0e\n\x06reason\x18\x05 \x01(\t\":\n\x16RestrictPlayerResponse\x12 \n\x06player\x18\x01 \x01(\x0b\x32\x10.sette.v1.Player\"F\n\x12ReleaseBookRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12\x0c\n\x04\x62ook\x18\x02 \x01(\t\x12\x0e\n\x06reason\x18\x03 \x01(\t\"\x15\n\x13ReleaseBookResponse\"\x90\x01\n\x16UnfreezeWalletsRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12&\n\x06wallet\x18\x02 \x01(\x0b\x32\x14.sette.v1.WalletNameH\x00\x12\r\n\x03\x61ll\x18\x03 \x01(\x08H\x00\x12\x0e\n\x06reason\x18\x04 \x01(\t\x12\x12\n\npage_token\x18\x05 \x01(\tB\x07\n\x05which\"J\n\x17UnfreezeWalletsResponse\x12\x16\n\x0eunfrozen_count\x18\x01 \x01(\r\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t2\xa7\x06\n\x0fOperatorService\x12J\n\x0b\x43reateTable\x12\x1c.sette.v1.CreateTableRequest\x1a\x1d.sette.v1.CreateTableResponse\x12G\n\nCloseTable\x12\x1b.sette.v1.CloseTableRequest\x1a\x1c.sette.v1.CloseTableResponse\x12\x44\n\tFundHouse\x12\x1a.sette.v1.FundHouseRequest\x1a\x1b.sette.v1.FundHouseResponse\x12P\n\rSetTablePause\x12\x1e.sette.v1.SetTablePauseRequest\x1a\x1f.sette.v1.SetTablePauseResponse\x12V\n\x0fSetServicePause\x12 .sette.v1.SetServicePauseRequest\x1a!.sette.v1.SetServicePauseResponse\x12P\n\rVoidLiveRound\x12\x1e.sette.v1.VoidLiveRoundRequest\x1a\x1f.sette.v1.VoidLiveRoundResponse\x12S\n\x0eRestrictPlayer\x12\x1f.sette.v1.RestrictPlayerRequest\x1a .sette.v1.RestrictPlayerResponse\x12J\n\x0bReleaseBook\x12\x1c.sette.v1.ReleaseBookRequest\x1a\x1d.sette.v1.ReleaseBookResponse\x12V\n\x0fUnfreezeWallets\x12 .sette.v1.UnfreezeWalletsRequest\x1a!.sette.v1.UnfreezeWalletsResponse\x12\x44\n\tGetStatus\x12\x1a.sette.v1.GetStatusRequest\x1a\x1b.sette.v1.GetStatusResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1fsette/v1/operator_service.proto\x12\x08sette.v1\x1a\x15sette/v1/config.proto\x1a\x16sette/v1/control.proto\x1a\x13sette/v1/pool.proto\x1a\x15sette/v1/status.proto\x1a\x13sette/v1/view.proto\x1a\x1dsette/v1/wallet_service.proto\"|\n\x12\x43reateTableRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12\x10\n\x08table_id\x18\x02 \x01(\t\x12%\n\x06\x63onfig\x18\x03 \x01(\x0b\x32\x15.sette.v1.TableConfig\x12\x19\n\x11\x61llow_player_edge\x18\x04 \x01(\x08\"K\n\x13\x43reateTableResponse\x12\"\n\x05table\x18\x01 \x01(\x0b\x32\x13.sette.v1.TableView\x12\x10\n\x08warnings\x18\x02 \x03(\t\"9\n\x11\x43loseTableRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12\x10\n\x08table_id\x18\x02 \x01(\t\"8\n\x12\x43loseTableResponse\x12\"\n\x05table\x18\x01 \x01(\x0b\x32\x13.sette.v1.TableView\"Z\n\x10\x46undHouseRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12\x10\n\x08table_id\x18\x02 \x01(\t\x12\x0e\n\x06\x61mount\x18\x03 \x01(\x03\x12\x10\n\x08\x63urrency\x18\x04 \x01(\t\"7\n\x11\x46undHouseResponse\x12\"\n\x05table\x18\x01 \x01(\x0b\x32\x13.sette.v1.TableView\"\x7f\n\x12\x43hangeTableRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12\x10\n\x08table_id\x18\x02 \x01(\t\x12(\n\x06\x63hange\x18\x03 \x01(\x0b\x32\x18.sette.v1.ChangeSettings\x12\x19\n\x11\x61llow_player_edge\x18\x04 \x01(\x08\"K\n\x13\x43hangeTableResponse\x12\"\n\x05table\x18\x01 \x01(\x0b\x32\x13.sette.v1.TableView\x12\x10\n\x08warnings\x18\x02 \x03(\t\"q\n\x13UnseatPlayerRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12\x10\n\x08table_id\x18\x02 \x01(\t\x12$\n\x06player\x18\x03 \x01(\x0b\x32\x14.sette.v1.PlayerName\x12\x0e\n\x06reason\x18\x04 \x01(\t\":\n\x14UnseatPlayerResponse\x12\"\n\x05table\x18\x01 \x01(\x0b\x32\x13.sette.v1.TableView\"\\\n\x14WithdrawHouseRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12\x10\n\x08table_id\x18\x02 \x01(\t\x12\x0e\n\x06\x61mount\x18\x03 \x01(\x03\x12\x0e\n\x06reason\x18\x04 \x01(\t\";\n\x15WithdrawHouseResponse\x12\"\n\x05table\x18\x01 \x01(\x0b\x32\x13.sette.v1.TableView\"\x9d\x01\n\x11\x43reatePoolRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12\x0f\n\x07pool_id\x18\x02 \x01(\t\x12%\n\x06\x63onfig\x18\x03 \x01(\x0b\x32\x15.sette.v1.TableConfig\x12\x0c\n\x04solo\x18\x04 \x01(\x08\x12\x13\n\x0bhouse_stack\x18\x05 \x01(\x03\x12\x19\n\x11\x61llow_player_edge\x18\x06 \x01(\x08\"H\n\x12\x43reatePoolResponse\x12 \n\x04pool\x18\x01 \x01(\x0b\x32\x12.sette.v1.PoolView\x12\x10\n\x08warnings\x18\x02 \x03(\t\"\x92\x01\n\x11\x43hangePoolRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12\x0f\n\x07pool_id\x18\x02 \x01(\t\x12(\n\x06\x63hange\x18\x03 \x01(\x0b\x32\x18.sette.v1.ChangeSettings\x12\x19\n\x11\x61llow_player_edge\x18\x04 \x01(\x08\x12\x13\n\x0bhouse_stack\x18\x05 \x01(\x03\"H\n\x12\x43hangePoolResponse\x12 \n\x04pool\x18\x01 \x01(\x0b\x32\x12.sette.v1.PoolView\x12\x10\n\x08warnings\x18\x02 \x03(\t\"G\n\x10\x43losePoolRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12\x0f\n\x07pool_id\x18\x02 \x01(\t\x12\x0e\n\x06reason\x18\x03 \x01(\t\"5\n\x11\x43losePoolResponse\x12 \n\x04pool\x18\x01 \x01(\x0b\x32\x12.sette.v1.PoolView\"Q\n\x10ListPoolsRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\x12\x16\n\x0einclude_closed\x18\x03 \x01(\x08\"O\n\x11ListPoolsResponse\x12!\n\x05pools\x18\x01 \x03(\x0b\x32\x12.sette.v1.PoolView\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"H\n\x0eGetPoolRequest\x12\x0f\n\x07pool_id\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"t\n\x0fGetPoolResponse\x12 \n\x04pool\x18\x01 \x01(\x0b\x32\x12.sette.v1.PoolView\x12&\n\x06tables\x18\x02 \x03(\x0b\x32\x16.sette.v1.TableSummary\x12\x17\n\x0fnext_page_token\x18\x03 \x01(\t\"\\\n\x14SetTablePauseRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12\x10\n\x08table_id\x18\x02 \x01(\t\x12\x0e\n\x06paused\x18\x03 \x01(\x08\x12\x0e\n\x06reason\x18\x04 \x01(\t\";\n\x15SetTablePauseResponse\x12\"\n\x05table\x18\x01 \x01(\x0b\x32\x13.sette.v1.TableView\"L\n\x16SetServicePauseRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12\x0e\n\x06paused\x18\x02 \x01(\x08\x12\x0e\n\x06reason\x18\x03 \x01(\t\")\n\x17SetServicePauseResponse\x12\x0e\n\x06paused\x18\x01 \x01(\x08\"[\n\x14VoidLiveRoundRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12\x10\n\x08table_id\x18\x02 \x01(\t\x12\r\n\x05round\x18\x03 \x01(\x04\x12\x0e\n\x06reason\x18\x04 \x01(\t\"]\n\x15VoidLiveRoundResponse\x12\"\n\x05table\x18\x01 \x01(\x0b\x32\x13.sette.v1.TableView\x12 \n\x06\x63hange\x18\x02 \x01(\x0b\x32\x10.sette.v1.Change\"\x9f\x01\n\x15RestrictPlayerRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12$\n\x06player\x18\x02 \x01(\x0b\x32\x14.sette.v1.PlayerName\x12*\n\x0brestriction\x18\x03 \x01(\x0e\x32\x15.sette.v1.Restriction\x12\x10\n\x08until_ms\x18\x04 \x01(\x03\x12\x0e\n\x06reason\x18\x05 \x01(\t\":\n\x16RestrictPlayerResponse\x12 \n\x06player\x18\x01 \x01(\x0b\x32\x10.sette.v1.Player\"F\n\x12ReleaseBookRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12\x0c\n\x04\x62ook\x18\x02 \x01(\t\x12\x0e\n\x06reason\x18\x03 \x01(\t\"\x15\n\x13ReleaseBookResponse\"\x90\x01\n\x16UnfreezeWalletsRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12&\n\x06wallet\x18\x02 \x01(\x0b\x32\x14.sette.v1.WalletNameH\x00\x12\r\n\x03\x61ll\x18\x03 \x01(\x08H\x00\x12\x0e\n\x06reason\x18\x04 \x01(\t\x12\x12\n\npage_token\x18\x05 \x01(\tB\x07\n\x05which\"J\n\x17UnfreezeWalletsResponse\x12\x16\n\x0eunfrozen_count\x18\x01 \x01(\r\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t2\xf2\n\n\x0fOperatorService\x12J\n\x0b\x43reateTable\x12\x1c.sette.v1.CreateTableRequest\x1a\x1d.sette.v1.CreateTableResponse\x12G\n\nCloseTable\x12\x1b.sette.v1.CloseTableRequest\x1a\x1c.sette.v1.CloseTableResponse\x12\x44\n\tFundHouse\x12\x1a.sette.v1.FundHouseRequest\x1a\x1b.sette.v1.FundHouseResponse\x12J\n\x0b\x43hangeTable\x12\x1c.sette.v1.ChangeTableRequest\x1a\x1d.sette.v1.ChangeTableResponse\x12M\n\x0cUnseatPlayer\x12\x1d.sette.v1.UnseatPlayerRequest\x1a\x1e.sette.v1.UnseatPlayerResponse\x12P\n\rWithdrawHouse\x12\x1e.sette.v1.WithdrawHouseRequest\x1a\x1f.sette.v1.WithdrawHouseResponse\x12G\n\nCreatePool\x12\x1b.sette.v1.CreatePoolRequest\x1a\x1c.sette.v1.CreatePoolResponse\x12G\n\nChangePool\x12\x1b.sette.v1.ChangePoolRequest\x1a\x1c.sette.v1.ChangePoolResponse\x12\x44\n\tClosePool\x12\x1a.sette.v1.ClosePoolRequest\x1a\x1b.sette.v1.ClosePoolResponse\x12\x44\n\tListPools\x12\x1a.sette.v1.ListPoolsRequest\x1a\x1b.sette.v1.ListPoolsResponse\x12>\n\x07GetPool\x12\x18.sette.v1.GetPoolRequest\x1a\x19.sette.v1.GetPoolResponse\x12P\n\rSetTablePause\x12\x1e.sette.v1.SetTablePauseRequest\x1a\x1f.sette.v1.SetTablePauseResponse\x12V\n\x0fSetServicePause\x12 .sette.v1.SetServicePauseRequest\x1a!.sette.v1.SetServicePauseResponse\x12P\n\rVoidLiveRound\x12\x1e.sette.v1.VoidLiveRoundRequest\x1a\x1f.sette.v1.VoidLiveRoundResponse\x12S\n\x0eRestrictPlayer\x12\x1f.sette.v1.RestrictPlayerRequest\x1a .sette.v1.RestrictPlayerResponse\x12J\n\x0bReleaseBook\x12\x1c.sette.v1.ReleaseBookRequest\x1a\x1d.sette.v1.ReleaseBookResponse\x12V\n\x0fUnfreezeWallets\x12 .sette.v1.UnfreezeWalletsRequest\x1a!.sette.v1.UnfreezeWalletsResponse\x12\x44\n\tGetStatus\x12\x1a.sette.v1.GetStatusRequest\x1a\x1b.sette.v1.GetStatusResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'sette.v1.operator_service_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_CREATETABLEREQUEST']._serialized_start=167
-  _globals['_CREATETABLEREQUEST']._serialized_end=291
-  _globals['_CREATETABLERESPONSE']._serialized_start=293
-  _globals['_CREATETABLERESPONSE']._serialized_end=350
-  _globals['_CLOSETABLEREQUEST']._serialized_start=352
-  _globals['_CLOSETABLEREQUEST']._serialized_end=409
-  _globals['_CLOSETABLERESPONSE']._serialized_start=411
-  _globals['_CLOSETABLERESPONSE']._serialized_end=467
-  _globals['_FUNDHOUSEREQUEST']._serialized_start=469
-  _globals['_FUNDHOUSEREQUEST']._serialized_end=559
-  _globals['_FUNDHOUSERESPONSE']._serialized_start=561
-  _globals['_FUNDHOUSERESPONSE']._serialized_end=616
-  _globals['_SETTABLEPAUSEREQUEST']._serialized_start=618
-  _globals['_SETTABLEPAUSEREQUEST']._serialized_end=710
-  _globals['_SETTABLEPAUSERESPONSE']._serialized_start=712
-  _globals['_SETTABLEPAUSERESPONSE']._serialized_end=771
-  _globals['_SETSERVICEPAUSEREQUEST']._serialized_start=773
-  _globals['_SETSERVICEPAUSEREQUEST']._serialized_end=849
-  _globals['_SETSERVICEPAUSERESPONSE']._serialized_start=851
-  _globals['_SETSERVICEPAUSERESPONSE']._serialized_end=892
-  _globals['_VOIDLIVEROUNDREQUEST']._serialized_start=894
-  _globals['_VOIDLIVEROUNDREQUEST']._serialized_end=985
-  _globals['_VOIDLIVEROUNDRESPONSE']._serialized_start=987
-  _globals['_VOIDLIVEROUNDRESPONSE']._serialized_end=1080
-  _globals['_RESTRICTPLAYERREQUEST']._serialized_start=1083
-  _globals['_RESTRICTPLAYERREQUEST']._serialized_end=1242
-  _globals['_RESTRICTPLAYERRESPONSE']._serialized_start=1244
-  _globals['_RESTRICTPLAYERRESPONSE']._serialized_end=1302
-  _globals['_RELEASEBOOKREQUEST']._serialized_start=1304
-  _globals['_RELEASEBOOKREQUEST']._serialized_end=1374
-  _globals['_RELEASEBOOKRESPONSE']._serialized_start=1376
-  _globals['_RELEASEBOOKRESPONSE']._serialized_end=1397
-  _globals['_UNFREEZEWALLETSREQUEST']._serialized_start=1400
-  _globals['_UNFREEZEWALLETSREQUEST']._serialized_end=1544
-  _globals['_UNFREEZEWALLETSRESPONSE']._serialized_start=1546
-  _globals['_UNFREEZEWALLETSRESPONSE']._serialized_end=1620
-  _globals['_OPERATORSERVICE']._serialized_start=1623
-  _globals['_OPERATORSERVICE']._serialized_end=2430
+  _globals['_CREATETABLEREQUEST']._serialized_start=188
+  _globals['_CREATETABLEREQUEST']._serialized_end=312
+  _globals['_CREATETABLERESPONSE']._serialized_start=314
+  _globals['_CREATETABLERESPONSE']._serialized_end=389
+  _globals['_CLOSETABLEREQUEST']._serialized_start=391
+  _globals['_CLOSETABLEREQUEST']._serialized_end=448
+  _globals['_CLOSETABLERESPONSE']._serialized_start=450
+  _globals['_CLOSETABLERESPONSE']._serialized_end=506
+  _globals['_FUNDHOUSEREQUEST']._serialized_start=508
+  _globals['_FUNDHOUSEREQUEST']._serialized_end=598
+  _globals['_FUNDHOUSERESPONSE']._serialized_start=600
+  _globals['_FUNDHOUSERESPONSE']._serialized_end=655
+  _globals['_CHANGETABLEREQUEST']._serialized_start=657
+  _globals['_CHANGETABLEREQUEST']._serialized_end=784
+  _globals['_CHANGETABLERESPONSE']._serialized_start=786
+  _globals['_CHANGETABLERESPONSE']._serialized_end=861
+  _globals['_UNSEATPLAYERREQUEST']._serialized_start=863
+  _globals['_UNSEATPLAYERREQUEST']._serialized_end=976
+  _globals['_UNSEATPLAYERRESPONSE']._serialized_start=978
+  _globals['_UNSEATPLAYERRESPONSE']._serialized_end=1036
+  _globals['_WITHDRAWHOUSEREQUEST']._serialized_start=1038
+  _globals['_WITHDRAWHOUSEREQUEST']._serialized_end=1130
+  _globals['_WITHDRAWHOUSERESPONSE']._serialized_start=1132
+  _globals['_WITHDRAWHOUSERESPONSE']._serialized_end=1191
+  _globals['_CREATEPOOLREQUEST']._serialized_start=1194
+  _globals['_CREATEPOOLREQUEST']._serialized_end=1351
+  _globals['_CREATEPOOLRESPONSE']._serialized_start=1353
+  _globals['_CREATEPOOLRESPONSE']._serialized_end=1425
+  _globals['_CHANGEPOOLREQUEST']._serialized_start=1428
+  _globals['_CHANGEPOOLREQUEST']._serialized_end=1574
+  _globals['_CHANGEPOOLRESPONSE']._serialized_start=1576
+  _globals['_CHANGEPOOLRESPONSE']._serialized_end=1648
+  _globals['_CLOSEPOOLREQUEST']._serialized_start=1650
+  _globals['_CLOSEPOOLREQUEST']._serialized_end=1721
+  _globals['_CLOSEPOOLRESPONSE']._serialized_start=1723
+  _globals['_CLOSEPOOLRESPONSE']._serialized_end=1776
+  _globals['_LISTPOOLSREQUEST']._serialized_start=1778
+  _globals['_LISTPOOLSREQUEST']._serialized_end=1859
+  _globals['_LISTPOOLSRESPONSE']._serialized_start=1861
+  _globals['_LISTPOOLSRESPONSE']._serialized_end=1940
+  _globals['_GETPOOLREQUEST']._serialized_start=1942
+  _globals['_GETPOOLREQUEST']._serialized_end=2014
+  _globals['_GETPOOLRESPONSE']._serialized_start=2016
+  _globals['_GETPOOLRESPONSE']._serialized_end=2132
+  _globals['_SETTABLEPAUSEREQUEST']._serialized_start=2134
+  _globals['_SETTABLEPAUSEREQUEST']._serialized_end=2226
+  _globals['_SETTABLEPAUSERESPONSE']._serialized_start=2228
+  _globals['_SETTABLEPAUSERESPONSE']._serialized_end=2287
+  _globals['_SETSERVICEPAUSEREQUEST']._serialized_start=2289
+  _globals['_SETSERVICEPAUSEREQUEST']._serialized_end=2365
+  _globals['_SETSERVICEPAUSERESPONSE']._serialized_start=2367
+  _globals['_SETSERVICEPAUSERESPONSE']._serialized_end=2408
+  _globals['_VOIDLIVEROUNDREQUEST']._serialized_start=2410
+  _globals['_VOIDLIVEROUNDREQUEST']._serialized_end=2501
+  _globals['_VOIDLIVEROUNDRESPONSE']._serialized_start=2503
+  _globals['_VOIDLIVEROUNDRESPONSE']._serialized_end=2596
+  _globals['_RESTRICTPLAYERREQUEST']._serialized_start=2599
+  _globals['_RESTRICTPLAYERREQUEST']._serialized_end=2758
+  _globals['_RESTRICTPLAYERRESPONSE']._serialized_start=2760
+  _globals['_RESTRICTPLAYERRESPONSE']._serialized_end=2818
+  _globals['_RELEASEBOOKREQUEST']._serialized_start=2820
+  _globals['_RELEASEBOOKREQUEST']._serialized_end=2890
+  _globals['_RELEASEBOOKRESPONSE']._serialized_start=2892
+  _globals['_RELEASEBOOKRESPONSE']._serialized_end=2913
+  _globals['_UNFREEZEWALLETSREQUEST']._serialized_start=2916
+  _globals['_UNFREEZEWALLETSREQUEST']._serialized_end=3060
+  _globals['_UNFREEZEWALLETSRESPONSE']._serialized_start=3062
+  _globals['_UNFREEZEWALLETSRESPONSE']._serialized_end=3136
+  _globals['_OPERATORSERVICE']._serialized_start=3139
+  _globals['_OPERATORSERVICE']._serialized_end=4533
 # @@protoc_insertion_point(module_scope)

@@ -27,7 +27,7 @@ if _version_not_supported:
 
 
 class OperatorServiceStub:
-    """Running tables and the service. Operators only, but for `GetStatus`.
+    """Running tables and the service. Operators only, unless a call says otherwise.
     """
 
     def __init__(self, channel):
@@ -50,6 +50,46 @@ class OperatorServiceStub:
                 '/sette.v1.OperatorService/FundHouse',
                 request_serializer=sette_dot_v1_dot_operator__service__pb2.FundHouseRequest.SerializeToString,
                 response_deserializer=sette_dot_v1_dot_operator__service__pb2.FundHouseResponse.FromString,
+                _registered_method=True)
+        self.ChangeTable = channel.unary_unary(
+                '/sette.v1.OperatorService/ChangeTable',
+                request_serializer=sette_dot_v1_dot_operator__service__pb2.ChangeTableRequest.SerializeToString,
+                response_deserializer=sette_dot_v1_dot_operator__service__pb2.ChangeTableResponse.FromString,
+                _registered_method=True)
+        self.UnseatPlayer = channel.unary_unary(
+                '/sette.v1.OperatorService/UnseatPlayer',
+                request_serializer=sette_dot_v1_dot_operator__service__pb2.UnseatPlayerRequest.SerializeToString,
+                response_deserializer=sette_dot_v1_dot_operator__service__pb2.UnseatPlayerResponse.FromString,
+                _registered_method=True)
+        self.WithdrawHouse = channel.unary_unary(
+                '/sette.v1.OperatorService/WithdrawHouse',
+                request_serializer=sette_dot_v1_dot_operator__service__pb2.WithdrawHouseRequest.SerializeToString,
+                response_deserializer=sette_dot_v1_dot_operator__service__pb2.WithdrawHouseResponse.FromString,
+                _registered_method=True)
+        self.CreatePool = channel.unary_unary(
+                '/sette.v1.OperatorService/CreatePool',
+                request_serializer=sette_dot_v1_dot_operator__service__pb2.CreatePoolRequest.SerializeToString,
+                response_deserializer=sette_dot_v1_dot_operator__service__pb2.CreatePoolResponse.FromString,
+                _registered_method=True)
+        self.ChangePool = channel.unary_unary(
+                '/sette.v1.OperatorService/ChangePool',
+                request_serializer=sette_dot_v1_dot_operator__service__pb2.ChangePoolRequest.SerializeToString,
+                response_deserializer=sette_dot_v1_dot_operator__service__pb2.ChangePoolResponse.FromString,
+                _registered_method=True)
+        self.ClosePool = channel.unary_unary(
+                '/sette.v1.OperatorService/ClosePool',
+                request_serializer=sette_dot_v1_dot_operator__service__pb2.ClosePoolRequest.SerializeToString,
+                response_deserializer=sette_dot_v1_dot_operator__service__pb2.ClosePoolResponse.FromString,
+                _registered_method=True)
+        self.ListPools = channel.unary_unary(
+                '/sette.v1.OperatorService/ListPools',
+                request_serializer=sette_dot_v1_dot_operator__service__pb2.ListPoolsRequest.SerializeToString,
+                response_deserializer=sette_dot_v1_dot_operator__service__pb2.ListPoolsResponse.FromString,
+                _registered_method=True)
+        self.GetPool = channel.unary_unary(
+                '/sette.v1.OperatorService/GetPool',
+                request_serializer=sette_dot_v1_dot_operator__service__pb2.GetPoolRequest.SerializeToString,
+                response_deserializer=sette_dot_v1_dot_operator__service__pb2.GetPoolResponse.FromString,
                 _registered_method=True)
         self.SetTablePause = channel.unary_unary(
                 '/sette.v1.OperatorService/SetTablePause',
@@ -89,7 +129,7 @@ class OperatorServiceStub:
 
 
 class OperatorServiceServicer:
-    """Running tables and the service. Operators only, but for `GetStatus`.
+    """Running tables and the service. Operators only, unless a call says otherwise.
     """
 
     def CreateTable(self, request, context):
@@ -108,6 +148,62 @@ class OperatorServiceServicer:
 
     def FundHouse(self, request, context):
         """Adds to the bank of a house-banked table from the house's wallet.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ChangeTable(self, request, context):
+        """Changes a table's limits, clocks or name, from its next round.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def UnseatPlayer(self, request, context):
+        """Cashes one player out, after any hand that they hold.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def WithdrawHouse(self, request, context):
+        """Takes money from the bank of a house-banked table back to the house's wallet.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def CreatePool(self, request, context):
+        """Opens a pool, whose tables open and close with demand.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ChangePool(self, request, context):
+        """Changes the limits, clocks or name of a pool, and of its tables from their next round.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ClosePool(self, request, context):
+        """Closes a pool for good, and each of its tables after its live round.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListPools(self, request, context):
+        """Lists pools by id. Operators and auditors.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetPool(self, request, context):
+        """Gives a pool and a page of its tables. Operators and auditors.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -180,6 +276,46 @@ def add_OperatorServiceServicer_to_server(servicer, server):
                     request_deserializer=sette_dot_v1_dot_operator__service__pb2.FundHouseRequest.FromString,
                     response_serializer=sette_dot_v1_dot_operator__service__pb2.FundHouseResponse.SerializeToString,
             ),
+            'ChangeTable': grpc.unary_unary_rpc_method_handler(
+                    servicer.ChangeTable,
+                    request_deserializer=sette_dot_v1_dot_operator__service__pb2.ChangeTableRequest.FromString,
+                    response_serializer=sette_dot_v1_dot_operator__service__pb2.ChangeTableResponse.SerializeToString,
+            ),
+            'UnseatPlayer': grpc.unary_unary_rpc_method_handler(
+                    servicer.UnseatPlayer,
+                    request_deserializer=sette_dot_v1_dot_operator__service__pb2.UnseatPlayerRequest.FromString,
+                    response_serializer=sette_dot_v1_dot_operator__service__pb2.UnseatPlayerResponse.SerializeToString,
+            ),
+            'WithdrawHouse': grpc.unary_unary_rpc_method_handler(
+                    servicer.WithdrawHouse,
+                    request_deserializer=sette_dot_v1_dot_operator__service__pb2.WithdrawHouseRequest.FromString,
+                    response_serializer=sette_dot_v1_dot_operator__service__pb2.WithdrawHouseResponse.SerializeToString,
+            ),
+            'CreatePool': grpc.unary_unary_rpc_method_handler(
+                    servicer.CreatePool,
+                    request_deserializer=sette_dot_v1_dot_operator__service__pb2.CreatePoolRequest.FromString,
+                    response_serializer=sette_dot_v1_dot_operator__service__pb2.CreatePoolResponse.SerializeToString,
+            ),
+            'ChangePool': grpc.unary_unary_rpc_method_handler(
+                    servicer.ChangePool,
+                    request_deserializer=sette_dot_v1_dot_operator__service__pb2.ChangePoolRequest.FromString,
+                    response_serializer=sette_dot_v1_dot_operator__service__pb2.ChangePoolResponse.SerializeToString,
+            ),
+            'ClosePool': grpc.unary_unary_rpc_method_handler(
+                    servicer.ClosePool,
+                    request_deserializer=sette_dot_v1_dot_operator__service__pb2.ClosePoolRequest.FromString,
+                    response_serializer=sette_dot_v1_dot_operator__service__pb2.ClosePoolResponse.SerializeToString,
+            ),
+            'ListPools': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListPools,
+                    request_deserializer=sette_dot_v1_dot_operator__service__pb2.ListPoolsRequest.FromString,
+                    response_serializer=sette_dot_v1_dot_operator__service__pb2.ListPoolsResponse.SerializeToString,
+            ),
+            'GetPool': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetPool,
+                    request_deserializer=sette_dot_v1_dot_operator__service__pb2.GetPoolRequest.FromString,
+                    response_serializer=sette_dot_v1_dot_operator__service__pb2.GetPoolResponse.SerializeToString,
+            ),
             'SetTablePause': grpc.unary_unary_rpc_method_handler(
                     servicer.SetTablePause,
                     request_deserializer=sette_dot_v1_dot_operator__service__pb2.SetTablePauseRequest.FromString,
@@ -224,7 +360,7 @@ def add_OperatorServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class OperatorService:
-    """Running tables and the service. Operators only, but for `GetStatus`.
+    """Running tables and the service. Operators only, unless a call says otherwise.
     """
 
     @staticmethod
@@ -298,6 +434,222 @@ class OperatorService:
             '/sette.v1.OperatorService/FundHouse',
             sette_dot_v1_dot_operator__service__pb2.FundHouseRequest.SerializeToString,
             sette_dot_v1_dot_operator__service__pb2.FundHouseResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ChangeTable(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/sette.v1.OperatorService/ChangeTable',
+            sette_dot_v1_dot_operator__service__pb2.ChangeTableRequest.SerializeToString,
+            sette_dot_v1_dot_operator__service__pb2.ChangeTableResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def UnseatPlayer(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/sette.v1.OperatorService/UnseatPlayer',
+            sette_dot_v1_dot_operator__service__pb2.UnseatPlayerRequest.SerializeToString,
+            sette_dot_v1_dot_operator__service__pb2.UnseatPlayerResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def WithdrawHouse(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/sette.v1.OperatorService/WithdrawHouse',
+            sette_dot_v1_dot_operator__service__pb2.WithdrawHouseRequest.SerializeToString,
+            sette_dot_v1_dot_operator__service__pb2.WithdrawHouseResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def CreatePool(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/sette.v1.OperatorService/CreatePool',
+            sette_dot_v1_dot_operator__service__pb2.CreatePoolRequest.SerializeToString,
+            sette_dot_v1_dot_operator__service__pb2.CreatePoolResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ChangePool(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/sette.v1.OperatorService/ChangePool',
+            sette_dot_v1_dot_operator__service__pb2.ChangePoolRequest.SerializeToString,
+            sette_dot_v1_dot_operator__service__pb2.ChangePoolResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ClosePool(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/sette.v1.OperatorService/ClosePool',
+            sette_dot_v1_dot_operator__service__pb2.ClosePoolRequest.SerializeToString,
+            sette_dot_v1_dot_operator__service__pb2.ClosePoolResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListPools(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/sette.v1.OperatorService/ListPools',
+            sette_dot_v1_dot_operator__service__pb2.ListPoolsRequest.SerializeToString,
+            sette_dot_v1_dot_operator__service__pb2.ListPoolsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetPool(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/sette.v1.OperatorService/GetPool',
+            sette_dot_v1_dot_operator__service__pb2.GetPoolRequest.SerializeToString,
+            sette_dot_v1_dot_operator__service__pb2.GetPoolResponse.FromString,
             options,
             channel_credentials,
             insecure,

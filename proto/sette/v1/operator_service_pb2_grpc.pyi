@@ -28,7 +28,7 @@ GRPC_GENERATED_VERSION: str
 GRPC_VERSION: str
 
 class OperatorServiceStub:
-    """Running tables and the service. Operators only, but for `GetStatus`."""
+    """Running tables and the service. Operators only, unless a call says otherwise."""
 
     @_typing.overload
     def __new__(cls, channel: _grpc.Channel) -> _Self: ...
@@ -40,6 +40,22 @@ class OperatorServiceStub:
     """Closes a table for good. A live round is played out; then every stack goes back to its wallet."""
     FundHouse: _grpc.UnaryUnaryMultiCallable[_operator_service_pb2.FundHouseRequest, _operator_service_pb2.FundHouseResponse]
     """Adds to the bank of a house-banked table from the house's wallet."""
+    ChangeTable: _grpc.UnaryUnaryMultiCallable[_operator_service_pb2.ChangeTableRequest, _operator_service_pb2.ChangeTableResponse]
+    """Changes a table's limits, clocks or name, from its next round."""
+    UnseatPlayer: _grpc.UnaryUnaryMultiCallable[_operator_service_pb2.UnseatPlayerRequest, _operator_service_pb2.UnseatPlayerResponse]
+    """Cashes one player out, after any hand that they hold."""
+    WithdrawHouse: _grpc.UnaryUnaryMultiCallable[_operator_service_pb2.WithdrawHouseRequest, _operator_service_pb2.WithdrawHouseResponse]
+    """Takes money from the bank of a house-banked table back to the house's wallet."""
+    CreatePool: _grpc.UnaryUnaryMultiCallable[_operator_service_pb2.CreatePoolRequest, _operator_service_pb2.CreatePoolResponse]
+    """Opens a pool, whose tables open and close with demand."""
+    ChangePool: _grpc.UnaryUnaryMultiCallable[_operator_service_pb2.ChangePoolRequest, _operator_service_pb2.ChangePoolResponse]
+    """Changes the limits, clocks or name of a pool, and of its tables from their next round."""
+    ClosePool: _grpc.UnaryUnaryMultiCallable[_operator_service_pb2.ClosePoolRequest, _operator_service_pb2.ClosePoolResponse]
+    """Closes a pool for good, and each of its tables after its live round."""
+    ListPools: _grpc.UnaryUnaryMultiCallable[_operator_service_pb2.ListPoolsRequest, _operator_service_pb2.ListPoolsResponse]
+    """Lists pools by id. Operators and auditors."""
+    GetPool: _grpc.UnaryUnaryMultiCallable[_operator_service_pb2.GetPoolRequest, _operator_service_pb2.GetPoolResponse]
+    """Gives a pool and a page of its tables. Operators and auditors."""
     SetTablePause: _grpc.UnaryUnaryMultiCallable[_operator_service_pb2.SetTablePauseRequest, _operator_service_pb2.SetTablePauseResponse]
     """Pauses or resumes a table. A live round is played out, and nobody loses the bank or a seat."""
     SetServicePause: _grpc.UnaryUnaryMultiCallable[_operator_service_pb2.SetServicePauseRequest, _operator_service_pb2.SetServicePauseResponse]
@@ -57,7 +73,7 @@ class OperatorServiceStub:
 
 @_typing.type_check_only
 class OperatorServiceAsyncStub(OperatorServiceStub):
-    """Running tables and the service. Operators only, but for `GetStatus`."""
+    """Running tables and the service. Operators only, unless a call says otherwise."""
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     CreateTable: _aio.UnaryUnaryMultiCallable[_operator_service_pb2.CreateTableRequest, _operator_service_pb2.CreateTableResponse]  # type: ignore[assignment]
@@ -66,6 +82,22 @@ class OperatorServiceAsyncStub(OperatorServiceStub):
     """Closes a table for good. A live round is played out; then every stack goes back to its wallet."""
     FundHouse: _aio.UnaryUnaryMultiCallable[_operator_service_pb2.FundHouseRequest, _operator_service_pb2.FundHouseResponse]  # type: ignore[assignment]
     """Adds to the bank of a house-banked table from the house's wallet."""
+    ChangeTable: _aio.UnaryUnaryMultiCallable[_operator_service_pb2.ChangeTableRequest, _operator_service_pb2.ChangeTableResponse]  # type: ignore[assignment]
+    """Changes a table's limits, clocks or name, from its next round."""
+    UnseatPlayer: _aio.UnaryUnaryMultiCallable[_operator_service_pb2.UnseatPlayerRequest, _operator_service_pb2.UnseatPlayerResponse]  # type: ignore[assignment]
+    """Cashes one player out, after any hand that they hold."""
+    WithdrawHouse: _aio.UnaryUnaryMultiCallable[_operator_service_pb2.WithdrawHouseRequest, _operator_service_pb2.WithdrawHouseResponse]  # type: ignore[assignment]
+    """Takes money from the bank of a house-banked table back to the house's wallet."""
+    CreatePool: _aio.UnaryUnaryMultiCallable[_operator_service_pb2.CreatePoolRequest, _operator_service_pb2.CreatePoolResponse]  # type: ignore[assignment]
+    """Opens a pool, whose tables open and close with demand."""
+    ChangePool: _aio.UnaryUnaryMultiCallable[_operator_service_pb2.ChangePoolRequest, _operator_service_pb2.ChangePoolResponse]  # type: ignore[assignment]
+    """Changes the limits, clocks or name of a pool, and of its tables from their next round."""
+    ClosePool: _aio.UnaryUnaryMultiCallable[_operator_service_pb2.ClosePoolRequest, _operator_service_pb2.ClosePoolResponse]  # type: ignore[assignment]
+    """Closes a pool for good, and each of its tables after its live round."""
+    ListPools: _aio.UnaryUnaryMultiCallable[_operator_service_pb2.ListPoolsRequest, _operator_service_pb2.ListPoolsResponse]  # type: ignore[assignment]
+    """Lists pools by id. Operators and auditors."""
+    GetPool: _aio.UnaryUnaryMultiCallable[_operator_service_pb2.GetPoolRequest, _operator_service_pb2.GetPoolResponse]  # type: ignore[assignment]
+    """Gives a pool and a page of its tables. Operators and auditors."""
     SetTablePause: _aio.UnaryUnaryMultiCallable[_operator_service_pb2.SetTablePauseRequest, _operator_service_pb2.SetTablePauseResponse]  # type: ignore[assignment]
     """Pauses or resumes a table. A live round is played out, and nobody loses the bank or a seat."""
     SetServicePause: _aio.UnaryUnaryMultiCallable[_operator_service_pb2.SetServicePauseRequest, _operator_service_pb2.SetServicePauseResponse]  # type: ignore[assignment]
@@ -82,7 +114,7 @@ class OperatorServiceAsyncStub(OperatorServiceStub):
     """Says what needs attention, also with the archive down. Operators and auditors."""
 
 class OperatorServiceServicer(metaclass=_abc_1.ABCMeta):
-    """Running tables and the service. Operators only, but for `GetStatus`."""
+    """Running tables and the service. Operators only, unless a call says otherwise."""
 
     @_abc_1.abstractmethod
     def CreateTable(
@@ -107,6 +139,70 @@ class OperatorServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_operator_service_pb2.FundHouseResponse, _abc.Awaitable[_operator_service_pb2.FundHouseResponse]]:
         """Adds to the bank of a house-banked table from the house's wallet."""
+
+    @_abc_1.abstractmethod
+    def ChangeTable(
+        self,
+        request: _operator_service_pb2.ChangeTableRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_operator_service_pb2.ChangeTableResponse, _abc.Awaitable[_operator_service_pb2.ChangeTableResponse]]:
+        """Changes a table's limits, clocks or name, from its next round."""
+
+    @_abc_1.abstractmethod
+    def UnseatPlayer(
+        self,
+        request: _operator_service_pb2.UnseatPlayerRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_operator_service_pb2.UnseatPlayerResponse, _abc.Awaitable[_operator_service_pb2.UnseatPlayerResponse]]:
+        """Cashes one player out, after any hand that they hold."""
+
+    @_abc_1.abstractmethod
+    def WithdrawHouse(
+        self,
+        request: _operator_service_pb2.WithdrawHouseRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_operator_service_pb2.WithdrawHouseResponse, _abc.Awaitable[_operator_service_pb2.WithdrawHouseResponse]]:
+        """Takes money from the bank of a house-banked table back to the house's wallet."""
+
+    @_abc_1.abstractmethod
+    def CreatePool(
+        self,
+        request: _operator_service_pb2.CreatePoolRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_operator_service_pb2.CreatePoolResponse, _abc.Awaitable[_operator_service_pb2.CreatePoolResponse]]:
+        """Opens a pool, whose tables open and close with demand."""
+
+    @_abc_1.abstractmethod
+    def ChangePool(
+        self,
+        request: _operator_service_pb2.ChangePoolRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_operator_service_pb2.ChangePoolResponse, _abc.Awaitable[_operator_service_pb2.ChangePoolResponse]]:
+        """Changes the limits, clocks or name of a pool, and of its tables from their next round."""
+
+    @_abc_1.abstractmethod
+    def ClosePool(
+        self,
+        request: _operator_service_pb2.ClosePoolRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_operator_service_pb2.ClosePoolResponse, _abc.Awaitable[_operator_service_pb2.ClosePoolResponse]]:
+        """Closes a pool for good, and each of its tables after its live round."""
+
+    @_abc_1.abstractmethod
+    def ListPools(
+        self,
+        request: _operator_service_pb2.ListPoolsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_operator_service_pb2.ListPoolsResponse, _abc.Awaitable[_operator_service_pb2.ListPoolsResponse]]:
+        """Lists pools by id. Operators and auditors."""
+
+    @_abc_1.abstractmethod
+    def GetPool(
+        self,
+        request: _operator_service_pb2.GetPoolRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_operator_service_pb2.GetPoolResponse, _abc.Awaitable[_operator_service_pb2.GetPoolResponse]]:
+        """Gives a pool and a page of its tables. Operators and auditors."""
 
     @_abc_1.abstractmethod
     def SetTablePause(

@@ -133,6 +133,14 @@ class _ReasonEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Reason.ValueTy
     """The player has as many limits as one may. Remove one first."""
     REASON_WALLET_FROZEN: _Reason.ValueType  # 235
     """A recovery froze the wallet. The operator must unfreeze it before it pays out or buys in."""
+    REASON_MUST_DRAW: _Reason.ValueType  # 236
+    """The rules make this hand draw. Draw."""
+    REASON_REJOIN_SHORT: _Reason.ValueType  # 237
+    """The player left a moment ago with more. Bring that stack, or wait as long as the message says."""
+    REASON_POOL_TABLE: _Reason.ValueType  # 238
+    """The table belongs to a pool, which chooses who sits where. Use `QuickSeat`."""
+    REASON_POOL_CLOSED: _Reason.ValueType  # 239
+    """The pool is closed. Choose another."""
     REASON_UNKNOWN_TABLE: _Reason.ValueType  # 300
     """No table has this id. List the tables."""
     REASON_UNKNOWN_TRANSFER: _Reason.ValueType  # 301
@@ -141,6 +149,8 @@ class _ReasonEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Reason.ValueTy
     """The table has finished no round of this number. List its rounds."""
     REASON_UNKNOWN_LEAF: _Reason.ValueType  # 303
     """The log of heads has no such size or leaf. Get the latest checkpoint."""
+    REASON_UNKNOWN_POOL: _Reason.ValueType  # 304
+    """There is no such pool. Check the id."""
     REASON_UNKNOWN_PAYMENT: _Reason.ValueType  # 310
     """The wallet has no such payment. Check the reference, the owner and the currency."""
     REASON_REQUEST_ID_REUSED: _Reason.ValueType  # 400
@@ -151,6 +161,8 @@ class _ReasonEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Reason.ValueTy
     """A table with this id exists. Choose another id."""
     REASON_ALREADY_REVERSED: _Reason.ValueType  # 403
     """The deposit was reversed before. Nothing more is needed."""
+    REASON_POOL_EXISTS: _Reason.ValueType  # 404
+    """A pool has had this id. Choose another."""
     REASON_RECORD_LOST: _Reason.ValueType  # 410
     """The reference or request id was used, or may have been, in records that the archive has lost.
     Nothing was paid now. Use another only if your own records show that this one was never paid.
@@ -314,6 +326,14 @@ REASON_TOO_MANY_LIMITS: Reason.ValueType  # 234
 """The player has as many limits as one may. Remove one first."""
 REASON_WALLET_FROZEN: Reason.ValueType  # 235
 """A recovery froze the wallet. The operator must unfreeze it before it pays out or buys in."""
+REASON_MUST_DRAW: Reason.ValueType  # 236
+"""The rules make this hand draw. Draw."""
+REASON_REJOIN_SHORT: Reason.ValueType  # 237
+"""The player left a moment ago with more. Bring that stack, or wait as long as the message says."""
+REASON_POOL_TABLE: Reason.ValueType  # 238
+"""The table belongs to a pool, which chooses who sits where. Use `QuickSeat`."""
+REASON_POOL_CLOSED: Reason.ValueType  # 239
+"""The pool is closed. Choose another."""
 REASON_UNKNOWN_TABLE: Reason.ValueType  # 300
 """No table has this id. List the tables."""
 REASON_UNKNOWN_TRANSFER: Reason.ValueType  # 301
@@ -322,6 +342,8 @@ REASON_UNKNOWN_ROUND: Reason.ValueType  # 302
 """The table has finished no round of this number. List its rounds."""
 REASON_UNKNOWN_LEAF: Reason.ValueType  # 303
 """The log of heads has no such size or leaf. Get the latest checkpoint."""
+REASON_UNKNOWN_POOL: Reason.ValueType  # 304
+"""There is no such pool. Check the id."""
 REASON_UNKNOWN_PAYMENT: Reason.ValueType  # 310
 """The wallet has no such payment. Check the reference, the owner and the currency."""
 REASON_REQUEST_ID_REUSED: Reason.ValueType  # 400
@@ -332,6 +354,8 @@ REASON_TABLE_EXISTS: Reason.ValueType  # 402
 """A table with this id exists. Choose another id."""
 REASON_ALREADY_REVERSED: Reason.ValueType  # 403
 """The deposit was reversed before. Nothing more is needed."""
+REASON_POOL_EXISTS: Reason.ValueType  # 404
+"""A pool has had this id. Choose another."""
 REASON_RECORD_LOST: Reason.ValueType  # 410
 """The reference or request id was used, or may have been, in records that the archive has lost.
 Nothing was paid now. Use another only if your own records show that this one was never paid.

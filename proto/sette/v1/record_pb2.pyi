@@ -13,6 +13,7 @@ from sette.v1 import config_pb2 as _config_pb2
 from sette.v1 import control_pb2 as _control_pb2
 from sette.v1 import event_pb2 as _event_pb2
 from sette.v1 import ledger_pb2 as _ledger_pb2
+from sette.v1 import pool_pb2 as _pool_pb2
 from sette.v1 import recovery_pb2 as _recovery_pb2
 from sette.v1 import view_pb2 as _view_pb2
 import builtins as _builtins
@@ -115,7 +116,7 @@ class Record(_message.Message):
     rules_version: _builtins.int
     """The version of the rules that decided it."""
     book: _builtins.str
-    """The book: `table/ID`, `wallet/OWNER/CURRENCY`, `player/ID` or `log`."""
+    """The book: `table/ID`, `wallet/OWNER/CURRENCY`, `player/ID`, `pool/ID` or `log`."""
     sequence: _builtins.int
     """Its place in the book, from 1."""
     previous_hash: _builtins.bytes
@@ -231,6 +232,13 @@ class Command(_message.Message):
     UNFREEZE_FIELD_NUMBER: _builtins.int
     RENEW_DRAW_FIELD_NUMBER: _builtins.int
     BRIDGE_GAP_FIELD_NUMBER: _builtins.int
+    CHANGE_FIELD_NUMBER: _builtins.int
+    UNSEAT_FIELD_NUMBER: _builtins.int
+    WITHDRAW_HOUSE_FIELD_NUMBER: _builtins.int
+    CREATE_POOL_FIELD_NUMBER: _builtins.int
+    CLOSE_POOL_FIELD_NUMBER: _builtins.int
+    OPEN_POOL_TABLE_FIELD_NUMBER: _builtins.int
+    POOL_APPLIED_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def deposit(self) -> _ledger_pb2.Payment:
         """Pay into a wallet."""
@@ -315,6 +323,34 @@ class Command(_message.Message):
     def bridge_gap(self) -> Global___BridgeGap:
         """Take a book to the state that records which are lost had left it in."""
 
+    @_builtins.property
+    def change(self) -> _pool_pb2.ChangeSettings:
+        """Change the settings of a table or a pool."""
+
+    @_builtins.property
+    def unseat(self) -> Global___Unseat:
+        """Cash one player out, after their hand."""
+
+    @_builtins.property
+    def withdraw_house(self) -> Global___WithdrawHouse:
+        """Send some of a table's house money back to the house's wallet."""
+
+    @_builtins.property
+    def create_pool(self) -> _pool_pb2.CreatePool:
+        """Open a pool."""
+
+    @_builtins.property
+    def close_pool(self) -> _pool_pb2.ClosePool:
+        """Close a pool."""
+
+    @_builtins.property
+    def open_pool_table(self) -> _pool_pb2.OpenPoolTable:
+        """Count one more of a pool's tables."""
+
+    @_builtins.property
+    def pool_applied(self) -> _pool_pb2.PoolApplied:
+        """All of a pool's tables have a version."""
+
     def __init__(
         self,
         *,
@@ -339,12 +375,19 @@ class Command(_message.Message):
         unfreeze: _recovery_pb2.Unfreeze | None = ...,
         renew_draw: Global___RenewDraw | None = ...,
         bridge_gap: Global___BridgeGap | None = ...,
+        change: _pool_pb2.ChangeSettings | None = ...,
+        unseat: Global___Unseat | None = ...,
+        withdraw_house: Global___WithdrawHouse | None = ...,
+        create_pool: _pool_pb2.CreatePool | None = ...,
+        close_pool: _pool_pb2.ClosePool | None = ...,
+        open_pool_table: _pool_pb2.OpenPoolTable | None = ...,
+        pool_applied: _pool_pb2.PoolApplied | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["act", b"act", "adjust", b"adjust", "bridge_gap", b"bridge_gap", "buy_in", b"buy_in", "close_table", b"close_table", "create_table", b"create_table", "deposit", b"deposit", "kind", b"kind", "note", b"note", "notice", b"notice", "receive", b"receive", "recover", b"recover", "renew_draw", b"renew_draw", "resolve", b"resolve", "restrict", b"restrict", "set_limit", b"set_limit", "set_pause", b"set_pause", "timeout", b"timeout", "unfreeze", b"unfreeze", "use_key", b"use_key", "void_round", b"void_round", "withdraw", b"withdraw"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["act", b"act", "adjust", b"adjust", "bridge_gap", b"bridge_gap", "buy_in", b"buy_in", "change", b"change", "close_pool", b"close_pool", "close_table", b"close_table", "create_pool", b"create_pool", "create_table", b"create_table", "deposit", b"deposit", "kind", b"kind", "note", b"note", "notice", b"notice", "open_pool_table", b"open_pool_table", "pool_applied", b"pool_applied", "receive", b"receive", "recover", b"recover", "renew_draw", b"renew_draw", "resolve", b"resolve", "restrict", b"restrict", "set_limit", b"set_limit", "set_pause", b"set_pause", "timeout", b"timeout", "unfreeze", b"unfreeze", "unseat", b"unseat", "use_key", b"use_key", "void_round", b"void_round", "withdraw", b"withdraw", "withdraw_house", b"withdraw_house"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["act", b"act", "adjust", b"adjust", "bridge_gap", b"bridge_gap", "buy_in", b"buy_in", "close_table", b"close_table", "create_table", b"create_table", "deposit", b"deposit", "kind", b"kind", "note", b"note", "notice", b"notice", "receive", b"receive", "recover", b"recover", "renew_draw", b"renew_draw", "resolve", b"resolve", "restrict", b"restrict", "set_limit", b"set_limit", "set_pause", b"set_pause", "timeout", b"timeout", "unfreeze", b"unfreeze", "use_key", b"use_key", "void_round", b"void_round", "withdraw", b"withdraw"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["act", b"act", "adjust", b"adjust", "bridge_gap", b"bridge_gap", "buy_in", b"buy_in", "change", b"change", "close_pool", b"close_pool", "close_table", b"close_table", "create_pool", b"create_pool", "create_table", b"create_table", "deposit", b"deposit", "kind", b"kind", "note", b"note", "notice", b"notice", "open_pool_table", b"open_pool_table", "pool_applied", b"pool_applied", "receive", b"receive", "recover", b"recover", "renew_draw", b"renew_draw", "resolve", b"resolve", "restrict", b"restrict", "set_limit", b"set_limit", "set_pause", b"set_pause", "timeout", b"timeout", "unfreeze", b"unfreeze", "unseat", b"unseat", "use_key", b"use_key", "void_round", b"void_round", "withdraw", b"withdraw", "withdraw_house", b"withdraw_house"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["deposit", "withdraw", "buy_in", "receive", "resolve", "create_table", "close_table", "act", "timeout", "set_pause", "void_round", "notice", "adjust", "restrict", "set_limit", "use_key", "note", "recover", "unfreeze", "renew_draw", "bridge_gap"]  # noqa: Y015
+    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["deposit", "withdraw", "buy_in", "receive", "resolve", "create_table", "close_table", "act", "timeout", "set_pause", "void_round", "notice", "adjust", "restrict", "set_limit", "use_key", "note", "recover", "unfreeze", "renew_draw", "bridge_gap", "change", "unseat", "withdraw_house", "create_pool", "close_pool", "open_pool_table", "pool_applied"]  # noqa: Y015
     _WhichOneofArgType_kind: _TypeAlias = _typing.Literal["kind", b"kind"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_kind) -> _WhichOneofReturnType_kind | None: ...
 
@@ -360,6 +403,7 @@ class BuyIn(_message.Message):
     AMOUNT_FIELD_NUMBER: _builtins.int
     TOP_UP_FIELD_NUMBER: _builtins.int
     SEAT_FIELD_NUMBER: _builtins.int
+    POOL_ID_FIELD_NUMBER: _builtins.int
     table_id: _builtins.str
     """The table."""
     amount: _builtins.int
@@ -368,6 +412,8 @@ class BuyIn(_message.Message):
     """Whether it is for a seat already held."""
     seat: _builtins.int
     """The seat asked for."""
+    pool_id: _builtins.str
+    """For `QuickSeat`: the pool, which chose the table and the seat."""
     def __init__(
         self,
         *,
@@ -375,16 +421,69 @@ class BuyIn(_message.Message):
         amount: _builtins.int = ...,
         top_up: _builtins.bool = ...,
         seat: _builtins.int | None = ...,
+        pool_id: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_seat", b"_seat", "seat", b"seat"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_seat", b"_seat", "amount", b"amount", "seat", b"seat", "table_id", b"table_id", "top_up", b"top_up"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_seat", b"_seat", "amount", b"amount", "pool_id", b"pool_id", "seat", b"seat", "table_id", b"table_id", "top_up", b"top_up"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__seat: _TypeAlias = _typing.Literal["seat"]  # noqa: Y015
     _WhichOneofArgType__seat: _TypeAlias = _typing.Literal["_seat", b"_seat"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType__seat) -> _WhichOneofReturnType__seat | None: ...
 
 Global___BuyIn: _TypeAlias = BuyIn  # noqa: Y015
+
+@_typing.final
+class Unseat(_message.Message):
+    """Cash one player out, after their hand."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PLAYER_ID_FIELD_NUMBER: _builtins.int
+    REASON_FIELD_NUMBER: _builtins.int
+    player_id: _builtins.str
+    """Their opaque id."""
+    reason: _builtins.str
+    """Why."""
+    def __init__(
+        self,
+        *,
+        player_id: _builtins.str = ...,
+        reason: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["player_id", b"player_id", "reason", b"reason"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Unseat: _TypeAlias = Unseat  # noqa: Y015
+
+@_typing.final
+class WithdrawHouse(_message.Message):
+    """Take house money back from a table."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    AMOUNT_FIELD_NUMBER: _builtins.int
+    REASON_FIELD_NUMBER: _builtins.int
+    amount: _builtins.int
+    """Minor units."""
+    reason: _builtins.str
+    """Why."""
+    def __init__(
+        self,
+        *,
+        amount: _builtins.int = ...,
+        reason: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["amount", b"amount", "reason", b"reason"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___WithdrawHouse: _TypeAlias = WithdrawHouse  # noqa: Y015
 
 @_typing.final
 class CloseTable(_message.Message):
@@ -532,6 +631,7 @@ class Carried(_message.Message):
     STANDING_FIELD_NUMBER: _builtins.int
     LOG_FIELD_NUMBER: _builtins.int
     FROZEN_FIELD_NUMBER: _builtins.int
+    POOL_FIELD_NUMBER: _builtins.int
     frozen: _builtins.bool
     """Whether a wallet is frozen."""
     @_builtins.property
@@ -558,6 +658,10 @@ class Carried(_message.Message):
     def log(self) -> _control_pb2.CarriedLog:
         """The state of the log book."""
 
+    @_builtins.property
+    def pool(self) -> _pool_pb2.Pool:
+        """The state of a pool's book."""
+
     def __init__(
         self,
         *,
@@ -568,10 +672,11 @@ class Carried(_message.Message):
         standing: _control_pb2.Standing | None = ...,
         log: _control_pb2.CarriedLog | None = ...,
         frozen: _builtins.bool = ...,
+        pool: _pool_pb2.Pool | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["log", b"log", "standing", b"standing", "table", b"table"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["log", b"log", "pool", b"pool", "standing", b"standing", "table", b"table"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["balances", b"balances", "frozen", b"frozen", "log", b"log", "outbox", b"outbox", "standing", b"standing", "table", b"table", "usage", b"usage"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["balances", b"balances", "frozen", b"frozen", "log", b"log", "outbox", b"outbox", "pool", b"pool", "standing", b"standing", "table", b"table", "usage", b"usage"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -599,6 +704,9 @@ class CarriedTable(_message.Message):
     MEMORY_FULL_FIELD_NUMBER: _builtins.int
     ASK_MS_FIELD_NUMBER: _builtins.int
     NEXT_ROUND_MS_FIELD_NUMBER: _builtins.int
+    HEIRS_FIELD_NUMBER: _builtins.int
+    DEPARTED_FIELD_NUMBER: _builtins.int
+    SHORT_SINCE_FIELD_NUMBER: _builtins.int
     draw: _builtins.int
     """The pending draw's number."""
     commitment: _builtins.bytes
@@ -627,13 +735,23 @@ class CarriedTable(_message.Message):
     """From when it asks whether those two still hold; zero if neither does."""
     next_round_ms: _builtins.int
     """The earliest start of the next round; zero without a minimum round time."""
+    short_since: _builtins.int
+    """At a pool's table, the record since which the house has been short of money; zero if it is not."""
     @_builtins.property
     def config(self) -> _config_pb2.TableConfig:
-        """Its fixed settings."""
+        """Its settings."""
 
     @_builtins.property
     def seats(self) -> _containers.RepeatedCompositeFieldContainer[Global___CarriedSeat]:
         """The seats that are taken, ascending."""
+
+    @_builtins.property
+    def heirs(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """Once a banker has given the bank up: the seats that may have it before the next deal."""
+
+    @_builtins.property
+    def departed(self) -> _containers.RepeatedCompositeFieldContainer[Global___CarriedDeparture]:
+        """Those who must bring their stack back if they return, oldest first."""
 
     def __init__(
         self,
@@ -654,16 +772,49 @@ class CarriedTable(_message.Message):
         memory_full: _builtins.bool = ...,
         ask_ms: _builtins.int = ...,
         next_round_ms: _builtins.int = ...,
+        heirs: _abc.Iterable[_builtins.int] | None = ...,
+        departed: _abc.Iterable[Global___CarriedDeparture] | None = ...,
+        short_since: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_banker", b"_banker", "banker", b"banker", "config", b"config"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_banker", b"_banker", "ask_ms", b"ask_ms", "bank_just_sold", b"bank_just_sold", "banker", b"banker", "commitment", b"commitment", "config", b"config", "deadline_ms", b"deadline_ms", "decision", b"decision", "draw", b"draw", "memory_full", b"memory_full", "next_round_ms", b"next_round_ms", "pause_changed_ms", b"pause_changed_ms", "paused", b"paused", "phase", b"phase", "seats", b"seats", "service_paused", b"service_paused", "swept_ms", b"swept_ms"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_banker", b"_banker", "ask_ms", b"ask_ms", "bank_just_sold", b"bank_just_sold", "banker", b"banker", "commitment", b"commitment", "config", b"config", "deadline_ms", b"deadline_ms", "decision", b"decision", "departed", b"departed", "draw", b"draw", "heirs", b"heirs", "memory_full", b"memory_full", "next_round_ms", b"next_round_ms", "pause_changed_ms", b"pause_changed_ms", "paused", b"paused", "phase", b"phase", "seats", b"seats", "service_paused", b"service_paused", "short_since", b"short_since", "swept_ms", b"swept_ms"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__banker: _TypeAlias = _typing.Literal["banker"]  # noqa: Y015
     _WhichOneofArgType__banker: _TypeAlias = _typing.Literal["_banker", b"_banker"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType__banker) -> _WhichOneofReturnType__banker | None: ...
 
 Global___CarriedTable: _TypeAlias = CarriedTable  # noqa: Y015
+
+@_typing.final
+class CarriedDeparture(_message.Message):
+    """A player who left a table that has `rejoin_ms`."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PLAYER_ID_FIELD_NUMBER: _builtins.int
+    STACK_FIELD_NUMBER: _builtins.int
+    LEFT_MS_FIELD_NUMBER: _builtins.int
+    player_id: _builtins.str
+    """Their opaque id."""
+    stack: _builtins.int
+    """What they left with."""
+    left_ms: _builtins.int
+    """When, in milliseconds since 1970 UTC."""
+    def __init__(
+        self,
+        *,
+        player_id: _builtins.str = ...,
+        stack: _builtins.int = ...,
+        left_ms: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["left_ms", b"left_ms", "player_id", b"player_id", "stack", b"stack"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___CarriedDeparture: _TypeAlias = CarriedDeparture  # noqa: Y015
 
 @_typing.final
 class CarriedSeat(_message.Message):
@@ -676,6 +827,9 @@ class CarriedSeat(_message.Message):
     AWAY_UNTIL_MS_FIELD_NUMBER: _builtins.int
     REFUSES_BANK_FIELD_NUMBER: _builtins.int
     TIMEOUTS_FIELD_NUMBER: _builtins.int
+    WAITS_FOR_BANK_FIELD_NUMBER: _builtins.int
+    PLACE_FIELD_NUMBER: _builtins.int
+    IDLE_ROUNDS_FIELD_NUMBER: _builtins.int
     seat: _builtins.int
     """Its number."""
     player_id: _builtins.str
@@ -686,6 +840,12 @@ class CarriedSeat(_message.Message):
     """Whether it is never given the bank."""
     timeouts: _builtins.int
     """In how many rounds running it has timed out."""
+    waits_for_bank: _builtins.bool
+    """Whether it waits for a bank that can cover it."""
+    place: _builtins.int
+    """Its place in the queue to be dealt in; the lowest goes first."""
+    idle_rounds: _builtins.int
+    """In how many dealt rounds running it has neither bet nor banked, if the table counts them."""
     def __init__(
         self,
         *,
@@ -694,10 +854,13 @@ class CarriedSeat(_message.Message):
         away_until_ms: _builtins.int = ...,
         refuses_bank: _builtins.bool = ...,
         timeouts: _builtins.int = ...,
+        waits_for_bank: _builtins.bool = ...,
+        place: _builtins.int = ...,
+        idle_rounds: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["away_until_ms", b"away_until_ms", "player_id", b"player_id", "refuses_bank", b"refuses_bank", "seat", b"seat", "timeouts", b"timeouts"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["away_until_ms", b"away_until_ms", "idle_rounds", b"idle_rounds", "place", b"place", "player_id", b"player_id", "refuses_bank", b"refuses_bank", "seat", b"seat", "timeouts", b"timeouts", "waits_for_bank", b"waits_for_bank"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

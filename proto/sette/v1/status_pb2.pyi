@@ -80,6 +80,7 @@ class GetStatusResponse(_message.Message):
     SET_ASIDE_COUNT_FIELD_NUMBER: _builtins.int
     REDIS_ROOM_FIELD_NUMBER: _builtins.int
     ARCHIVE_ROOM_FIELD_NUMBER: _builtins.int
+    EMPTY_HOUSE_WALLETS_FIELD_NUMBER: _builtins.int
     now_ms: _builtins.int
     """When it was gathered, in milliseconds since 1970 UTC."""
     store_down: _builtins.bool
@@ -168,6 +169,10 @@ class GetStatusResponse(_message.Message):
     def archive_room(self) -> Global___Room:
         """On the archive's disk, or up to `--archive-capacity`."""
 
+    @_builtins.property
+    def empty_house_wallets(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Currencies in which the house's wallet cannot fund one more table of some open pool."""
+
     def __init__(
         self,
         *,
@@ -204,10 +209,11 @@ class GetStatusResponse(_message.Message):
         set_aside_count: _builtins.int = ...,
         redis_room: Global___Room | None = ...,
         archive_room: Global___Room | None = ...,
+        empty_house_wallets: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["archive_room", b"archive_room", "redis_room", b"redis_room"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["alarm_count", b"alarm_count", "alarms", b"alarms", "archive_lag_ms", b"archive_lag_ms", "archive_older", b"archive_older", "archive_room", b"archive_room", "archive_trouble", b"archive_trouble", "attention", b"attention", "down_shard_count", b"down_shard_count", "frozen_wallet_count", b"frozen_wallet_count", "frozen_wallets", b"frozen_wallets", "memory_full", b"memory_full", "memory_used_bytes", b"memory_used_bytes", "now_ms", b"now_ms", "old_transfer_count", b"old_transfer_count", "old_transfers", b"old_transfers", "overdue_table_count", b"overdue_table_count", "overdue_tables", b"overdue_tables", "paused_table_count", b"paused_table_count", "paused_tables", b"paused_tables", "problems", b"problems", "quarantined", b"quarantined", "quarantined_count", b"quarantined_count", "redis_room", b"redis_room", "rewound_shard_count", b"rewound_shard_count", "sampled", b"sampled", "service_paused", b"service_paused", "set_aside_count", b"set_aside_count", "store_down", b"store_down", "unarchived_book_count", b"unarchived_book_count", "unfunded_table_count", b"unfunded_table_count", "unfunded_tables", b"unfunded_tables", "unverified_run_count", b"unverified_run_count", "verified_ms", b"verified_ms"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["alarm_count", b"alarm_count", "alarms", b"alarms", "archive_lag_ms", b"archive_lag_ms", "archive_older", b"archive_older", "archive_room", b"archive_room", "archive_trouble", b"archive_trouble", "attention", b"attention", "down_shard_count", b"down_shard_count", "empty_house_wallets", b"empty_house_wallets", "frozen_wallet_count", b"frozen_wallet_count", "frozen_wallets", b"frozen_wallets", "memory_full", b"memory_full", "memory_used_bytes", b"memory_used_bytes", "now_ms", b"now_ms", "old_transfer_count", b"old_transfer_count", "old_transfers", b"old_transfers", "overdue_table_count", b"overdue_table_count", "overdue_tables", b"overdue_tables", "paused_table_count", b"paused_table_count", "paused_tables", b"paused_tables", "problems", b"problems", "quarantined", b"quarantined", "quarantined_count", b"quarantined_count", "redis_room", b"redis_room", "rewound_shard_count", b"rewound_shard_count", "sampled", b"sampled", "service_paused", b"service_paused", "set_aside_count", b"set_aside_count", "store_down", b"store_down", "unarchived_book_count", b"unarchived_book_count", "unfunded_table_count", b"unfunded_table_count", "unfunded_tables", b"unfunded_tables", "unverified_run_count", b"unverified_run_count", "verified_ms", b"verified_ms"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

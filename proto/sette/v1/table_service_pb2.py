@@ -23,60 +23,74 @@ _sym_db = _symbol_database.Default()
 
 
 from sette.v1 import action_pb2 as sette_dot_v1_dot_action__pb2
+from sette.v1 import pool_pb2 as sette_dot_v1_dot_pool__pb2
 from sette.v1 import view_pb2 as sette_dot_v1_dot_view__pb2
+from sette.v1 import wallet_service_pb2 as sette_dot_v1_dot_wallet__service__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1csette/v1/table_service.proto\x12\x08sette.v1\x1a\x15sette/v1/action.proto\x1a\x13sette/v1/view.proto\"|\n\x11ListTablesRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\x12\x10\n\x08\x63urrency\x18\x03 \x01(\t\x12\x16\n\x0ewith_free_seat\x18\x04 \x01(\x08\x12\x16\n\x0einclude_closed\x18\x05 \x01(\x08\"R\n\x12ListTablesResponse\x12#\n\x06tables\x18\x01 \x03(\x0b\x32\x13.sette.v1.TableView\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"#\n\x0fGetTableRequest\x12\x10\n\x08table_id\x18\x01 \x01(\t\"4\n\x10GetTableResponse\x12 \n\x06update\x18\x01 \x01(\x0b\x32\x10.sette.v1.Update\"\x83\x01\n\nSitRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12\x10\n\x08table_id\x18\x02 \x01(\t\x12\x0e\n\x06\x61mount\x18\x03 \x01(\x03\x12\x10\n\x08\x63urrency\x18\x04 \x01(\t\x12\x11\n\x04seat\x18\x05 \x01(\x05H\x00\x88\x01\x01\x12\x11\n\tissued_ms\x18\x06 \x01(\x03\x42\x07\n\x05_seat\"/\n\x0bSitResponse\x12 \n\x06update\x18\x01 \x01(\x0b\x32\x10.sette.v1.Update\"i\n\x0cTopUpRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12\x10\n\x08table_id\x18\x02 \x01(\t\x12\x0e\n\x06\x61mount\x18\x03 \x01(\x03\x12\x10\n\x08\x63urrency\x18\x04 \x01(\t\x12\x11\n\tissued_ms\x18\x05 \x01(\x03\"1\n\rTopUpResponse\x12 \n\x06update\x18\x01 \x01(\x0b\x32\x10.sette.v1.Update\"g\n\nActRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12\x10\n\x08table_id\x18\x02 \x01(\t\x12 \n\x06\x61\x63tion\x18\x03 \x01(\x0b\x32\x10.sette.v1.Action\x12\x11\n\tissued_ms\x18\x04 \x01(\x03\"/\n\x0b\x41\x63tResponse\x12 \n\x06update\x18\x01 \x01(\x0b\x32\x10.sette.v1.Update\"P\n\x0cWatchRequest\x12\x10\n\x08table_id\x18\x01 \x01(\t\x12\x1b\n\x0e\x61\x66ter_sequence\x18\x02 \x01(\x04H\x00\x88\x01\x01\x42\x11\n\x0f_after_sequence\"1\n\rWatchResponse\x12 \n\x06update\x18\x01 \x01(\x0b\x32\x10.sette.v1.Update\",\n\x0bPlayRequest\x12\x1d\n\x05\x63\x61lls\x18\x01 \x03(\x0b\x32\x0e.sette.v1.Call\"\xc0\x02\n\x04\x43\x61ll\x12\x0c\n\x04\x63\x61ll\x18\x01 \x01(\x04\x12\r\n\x05token\x18\x02 \x01(\t\x12#\n\x03\x61\x63t\x18\x03 \x01(\x0b\x32\x14.sette.v1.ActRequestH\x00\x12#\n\x03sit\x18\x04 \x01(\x0b\x32\x14.sette.v1.SitRequestH\x00\x12(\n\x06top_up\x18\x05 \x01(\x0b\x32\x16.sette.v1.TopUpRequestH\x00\x12.\n\tget_table\x18\x06 \x01(\x0b\x32\x19.sette.v1.GetTableRequestH\x00\x12\'\n\x05watch\x18\x07 \x01(\x0b\x32\x16.sette.v1.WatchRequestH\x00\x12 \n\x05renew\x18\x08 \x01(\x0b\x32\x0f.sette.v1.RenewH\x00\x12$\n\x07unwatch\x18\t \x01(\x0b\x32\x11.sette.v1.UnwatchH\x00\x42\x06\n\x04kind\"\x07\n\x05Renew\"\t\n\x07Unwatch\"Z\n\x0cPlayResponse\x12\'\n\nbroadcasts\x18\x01 \x03(\x0b\x32\x13.sette.v1.Broadcast\x12!\n\x07\x61nswers\x18\x02 \x03(\x0b\x32\x10.sette.v1.Answer\"V\n\tBroadcast\x12 \n\x06update\x18\x01 \x01(\x0b\x32\x10.sette.v1.Update\x12\'\n\nrecipients\x18\x02 \x03(\x0b\x32\x13.sette.v1.Recipient\";\n\tRecipient\x12\x0c\n\x04\x63\x61ll\x18\x01 \x01(\x04\x12 \n\x04seat\x18\x02 \x01(\x0b\x32\x12.sette.v1.SeatView\"\x95\x01\n\x06\x41nswer\x12\x0c\n\x04\x63\x61ll\x18\x01 \x01(\x04\x12\"\n\x06update\x18\x02 \x01(\x0b\x32\x10.sette.v1.UpdateH\x00\x12(\n\tdelivered\x18\x03 \x01(\x0b\x32\x13.sette.v1.DeliveredH\x00\x12$\n\x07\x66\x61ilure\x18\x04 \x01(\x0b\x32\x11.sette.v1.FailureH\x00\x42\t\n\x07outcome\",\n\tDelivered\x12\r\n\x05watch\x18\x01 \x01(\x04\x12\x10\n\x08sequence\x18\x02 \x01(\x04\"O\n\x07\x46\x61ilure\x12\x0c\n\x04\x63ode\x18\x01 \x01(\x05\x12\x0e\n\x06reason\x18\x02 \x01(\t\x12\x0e\n\x06\x64\x65tail\x18\x03 \x01(\t\x12\x16\n\x0eretry_after_ms\x18\x04 \x01(\x03\x32\xb3\x03\n\x0cTableService\x12G\n\nListTables\x12\x1b.sette.v1.ListTablesRequest\x1a\x1c.sette.v1.ListTablesResponse\x12\x41\n\x08GetTable\x12\x19.sette.v1.GetTableRequest\x1a\x1a.sette.v1.GetTableResponse\x12\x32\n\x03Sit\x12\x14.sette.v1.SitRequest\x1a\x15.sette.v1.SitResponse\x12\x38\n\x05TopUp\x12\x16.sette.v1.TopUpRequest\x1a\x17.sette.v1.TopUpResponse\x12\x32\n\x03\x41\x63t\x12\x14.sette.v1.ActRequest\x1a\x15.sette.v1.ActResponse\x12:\n\x05Watch\x12\x16.sette.v1.WatchRequest\x1a\x17.sette.v1.WatchResponse0\x01\x12\x39\n\x04Play\x12\x15.sette.v1.PlayRequest\x1a\x16.sette.v1.PlayResponse(\x01\x30\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1csette/v1/table_service.proto\x12\x08sette.v1\x1a\x15sette/v1/action.proto\x1a\x13sette/v1/pool.proto\x1a\x13sette/v1/view.proto\x1a\x1dsette/v1/wallet_service.proto\"K\n\x10ListLobbyRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\x12\x10\n\x08\x63urrency\x18\x03 \x01(\t\"w\n\x11ListLobbyResponse\x12!\n\x05pools\x18\x01 \x03(\x0b\x32\x12.sette.v1.PoolView\x12&\n\x06tables\x18\x02 \x03(\x0b\x32\x16.sette.v1.TableSummary\x12\x17\n\x0fnext_page_token\x18\x03 \x01(\t\"l\n\x10QuickSeatRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12\x0f\n\x07pool_id\x18\x02 \x01(\t\x12\x0e\n\x06\x61mount\x18\x03 \x01(\x03\x12\x10\n\x08\x63urrency\x18\x04 \x01(\t\x12\x11\n\tissued_ms\x18\x05 \x01(\x03\"5\n\x11QuickSeatResponse\x12 \n\x06update\x18\x01 \x01(\x0b\x32\x10.sette.v1.Update\"7\n\x0fGetSeatsRequest\x12$\n\x06player\x18\x01 \x01(\x0b\x32\x14.sette.v1.PlayerName\"7\n\x10GetSeatsResponse\x12#\n\x05seats\x18\x01 \x03(\x0b\x32\x14.sette.v1.PlayerSeat\"|\n\x11ListTablesRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\x12\x10\n\x08\x63urrency\x18\x03 \x01(\t\x12\x16\n\x0ewith_free_seat\x18\x04 \x01(\x08\x12\x16\n\x0einclude_closed\x18\x05 \x01(\x08\"R\n\x12ListTablesResponse\x12#\n\x06tables\x18\x01 \x03(\x0b\x32\x13.sette.v1.TableView\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"#\n\x0fGetTableRequest\x12\x10\n\x08table_id\x18\x01 \x01(\t\"4\n\x10GetTableResponse\x12 \n\x06update\x18\x01 \x01(\x0b\x32\x10.sette.v1.Update\"\x83\x01\n\nSitRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12\x10\n\x08table_id\x18\x02 \x01(\t\x12\x0e\n\x06\x61mount\x18\x03 \x01(\x03\x12\x10\n\x08\x63urrency\x18\x04 \x01(\t\x12\x11\n\x04seat\x18\x05 \x01(\x05H\x00\x88\x01\x01\x12\x11\n\tissued_ms\x18\x06 \x01(\x03\x42\x07\n\x05_seat\"/\n\x0bSitResponse\x12 \n\x06update\x18\x01 \x01(\x0b\x32\x10.sette.v1.Update\"i\n\x0cTopUpRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12\x10\n\x08table_id\x18\x02 \x01(\t\x12\x0e\n\x06\x61mount\x18\x03 \x01(\x03\x12\x10\n\x08\x63urrency\x18\x04 \x01(\t\x12\x11\n\tissued_ms\x18\x05 \x01(\x03\"1\n\rTopUpResponse\x12 \n\x06update\x18\x01 \x01(\x0b\x32\x10.sette.v1.Update\"g\n\nActRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12\x10\n\x08table_id\x18\x02 \x01(\t\x12 \n\x06\x61\x63tion\x18\x03 \x01(\x0b\x32\x10.sette.v1.Action\x12\x11\n\tissued_ms\x18\x04 \x01(\x03\"/\n\x0b\x41\x63tResponse\x12 \n\x06update\x18\x01 \x01(\x0b\x32\x10.sette.v1.Update\"P\n\x0cWatchRequest\x12\x10\n\x08table_id\x18\x01 \x01(\t\x12\x1b\n\x0e\x61\x66ter_sequence\x18\x02 \x01(\x04H\x00\x88\x01\x01\x42\x11\n\x0f_after_sequence\"1\n\rWatchResponse\x12 \n\x06update\x18\x01 \x01(\x0b\x32\x10.sette.v1.Update\",\n\x0bPlayRequest\x12\x1d\n\x05\x63\x61lls\x18\x01 \x03(\x0b\x32\x0e.sette.v1.Call\"\xc0\x02\n\x04\x43\x61ll\x12\x0c\n\x04\x63\x61ll\x18\x01 \x01(\x04\x12\r\n\x05token\x18\x02 \x01(\t\x12#\n\x03\x61\x63t\x18\x03 \x01(\x0b\x32\x14.sette.v1.ActRequestH\x00\x12#\n\x03sit\x18\x04 \x01(\x0b\x32\x14.sette.v1.SitRequestH\x00\x12(\n\x06top_up\x18\x05 \x01(\x0b\x32\x16.sette.v1.TopUpRequestH\x00\x12.\n\tget_table\x18\x06 \x01(\x0b\x32\x19.sette.v1.GetTableRequestH\x00\x12\'\n\x05watch\x18\x07 \x01(\x0b\x32\x16.sette.v1.WatchRequestH\x00\x12 \n\x05renew\x18\x08 \x01(\x0b\x32\x0f.sette.v1.RenewH\x00\x12$\n\x07unwatch\x18\t \x01(\x0b\x32\x11.sette.v1.UnwatchH\x00\x42\x06\n\x04kind\"\x07\n\x05Renew\"\t\n\x07Unwatch\"Z\n\x0cPlayResponse\x12\'\n\nbroadcasts\x18\x01 \x03(\x0b\x32\x13.sette.v1.Broadcast\x12!\n\x07\x61nswers\x18\x02 \x03(\x0b\x32\x10.sette.v1.Answer\"V\n\tBroadcast\x12 \n\x06update\x18\x01 \x01(\x0b\x32\x10.sette.v1.Update\x12\'\n\nrecipients\x18\x02 \x03(\x0b\x32\x13.sette.v1.Recipient\";\n\tRecipient\x12\x0c\n\x04\x63\x61ll\x18\x01 \x01(\x04\x12 \n\x04seat\x18\x02 \x01(\x0b\x32\x12.sette.v1.SeatView\"\x95\x01\n\x06\x41nswer\x12\x0c\n\x04\x63\x61ll\x18\x01 \x01(\x04\x12\"\n\x06update\x18\x02 \x01(\x0b\x32\x10.sette.v1.UpdateH\x00\x12(\n\tdelivered\x18\x03 \x01(\x0b\x32\x13.sette.v1.DeliveredH\x00\x12$\n\x07\x66\x61ilure\x18\x04 \x01(\x0b\x32\x11.sette.v1.FailureH\x00\x42\t\n\x07outcome\",\n\tDelivered\x12\r\n\x05watch\x18\x01 \x01(\x04\x12\x10\n\x08sequence\x18\x02 \x01(\x04\"O\n\x07\x46\x61ilure\x12\x0c\n\x04\x63ode\x18\x01 \x01(\x05\x12\x0e\n\x06reason\x18\x02 \x01(\t\x12\x0e\n\x06\x64\x65tail\x18\x03 \x01(\t\x12\x16\n\x0eretry_after_ms\x18\x04 \x01(\x03\x32\x82\x05\n\x0cTableService\x12\x44\n\tListLobby\x12\x1a.sette.v1.ListLobbyRequest\x1a\x1b.sette.v1.ListLobbyResponse\x12\x44\n\tQuickSeat\x12\x1a.sette.v1.QuickSeatRequest\x1a\x1b.sette.v1.QuickSeatResponse\x12\x41\n\x08GetSeats\x12\x19.sette.v1.GetSeatsRequest\x1a\x1a.sette.v1.GetSeatsResponse\x12G\n\nListTables\x12\x1b.sette.v1.ListTablesRequest\x1a\x1c.sette.v1.ListTablesResponse\x12\x41\n\x08GetTable\x12\x19.sette.v1.GetTableRequest\x1a\x1a.sette.v1.GetTableResponse\x12\x32\n\x03Sit\x12\x14.sette.v1.SitRequest\x1a\x15.sette.v1.SitResponse\x12\x38\n\x05TopUp\x12\x16.sette.v1.TopUpRequest\x1a\x17.sette.v1.TopUpResponse\x12\x32\n\x03\x41\x63t\x12\x14.sette.v1.ActRequest\x1a\x15.sette.v1.ActResponse\x12:\n\x05Watch\x12\x16.sette.v1.WatchRequest\x1a\x17.sette.v1.WatchResponse0\x01\x12\x39\n\x04Play\x12\x15.sette.v1.PlayRequest\x1a\x16.sette.v1.PlayResponse(\x01\x30\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'sette.v1.table_service_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_LISTTABLESREQUEST']._serialized_start=86
-  _globals['_LISTTABLESREQUEST']._serialized_end=210
-  _globals['_LISTTABLESRESPONSE']._serialized_start=212
-  _globals['_LISTTABLESRESPONSE']._serialized_end=294
-  _globals['_GETTABLEREQUEST']._serialized_start=296
-  _globals['_GETTABLEREQUEST']._serialized_end=331
-  _globals['_GETTABLERESPONSE']._serialized_start=333
-  _globals['_GETTABLERESPONSE']._serialized_end=385
-  _globals['_SITREQUEST']._serialized_start=388
-  _globals['_SITREQUEST']._serialized_end=519
-  _globals['_SITRESPONSE']._serialized_start=521
-  _globals['_SITRESPONSE']._serialized_end=568
-  _globals['_TOPUPREQUEST']._serialized_start=570
-  _globals['_TOPUPREQUEST']._serialized_end=675
-  _globals['_TOPUPRESPONSE']._serialized_start=677
-  _globals['_TOPUPRESPONSE']._serialized_end=726
-  _globals['_ACTREQUEST']._serialized_start=728
-  _globals['_ACTREQUEST']._serialized_end=831
-  _globals['_ACTRESPONSE']._serialized_start=833
-  _globals['_ACTRESPONSE']._serialized_end=880
-  _globals['_WATCHREQUEST']._serialized_start=882
-  _globals['_WATCHREQUEST']._serialized_end=962
-  _globals['_WATCHRESPONSE']._serialized_start=964
-  _globals['_WATCHRESPONSE']._serialized_end=1013
-  _globals['_PLAYREQUEST']._serialized_start=1015
-  _globals['_PLAYREQUEST']._serialized_end=1059
-  _globals['_CALL']._serialized_start=1062
-  _globals['_CALL']._serialized_end=1382
-  _globals['_RENEW']._serialized_start=1384
-  _globals['_RENEW']._serialized_end=1391
-  _globals['_UNWATCH']._serialized_start=1393
-  _globals['_UNWATCH']._serialized_end=1402
-  _globals['_PLAYRESPONSE']._serialized_start=1404
-  _globals['_PLAYRESPONSE']._serialized_end=1494
-  _globals['_BROADCAST']._serialized_start=1496
-  _globals['_BROADCAST']._serialized_end=1582
-  _globals['_RECIPIENT']._serialized_start=1584
-  _globals['_RECIPIENT']._serialized_end=1643
-  _globals['_ANSWER']._serialized_start=1646
-  _globals['_ANSWER']._serialized_end=1795
-  _globals['_DELIVERED']._serialized_start=1797
-  _globals['_DELIVERED']._serialized_end=1841
-  _globals['_FAILURE']._serialized_start=1843
-  _globals['_FAILURE']._serialized_end=1922
-  _globals['_TABLESERVICE']._serialized_start=1925
-  _globals['_TABLESERVICE']._serialized_end=2360
+  _globals['_LISTLOBBYREQUEST']._serialized_start=138
+  _globals['_LISTLOBBYREQUEST']._serialized_end=213
+  _globals['_LISTLOBBYRESPONSE']._serialized_start=215
+  _globals['_LISTLOBBYRESPONSE']._serialized_end=334
+  _globals['_QUICKSEATREQUEST']._serialized_start=336
+  _globals['_QUICKSEATREQUEST']._serialized_end=444
+  _globals['_QUICKSEATRESPONSE']._serialized_start=446
+  _globals['_QUICKSEATRESPONSE']._serialized_end=499
+  _globals['_GETSEATSREQUEST']._serialized_start=501
+  _globals['_GETSEATSREQUEST']._serialized_end=556
+  _globals['_GETSEATSRESPONSE']._serialized_start=558
+  _globals['_GETSEATSRESPONSE']._serialized_end=613
+  _globals['_LISTTABLESREQUEST']._serialized_start=615
+  _globals['_LISTTABLESREQUEST']._serialized_end=739
+  _globals['_LISTTABLESRESPONSE']._serialized_start=741
+  _globals['_LISTTABLESRESPONSE']._serialized_end=823
+  _globals['_GETTABLEREQUEST']._serialized_start=825
+  _globals['_GETTABLEREQUEST']._serialized_end=860
+  _globals['_GETTABLERESPONSE']._serialized_start=862
+  _globals['_GETTABLERESPONSE']._serialized_end=914
+  _globals['_SITREQUEST']._serialized_start=917
+  _globals['_SITREQUEST']._serialized_end=1048
+  _globals['_SITRESPONSE']._serialized_start=1050
+  _globals['_SITRESPONSE']._serialized_end=1097
+  _globals['_TOPUPREQUEST']._serialized_start=1099
+  _globals['_TOPUPREQUEST']._serialized_end=1204
+  _globals['_TOPUPRESPONSE']._serialized_start=1206
+  _globals['_TOPUPRESPONSE']._serialized_end=1255
+  _globals['_ACTREQUEST']._serialized_start=1257
+  _globals['_ACTREQUEST']._serialized_end=1360
+  _globals['_ACTRESPONSE']._serialized_start=1362
+  _globals['_ACTRESPONSE']._serialized_end=1409
+  _globals['_WATCHREQUEST']._serialized_start=1411
+  _globals['_WATCHREQUEST']._serialized_end=1491
+  _globals['_WATCHRESPONSE']._serialized_start=1493
+  _globals['_WATCHRESPONSE']._serialized_end=1542
+  _globals['_PLAYREQUEST']._serialized_start=1544
+  _globals['_PLAYREQUEST']._serialized_end=1588
+  _globals['_CALL']._serialized_start=1591
+  _globals['_CALL']._serialized_end=1911
+  _globals['_RENEW']._serialized_start=1913
+  _globals['_RENEW']._serialized_end=1920
+  _globals['_UNWATCH']._serialized_start=1922
+  _globals['_UNWATCH']._serialized_end=1931
+  _globals['_PLAYRESPONSE']._serialized_start=1933
+  _globals['_PLAYRESPONSE']._serialized_end=2023
+  _globals['_BROADCAST']._serialized_start=2025
+  _globals['_BROADCAST']._serialized_end=2111
+  _globals['_RECIPIENT']._serialized_start=2113
+  _globals['_RECIPIENT']._serialized_end=2172
+  _globals['_ANSWER']._serialized_start=2175
+  _globals['_ANSWER']._serialized_end=2324
+  _globals['_DELIVERED']._serialized_start=2326
+  _globals['_DELIVERED']._serialized_end=2370
+  _globals['_FAILURE']._serialized_start=2372
+  _globals['_FAILURE']._serialized_end=2451
+  _globals['_TABLESERVICE']._serialized_start=2454
+  _globals['_TABLESERVICE']._serialized_end=3096
 # @@protoc_insertion_point(module_scope)

@@ -8,7 +8,9 @@ from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
 from sette.v1 import action_pb2 as _action_pb2
+from sette.v1 import pool_pb2 as _pool_pb2
 from sette.v1 import view_pb2 as _view_pb2
+from sette.v1 import wallet_service_pb2 as _wallet_service_pb2
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -19,6 +21,180 @@ else:
     from typing_extensions import TypeAlias as _TypeAlias, Never as _Never
 
 DESCRIPTOR: _descriptor.FileDescriptor
+
+@_typing.final
+class ListLobbyRequest(_message.Message):
+    """Which page of the lobby to list."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PAGE_SIZE_FIELD_NUMBER: _builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    CURRENCY_FIELD_NUMBER: _builtins.int
+    page_size: _builtins.int
+    """At most this many entries: 50 by default, and never over 500."""
+    page_token: _builtins.str
+    """From the previous page."""
+    currency: _builtins.str
+    """Only those in this currency."""
+    def __init__(
+        self,
+        *,
+        page_size: _builtins.int = ...,
+        page_token: _builtins.str = ...,
+        currency: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["currency", b"currency", "page_size", b"page_size", "page_token", b"page_token"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListLobbyRequest: _TypeAlias = ListLobbyRequest  # noqa: Y015
+
+@_typing.final
+class ListLobbyResponse(_message.Message):
+    """A page of the lobby. With a currency, it may be short or empty and still have a next one."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    POOLS_FIELD_NUMBER: _builtins.int
+    TABLES_FIELD_NUMBER: _builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    next_page_token: _builtins.str
+    """Empty on the last page."""
+    @_builtins.property
+    def pools(self) -> _containers.RepeatedCompositeFieldContainer[_pool_pb2.PoolView]:
+        """The pools, by id."""
+
+    @_builtins.property
+    def tables(self) -> _containers.RepeatedCompositeFieldContainer[_pool_pb2.TableSummary]:
+        """The tables, by id."""
+
+    def __init__(
+        self,
+        *,
+        pools: _abc.Iterable[_pool_pb2.PoolView] | None = ...,
+        tables: _abc.Iterable[_pool_pb2.TableSummary] | None = ...,
+        next_page_token: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["next_page_token", b"next_page_token", "pools", b"pools", "tables", b"tables"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListLobbyResponse: _TypeAlias = ListLobbyResponse  # noqa: Y015
+
+@_typing.final
+class QuickSeatRequest(_message.Message):
+    """A buy-in at any table of a pool."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
+    POOL_ID_FIELD_NUMBER: _builtins.int
+    AMOUNT_FIELD_NUMBER: _builtins.int
+    CURRENCY_FIELD_NUMBER: _builtins.int
+    ISSUED_MS_FIELD_NUMBER: _builtins.int
+    request_id: _builtins.str
+    """Unique to this request, such as a UUID. Once it has moved money it is remembered for ever."""
+    pool_id: _builtins.str
+    """The pool."""
+    amount: _builtins.int
+    """The stack to sit down with, in minor units."""
+    currency: _builtins.str
+    """The wallet's currency, which must be the pool's."""
+    issued_ms: _builtins.int
+    """As for `Sit`."""
+    def __init__(
+        self,
+        *,
+        request_id: _builtins.str = ...,
+        pool_id: _builtins.str = ...,
+        amount: _builtins.int = ...,
+        currency: _builtins.str = ...,
+        issued_ms: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["amount", b"amount", "currency", b"currency", "issued_ms", b"issued_ms", "pool_id", b"pool_id", "request_id", b"request_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___QuickSeatRequest: _TypeAlias = QuickSeatRequest  # noqa: Y015
+
+@_typing.final
+class QuickSeatResponse(_message.Message):
+    """The table at which the player sits."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    UPDATE_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def update(self) -> _view_pb2.Update:
+        """The player's view. It has no changes if they had the seat already."""
+
+    def __init__(
+        self,
+        *,
+        update: _view_pb2.Update | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["update", b"update"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["update", b"update"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___QuickSeatResponse: _TypeAlias = QuickSeatResponse  # noqa: Y015
+
+@_typing.final
+class GetSeatsRequest(_message.Message):
+    """Whose seats to list."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PLAYER_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def player(self) -> _wallet_service_pb2.PlayerName:
+        """The player. A player may leave it out."""
+
+    def __init__(
+        self,
+        *,
+        player: _wallet_service_pb2.PlayerName | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["player", b"player"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["player", b"player"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetSeatsRequest: _TypeAlias = GetSeatsRequest  # noqa: Y015
+
+@_typing.final
+class GetSeatsResponse(_message.Message):
+    """A player's seats."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SEATS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def seats(self) -> _containers.RepeatedCompositeFieldContainer[_pool_pb2.PlayerSeat]:
+        """By the tables' ids, and at most 1,000."""
+
+    def __init__(
+        self,
+        *,
+        seats: _abc.Iterable[_pool_pb2.PlayerSeat] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["seats", b"seats"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetSeatsResponse: _TypeAlias = GetSeatsResponse  # noqa: Y015
 
 @_typing.final
 class ListTablesRequest(_message.Message):

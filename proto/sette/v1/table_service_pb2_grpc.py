@@ -35,6 +35,21 @@ class TableServiceStub:
         Args:
             channel: A grpc.Channel.
         """
+        self.ListLobby = channel.unary_unary(
+                '/sette.v1.TableService/ListLobby',
+                request_serializer=sette_dot_v1_dot_table__service__pb2.ListLobbyRequest.SerializeToString,
+                response_deserializer=sette_dot_v1_dot_table__service__pb2.ListLobbyResponse.FromString,
+                _registered_method=True)
+        self.QuickSeat = channel.unary_unary(
+                '/sette.v1.TableService/QuickSeat',
+                request_serializer=sette_dot_v1_dot_table__service__pb2.QuickSeatRequest.SerializeToString,
+                response_deserializer=sette_dot_v1_dot_table__service__pb2.QuickSeatResponse.FromString,
+                _registered_method=True)
+        self.GetSeats = channel.unary_unary(
+                '/sette.v1.TableService/GetSeats',
+                request_serializer=sette_dot_v1_dot_table__service__pb2.GetSeatsRequest.SerializeToString,
+                response_deserializer=sette_dot_v1_dot_table__service__pb2.GetSeatsResponse.FromString,
+                _registered_method=True)
         self.ListTables = channel.unary_unary(
                 '/sette.v1.TableService/ListTables',
                 request_serializer=sette_dot_v1_dot_table__service__pb2.ListTablesRequest.SerializeToString,
@@ -76,8 +91,33 @@ class TableServiceServicer:
     """Finding, watching and playing at tables.
     """
 
+    def ListLobby(self, request, context):
+        """Lists the open pools, and then the open tables that belong to no pool. It reads summaries, and
+        costs the same however many tables there are. Any role.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def QuickSeat(self, request, context):
+        """Seats the player at a pool's fullest table that has room, with money from their wallet, and
+        opens one if need be. If they have a seat in the pool, it gives that and takes no money.
+        Players only.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetSeats(self, request, context):
+        """Says where a player sits, and with how much. Any role; a player may name only themselves.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def ListTables(self, request, context):
-        """Lists tables by id. Any role.
+        """Lists tables by id, with the whole public view of each. A player sees no other's solo table.
+        Any role.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -133,6 +173,21 @@ class TableServiceServicer:
 
 def add_TableServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
+            'ListLobby': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListLobby,
+                    request_deserializer=sette_dot_v1_dot_table__service__pb2.ListLobbyRequest.FromString,
+                    response_serializer=sette_dot_v1_dot_table__service__pb2.ListLobbyResponse.SerializeToString,
+            ),
+            'QuickSeat': grpc.unary_unary_rpc_method_handler(
+                    servicer.QuickSeat,
+                    request_deserializer=sette_dot_v1_dot_table__service__pb2.QuickSeatRequest.FromString,
+                    response_serializer=sette_dot_v1_dot_table__service__pb2.QuickSeatResponse.SerializeToString,
+            ),
+            'GetSeats': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetSeats,
+                    request_deserializer=sette_dot_v1_dot_table__service__pb2.GetSeatsRequest.FromString,
+                    response_serializer=sette_dot_v1_dot_table__service__pb2.GetSeatsResponse.SerializeToString,
+            ),
             'ListTables': grpc.unary_unary_rpc_method_handler(
                     servicer.ListTables,
                     request_deserializer=sette_dot_v1_dot_table__service__pb2.ListTablesRequest.FromString,
@@ -179,6 +234,87 @@ def add_TableServiceServicer_to_server(servicer, server):
 class TableService:
     """Finding, watching and playing at tables.
     """
+
+    @staticmethod
+    def ListLobby(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/sette.v1.TableService/ListLobby',
+            sette_dot_v1_dot_table__service__pb2.ListLobbyRequest.SerializeToString,
+            sette_dot_v1_dot_table__service__pb2.ListLobbyResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def QuickSeat(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/sette.v1.TableService/QuickSeat',
+            sette_dot_v1_dot_table__service__pb2.QuickSeatRequest.SerializeToString,
+            sette_dot_v1_dot_table__service__pb2.QuickSeatResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetSeats(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/sette.v1.TableService/GetSeats',
+            sette_dot_v1_dot_table__service__pb2.GetSeatsRequest.SerializeToString,
+            sette_dot_v1_dot_table__service__pb2.GetSeatsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
 
     @staticmethod
     def ListTables(request,

@@ -33,8 +33,21 @@ class TableServiceStub:
     def __new__(cls, channel: _grpc.Channel) -> _Self: ...
     @_typing.overload
     def __new__(cls, channel: _aio.Channel) -> TableServiceAsyncStub: ...
+    ListLobby: _grpc.UnaryUnaryMultiCallable[_table_service_pb2.ListLobbyRequest, _table_service_pb2.ListLobbyResponse]
+    """Lists the open pools, and then the open tables that belong to no pool. It reads summaries, and
+    costs the same however many tables there are. Any role.
+    """
+    QuickSeat: _grpc.UnaryUnaryMultiCallable[_table_service_pb2.QuickSeatRequest, _table_service_pb2.QuickSeatResponse]
+    """Seats the player at a pool's fullest table that has room, with money from their wallet, and
+    opens one if need be. If they have a seat in the pool, it gives that and takes no money.
+    Players only.
+    """
+    GetSeats: _grpc.UnaryUnaryMultiCallable[_table_service_pb2.GetSeatsRequest, _table_service_pb2.GetSeatsResponse]
+    """Says where a player sits, and with how much. Any role; a player may name only themselves."""
     ListTables: _grpc.UnaryUnaryMultiCallable[_table_service_pb2.ListTablesRequest, _table_service_pb2.ListTablesResponse]
-    """Lists tables by id. Any role."""
+    """Lists tables by id, with the whole public view of each. A player sees no other's solo table.
+    Any role.
+    """
     GetTable: _grpc.UnaryUnaryMultiCallable[_table_service_pb2.GetTableRequest, _table_service_pb2.GetTableResponse]
     """Gives the caller's view of a table. Any role."""
     Sit: _grpc.UnaryUnaryMultiCallable[_table_service_pb2.SitRequest, _table_service_pb2.SitResponse]
@@ -61,8 +74,21 @@ class TableServiceAsyncStub(TableServiceStub):
     """Finding, watching and playing at tables."""
 
     def __init__(self, channel: _aio.Channel) -> None: ...
+    ListLobby: _aio.UnaryUnaryMultiCallable[_table_service_pb2.ListLobbyRequest, _table_service_pb2.ListLobbyResponse]  # type: ignore[assignment]
+    """Lists the open pools, and then the open tables that belong to no pool. It reads summaries, and
+    costs the same however many tables there are. Any role.
+    """
+    QuickSeat: _aio.UnaryUnaryMultiCallable[_table_service_pb2.QuickSeatRequest, _table_service_pb2.QuickSeatResponse]  # type: ignore[assignment]
+    """Seats the player at a pool's fullest table that has room, with money from their wallet, and
+    opens one if need be. If they have a seat in the pool, it gives that and takes no money.
+    Players only.
+    """
+    GetSeats: _aio.UnaryUnaryMultiCallable[_table_service_pb2.GetSeatsRequest, _table_service_pb2.GetSeatsResponse]  # type: ignore[assignment]
+    """Says where a player sits, and with how much. Any role; a player may name only themselves."""
     ListTables: _aio.UnaryUnaryMultiCallable[_table_service_pb2.ListTablesRequest, _table_service_pb2.ListTablesResponse]  # type: ignore[assignment]
-    """Lists tables by id. Any role."""
+    """Lists tables by id, with the whole public view of each. A player sees no other's solo table.
+    Any role.
+    """
     GetTable: _aio.UnaryUnaryMultiCallable[_table_service_pb2.GetTableRequest, _table_service_pb2.GetTableResponse]  # type: ignore[assignment]
     """Gives the caller's view of a table. Any role."""
     Sit: _aio.UnaryUnaryMultiCallable[_table_service_pb2.SitRequest, _table_service_pb2.SitResponse]  # type: ignore[assignment]
@@ -88,12 +114,43 @@ class TableServiceServicer(metaclass=_abc_1.ABCMeta):
     """Finding, watching and playing at tables."""
 
     @_abc_1.abstractmethod
+    def ListLobby(
+        self,
+        request: _table_service_pb2.ListLobbyRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_table_service_pb2.ListLobbyResponse, _abc.Awaitable[_table_service_pb2.ListLobbyResponse]]:
+        """Lists the open pools, and then the open tables that belong to no pool. It reads summaries, and
+        costs the same however many tables there are. Any role.
+        """
+
+    @_abc_1.abstractmethod
+    def QuickSeat(
+        self,
+        request: _table_service_pb2.QuickSeatRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_table_service_pb2.QuickSeatResponse, _abc.Awaitable[_table_service_pb2.QuickSeatResponse]]:
+        """Seats the player at a pool's fullest table that has room, with money from their wallet, and
+        opens one if need be. If they have a seat in the pool, it gives that and takes no money.
+        Players only.
+        """
+
+    @_abc_1.abstractmethod
+    def GetSeats(
+        self,
+        request: _table_service_pb2.GetSeatsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_table_service_pb2.GetSeatsResponse, _abc.Awaitable[_table_service_pb2.GetSeatsResponse]]:
+        """Says where a player sits, and with how much. Any role; a player may name only themselves."""
+
+    @_abc_1.abstractmethod
     def ListTables(
         self,
         request: _table_service_pb2.ListTablesRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_table_service_pb2.ListTablesResponse, _abc.Awaitable[_table_service_pb2.ListTablesResponse]]:
-        """Lists tables by id. Any role."""
+        """Lists tables by id, with the whole public view of each. A player sees no other's solo table.
+        Any role.
+        """
 
     @_abc_1.abstractmethod
     def GetTable(

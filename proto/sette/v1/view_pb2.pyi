@@ -172,6 +172,7 @@ class TableView(_message.Message):
     CLOSING_FIELD_NUMBER: _builtins.int
     COVER_FIELD_NUMBER: _builtins.int
     PAUSED_FIELD_NUMBER: _builtins.int
+    NEXT_CONFIG_FIELD_NUMBER: _builtins.int
     table_id: _builtins.str
     """The table's id."""
     sequence: _builtins.int
@@ -196,7 +197,7 @@ class TableView(_message.Message):
     """Whether no new round begins. A live one is played to its end."""
     @_builtins.property
     def config(self) -> _config_pb2.TableConfig:
-        """Its fixed settings, with every default filled in."""
+        """Its settings, with every default filled in."""
 
     @_builtins.property
     def seats(self) -> _containers.RepeatedCompositeFieldContainer[Global___Seat]:
@@ -213,6 +214,10 @@ class TableView(_message.Message):
     @_builtins.property
     def offer(self) -> _event_pb2.Offer:
         """The open offer of the bank, if any."""
+
+    @_builtins.property
+    def next_config(self) -> _config_pb2.TableConfig:
+        """The settings that the operator has set for the next round, while a round is live."""
 
     def __init__(
         self,
@@ -233,10 +238,11 @@ class TableView(_message.Message):
         closing: _builtins.bool = ...,
         cover: _builtins.int = ...,
         paused: _builtins.bool = ...,
+        next_config: _config_pb2.TableConfig | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_banker", b"_banker", "banker", b"banker", "config", b"config", "offer", b"offer"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_banker", b"_banker", "banker", b"banker", "config", b"config", "next_config", b"next_config", "offer", b"offer"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_banker", b"_banker", "awaited", b"awaited", "banker", b"banker", "closing", b"closing", "commitment", b"commitment", "config", b"config", "cover", b"cover", "deadline_ms", b"deadline_ms", "hands", b"hands", "now_ms", b"now_ms", "offer", b"offer", "paused", b"paused", "phase", b"phase", "round", b"round", "seats", b"seats", "sequence", b"sequence", "table_id", b"table_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_banker", b"_banker", "awaited", b"awaited", "banker", b"banker", "closing", b"closing", "commitment", b"commitment", "config", b"config", "cover", b"cover", "deadline_ms", b"deadline_ms", "hands", b"hands", "next_config", b"next_config", "now_ms", b"now_ms", "offer", b"offer", "paused", b"paused", "phase", b"phase", "round", b"round", "seats", b"seats", "sequence", b"sequence", "table_id", b"table_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__banker: _TypeAlias = _typing.Literal["banker"]  # noqa: Y015
     _WhichOneofArgType__banker: _TypeAlias = _typing.Literal["_banker", b"_banker"]  # noqa: Y015
@@ -261,6 +267,7 @@ class Seat(_message.Message):
     REFUSES_BANK_FIELD_NUMBER: _builtins.int
     LEAVING_FIELD_NUMBER: _builtins.int
     HAS_CUT_FIELD_NUMBER: _builtins.int
+    WAITS_FOR_BANK_FIELD_NUMBER: _builtins.int
     seat: _builtins.int
     """Its number, from 0."""
     player_id: _builtins.str
@@ -283,6 +290,8 @@ class Seat(_message.Message):
     """Whether it leaves when the round ends."""
     has_cut: _builtins.bool
     """Whether it has cut the pending draw."""
+    waits_for_bank: _builtins.bool
+    """Whether it waits to be dealt in, because no seat could fund the bank for one more player."""
     def __init__(
         self,
         *,
@@ -297,10 +306,11 @@ class Seat(_message.Message):
         refuses_bank: _builtins.bool = ...,
         leaving: _builtins.bool = ...,
         has_cut: _builtins.bool = ...,
+        waits_for_bank: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["bot", b"bot", "has_cut", b"has_cut", "house", b"house", "leaving", b"leaving", "name", b"name", "pending", b"pending", "player_id", b"player_id", "refuses_bank", b"refuses_bank", "seat", b"seat", "sitting_out", b"sitting_out", "stack", b"stack"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["bot", b"bot", "has_cut", b"has_cut", "house", b"house", "leaving", b"leaving", "name", b"name", "pending", b"pending", "player_id", b"player_id", "refuses_bank", b"refuses_bank", "seat", b"seat", "sitting_out", b"sitting_out", "stack", b"stack", "waits_for_bank", b"waits_for_bank"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

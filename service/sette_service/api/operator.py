@@ -1,13 +1,13 @@
 """OperatorService: running tables."""
 
-from sette_engine import versions
-from sette_engine.snapshot import Snapshot
-from sette_game import config
-from sette_game.config import Config
 import hashlib
 
 from sette import v1 as pb
 from sette_book import names
+from sette_engine import versions
+from sette_engine.snapshot import Snapshot
+from sette_game import config
+from sette_game.config import Config
 from sette_service.api import controls, settings, tables
 from sette_service.auth.tokens import Caller
 from sette_service.commit.requests import Request, Result

@@ -1,16 +1,16 @@
 """OperatorService: opening, reading, changing and closing pools."""
 
-from sette_engine.snapshot import Snapshot
-from sette_game.config import Config
 import asyncio
 import contextlib
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 
 from sette import v1 as pb
 from sette_book import names
 from sette_book.refusal import Refusal
 from sette_engine import versions
+from sette_engine.snapshot import Snapshot
 from sette_game import pool as pools
+from sette_game.config import Config
 from sette_game.pool import Pool
 from sette_service.api import paging, settings
 from sette_service.auth.tokens import Caller
@@ -26,7 +26,11 @@ async def create_pool(
     defaults = versions.table_defaults(versions.newest())
     asked = _request(request, pb.Command(create_pool=order))
     result, warnings = await settings.submit(
-        services, caller, request, asked, lambda _: pools.create(request.pool_id, order, defaults).config
+        services,
+        caller,
+        request,
+        asked,
+        lambda _: pools.create(request.pool_id, order, defaults).config,
     )
     return pb.CreatePoolResponse(pool=await _applied(services, result), warnings=warnings)
 
@@ -107,7 +111,9 @@ async def _view_of(services: Services, pool: Pool) -> pb.PoolView:
 def _request(
     request: pb.CreatePoolRequest | pb.ChangePoolRequest | pb.ClosePoolRequest, command: pb.Command
 ) -> Request:
-    return Request(names.pool_book(names.check_pool_id(request.pool_id)), command, request.request_id)
+    return Request(
+        names.pool_book(names.check_pool_id(request.pool_id)), command, request.request_id
+    )
 
 
 async def _applied(services: Services, result: Result) -> pb.PoolView:

@@ -5,9 +5,9 @@ and the buy-in goes through only if the wallet is still as it was read. So any o
 either seen, as a seat or in the wallet's outbox, or makes this one start again.
 """
 
-import functools
 import asyncio
 import contextlib
+import functools
 
 from sette import v1 as pb
 from sette_book import names

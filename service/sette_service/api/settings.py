@@ -24,7 +24,7 @@ async def submit(
     asked: Request,
     outcome: Callable[[Snapshot], Config],
 ) -> tuple[Result, list[str]]:
-    """`outcome` gives the settings that the command would leave a book with. Also gives warnings."""
+    """`outcome` gives the settings that the command would lead to. Warnings come back too."""
     is_new = not asked.command.HasField("change")
     before = Snapshot() if is_new else await services.books.load(asked.book)
     warnings: list[str] = []

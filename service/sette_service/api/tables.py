@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import functools
 from collections.abc import AsyncIterator, Awaitable
 
 from sette import v1 as pb
@@ -11,18 +10,15 @@ from sette_book.refusal import Refusal
 from sette_game import actions, seating
 from sette_ledger import wallet
 from sette_ledger.money import check_currency
-from sette_service.api import paging
 from sette_service.auth.tokens import Caller
 from sette_service.commit import free_actions
 from sette_service.commit.requests import Request, Result
 from sette_service.commit.setbacks import quarantined
 from sette_service.jobs import transfers
 from sette_service.services import Services
-from sette_service.store import keyspace
 from sette_service.watch import updates
 from sette_service.watch.updates import book_of
 from sette_service.watch.watches import Watches
-
 
 
 def act(services: Services, caller: Caller, request: pb.ActRequest) -> Awaitable[Result]:

@@ -4,7 +4,6 @@ Each step is taken for a whole batch before the next. Its code is then still in 
 caches, which saves about a quarter of the time.
 """
 
-from sette_game.actions import ROUND_MOVES
 import secrets
 
 from sette import v1 as pb
@@ -13,6 +12,7 @@ from sette_book.refusal import Refusal
 from sette_book.step import NONCE_BYTES
 from sette_engine import records
 from sette_engine.snapshot import Snapshot
+from sette_game.actions import ROUND_MOVES
 from sette_service.commit import free_actions, writes
 from sette_service.commit.free_actions import Allowance
 from sette_service.commit.requests import MAX_REQUEST_AGE_MS, Decision, Submission

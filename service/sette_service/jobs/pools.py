@@ -3,16 +3,17 @@
 Every step is safe to repeat on any worker, and a book whose step is unfinished stays due.
 """
 
-from collections.abc import Iterator
 import asyncio
 import contextlib
+from collections.abc import Iterator
 
 from sette import v1 as pb
 from sette_book import names
 from sette_book.permanent_ids import request_id
 from sette_book.refusal import Refusal
 from sette_engine.snapshot import Snapshot
-from sette_game import config, pool as pools
+from sette_game import config
+from sette_game import pool as pools
 from sette_game.pool import Pool
 from sette_game.state import HOUSE_SEAT, Table, pending_of
 from sette_ledger.wallet import WALLET
@@ -94,11 +95,13 @@ class Pools:
         return [c for c, amount in sorted(needed.items()) if await self._house_balance(c) < amount]
 
     async def apply(self, pool: Pool) -> None:
-        """Give every table the pool's version, and record that. It raises if one was not reached."""
+        """Give every table the pool's version, and record that. It raises if one is missed."""
         if not pools.due_ms(pool):
             return
-        tag, last, failures = indexes.of_pool(pool.pool_id), "", []
-        while books := await tagged.books(self._store, tag, _TABLES_AT_ONCE, after=last, whole=True):
+        tag, last, failures = indexes.of_pool(pool.pool_id), "", list[BaseException]()
+        while books := await tagged.books(
+            self._store, tag, _TABLES_AT_ONCE, after=last, whole=True
+        ):
             visits = (self.bring_up_to_date(book, pool) for book in books)
             failures += filter(None, await asyncio.gather(*visits, return_exceptions=True))
             last = books[-1]

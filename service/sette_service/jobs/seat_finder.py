@@ -84,11 +84,12 @@ class SeatFinder:
             if table is None or table.paused or number in table.seats:
                 continue
             async with contextlib.AsyncExitStack() as lease:
-                if await lease.enter_async_context(leases.seat(self._store, book, number)):
-                    # Its last holder may have sat down since the table was read.
-                    if (table := await self._usable(book, pool)) and number not in table.seats:
-                        held.push_async_exit(lease.pop_all())
-                        return Place(table.table_id, number)
+                if not await lease.enter_async_context(leases.seat(self._store, book, number)):
+                    continue
+                # Its last holder may have sat down since the table was read.
+                if (table := await self._usable(book, pool)) and number not in table.seats:
+                    held.push_async_exit(lease.pop_all())
+                    return Place(table.table_id, number)
         return None
 
     async def _usable(self, book: str, pool: Pool) -> Table | None:

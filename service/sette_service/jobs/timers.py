@@ -1,6 +1,5 @@
 """Waking books that nobody calls: time-outs, house top-ups, and what a dead worker began."""
 
-from sette_service.jobs.pools import Pools
 import asyncio
 import contextlib
 
@@ -11,6 +10,7 @@ from sette_service.auth.tokens import SERVICE
 from sette_service.commit.facts import Facts
 from sette_service.commit.requests import Decision, Request
 from sette_service.commit.submit import Books
+from sette_service.jobs.pools import Pools
 from sette_service.jobs.transfers import Relay
 from sette_service.runtime import metrics, ticks
 from sette_service.runtime.tasks import Tasks

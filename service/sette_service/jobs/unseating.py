@@ -5,7 +5,6 @@ player leaves by an ordinary action. Its request id comes from the hash of their
 record, by which an auditor, and nobody at the table, can tell that the service sent it.
 """
 
-from sette_service.store import tagged
 import asyncio
 
 from sette import v1 as pb
@@ -18,6 +17,7 @@ from sette_service.commit.requests import Request
 from sette_service.commit.submit import Books
 from sette_service.jobs.transfers import Relay
 from sette_service.runtime import ticks
+from sette_service.store import tagged
 from sette_service.store.store import Store
 
 MAX_SEATS = 10_000

@@ -1,6 +1,5 @@
 """The state of the whole deployment, gathered with a bounded amount of work."""
 
-from sette_service.store import tagged
 import asyncio
 import contextlib
 
@@ -16,7 +15,7 @@ from sette_service.archive import segments
 from sette_service.jobs.timers import LEASE_MS
 from sette_service.ops import monitor, problems, room
 from sette_service.services import Services
-from sette_service.store import frozen_wallets, health, indexes, troubles
+from sette_service.store import frozen_wallets, health, indexes, tagged, troubles
 from sette_service.store.backlog import Waiting
 
 OVERDUE_MS = timeouts.OUTAGE_MS

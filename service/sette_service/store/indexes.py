@@ -1,13 +1,13 @@
 """What a commit says of a book beside its snapshot, so that it can be found without decrypting."""
 
 import functools
-from sette_book.permanent_ids import digest
 from typing import Literal
 
 import msgspec
 
 from sette import v1 as pb
 from sette_book.names import HOUSE
+from sette_book.permanent_ids import digest
 from sette_engine import books
 from sette_engine.snapshot import Snapshot
 from sette_game import bank, config

@@ -241,7 +241,9 @@ class Store:
         first = await self._range(book, "-", "+", 1)
         return len(_sound(first)) < len(first)
 
-    async def books(self, index: str, after: str, most: int, *, whole: bool = True, before: str = "") -> list[str]:
+    async def books(
+        self, index: str, after: str, most: int, *, whole: bool = True, before: str = ""
+    ) -> list[str]:
         """The next names in an index such as `keyspace.LOBBY`, in order across the shards.
 
         Unless it must be `whole`, shards that do not answer are left out.

@@ -1,6 +1,5 @@
 """Keeping the tables that are watched on this worker current, whichever worker commits."""
 
-from sette_service.auth.tokens import Caller
 import asyncio
 from collections.abc import Callable
 
@@ -11,6 +10,7 @@ from sette import v1 as pb
 from sette_book.keys import BrokenSeal, KeyRing
 from sette_book.refusal import Refusal
 from sette_service.archive.history import History
+from sette_service.auth.tokens import Caller
 from sette_service.commit.requests import Decision
 from sette_service.commit.submit import Books
 from sette_service.runtime import ticks

@@ -12,7 +12,9 @@ async def test_a_pool_is_created_listed_changed_shown_and_closed(bare):
         assert made["pool"]["pool"]["config"]["max_idle_rounds"] == 10
         await (await casino.player()).quick_seat("sala uno", 1000, "EUR")
         assert "basic, 3 seats" in await sette(bare, "pool", "list")
-        assert "NO_CHANGE" in await sette(bare, "pool", "change", "sala uno", "--reason", "r", code=2)
+        assert "NO_CHANGE" in await sette(
+            bare, "pool", "change", "sala uno", "--reason", "r", code=2
+        )
         change = ("--max-bet", 50, "--rejoin-ms", 0, "--bet-ms", 900, "--reason", "quieter")
         assert "10 to 50 EUR" in await sette(bare, "pool", "change", "sala uno", *change)
         [table] = (await sette(bare, "pool", "show", "sala uno", "--json"))["tables"]
@@ -46,7 +48,9 @@ async def test_a_live_table_is_changed_a_player_unseated_and_house_money_taken_b
 async def test_a_change_that_would_favour_the_player_is_refused(bare):
     async with inside(bare):
         game = ("--rules", "basic", "--set", "two_card_bonus=true", "--set", "bet_after_card=true")
-        await sette(bare, "table", "create", "h", *BETS[:4], "--max-bet", 20, "--house-banked", *game)
+        await sette(
+            bare, "table", "create", "h", *BETS[:4], "--max-bet", 20, "--house-banked", *game
+        )
         change = ("table", "change", "h", "--max-bet", 100, "--reason", "busier")
         assert "--allow-player-edge" in await sette(bare, *change, code=2)
         assert "10 to 100" in await sette(bare, *change, "--allow-player-edge")

@@ -141,7 +141,11 @@ async def test_solo_play_deals_at_once_is_private_and_hands_everything_back(own_
     table = seated.table.table_id
     dealt = await player.act(table, legal(seated, "BET"))
     assert (len(events([dealt], "cut_given")), len(events([dealt], "card_dealt"))) == (1, 2)
-    for attempt in (other.get_table(table), anext(other.watch(table)), other.sit(table, 500, currency)):
+    for attempt in (
+        other.get_table(table),
+        anext(other.watch(table)),
+        other.sit(table, 500, currency),
+    ):
         with refused("UNKNOWN_TABLE"):
             await attempt
     assert [len(await who.list_tables()) for who in (player, other, casino.operator)] == [1, 0, 1]

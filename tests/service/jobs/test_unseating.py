@@ -1,12 +1,12 @@
 """A barred player leaves their seats, and the others at the table cannot tell why."""
 
-from sette_service.store import tagged
 import uuid
 
 import pytest
 
 from sette import v1 as pb
 from sette_book import names
+from sette_service.store import tagged
 from tests.service.casino import do, inside, legal, refused, until
 from tests.service.commands import sette
 
