@@ -33,7 +33,7 @@ def choose(update: pb.Update, rng: Random) -> pb.Action | None:
         return _open_round(update, legal, rng)
     if legal[pb.ACTION_KIND_BET] or legal[pb.ACTION_KIND_PASS]:
         return _bet(update, legal, rng)
-    if legal[pb.ACTION_KIND_STAND]:
+    if legal[pb.ACTION_KIND_STAND] or legal[pb.ACTION_KIND_DRAW]:
         return _play_hand(update, legal, rng)
     # Any other draw is cut along with the start or the bet.
     if update.table.phase == pb.PHASE_LOTS and (cut := legal[pb.ACTION_KIND_CUT]):
@@ -90,12 +90,23 @@ def _play_hand(update: pb.Update, legal: _ByKind, rng: Random) -> pb.Action:
     calls = legal[pb.ACTION_KIND_CALL]
     if calls and hand.total_halves >= _CALLS_FROM and rng.random() < 0.4:
         return _take(rng.choice(calls))
-    draws = legal[pb.ACTION_KIND_DRAW]
-    if not draws or hand.total_halves >= rng.choice(_STANDS_FROM):
-        return _take(legal[pb.ACTION_KIND_STAND][0])
+    draws, stand = legal[pb.ACTION_KIND_DRAW], legal[pb.ACTION_KIND_STAND]
+    if stand and (not draws or _is_content(table, hand, rng)):
+        return _take(stand[0])
     if hand.total_halves > _RAISES_UP_TO:
         draws = [draw for draw in draws if not draw.HasField("range")]
     return _take(rng.choice(draws), hand.stake + table.config.min_bet)
+
+
+def _is_content(table: pb.TableView, hand: pb.Hand, rng: Random) -> bool:
+    own = hand.total_halves
+    if not table.config.rules.open_deal:
+        return own >= rng.choice(_STANDS_FROM)
+    if hand.seat != table.banker:
+        return own >= max(rng.choice(_STANDS_FROM), table.hands[-1].total_halves)
+    # The banker sees every hand, and draws while more is staked on better ones than on the rest.
+    unsettled = [each for each in table.hands if not each.result]
+    return sum(each.stake * (1 if each.total_halves > own else -1) for each in unsettled) <= 0
 
 
 def _is_bargain(table: pb.TableView) -> bool:

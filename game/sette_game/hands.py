@@ -1,6 +1,7 @@
 """What a hand counts, how it ranks and what it wins."""
 
 from collections.abc import Sequence
+from fractions import Fraction
 
 from sette_game.cards import BY_NAME, HALVES, Card, is_picture, is_seven, points, suit_of
 from sette_game.rules import Rules
@@ -10,10 +11,13 @@ BUST = 0
 SEVEN_AND_A_HALF = 15
 TWO_CARD = 16
 PAIR = 17
+# No table has both this and either of the two above.
+ROYAL = 18
 
 _FIVE = 10
 _WILD_WHOLES = (14, 12, 10, 8, 6, 4, 2)
-_NAMED_RANKS = {BUST: "bust", TWO_CARD: "7½ in two cards", PAIR: "pair of sevens"}
+_NAMED_RANKS = {BUST: "bust", TWO_CARD: "7½ in two cards", PAIR: "pair of sevens", ROYAL: "royal"}
+_BONUSES: dict[int, int | Fraction] = {TWO_CARD: 2, PAIR: 3, ROYAL: Fraction(3, 2)}
 
 
 def total(rules: Rules, cards: Sequence[Card]) -> int:
@@ -33,8 +37,11 @@ def rank(rules: Rules, cards: Sequence[Card]) -> int:
     halves = total(rules, cards)
     if halves > SEVEN_AND_A_HALF:
         return BUST
-    if halves == SEVEN_AND_A_HALF and len(cards) == 2 and rules.two_card_bonus:
-        return TWO_CARD
+    if halves == SEVEN_AND_A_HALF and len(cards) == 2:
+        if rules.royal_bonus and BY_NAME.get(rules.wild) in cards:
+            return ROYAL
+        if rules.two_card_bonus:
+            return TWO_CARD
     return halves
 
 
@@ -44,8 +51,13 @@ def is_final(hand_rank: int) -> bool:
 
 
 def banker_draws(rules: Rules, hand_rank: int) -> bool:
-    """The fixed play of the house, and of a banker who is out of time."""
+    """Whether the rank is below the one on which the house stands."""
     return not is_final(hand_rank) and hand_rank < rules.banker_stands_on * 2
+
+
+def draws_by_rote(rules: Rules, cards: Sequence[Card]) -> bool:
+    """The fixed play of the house, and of a banker who is out of time."""
+    return banker_draws(rules, rank(rules, cards)) or must_draw(rules, cards, None)
 
 
 def must_draw(rules: Rules, cards: Sequence[Card], bankers_first: Card | None) -> bool:
@@ -60,13 +72,20 @@ def must_draw(rules: Rules, cards: Sequence[Card], bankers_first: Card | None) -
     return own < against or own == against == _FIVE
 
 
-def multiple(rules: Rules, player_rank: int, banker_rank: int) -> int:
+def multiple(rules: Rules, player_rank: int, banker_rank: int) -> int | Fraction:
     """What the player wins, in stakes: -1 for a loss, 0 for a stand-off."""
     if player_rank == BUST or player_rank < banker_rank:
         return -1
     if player_rank == banker_rank:
+        if rules.ties == "stand_off_except_5":
+            return -1 if player_rank == _FIVE else 0
         return 0 if rules.ties == "stand_off" else -1
-    return 3 if player_rank == PAIR else 2 if player_rank == TWO_CARD else 1
+    return _BONUSES.get(player_rank, 1)
+
+
+def payout(stake: int, won: int | Fraction) -> int:
+    """What a `multiple` comes to in money, rounded down."""
+    return stake * won.numerator // won.denominator
 
 
 def rake(rules: Rules, winnings: int) -> int:

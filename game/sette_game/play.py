@@ -26,7 +26,7 @@ def deal(table: Table, step: TableStep) -> None:
     live = table.live
     live.pack = step.draw.pack(table)
     for hand in (*live.hands, live.banker_hand):
-        _give_card(table, step, hand, face_down=True)
+        _give_first_card(table, step, hand)
 
 
 def draw(
@@ -67,7 +67,7 @@ def split(table: Table, step: Step, amount: int) -> None:
 def exchange(table: Table, step: TableStep) -> None:
     hand = table.live.active_hand
     # The new card comes first, so that a reshuffle cannot hand the four back.
-    _give_card(table, step, hand, face_down=True)
+    _give_first_card(table, step, hand)
     four = hand.cards.pop(0)
     del hand.face_down[0]
     hand.exchanged = True
@@ -81,13 +81,14 @@ def call(table: Table, step: Step, hand: Hand) -> None:
 
 
 def play_out(table: Table, step: TableStep) -> None:
-    """Finish the turn of a seat that does not answer: players stand, a banker draws by rule."""
-    rules, live = table.config.rules, table.live
-    active = live.active_hand
-    if active is live.banker_hand:
-        while hands.banker_draws(rules, hands.rank(rules, active.cards)) and has_card(live):
+    """Finish the turn of a seat that does not answer.
+
+    A player draws only as far as they must, and a banker by rote.
+    """
+    live = table.live
+    for hand in live.hands_of(live.active_hand.seat):
+        while not hand.finished and _draws_unasked(table):
             draw(table, step)
-    for hand in live.hands_of(active.seat):
         if not hand.finished:
             stand(step, hand)
 
@@ -109,6 +110,17 @@ def must_draw(table: Table) -> bool:
 
 def has_card(live: Round) -> bool:
     return bool(live.pack or live.discards)
+
+
+def _draws_unasked(table: Table) -> bool:
+    live = table.live
+    if live.active_hand is live.banker_hand:
+        return has_card(live) and hands.draws_by_rote(table.config.rules, live.banker_hand.cards)
+    return must_draw(table)
+
+
+def _give_first_card(table: Table, step: TableStep, hand: Hand) -> None:
+    _give_card(table, step, hand, face_down=not table.config.rules.open_deal)
 
 
 def _give_card(table: Table, step: TableStep, hand: Hand, *, face_down: bool) -> None:

@@ -38,11 +38,14 @@ class Rules(StoredValue, frozen=True, cache_hash=True):
 
     @property
     def top_multiple(self) -> int:
-        """The most that a hand can win, in stakes: what the bank must cover."""
-        return 3 if self.pair_of_sevens else 2 if self.two_card_bonus else 1
+        """The most that a hand can win, rounded up to whole stakes: what the bank must cover."""
+        return 3 if self.pair_of_sevens else 2 if self.two_card_bonus or self.royal_bonus else 1
 
     def message(self) -> pb.Rules:
-        return pb.Rules(**recorded_fields(self, first_released=15))
+        # An option that is left out reads as the preset's, so one that the preset has is spelt out.
+        of_preset = recorded_fields(PRESETS.get(self.preset, self), first_released=0)
+        fields = {option: getattr(self, option) for option in of_preset}
+        return pb.Rules(**fields | recorded_fields(self, first_released=15))
 
 
 PRESETS = {
@@ -72,6 +75,15 @@ PRESETS = {
             bank_sale=True,
             bank_passes_on="two_card",
         ),
+        Rules(
+            "casino",
+            wild="Kd",
+            bank_passes_on="never",
+            ties="stand_off_except_5",
+            open_deal=True,
+            must_draw=True,
+            royal_bonus=True,
+        ),
     )
 }
 
@@ -87,11 +99,14 @@ CHOICES: Mapping[str, tuple[Choice, ...]] = {
     "raise_on_draw": _SWITCH,
     "bank_sale": _SWITCH,
     "bank_passes_on": ("any", "two_card", "suited", "never"),
-    "ties": ("banker", "stand_off"),
+    "ties": ("banker", "stand_off", "stand_off_except_5"),
     "banker_calls": _SWITCH,
     "exchange_four": _SWITCH,
     "banker_stands_on": tuple(halves / 2 for halves in range(1, 16)),
     "rake_bps": tuple(range(1001)),
+    "open_deal": _SWITCH,
+    "must_draw": _SWITCH,
+    "royal_bonus": _SWITCH,
 }
 _RANGES = {"banker_stands_on": "0.5 to 7.5 in halves", "rake_bps": "a whole number from 0 to 1000"}
 
@@ -100,8 +115,11 @@ def from_message(message: pb.Rules) -> Rules:
     return from_options({field.name: value for field, value in message.ListFields()})
 
 
-def from_options(options: Mapping[str, object]) -> Rules:
-    """A preset and its overrides. Names and values may be text, in any letter case or spacing."""
+def from_options(options: Mapping[str, object], base: Rules = PRESETS["basic"]) -> Rules:
+    """A preset, or else `base`, and its overrides.
+
+    Names and values may be text, in any letter case or spacing.
+    """
     chosen: dict[str, Any] = {}
     for typed, value in options.items():
         option = _tidy(typed)
@@ -110,7 +128,9 @@ def from_options(options: Mapping[str, object]) -> Rules:
         if option in chosen:
             raise _invalid(f"{option} is given twice")
         chosen[option] = _choose(option, value)
-    return msgspec.structs.replace(PRESETS[chosen.get("preset", "basic")], **chosen)
+    rules = msgspec.structs.replace(PRESETS.get(chosen.get("preset", ""), base), **chosen)
+    _check_fit(rules)
+    return rules
 
 
 def spell(choice: object) -> str:
@@ -118,6 +138,27 @@ def spell(choice: object) -> str:
     if isinstance(choice, bool):
         return str(choice).lower()
     return str(choice).removesuffix(".0") if isinstance(choice, float) else str(choice)
+
+
+def _check_fit(rules: Rules) -> None:
+    has_wild = rules.wild != "none"
+    if rules.open_deal and rules.face_down != "none":
+        raise _clash(rules, "open_deal", "face_down", "an open deal hides no card")
+    if rules.must_draw and not rules.open_deal:
+        raise _clash(rules, "must_draw", "open_deal", "players must see the banker's first card")
+    if rules.must_draw and rules.banker_calls and has_wild:
+        raise _clash(rules, "must_draw", "banker_calls", "calling would stand on a lone wild")
+    if rules.royal_bonus and not has_wild:
+        raise _clash(rules, "royal_bonus", "wild", "a royal is made with the wild")
+    if rules.royal_bonus and rules.two_card_bonus:
+        raise _clash(rules, "royal_bonus", "two_card_bonus", "the better hand would win less")
+    if rules.royal_bonus and rules.pair_of_sevens:
+        raise _clash(rules, "royal_bonus", "pair_of_sevens", "each names the best hand")
+
+
+def _clash(rules: Rules, one: str, other: str, why: str) -> Refusal:
+    first, second = (f"{option}={spell(getattr(rules, option))}" for option in (one, other))
+    return _invalid(f"{first} cannot go with {second}: {why}")
 
 
 def _choose(option: str, value: object) -> Choice:

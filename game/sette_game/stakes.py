@@ -33,7 +33,7 @@ def settle(table: Table, step: Step, hand: Hand) -> None:
         result = pb.RESULT_STAND_OFF
     else:
         result = pb.RESULT_WON if multiple > 0 else pb.RESULT_LOST
-    pay(table, step, hand, result, multiple * hand.stake)
+    pay(table, step, hand, result, hands.payout(hand.stake, multiple))
 
 
 def pay(table: Table, step: Step, hand: Hand, result: pb.Result.ValueType, winnings: int) -> None:

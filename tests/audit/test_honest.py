@@ -37,7 +37,7 @@ def test_a_trail_of_no_books_is_proved(check):
 
 
 @pytest.mark.parametrize("house_banked", [False, True])
-@pytest.mark.parametrize("preset", ["basic", "italian", "spanish", "brazilian"])
+@pytest.mark.parametrize("preset", ["basic", "italian", "spanish", "brazilian", "casino"])
 def test_any_legal_play_is_proved_wherever_it_is_cut(check, monkeypatch, preset, house_banked):
     rules = pb.Rules(preset=preset, rake_bps=250, bank_sale=not house_banked)
     casino = Casino(f"{preset}{house_banked}").open_table(rules=rules, house_banked=house_banked)

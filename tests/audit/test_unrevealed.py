@@ -52,6 +52,7 @@ def test_honest_play_is_followed_to_the_cent_from_any_moment():
         {"rules": EVERYTHING},
         {"rules": EVERYTHING | {"bet_after_card": True, "face_down": "all", "preset": "italian"}},
         {"rules": EVERYTHING, "house_banked": True},
+        {"rules": {"preset": "casino", "exchange_four": True, "split": "equal"}},
     ):
         casino = Casino(7).open_table(**config)
         for _ in range(900):

@@ -15,6 +15,25 @@ def test_bots_play_legally_and_never_stall_or_void_a_round(preset, seats):
     assert [e.round_ended.void for e in events if e.HasField("round_ended")] == [False] * 10
 
 
+@pytest.mark.parametrize(
+    ("seat", "totals", "kind"),
+    [
+        (1, (12, 14), pb.ACTION_KIND_DRAW),
+        (1, (12, 8), pb.ACTION_KIND_STAND),
+        (0, (13, 12), pb.ACTION_KIND_DRAW),
+        (0, (6, 8), pb.ACTION_KIND_STAND),
+    ],
+)
+def test_at_an_open_deal_a_bot_plays_against_what_it_sees(seat, totals, kind):
+    update = pb.Update(table={"banker": 0, "config": {"rules": {"open_deal": True}}})
+    update.table.hands.add(seat=1, stake=10, total_halves=totals[0])
+    update.table.hands.add(seat=0, total_halves=totals[1])
+    update.seat.hands.add(seat=seat, active=True, total_halves=totals[1 - seat])
+    for offered in (pb.ACTION_KIND_DRAW, pb.ACTION_KIND_STAND):
+        update.seat.legal_actions.add(action={"kind": offered})
+    assert bots.choose(update, Random(0)).kind == kind
+
+
 def test_bots_use_every_option_of_a_table():
     actions = BotTable(EVERY_OPTION, seed=2).play(100).actions
     kinds = {pb.ActionKind.Name(action.kind).removeprefix("ACTION_KIND_") for _, action in actions}

@@ -36,6 +36,17 @@ def test_honest_play_with_every_option_passes():
     assert watched(updates).draws_checked == 101
 
 
+def test_open_first_cards_pass_and_a_false_one_is_caught():
+    rules = pb.Rules(preset="casino", exchange_four=True)
+    updates = BotTable(rules, seed=2).play(10).updates["bot-1"]
+    assert events_of(updates, "four_exchanged")
+    assert watched(updates).draws_checked == 11
+    first, second, *_ = events_of(updates, "card_dealt")
+    first.card = second.card
+    with pytest.raises(Mismatch, match="the card dealt to seat"):
+        watched(updates)
+
+
 def test_an_honest_reshuffle_passes():
     def greedy(update, rng):
         for kind in (pb.ACTION_KIND_EXCHANGE, pb.ACTION_KIND_SPLIT, pb.ACTION_KIND_DRAW):

@@ -67,6 +67,16 @@ class Crowd:
         options = {option: rng.choice(choices) for option, choices in rules.CHOICES.items()}
         options["rake_bps"] *= rng.randrange(2)
         options["wild"] = rng.choice(["none", "7d", options["wild"]])
+        has_wild = options["wild"] != "none"
+        options["open_deal"] &= options["face_down"] != "all"
+        options["must_draw"] = options["open_deal"] and rng.random() < 0.8
+        options["royal_bonus"] &= has_wild
+        if options["open_deal"]:
+            options["face_down"] = "none"
+        if options["must_draw"] and has_wild:
+            options["banker_calls"] = False
+        if options["royal_bonus"]:
+            options["two_card_bonus"] = options["pair_of_sevens"] = False
         config = tables.config(
             seats=rng.randint(2, 10),
             max_bet=rng.choice([10, 25, 100]),

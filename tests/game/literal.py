@@ -41,6 +41,8 @@ def strength(rules, cards):
     points = total(rules, cards)
     if points is None:
         return (0, 0)
+    if rules.royal_bonus and points == BEST and len(cards) == 2 and rules.wild in cards:
+        return (1 + HALF, 0)
     return (2, 0) if rules.two_card_bonus and points == BEST and len(cards) == 2 else (1, points)
 
 
@@ -54,7 +56,19 @@ def winnings(rules, player, banker):
         return -1
     if ours > theirs:
         return ours[0]
-    return 0 if ours == theirs and rules.ties == "stand_off" else -1
+    to_banker = {"banker": True, "stand_off": False, "stand_off_except_5": ours == (1, 5)}
+    return 0 if ours == theirs and not to_banker[rules.ties] else -1
+
+
+def may_stand(rules, cards, bankers_first=None):
+    if not rules.must_draw:
+        return True
+    if list(cards) == [rules.wild]:
+        return False
+    if bankers_first is None:
+        return True
+    ours, theirs = total(rules, cards), max(values(rules, bankers_first))
+    return ours >= theirs and (ours, theirs) != (5, 5)
 
 
 def takes_bank(rules, cards):

@@ -60,3 +60,27 @@ def test_options_read_the_same_in_any_case_or_spacing():
 def test_a_repeated_or_unknown_option_is_refused(options):
     with refused("INVALID_RULES"):
         rules.from_options(options)
+
+
+@pytest.mark.parametrize(
+    ("change", "named"),
+    [
+        ({"face_down": "one"}, "open_deal=true cannot go with face_down=one"),
+        ({"open_deal": False}, "must_draw=true cannot go with open_deal=false"),
+        ({"banker_calls": True}, "must_draw=true cannot go with banker_calls=true"),
+        ({"wild": "none"}, "royal_bonus=true cannot go with wild=none"),
+        ({"two_card_bonus": True}, "royal_bonus=true cannot go with two_card_bonus=true"),
+        ({"pair_of_sevens": True}, "royal_bonus=true cannot go with pair_of_sevens=true"),
+    ],
+)
+def test_options_that_make_no_sense_together_are_both_named(change, named):
+    with refused("INVALID_RULES") as caught:
+        rules.from_message(pb.Rules(preset="casino", **change))
+    assert named in caught.value.detail
+
+
+def test_a_casino_option_that_is_turned_off_stays_off_in_a_record():
+    chosen = rules.from_message(pb.Rules(preset="casino", royal_bonus=False))
+    assert not chosen.royal_bonus
+    assert rules.from_message(chosen.message()) == chosen
+    assert not rules.PRESETS["italian"].message().HasField("royal_bonus")

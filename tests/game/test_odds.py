@@ -1,3 +1,4 @@
+import functools
 from collections import Counter
 from fractions import Fraction
 
@@ -7,16 +8,20 @@ from sette_game import hands, rules
 from sette_game.cards import BY_NAME, PACK
 from sette_game.odds import Limits, chart, price, pricing
 from sette_game.odds.banker import Banker
+from sette_game.odds.ceiling import Ceiling
 from sette_game.odds.pack import Pack, with_card
 from sette_game.odds.strategy import Spot, Strategy
 from sette_game.rules import PRESETS, Rules
+from tests.game import literal
 
 LIMITS = Limits(1000, 10_000)
 BONUS = Rules(two_card_bonus=True)
 # In the basic game, best play may have no use for these.
 WORTH_USING_WITH = {
     "exchange_four": {"banker_stands_on": 4.0},
+    "must_draw": {"open_deal": True, "wild": "Kd"},
     "pair_of_sevens": {"wild": "Kd"},
+    "royal_bonus": {"wild": "Kd"},
     "raise_on_draw": {"two_card_bonus": True},
 }
 
@@ -38,6 +43,61 @@ def test_best_play_matches_the_published_figures(wild, stands_on, published):
 def test_standing_on_five_matches_the_published_figures():
     odds = price(Rules(two_card_bonus=True, wild="Kd"), LIMITS, stands_on=5)
     assert (round(odds.gain_percent, 2), round(odds.bust_percent, 1)) == (-13.29, 24.8)
+
+
+def test_the_casino_game_returns_its_published_figure():
+    odds = price(PRESETS["casino"], LIMITS)
+    assert odds.exact
+    assert round(100 + odds.gain_percent, 4) == round(100 + odds.ceiling_percent, 4) == 99.3139
+
+
+def literal_gain(game):
+    """Best play at an open deal, card by card, with the banker's hand drawn out every time."""
+    pack = Counter({f"{rank}h": 4 for rank in "A234567"}, Jh=11, Kd=1)
+    strength = functools.cache(functools.partial(literal.strength, game))
+    is_over = functools.cache(functools.partial(literal.is_over, game))
+    winnings = functools.cache(functools.partial(literal.winnings, game))
+
+    def mean(gone, worth):
+        left = pack - Counter(gone)
+        return sum(count * worth(card) for card, count in left.items()) / left.total()
+
+    def more(cards, card):
+        return tuple(sorted((*cards, card)))
+
+    @functools.cache
+    def banker_stops(cards):
+        high = is_over(cards) or strength(cards)[1] >= game.banker_stands_on
+        return high and literal.may_stand(game, cards)
+
+    @functools.cache
+    def stand(ours, theirs):
+        if strength(ours) == (0, 0) or banker_stops(theirs):
+            return float(winnings(ours, theirs))
+        return mean(ours + theirs, lambda card: stand(ours, more(theirs, card)))
+
+    @functools.cache
+    def best(ours, first):
+        if is_over(ours):
+            return stand(ours, (first,))
+        draw = mean((*ours, first), lambda card: best(more(ours, card), first))
+        return max(draw, stand(ours, (first,))) if literal.may_stand(game, ours, first) else draw
+
+    return 100 * mean((), lambda own: mean((own,), lambda first: best((own,), first)))
+
+
+@pytest.mark.parametrize("stands_on", [0.5, pytest.param(6, marks=pytest.mark.slow)])
+def test_the_casino_game_matches_the_literal_rules_wherever_the_banker_stands(stands_on):
+    game = rules.from_options({"preset": "casino", "banker_stands_on": stands_on})
+    assert price(game, LIMITS).gain_percent == pytest.approx(literal_gain(game))
+
+
+def test_an_odd_stake_loses_part_of_the_royal_and_the_ceiling_is_an_even_one():
+    odd, mixed = (price(PRESETS["casino"], Limits(5, top)) for top in (5, 6))
+    assert odd.exact
+    assert not mixed.exact
+    assert odd.gain_percent == mixed.gain_percent < -0.8
+    assert round(100 + mixed.ceiling_percent, 4) == 99.3139
 
 
 @pytest.mark.parametrize("wild", ["none", "Qh", "7d"])
@@ -115,18 +175,46 @@ def test_splits_are_a_bound_under_best_play_and_unused_by_a_fixed_strategy():
 
 
 @pytest.mark.slow
-def test_seeing_three_more_cards_is_worth_well_under_the_split_allowance():
-    strategy = Strategy(BONUS, Limits(1, 1))
+@pytest.mark.parametrize("changes", [{}, {"split": "at_least", "raise_on_draw": True}])
+def test_a_split_hand_that_has_watched_two_cards_stays_under_the_ceiling(changes):
+    strategy = Strategy(rules.from_options({"preset": "spanish", **changes}), Limits(2, 3))
     picture = (strategy.pack.picture,)
     sights = {picture: 1.0}
-    for _ in range(3):
+    for _ in range(2):
         before, sights = sights, Counter()
         for seen, chance in before.items():
             for kind, step in strategy.pack.draws(seen + picture):
                 sights[with_card(seen, kind)] += chance * step
-    blind = strategy.choose(Spot(picture, 1, picture)).gain
-    sighted = sum(p * strategy.choose(Spot(picture, 1, seen)).gain for seen, p in sights.items())
-    assert 0 < sighted - blind < pricing.SPLIT_ALLOWANCE / 4
+    later = Spot(picture, 2, picture)
+    sighted = sum(p * strategy.choose(Spot(picture, 2, seen)).gain for seen, p in sights.items())
+    assert strategy.choose(later).gain < sighted < Ceiling(strategy)._later_gain(later)
+
+
+@pytest.mark.parametrize("wild", ["none", "7d"])
+def test_foresight_matches_choosing_the_best_hand_of_every_run_of_cards(wild):
+    game = Rules(two_card_bonus=True, split="equal", wild=wild, banker_stands_on=1.5)
+    strategy = Strategy(game, Limits(1, 1))
+    pack, picture = strategy.pack, (strategy.pack.picture,)
+
+    def foreseen(held, gone, best, least):
+        """`held` are the hands that it may be by now. With `least` at 0, losses are not counted."""
+        held = [cards for cards in held if strategy.rank(cards) != hands.BUST]
+        best = max([best, *map(strategy.rank, held)])
+        if not (held := [cards for cards in held if not hands.is_final(strategy.rank(cards))]):
+            chances = strategy.banker(()).chances(gone).items()
+            return sum(p * max(hands.multiple(game, best, rank), least) for rank, p in chances)
+        gain = 0
+        for kind, chance in pack.draws(gone):
+            after, longer = with_card(gone, kind), [with_card(cards, kind) for cards in held]
+            if picture * 2 in longer:
+                longer.append(picture)
+                gain += chance * foreseen([picture], after, 0, 0)
+            gain += chance * foreseen(longer, after, best, least)
+        return gain
+
+    # With two pictures left the runs are few, and a hand can still be split twice.
+    found = Ceiling(strategy)._later_gain(Spot(picture, 1, picture * 9))
+    assert found == pytest.approx(foreseen([picture], picture * 10, 0, -1))
 
 
 def test_the_chart_names_the_hands_that_play_against_their_total():

@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import math
 import random
 from collections import Counter
 
@@ -52,6 +53,7 @@ def test_the_runs_reach_the_rare_things():
         assert any(getattr(record.facts, fact) for record in records)
     assert {record.carried.table.phase for record in records} > {pb.PHASE_PAUSED, pb.PHASE_RESTING}
     assert {hand.winnings // hand.stake for hand in settled} == {-1, 0, 1, 2, 3}
+    assert any(hand.stake < hand.winnings < 2 * hand.stake for hand in settled)
     configs = [played(seed).table.state.config for seed in SEEDS]
     assert {config.seats for config in configs} == set(range(2, 11))
     assert {config.house_banked for config in configs} == {False, True}
@@ -73,7 +75,7 @@ def test_money_is_conserved_and_every_stake_is_covered(seed):
         assert (+balances).total() == table.brought.total() - table.taken.total()
 
         owed, rules = Counter(), state.config.rules
-        top = 3 if rules.pair_of_sevens else 2 if rules.two_card_bonus else 1
+        top = 3 if rules.pair_of_sevens else 2 if rules.two_card_bonus or rules.royal_bonus else 1
         for hand in state.round.open_hands if state.round else ():
             owed[f"escrow/{hand.seat}"] += hand.stake
             owed["cover"] += top * hand.stake
@@ -94,6 +96,10 @@ def test_an_onlooker_can_work_out_every_payment_from_the_events(seed):
             cards = {seat: [[]] for seat in stacks}
         elif kind == "card_dealt":
             cards[what.seat][what.hand].append(what.card)
+            assert what.card in NAMES or not rules.open_deal
+        elif kind == "stood":
+            against = None if what.seat == banker else cards[banker][0][0]
+            assert literal.may_stand(rules, cards[what.seat][what.hand], against)
         elif kind == "hand_shown":
             cards[what.seat][what.hand] = list(what.cards)
         elif kind == "hand_split":
@@ -105,7 +111,8 @@ def test_an_onlooker_can_work_out_every_payment_from_the_events(seed):
                 assert what.winnings == what.rake == 0
                 continue
             against = [] if what.result == pb.RESULT_BUST else cards[banker][0]
-            won = what.stake * literal.winnings(rules, cards[what.seat][what.hand], against)
+            multiple = literal.winnings(rules, cards[what.seat][what.hand], against)
+            won = math.floor(what.stake * multiple)
             assert what.winnings == won
             stacks[what.seat] += won
             stacks[banker] -= won

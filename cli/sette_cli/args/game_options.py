@@ -73,11 +73,10 @@ def read_rules(source: str, changes: list[str] | None) -> Rules:
         if option in typed:
             raise UnusableInput(f"--set: {option[:40]} is given twice")
         typed[option] = value
-    changed = _settle(typed, "--set")
-    options = known_keys(typed, rules.CHOICES)
-    if "preset" in options:
+    changed = _settle(typed, "--set", base)
+    if "preset" in known_keys(typed, rules.CHOICES):
         raise UnusableInput("--set: name the preset with --rules")
-    return msgspec.structs.replace(base, **{option: getattr(changed, option) for option in options})
+    return changed
 
 
 def read_limits(min_bet: int, max_bet: int | None) -> Limits:
@@ -131,11 +130,11 @@ def _base_rules(source: str) -> Rules:
         raise UnusableInput(f"{path}: version must be {FORMAT_VERSION}")
     if not options:
         raise UnusableInput(f"{path}: the file names no preset and no option")
-    return _settle(options, str(path))
+    return _settle(options, str(path), Rules())
 
 
-def _settle(options: dict[str, object], where: str) -> Rules:
+def _settle(options: dict[str, object], where: str, base: Rules) -> Rules:
     try:
-        return rules.from_options(options)
+        return rules.from_options(options, base)
     except Refusal as refusal:
         raise UnusableInput(f"{where}: {refusal.detail}") from None

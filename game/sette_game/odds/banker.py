@@ -11,14 +11,17 @@ from sette_game.rules import Rules
 
 
 class Banker:
-    """The banker's first card is unseen, so it counts as if dealt after the player has stood."""
+    """`shown` is the first card at an open deal, and must be among those that are gone.
 
-    def __init__(self, rules: Rules, pack: Pack) -> None:
+    A first card that is unseen counts as if dealt after the player has stood.
+    """
+
+    def __init__(self, rules: Rules, pack: Pack, shown: Kinds = ()) -> None:
         self._pack = pack
-        # By the cards that are not pictures: the rank, pictures and size of each last hand.
+        # By the drawn cards that are not pictures: the rank, pictures drawn and cards drawn.
         self._endings: defaultdict[Kinds, Counter[tuple[int, int, int]]] = defaultdict(Counter)
-        for cards, orders in _last_hands(rules, pack).items():
-            shape = (hands.rank(rules, cards), cards.count(pack.picture), len(cards))
+        for cards, orders in _last_draws(rules, pack, shown).items():
+            shape = (hands.rank(rules, shown + cards), cards.count(pack.picture), len(cards))
             self._endings[self._pips(cards)][shape] += orders
         self._ways = functools.cache(self._count_ways)
         self.chances = functools.cache(self._chances)
@@ -50,15 +53,17 @@ class Banker:
         return tuple(kind for kind in cards if kind != self._pack.picture)
 
 
-def _last_hands(rules: Rules, pack: Pack) -> Counter[Kinds]:
-    """Every hand on which the banker stops, with the number of orders that lead to it."""
+def _last_draws(rules: Rules, pack: Pack, shown: Kinds) -> Counter[Kinds]:
+    """Every set of draws after which the banker stops, with the number of its orders."""
     last: Counter[Kinds] = Counter()
-    drawing: Counter[Kinds] = Counter({(): 1})
-    while drawing:
-        before, drawing = drawing, Counter()
+    reached: Counter[Kinds] = Counter({(): 1})
+    while reached:
+        before, reached = reached, Counter()
         for cards, orders in before.items():
-            for kind, _ in pack.draws(cards):
-                longer = with_card(cards, kind)
-                draws = hands.banker_draws(rules, hands.rank(rules, longer))
-                (drawing if draws else last)[longer] += orders
+            held = shown + cards
+            if held and not hands.draws_by_rote(rules, held):
+                last[cards] = orders
+                continue
+            for kind, _ in pack.draws(held):
+                reached[with_card(cards, kind)] += orders
     return last

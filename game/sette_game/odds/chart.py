@@ -4,7 +4,7 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from sette_game import hands
-from sette_game.cards import HALVES, NAMES, is_picture, points
+from sette_game.cards import HALVES, NAMES, Card, is_picture, points
 from sette_game.odds.pack import Kinds, with_card
 from sette_game.odds.strategy import Spot, Strategy
 
@@ -16,10 +16,16 @@ class Row(NamedTuple):
     exceptions: dict[str, list[str]]
 
 
-def first_cards(strategy: Strategy) -> list[Row]:
+def bankers_cards(strategy: Strategy) -> dict[str, Kinds]:
+    """What a chart can be `against`, by name: each first card at an open deal, or else nothing."""
+    shown = sorted(strategy.bankers_cards(), key=lambda cards: [_order(strategy, c) for c in cards])
+    return {_spell(strategy, cards): cards for cards in shown}
+
+
+def first_cards(strategy: Strategy, against: Kinds = ()) -> list[Row]:
     rows = []
-    for kind in sorted(strategy.pack.counts, key=lambda k: (k == strategy.pack.wild, HALVES[k])):
-        spot = strategy.opening(kind)
+    for kind, _ in sorted(strategy.pack.draws(against), key=lambda draw: _order(strategy, draw[0])):
+        spot = strategy.opening(kind, against)
         move = _move(strategy, spot)
         if strategy.rules.bet_after_card:
             move = f"stake {spot.stake}, {move}"
@@ -27,11 +33,11 @@ def first_cards(strategy: Strategy) -> list[Row]:
     return rows
 
 
-def totals(strategy: Strategy) -> list[Row]:
+def totals(strategy: Strategy, against: Kinds = ()) -> list[Row]:
     """Hands of two cards or more that the strategy reaches without a split or an exchange."""
     moves: defaultdict[tuple[bool, int], defaultdict[str, list[str]]]
     moves = defaultdict(lambda: defaultdict(list))
-    reached = _reached(strategy)
+    reached = _reached(strategy, against)
     raises = {spot.cards for spot in reached if strategy.choose(spot).stake > spot.stake}
     for spot in sorted(reached, key=lambda spot: (len(spot.cards), spot)):
         # A hand that is at the maximum already simply draws where another would raise.
@@ -49,15 +55,15 @@ def totals(strategy: Strategy) -> list[Row]:
     return rows
 
 
-def _reached(strategy: Strategy) -> set[Spot]:
+def _reached(strategy: Strategy, against: Kinds) -> set[Spot]:
     reached: set[Spot] = set()
-    spots = {strategy.opening(kind) for kind in strategy.pack.counts}
+    spots = {strategy.opening(kind, against) for kind, _ in strategy.pack.draws(against)}
     while spots:
         drawn = {
-            Spot(with_card(spot.cards, kind), choice.stake)
+            Spot(with_card(spot.cards, kind), choice.stake, (), against)
             for spot in spots
             if (choice := strategy.choose(spot)).move == "draw"
-            for kind, _ in strategy.pack.draws(spot.cards)
+            for kind, _ in strategy.pack.draws(spot.gone)
         }
         spots = {spot for spot in drawn if not hands.is_final(strategy.rank(spot.cards))}
         reached |= spots
@@ -71,8 +77,12 @@ def _move(strategy: Strategy, spot: Spot) -> str:
     return f"split for {choice.stake}" if choice.move == "split" else "raise and draw"
 
 
+def _order(strategy: Strategy, card: Card) -> tuple[bool, int]:
+    return card == strategy.pack.wild, HALVES[card]
+
+
 def _spell(strategy: Strategy, cards: Kinds) -> str:
     """Highest first, with `P` for a picture and `W` for the wild."""
     wild = strategy.pack.wild
-    ordered = sorted(cards, key=lambda card: (card == wild, HALVES[card]), reverse=True)
+    ordered = sorted(cards, key=lambda card: _order(strategy, card), reverse=True)
     return "".join("W" if c == wild else "P" if is_picture(c) else NAMES[c][0] for c in ordered)

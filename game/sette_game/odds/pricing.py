@@ -1,22 +1,17 @@
 """A table's figure, how far best play could exceed it, and what each option does to it."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Literal, NamedTuple, TypeAlias
 
 from sette_game import hands
-from sette_game.cards import PACK
-from sette_game.odds.pack import Pack
-from sette_game.odds.strategy import Limits, Strategy
+from sette_game.odds.ceiling import Ceiling, best_rate
+from sette_game.odds.strategy import Limits, Strategy, after_rake
 from sette_game.rules import Rules
 
 Effect: TypeAlias = Literal["exact", "none", "errs_low"]
 
-# What watching the earlier hands of a split may be worth to a later one, as a share of the most
-# that it can stake. This is a margin and not a proof; see docs/reference/rule-options.md.
+# Release 0.1.0 added this margin for splits. Only programs that import it still need it.
 SPLIT_ALLOWANCE = 0.1
-
-# The rounding of rake repeats after this many stakes, and matters less each time.
-_RAKE_PERIOD = 10_000
 
 _BANK_ONLY = "it decides who banks, and not what a hand wins"
 TREATMENT: dict[str, tuple[Effect, str]] = {
@@ -34,6 +29,9 @@ TREATMENT: dict[str, tuple[Effect, str]] = {
     "exchange_four": ("exact", "the four stays out of the pack"),
     "banker_stands_on": ("exact", "the banker draws below it"),
     "rake_bps": ("exact", "it is taken from each win, rounded down"),
+    "open_deal": ("exact", "the player sees the banker's first card"),
+    "must_draw": ("exact", "neither side stands where it may not"),
+    "royal_bonus": ("exact", "the royal ranks highest and pays 3 to 2, rounded down"),
 }
 _PLAYERS_CHOICE = frozenset({"split", "bet_after_card", "raise_on_draw", "exchange_four"})
 
@@ -49,7 +47,7 @@ class Odds(NamedTuple):
 
     # Exactly what `strategy` gains, and so never more than best play does.
     gain_percent: float
-    # The same figure with room for whatever a note says it misses.
+    # No way of playing, at any stakes, gains more than this share of its first bet.
     ceiling_percent: float
     bust_percent: float
     notes: tuple[Note, ...]
@@ -64,43 +62,39 @@ def price(rules: Rules, limits: Limits, stands_on: float | None = None) -> Odds:
     """One player's odds under best play, or when drawing below `stands_on`. Takes seconds."""
     strategy = Strategy(rules, limits, stands_on)
     gain, bust = strategy.outlook()
-    rounding = splitting = 0.0
+    ceiling, rounded = gain, []
     if stands_on is None:
-        rounding = max(_gain_at_lightest_rake(rules, limits) - gain, 0) if rules.rake_bps else 0
-        splitting = _split_allowance(strategy.pack, rules, limits)
+        rounded = _favouring_other_stakes(rules, limits)
+        if rounded or rules.split != "none":
+            ceiling = max(Ceiling(strategy).outlook()[0], gain)
     percent = 100 / limits.min_bet
-    notes = tuple(_notes(rules, fixed=stands_on is not None, rounds=rounding * percent > 1e-9))
-    ceiling = gain + rounding + splitting
+    if (ceiling - gain) * percent < 1e-9:
+        rounded = []
+    notes = tuple(_notes(rules, fixed=stands_on is not None, rounded=rounded))
     return Odds(gain * percent, ceiling * percent, bust * 100, notes, strategy)
 
 
-def _gain_at_lightest_rake(rules: Rules, limits: Limits) -> float:
-    """Rake rounds down, so some stakes pay less than their share. None pays less than this."""
-    stakes = range(limits.min_bet, min(limits.max_bet, limits.min_bet + _RAKE_PERIOD) + 1)
-    kept = {
-        won: max(won - hands.rake(rules, stake * won) / stake for stake in stakes)
-        for won in range(1, rules.top_multiple + 1)
-    }
-    return Strategy(rules, limits, kept=lambda stake, won: stake * kept[won]).outlook()[0]
-
-
-def _split_allowance(pack: Pack, rules: Rules, limits: Limits) -> float:
-    if rules.split == "none":
-        return 0
-    pictures = pack.counts[pack.picture]
-    # The hands added by a player who splits at every chance, counted from the last split back.
-    added = 0.0
-    for gone in range(pictures - 1, 0, -1):
-        added = (pictures - gone) / (len(PACK) - gone) * (1 + 2 * added)
-    first_is_picture = pictures / len(PACK)
-    if rules.exchange_four:
-        first_is_picture *= 1 + 4 / (len(PACK) - 1)
+def _favouring_other_stakes(rules: Rules, limits: Limits) -> list[str]:
+    """The options whose rounding gives some stake a better rate than one that best play tries."""
     rises = rules.split == "at_least" or rules.bet_after_card or rules.raise_on_draw
-    stake = limits.max_bet if rises else limits.min_bet
-    return SPLIT_ALLOWANCE * first_is_picture * added * stake
+    tried = limits if rises else (limits.min_bet,)
+    ranks = {
+        hands.SEVEN_AND_A_HALF: True,
+        hands.TWO_CARD: rules.two_card_bonus,
+        hands.PAIR: rules.pair_of_sevens,
+        hands.ROYAL: rules.royal_bonus,
+    }
+    multiples = [hands.multiple(rules, rank, hands.BUST) for rank in ranks if ranks[rank]]
+    if all(
+        after_rake(rules, stake, won) / stake == best_rate(rules, limits, won)
+        for stake in tried
+        for won in multiples
+    ):
+        return []
+    return [option for option in ("rake_bps", "royal_bonus") if getattr(rules, option)]
 
 
-def _notes(rules: Rules, *, fixed: bool, rounds: bool) -> Iterator[Note]:
+def _notes(rules: Rules, *, fixed: bool, rounded: Collection[str]) -> Iterator[Note]:
     """One for each option that differs from the basic game."""
     basic = Rules()
     for option in Rules.__struct_fields__:
@@ -108,7 +102,7 @@ def _notes(rules: Rules, *, fixed: bool, rounds: bool) -> Iterator[Note]:
             continue
         if fixed and option in _PLAYERS_CHOICE:
             yield Note(option, "none", "the fixed strategy never uses it")
-        elif rounds and option == "rake_bps":
+        elif option in rounded:
             yield Note(option, "errs_low", "it is rounded down, which favours some other stakes")
         else:
             yield Note(option, *TREATMENT[option])

@@ -6,13 +6,16 @@ with the stake, so the best of them peaks at one end or the other.
 
 import functools
 from collections.abc import Callable, Iterable, Iterator
-from typing import Literal, NamedTuple
+from fractions import Fraction
+from typing import Literal, NamedTuple, TypeAlias
 
 from sette_game import hands
 from sette_game.cards import Card, is_four
 from sette_game.odds.banker import Banker
 from sette_game.odds.pack import Kinds, Pack, with_card
 from sette_game.rules import Rules
+
+Multiple: TypeAlias = int | Fraction
 
 
 class Limits(NamedTuple):
@@ -27,6 +30,12 @@ class Spot(NamedTuple):
     stake: int
     # The four that it exchanged, and the pictures that it or its forebears parted from.
     aside: Kinds = ()
+    # The banker's first card, at an open deal.
+    against: Kinds = ()
+
+    @property
+    def gone(self) -> Kinds:
+        return tuple(sorted(self.cards + self.aside + self.against))
 
 
 class Choice(NamedTuple):
@@ -49,37 +58,52 @@ class Strategy:
         rules: Rules,
         limits: Limits,
         stands_on: float | None = None,
-        kept: Callable[[int, int], float] | None = None,
+        kept: Callable[[int, Multiple], float] | None = None,
     ) -> None:
         self.rules, self.limits, self.stands_on = rules, limits, stands_on
         self.pack = Pack(rules)
         self.rank = functools.cache(functools.partial(hands.rank, rules))
         self.choose = functools.cache(self._choose)
-        self._banker = Banker(rules, self.pack)
-        self._kept = kept or (lambda stake, won: stake * won - hands.rake(rules, stake * won))
+        self.banker = functools.cache(functools.partial(Banker, rules, self.pack))
+        self._kept = kept or functools.partial(after_rake, rules)
         self._pay = functools.cache(self._payment)
 
-    def opening(self, first: Card) -> Spot:
+    def opening(self, first: Card, against: Kinds = ()) -> Spot:
         """The hand with this first card, at the stake to name for it."""
         stakes = self._stakes(self.limits.min_bet, self.rules.bet_after_card)
-        spots = (Spot((first,), stake) for stake in stakes)
+        spots = (Spot((first,), stake, (), against) for stake in stakes)
         return max(spots, key=lambda spot: self.choose(spot).gain)
 
     def outlook(self) -> tuple[float, float]:
         """Before the deal: the expected gain on a minimum bet, and the chance of a bust."""
-        return self._mean((self.opening(kind), chance) for kind, chance in self.pack.draws(()))
+        return self._mean(
+            (self.opening(kind, against), shown * chance)
+            for against, shown in self.bankers_cards().items()
+            for kind, chance in self.pack.draws(against)
+        )
+
+    def bankers_cards(self) -> dict[Kinds, float]:
+        """All that the player may see of the banker's hand, with its chance."""
+        if not self.rules.open_deal:
+            return {(): 1}
+        return {(kind,): chance for kind, chance in self.pack.draws(())}
 
     def _choose(self, spot: Spot) -> Choice:
         rank = self.rank(spot.cards)
         if hands.is_final(rank):
             return self._stand(spot)
         if self.stands_on is not None:
-            return self._draw(spot, spot.stake) if rank < self.stands_on * 2 else self._stand(spot)
+            draws = rank < self.stands_on * 2 or self._must_draw(spot)
+            return self._draw(spot, spot.stake) if draws else self._stand(spot)
         return max(self._choices(spot), key=lambda choice: choice.gain)
+
+    def _must_draw(self, spot: Spot) -> bool:
+        return hands.must_draw(self.rules, spot.cards, next(iter(spot.against), None))
 
     def _choices(self, spot: Spot) -> Iterator[Choice]:
         rules, picture = self.rules, self.pack.picture
-        yield self._stand(spot)
+        if not self._must_draw(spot):
+            yield self._stand(spot)
         for stake in self._stakes(spot.stake, rules.raise_on_draw):
             yield self._draw(spot, stake)
         if rules.split != "none" and spot.cards == (picture, picture):
@@ -92,27 +116,34 @@ class Strategy:
         rank, stake = self.rank(spot.cards), spot.stake
         if rank == hands.BUST:
             return Choice("stand", stake, self._pay(stake, rank, hands.BUST), 1)
-        chances = self._banker.chances(tuple(sorted(spot.cards + spot.aside)))
+        chances = self.banker(spot.against).chances(spot.gone)
         gain = sum(chance * self._pay(stake, rank, theirs) for theirs, chance in chances.items())
         return Choice("stand", stake, gain, 0)
 
     def _draw(self, spot: Spot, stake: int) -> Choice:
         after = (
-            (Spot(with_card(spot.cards, kind), stake, spot.aside), chance)
-            for kind, chance in self.pack.draws(spot.cards + spot.aside)
+            (Spot(with_card(spot.cards, kind), stake, spot.aside, spot.against), chance)
+            for kind, chance in self.pack.draws(spot.gone)
         )
         return Choice("draw", stake, *self._mean(after))
 
     def _exchange(self, spot: Spot) -> Choice:
-        draws = self.pack.draws(spot.cards)
-        after = ((Spot((kind,), spot.stake, spot.cards), chance) for kind, chance in draws)
+        after = (
+            (Spot((kind,), spot.stake, spot.cards, spot.against), chance)
+            for kind, chance in self.pack.draws(spot.gone)
+        )
         return Choice("exchange", spot.stake, *self._mean(after))
 
     def _split(self, spot: Spot, stake: int) -> Choice:
         """Each part is played as if the other's draws were unseen, which makes their gains add."""
-        cards, aside = (self.pack.picture,), with_card(spot.aside, self.pack.picture)
-        first, second = (self.choose(Spot(cards, each, aside)) for each in (spot.stake, stake))
-        return Choice("split", stake, first.gain + second.gain, first.bust)
+        picture = self.pack.picture
+        part = Spot((picture,), spot.stake, with_card(spot.aside, picture), spot.against)
+        first, second = self.choose(part), self._later_gain(part._replace(stake=stake))
+        return Choice("split", stake, first.gain + second, first.bust)
+
+    def _later_gain(self, spot: Spot) -> float:
+        """Of the hand that a split adds."""
+        return self.choose(spot).gain
 
     def _mean(self, spots: Iterable[tuple[Spot, float]]) -> tuple[float, float]:
         gain = bust = 0.0
@@ -127,4 +158,9 @@ class Strategy:
 
     def _payment(self, stake: int, player_rank: int, banker_rank: int) -> float:
         multiple = hands.multiple(self.rules, player_rank, banker_rank)
-        return self._kept(stake, multiple) if multiple > 0 else stake * multiple
+        return self._kept(stake, multiple) if multiple > 0 else hands.payout(stake, multiple)
+
+
+def after_rake(rules: Rules, stake: int, won: Multiple) -> int:
+    winnings = hands.payout(stake, won)
+    return winnings - hands.rake(rules, winnings)

@@ -1,4 +1,4 @@
-"""Keeping the house from banking a game that favours the player.
+"""Keeping the house from banking a game that favours the player, and warning of a mean one.
 
 Pricing can take seconds of CPU, which would stall every table on this worker, so this module
 runs itself as a child process to do it.
@@ -12,11 +12,13 @@ import msgspec
 
 from sette import v1 as pb
 from sette_book.refusal import Refusal
-from sette_engine import versions
-from sette_game import config, odds
+from sette_game import odds
+from sette_game.config import Config
 from sette_game.rules import Rules
 from sette_service.runtime.tasks import Tasks
 
+# Some licences ask for this much.
+LOW_RETURN_PERCENT = 85
 MAX_RUNNING = 2
 MAX_PENDING = 64
 CACHED_GAMES = 1024
@@ -33,6 +35,11 @@ class Edge(NamedTuple):
     ceiling_percent: float
 
 
+class Verdict(NamedTuple):
+    refusal: Refusal | None
+    warnings: list[str]
+
+
 class HouseEdgeCheck:
     """One worker's figures. Requests for the same game share one pricing."""
 
@@ -41,28 +48,13 @@ class HouseEdgeCheck:
         self._pending: dict[Game, asyncio.Task[Edge]] = {}
         self._running = asyncio.Semaphore(MAX_RUNNING)
 
-    async def refusal(self, request: pb.CreateTableRequest, tasks: Tasks) -> Refusal | None:
-        """Why this table should not open. A failure to price is raised, and so never recorded."""
-        if request.allow_player_edge or not request.config.house_banked:
-            return None
-        try:
-            defaults = versions.table_defaults(versions.newest())
-            table = config.from_message(request.table_id, request.config, defaults)
-        except Refusal as invalid:
-            return invalid
-        edge = await self._edge(Game(table.rules, odds.Limits(table.min_bet, table.max_bet)), tasks)
-        if edge.ceiling_percent <= 0:
-            return None
-        if edge.gain_percent > 0:
-            finding = f"favour the player, who can gain {edge.gain_percent:+.2f}%"
-        else:
-            span = f"{edge.gain_percent:+.2f}% to {edge.ceiling_percent:+.2f}%"
-            finding = f"may favour the player, whose best play gains {span}"
-        return Refusal(
-            pb.REASON_PLAYER_EDGE,
-            f"these rules and limits {finding} of the minimum bet each round; "
-            "change them, or set allow_player_edge",
-        )
+    async def judge(self, config: Config, tasks: Tasks, *, allow_player_edge: bool) -> Verdict:
+        """Whether the house should bank this. A failure to price is raised, so never recorded."""
+        if not config.house_banked:
+            return Verdict(None, [])
+        game = Game(config.rules, odds.Limits(config.min_bet, config.max_bet))
+        edge = await self._edge(game, tasks)
+        return Verdict(None if allow_player_edge else _refusal(edge), _warnings(edge))
 
     async def _edge(self, game: Game, tasks: Tasks) -> Edge:
         if game in self._known:
@@ -84,6 +76,33 @@ class HouseEdgeCheck:
         if len(self._known) > CACHED_GAMES:
             del self._known[next(iter(self._known))]
         return edge
+
+
+def _refusal(edge: Edge) -> Refusal | None:
+    if edge.ceiling_percent <= 0:
+        return None
+    if edge.gain_percent > 0:
+        finding = f"favour the player, who can gain {edge.gain_percent:+.2f}%"
+    else:
+        span = f"{edge.gain_percent:+.2f}% to {edge.ceiling_percent:+.2f}%"
+        finding = f"may favour the player, whose best play gains {span}"
+    return Refusal(
+        pb.REASON_PLAYER_EDGE,
+        f"these rules and limits {finding} of the minimum bet each round; "
+        "change them, or set allow_player_edge",
+    )
+
+
+def _warnings(edge: Edge) -> list[str]:
+    returned = 100 + edge.gain_percent
+    if returned >= LOW_RETURN_PERCENT:
+        return []
+    returns = "return" if edge.ceiling_percent == edge.gain_percent else "may return"
+    warning = (
+        f"these rules and limits {returns} only {returned:.2f}% to a player who plays best, "
+        f"and some licences ask for {LOW_RETURN_PERCENT}%; the casino preset returns more"
+    )
+    return [warning]
 
 
 async def _price_in_child(game: Game) -> Edge:

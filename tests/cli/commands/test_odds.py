@@ -39,6 +39,18 @@ def test_each_preset_shows_its_figure_and_strategy(preset):
     assert ("errs low" in shown) == (preset == "spanish")
 
 
+def test_the_casino_game_shows_its_return_and_a_move_against_each_first_card():
+    assert "Return to player  99.3139%" in run("--rules", "casino").stdout
+    rows = json.loads(run("--rules", "casino", "--json").stdout)["strategy"]["first_cards"]
+    on_five = {row["against"]: row["move"] for row in rows if row["hand"] == "5"}
+    assert (on_five["4"], on_five["5"], on_five["W"]) == ("stand", "draw", "draw")
+
+
+def test_a_change_is_judged_with_the_preset_that_it_changes():
+    assert gain("--rules", "italian", "--set", "open_deal=true") > gain("--rules", "italian")
+    assert gain("--rules", "casino", "--set", "must_draw=true") == -0.69
+
+
 def test_the_limits_price_a_late_bet():
     late = ["--set", "two_card_bonus=true", "--set", "bet_after_card=true", "--min-bet", 10]
     assert gain(*late, "--max-bet", 28) < 0 < gain(*late, "--max-bet", 29)
@@ -55,6 +67,7 @@ def test_the_limits_price_a_late_bet():
         ("--set wild=Kd --set wild=Kh", "twice"),
         ("--set wild=Kd --set WILD=Kh", "twice"),
         ("--set preset=italian", "--rules"),
+        ("--rules casino --set face_down=all", "open_deal=true cannot go with face_down=all"),
         ("--max-bet 5", "under --min-bet 1000"),
         ("--player-stands-on 8", "0.5 to 7.5"),
     ],

@@ -16,12 +16,18 @@ EVERYTHING = (
     "--set raise_on_draw=true --set exchange_four=true --set ties=stand_off --set rake_bps=500 "
     "--max-bet 3000"
 )
+OPEN = (
+    "--rules casino --set banker_stands_on=6.5 --set exchange_four=true "
+    "--set bet_after_card=true --set bank_passes_on=two_card --min-bet 5 --max-bet 8"
+)
 # A game, and the table that plays it.
 GAMES = {
     "basic": ("--rules basic", 2, "--house-banked"),
     "italian": ("--rules italian", 4, "--player-banked"),
     "spanish": ("--rules spanish", 2, "--house-banked"),
     "brazilian": ("--rules brazilian", 2, "--player-banked"),
+    "casino": ("--rules casino", 2, "--house-banked"),
+    "open": (OPEN, 3, "--player-banked"),
     "fixed": ("--rules italian --player-stands-on 6.5", 3, "--house-banked"),
     "everything": (EVERYTHING, 3, "--house-banked"),
 }

@@ -4,6 +4,7 @@ import pytest
 
 from sette import v1 as pb
 from sette_book.refusal import Refusal
+from sette_game.config import from_message
 from sette_service.jobs import house_edge
 from sette_service.runtime.tasks import Tasks
 from tests.service.casino import config, refused, unique
@@ -14,6 +15,25 @@ LATE_BETS = pb.Rules(two_card_bonus=True, bet_after_card=True)
 def house_table(max_bet=290, rules=LATE_BETS, **fields):
     asked = config(house_banked=True, min_bet=100, max_bet=max_bet, rules=rules)
     return pb.CreateTableRequest(request_id=unique(), table_id=unique(), config=asked, **fields)
+
+
+async def judge(check, tasks, max_bet=290, rules=LATE_BETS, *, allow_player_edge=False):
+    settled = from_message("t", house_table(max_bet, rules).config)
+    return await check.judge(settled, tasks, allow_player_edge=allow_player_edge)
+
+
+async def test_a_game_that_returns_under_85_percent_is_allowed_with_a_warning():
+    check, tasks = house_edge.HouseEdgeCheck(), Tasks()
+    for allowed in (False, True):
+        refusal, [warning] = await judge(check, tasks, rules=pb.Rules(), allow_player_edge=allowed)
+        assert refusal is None
+        assert "return only 83.63%" in warning
+
+
+@pytest.mark.parametrize("preset", ["spanish", "casino"])
+async def test_the_house_banks_these_presets_without_a_word(preset):
+    verdict = await judge(house_edge.HouseEdgeCheck(), Tasks(), rules=pb.Rules(preset=preset))
+    assert verdict == (None, [])
 
 
 async def test_betting_after_the_card_is_refused_once_the_limits_pass_2_8_to_1(casino):
@@ -80,16 +100,16 @@ def children(monkeypatch):
 async def test_pricing_is_shared_bounded_and_outlives_its_caller(children):
     check, tasks = house_edge.HouseEdgeCheck(), Tasks()
     bets = list(range(100, 100 + house_edge.MAX_PENDING))
-    calls = [asyncio.create_task(check.refusal(house_table(bet), tasks)) for bet in bets * 2]
+    calls = [asyncio.create_task(judge(check, tasks, bet)) for bet in bets * 2]
     while not children.started:
         await asyncio.sleep(0)
     assert len(children.started) == house_edge.MAX_RUNNING
     with pytest.raises(Refusal, match="CONTENDED"):
-        await check.refusal(house_table(999), tasks)
+        await judge(check, tasks, 999)
     calls.pop(0).cancel()
     children.may_end.set()
-    assert not any(await asyncio.gather(*calls))
-    await check.refusal(house_table(100), tasks)
+    assert await asyncio.gather(*calls) == [(None, [])] * len(calls)
+    await judge(check, tasks, 100)
     assert children.started == bets
 
 
@@ -98,6 +118,6 @@ async def test_a_failed_pricing_opens_no_table_and_is_tried_again(children):
     children.may_end.set()
     children.error = ChildProcessError()
     with pytest.raises(ChildProcessError):
-        await check.refusal(house_table(), tasks)
+        await judge(check, tasks)
     children.error = None
-    assert await check.refusal(house_table(), tasks) is None
+    assert await judge(check, tasks) == (None, [])

@@ -88,11 +88,11 @@ class _Sitting:
             self._act(pb.ACTION_KIND_BET, self.setup.limits.min_bet)
         elif state.phase == pb.PHASE_STAKING:
             [first] = self.strategy.pack.kinds(state.live.hands_of(state.awaited()[0])[0].cards)
-            self._act(pb.ACTION_KIND_BET, self.strategy.opening(first).stake)
+            self._act(pb.ACTION_KIND_BET, self.strategy.opening(first, self._against()).stake)
         elif not play.has_card(state.live):
             self._act(pb.ACTION_KIND_STAND)
         elif state.phase == pb.PHASE_BANKING:
-            draws = hands.banker_draws(rules, hands.rank(rules, state.live.banker_hand.cards))
+            draws = hands.draws_by_rote(rules, state.live.banker_hand.cards)
             self._act(pb.ACTION_KIND_DRAW if draws else pb.ACTION_KIND_STAND)
         else:
             self._play_hand()
@@ -100,11 +100,11 @@ class _Sitting:
     def _play_hand(self) -> None:
         hand, pack = self.table.state.live.active_hand, self.strategy.pack
         asides, cards = self.asides[hand.seat], pack.kinds(hand.cards)
-        aside = asides[hand.index]
+        aside, against = asides[hand.index], self._against()
         # A reshuffle can bring back a card that the strategy has counted out.
-        if any(cards.count(kind) + aside.count(kind) > pack.counts[kind] for kind in aside):
+        if any((cards + aside + against).count(kind) > pack.counts[kind] for kind in aside):
             aside = ()
-        choice = self.strategy.choose(Spot(cards, hand.stake, aside))
+        choice = self.strategy.choose(Spot(cards, hand.stake, aside, against))
         match choice.move:
             case "stand":
                 self._act(pb.ACTION_KIND_STAND)
@@ -116,6 +116,11 @@ class _Sitting:
             case "split":
                 asides[hand.index : hand.index + 1] = [with_card(aside, pack.picture)] * 2
                 self._act(pb.ACTION_KIND_SPLIT, choice.stake)
+
+    def _against(self) -> Kinds:
+        """What the players see of the banker's hand."""
+        hand = self.table.state.live.banker_hand
+        return () if hand.face_down[0] else self.strategy.pack.kinds(hand.cards)
 
     def _act(self, kind: pb.ActionKind.ValueType, amount: int | None = None) -> None:
         state = self.table.state

@@ -43,6 +43,7 @@ _REASONS = {
     pb.REASON_NOT_THE_BANKER: "only the banker may",
     pb.REASON_NOT_IN_RULES: "the table's rules do not allow it",
     pb.REASON_HAND_NOT_ELIGIBLE: "the rules do not allow it on that hand",
+    pb.REASON_MUST_DRAW: "the rules made that hand draw",
     pb.REASON_BELOW_MINIMUM: "the amount was under the minimum",
     pb.REASON_ABOVE_MAXIMUM: "the amount was over the maximum",
     pb.REASON_STACK_SHORT: "their stack was too short",
