@@ -92,6 +92,7 @@ SHAPES[2] = (
         "Table": 28,
         "Config": 16,
         "PoolTable": 4,
+        "Pool": 9,
         "Rules": 18,
         "Seat": 11,
         "Departure": 2,

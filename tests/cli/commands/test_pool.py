@@ -1,5 +1,7 @@
 """`sette pool`, and the commands that act on a live table."""
 
+import pytest
+
 from tests.service.casino import do, inside
 from tests.service.commands import sette
 
@@ -26,6 +28,7 @@ async def test_a_pool_is_created_listed_changed_shown_and_closed(bare):
         assert "UNKNOWN_POOL" in await sette(bare, "pool", "show", "sala", code=2)
 
 
+@pytest.mark.slow
 async def test_a_live_table_is_changed_a_player_unseated_and_house_money_taken_back(bare):
     async with inside(bare) as (casino, _):
         said = await sette(bare, "table", "create", "h", *BETS, "--house-banked")
@@ -45,6 +48,7 @@ async def test_a_live_table_is_changed_a_player_unseated_and_house_money_taken_b
         await casino.verified()
 
 
+@pytest.mark.slow
 async def test_a_change_that_would_favour_the_player_is_refused(bare):
     async with inside(bare):
         game = ("--rules", "basic", "--set", "two_card_bonus=true", "--set", "bet_after_card=true")

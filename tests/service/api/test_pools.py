@@ -133,6 +133,7 @@ async def test_a_player_who_left_must_bring_their_stack_back_to_any_table(casino
     assert (await player.quick_seat(pool, 1010, "EUR")).HasField("seat")
 
 
+@pytest.mark.slow
 async def test_solo_play_deals_at_once_is_private_and_hands_everything_back(own_casino):
     casino = own_casino
     pool, currency = await house_pool(casino, solo=True, rules={"preset": "casino"})
@@ -179,6 +180,7 @@ async def test_an_empty_table_closes_and_its_house_money_goes_home(casino):
     assert not (await casino.operator.get_pool(pool)).tables
 
 
+@pytest.mark.slow
 async def test_a_short_table_tops_up_once_the_empty_house_wallet_is_filled(bare):
     async with inside(bare) as (casino, services):
         pool, currency = await house_pool(casino, 400, seats=2, limits={"cut_ms": 60_000})
@@ -203,6 +205,7 @@ async def test_a_short_table_tops_up_once_the_empty_house_wallet_is_filled(bare)
         assert (await second.quick_seat(pool, 1000, currency)).table.table_id != table
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("after", [False, True], ids=["before", "after"])
 @pytest.mark.parametrize("step", range(8))
 async def test_a_worker_that_fails_at_any_step_loses_and_doubles_nothing(
@@ -235,6 +238,7 @@ async def test_a_worker_that_fails_at_any_step_loses_and_doubles_nothing(
         assert (await casino.operator.get_pool(pool)).pool.table_count == 1
 
 
+@pytest.mark.slow
 async def test_a_change_reaches_every_table_even_if_its_worker_gets_no_further(bare, monkeypatch):
     async with inside(bare) as (casino, services):
         pool, players = await open_pool(casino, seats=2), await funded(casino, "EUR", 3)
