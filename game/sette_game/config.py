@@ -162,7 +162,9 @@ def _paths_in(change: pb.ChangeSettings) -> list[str]:
         if path in CHANGEABLE or path == "pool":
             continue
         choices = f"choose from {', '.join(CHANGEABLE)}"
-        if path.startswith("rules.") or (path in Config.__struct_fields__ and path != "time_limits"):
+        if path.startswith("rules.") or (
+            path in Config.__struct_fields__ and path != "time_limits"
+        ):
             raise _invalid(f"{path[:40]!a} is fixed when a table is created; {choices}")
         raise _invalid(f"there is no setting {path[:40]!a}; {choices}")
     return paths
@@ -171,7 +173,9 @@ def _paths_in(change: pb.ChangeSettings) -> list[str]:
 def _changeable_in(config: Config) -> dict[str, object]:
     message = to_message(config)
     paths = (*CHANGEABLE, "pool.version", "pool.house_stack")
-    return {path: operator.attrgetter(path)(message) for path in paths} | {"name": f'"{config.name}"'}
+    return {path: operator.attrgetter(path)(message) for path in paths} | {
+        "name": f'"{config.name}"'
+    }
 
 
 def _pool(asked: pb.PoolTable) -> PoolTable:

@@ -167,7 +167,7 @@ def _next_phase(table: Table, now_ms: int) -> pb.Phase.ValueType:
     if table.held and not table.is_deserted:
         return pb.PHASE_PAUSED
     if (banker := table.banker) is None:
-        ready = any(_has_bettor(table, seat) for seat in bank.eligible(table))
+        ready = any(table.others(seat) for seat in bank.eligible(table))
         return pb.PHASE_LOTS if ready else pb.PHASE_WAITING
     ready = bank.is_funded(table, banker) and not table.seats[banker].sitting_out
     if not (ready and _has_bettor(table, banker)):

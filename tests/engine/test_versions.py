@@ -19,8 +19,8 @@ class Book:
         self.name, self.snapshot, self.stored = name, Snapshot(), []
         self.submit(**command)
 
-    def submit(self, version=None, **command):
-        record = records.begin(self.name, self.snapshot, OPERATOR, pb.Command(**command), NOW_MS)
+    def submit(self, version=None, actor=OPERATOR, **command):
+        record = records.begin(self.name, self.snapshot, actor, pb.Command(**command), NOW_MS)
         record.rules_version = version or record.rules_version
         records.decide(self.snapshot, record)
         self.stored.append(records.append(self.snapshot, record, KEYS))
@@ -61,6 +61,11 @@ def test_a_table_keeps_the_version_that_it_was_created_under(release):
     assert [record.rules_version for record in closings] == [before, later]
     assert [book.snapshot.table.config.seats for book in (old, new, chosen)] == [7, 3, 5]
     assert [book.fault() for book in (old, new, chosen)] == [None] * 3
+
+
+def test_new_tables_keep_playing_and_those_of_the_first_version_do_not():
+    first = Book("table/t", version=versions.FIRST, create_table=config())
+    assert [book.snapshot.table.config.keep_playing for book in (first, table())] == [False, True]
 
 
 def test_a_wallet_moves_on_to_the_newest_version_and_never_back(release):

@@ -1,6 +1,7 @@
 """Seeded random play: any options, short stacks, an operator, and players who misbehave."""
 
 import contextlib
+import functools
 import random
 
 from sette import v1 as pb
@@ -109,6 +110,9 @@ class Crowd:
             self.table.now_ms += self.rng.choice([0, 1, 300])
             closes = number == count * 9 // 10 and self.rng.random() < 0.5
             deed = OfflineTable.close if closes else self._control() or self._choose()
+            if self.table.state.config.is_solo and number < count * 3 // 4 and self._ends(deed):
+                self.table.barred.clear()
+                deed = functools.partial(OfflineTable.top_up, player_id="p0", amount=25)
             yield deed
             with contextlib.suppress(Refusal):
                 deed(self.table)
@@ -120,6 +124,13 @@ class Crowd:
 
     def players(self):
         return [seat.player_id for seat in self.table.state.seats.values() if not seat.is_house]
+
+    def _ends(self, deed):
+        """Whether a solo table would lose its player, after which nothing more is played."""
+        twin = tables.fork(self.table)
+        with contextlib.suppress(Refusal):
+            deed(twin)
+        return twin.state.closing or any(seat.is_going for seat in twin.state.seats.values())
 
     def _keep(self, record):
         self.records.append(record)

@@ -85,7 +85,7 @@ def test_money_is_conserved_and_every_stake_is_covered(seed):
 
 @pytest.mark.parametrize("seed", CASES)
 def test_an_onlooker_can_work_out_every_payment_from_the_events(seed):
-    crowd = played(seed)
+    crowd, stacks = played(seed), {}
     rules = crowd.table.state.config.rules
     for event in (event for record in crowd.records for event in record.events):
         kind = event.WhichOneof("kind")
@@ -111,6 +111,8 @@ def test_an_onlooker_can_work_out_every_payment_from_the_events(seed):
             stacks[what.seat] += won
             stacks[banker] -= won
             stacks[what.seat if won > 0 else banker] -= abs(won) * rules.rake_bps // 10_000
+        elif kind == "transfer_sent" and what.owner_id == "house" and stacks:
+            stacks[banker] -= what.amount
         elif kind == "round_ended":
             assert all(seat.amount == stacks[seat.seat] for seat in what.seats)
 

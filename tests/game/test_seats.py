@@ -85,7 +85,7 @@ def test_seats_that_never_bet_make_way_for_one_that_waits():
 
 
 def test_a_rich_newcomer_who_never_starts_gets_one_try_for_each_deal_and_is_then_sat_out():
-    table = four()
+    table = laid_out([90] * 4, PACK, rules=ITALIAN)
     table.sit("player-4", 1000)
     for _ in range(seating.TIMEOUTS_TO_SIT_OUT):
         assert table.state.banker == 4
