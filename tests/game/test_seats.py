@@ -246,6 +246,13 @@ class Siege:
         self.table = OfflineTable(settings, seeded_draw(rng), on_record=self._count)
         self.others = [f"p{number}" for number in range(settings.seats - 2 - settings.house_banked)]
         self.shunned = rng.sample([pb.ACTION_KIND_START, pb.ACTION_KIND_BET], rng.randint(1, 2))
+        # Chance soon lets a deal through, so at some tables the others do only what would stall it.
+        self.stubborn = seed % 2 == 1
+        if self.stubborn:
+            self.shunned = set(pb.ActionKind.values()) - {
+                pb.ACTION_KIND_PASS,
+                pb.ACTION_KIND_SIT_IN,
+            }
         for player in rng.sample([*self.WILLING, *self.others], len(self.others) + 2):
             self.table.sit(player, 30 if player in self.WILLING else self._money())
 
@@ -254,9 +261,10 @@ class Siege:
         self._fund()
         deals, self.time_outs = self.deals, 0
         for _ in range(100):
-            for _ in range(self.rng.randrange(4) if self.others else 0):
+            some = self.rng.choices(self.others, k=self.rng.randrange(4) if self.others else 0)
+            for player in self.others if self.stubborn else some:
                 with contextlib.suppress(Refusal):
-                    self._meddle(self.rng.choice(self.others))
+                    self._meddle(player)
             self._answer()
             if self.deals > deals:
                 while self.table.state.round:
@@ -284,7 +292,7 @@ class Siege:
         table, rng = self.table, self.rng
         if (view := table.seat_view(player)) is None:
             table.sit(player, self._money())
-        elif rng.random() < 0.1:
+        elif rng.random() < 0.1 and not self.stubborn:
             table.top_up(player, self._money())
         elif listed := [a.action for a in view.legal_actions if a.action.kind not in self.shunned]:
             action = rng.choice(listed)
