@@ -44,3 +44,16 @@ def test_hidden_cards_are_named_only_once_the_seed_is_revealed():
 def test_a_name_cannot_steer_the_terminal():
     (line,) = told([pb.Event(passed=pb.Passed(seat=1))], {1: "\x1b[2J[red]"})
     assert line == "\\x1b[2J[red]  passes"
+
+
+def test_open_first_cards_and_a_royal_are_told():
+    events = [
+        pb.Event(card_dealt=pb.CardDealt(seat=seat, card=card))
+        for seat, card in ((1, "Kd"), (0, "6s"), (1, "Jh"))
+    ]
+    lines = round_text.tell_round(TABLE_ID, rules.PRESETS["casino"], events)
+    assert [" ".join(line.plain.split()) for line in lines] == [
+        "Seat 1 is dealt K♦ 7",
+        "Seat 0 is dealt 6♠ 6",
+        "Seat 1 draws K♦ J♥ royal",
+    ]
