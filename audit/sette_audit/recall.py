@@ -66,6 +66,11 @@ def add_to_summary(summary: pb.RoundSummary, record: pb.Record) -> None:
                     )
             case "hand_settled":
                 _settle(summary.seats, event.hand_settled)
+            case "transfer_sent" if record.command.HasField("withdraw_house"):
+                # As if it had gone before the round, whose result it is no part of.
+                for outcome in (seat for seat in summary.seats if seat.banker):
+                    outcome.stack_before -= event.transfer_sent.amount
+                    outcome.stack_after -= event.transfer_sent.amount
             case "round_ended":
                 summary.ended_ms, summary.void = record.time_ms, event.round_ended.void
                 summary.currency = record.carried.table.config.currency

@@ -138,7 +138,9 @@ class Client:
 
     async def seats(self, player: str | None = None) -> list[pb.PlayerSeat]:
         """Where `player`, a token's subject, sits. A player reads their own with `seats()`."""
-        request = pb.GetSeatsRequest(player=None if player is None else pb.PlayerName(player=player))
+        request = pb.GetSeatsRequest(
+            player=None if player is None else pb.PlayerName(player=player)
+        )
         return list((await self.call(request)).seats)
 
     async def list_tables(

@@ -196,6 +196,12 @@ def _subject(line: Line) -> Row:
         return {"player": command.adjust.player_id, "amount": command.adjust.amount}
     if command.HasField("withdraw"):
         return {"player": line.wallet_owner_id, "amount": -command.withdraw.amount}
+    if command.HasField("unseat"):
+        return {"player": command.unseat.player_id}
+    if command.HasField("withdraw_house"):
+        return {"player": names.HOUSE, "amount": command.withdraw_house.amount}
+    if names.is_pool(book):
+        return {"detail": book}
     return {"player": book.partition("/")[2]} if names.is_player(book) else {}
 
 

@@ -158,7 +158,7 @@ class Controlled(_message.Message):
     `reverse_deposit`, `suspend_player`, `exclude_player`, `reinstate_player`, `set_limit`,
     `release_book`, `rotate_signing_key`, `rotate_sealing_key`, `recover`, `recover_table`,
     `recover_book`, `accept_gap`, `freeze_wallet`, `unfreeze_wallet`, `change_table`,
-    `unseat_player` or `withdraw_house`.
+    `unseat_player`, `withdraw_house`, `create_pool`, `change_pool` or `close_pool`.
     """
     reason: _builtins.str
     """Why, in the actor's words. It is text: never treat it as markup."""

@@ -26,6 +26,8 @@ from sette_service.store.store import Store
 
 MAX_POOLS_CHECKED = 1_000
 _TABLES_AT_ONCE = 128
+# A record's number can recur after a failover.
+_RECURRENCES = 8
 _CHANGED = "the table's pool was changed"
 
 
@@ -134,20 +136,25 @@ class Pools:
 
     async def _fund(self, table: Table) -> None:
         """The record that left the table short names its top-up, so there is only one."""
-        if not (table.short_since and (place := table.config.pool)):
+        book, since = names.table_book(table.table_id), table.short_since
+        if not (since and (place := table.config.pool)):
             return
-        currency, name = table.config.currency, f"fund:{table.table_id}:{table.short_since}"
+        currency = table.config.currency
         purse = names.wallet_book(names.HOUSE, currency)
-        if (debit := await self._books.recall(purse, request_id(SERVICE.id, name))) is None:
-            held = table.stack(HOUSE_SEAT) + table.accounts[pending_of(HOUSE_SEAT)]
-            amount = min(place.house_stack - held, await self._house_balance(currency))
-            if amount <= 0:
+        for again in range(_RECURRENCES):
+            name = f"fund:{table.table_id}:{since}:{again}"
+            if (debit := await self._books.recall(purse, request_id(SERVICE.id, name))) is None:
+                held = table.stack(HOUSE_SEAT) + table.accounts[pending_of(HOUSE_SEAT)]
+                amount = min(place.house_stack - held, await self._house_balance(currency))
+                if amount <= 0:
+                    return
+                order = pb.BuyIn(table_id=table.table_id, amount=amount, top_up=True)
+                asked = Request(purse, pb.Command(buy_in=order), name)
+                debit, _ = await self._books.submit(SERVICE, asked)
+            await asyncio.gather(*map(self._relay.carry, sent_by(debit)))
+            # A top-up that arrives ends the shortage, so this one was for another of that number.
+            if not (now := (await self._books.load(book)).table) or now.short_since != since:
                 return
-            order = pb.BuyIn(table_id=table.table_id, amount=amount, top_up=True)
-            debit, _ = await self._books.submit(
-                SERVICE, Request(purse, pb.Command(buy_in=order), name)
-            )
-        await asyncio.gather(*map(self._relay.carry, sent_by(debit)))
 
     async def _house_balance(self, currency: str) -> int:
         state = (await self._books.load(names.wallet_book(names.HOUSE, currency))).state

@@ -142,6 +142,7 @@ async def test_solo_play_deals_at_once_is_private_and_hands_everything_back(own_
     table = seated.table.table_id
     dealt = await player.act(table, legal(seated, "BET"))
     assert (len(events([dealt], "cut_given")), len(events([dealt], "card_dealt"))) == (1, 2)
+    assert (dealt.table.phase, (await casino.verified()).rounds) == (pb.PHASE_PLAYING, 0)
     for attempt in (
         other.get_table(table),
         anext(other.watch(table)),
@@ -304,3 +305,16 @@ async def test_a_pools_id_is_used_once_and_a_poor_game_is_warned_of(casino):
     assert "83.6" in warning
     with refused("POOL_EXISTS"):
         await casino.operator.create_pool(request.pool_id, config())
+
+
+@pytest.mark.slow
+async def test_house_money_taken_back_during_a_round_is_no_part_of_its_result(casino):
+    pool, currency = await house_pool(casino, solo=True)
+    [player] = await funded(casino, currency, 1)
+    seated = await player.quick_seat(pool, 1000, currency)
+    table = seated.table.table_id
+    await player.act(table, legal(seated, "BET"))
+    await casino.operator.call(pb.WithdrawHouseRequest(table_id=table, amount=7, reason="spare"))
+    await do(player, table, "STAND")
+    found = await player.call(pb.GetRoundRequest(table_id=table, round=seated.table.round))
+    assert sum(seat.stack_after - seat.stack_before for seat in found.summary.seats) == 0

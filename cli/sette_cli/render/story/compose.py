@@ -163,6 +163,12 @@ class _Timeline:
             case "controlled":
                 what = words.control(event.controlled)
                 return Deed(None, f"{self._operator(record)} {what}", "notable")
+            case "settings_changed" if not event.settings_changed.after_round:
+                return Deed(None, "The table's new settings take effect.")
+            case "waits_for_bank":
+                waits = event.waits_for_bank
+                told = "waits until someone can fund the bank" if waits.waiting else "is dealt in"
+                return Deed(waits.seat, told)
             case "pause_changed":
                 may = "No new round may begin." if event.pause_changed.paused else "Play may go on."
                 return Deed(None, may)
