@@ -73,7 +73,7 @@ def decide(pool: Pool | None, step: Step, defaults: pb.TableConfig) -> Pool:
         step.require(pb.ROLE_OPERATOR)
         pool = create(pool_id, command.create_pool, defaults)
         pool.changed_ms = step.now_ms
-        control.record(step, "create_pool", "asked for in CreatePool", "no pool", _describe(pool))
+        _record(step, "create_pool", "asked for in CreatePool", "none", _describe(pool))
     else:
         raise unknown_pool(pool_id)
     step.record.carried.pool.CopyFrom(pool.message())
@@ -156,8 +156,14 @@ def _obey(pool: Pool, step: Step, command: pb.Command) -> Pool:
 def _next_version(pool: Pool, step: Step, what: str, reason: str, before: str, after: str) -> None:
     step.require(pb.ROLE_OPERATOR)
     check_open(pool)
-    control.record(step, what, reason, before, after)
+    _record(step, what, reason, before, after)
     pool.version, pool.changed_ms = pool.version + 1, step.now_ms
+
+
+def _record(step: Step, what: str, reason: str, before: str, after: str) -> None:
+    """A report of controls has no column for the pool."""
+    book = step.record.book
+    control.record(step, what, reason, f"{book}: {before}", f"{book}: {after}")
 
 
 def _house_stack(config: Config, asked: int) -> int:
@@ -181,7 +187,7 @@ def _cover(config: Config, rounds: int) -> int:
 
 def _describe(pool: Pool | None) -> str:
     if pool is None or pool.closed:
-        return "closed" if pool else "no pool"
+        return "closed" if pool else "none"
     config = pool.config
     kind = "solo" if pool.solo else "house-banked" if config.house_banked else "player-banked"
     return (

@@ -200,8 +200,6 @@ def _subject(line: Line) -> Row:
         return {"player": command.unseat.player_id}
     if command.HasField("withdraw_house"):
         return {"player": names.HOUSE, "amount": command.withdraw_house.amount}
-    if names.is_pool(book):
-        return {"detail": book}
     return {"player": book.partition("/")[2]} if names.is_player(book) else {}
 
 

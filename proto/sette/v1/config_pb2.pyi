@@ -18,8 +18,8 @@ DESCRIPTOR: _descriptor.FileDescriptor
 
 @_typing.final
 class Rules(_message.Message):
-    """The rules of a table: a preset, and any options that override it. In answers, all are set
-    unless they say otherwise.
+    """The rules of a table: a preset, and any options that override it. In answers, all are set,
+    except those from `open_deal` on where they are false in both the preset and the table.
     """
 
     DESCRIPTOR: _descriptor.Descriptor
@@ -73,15 +73,11 @@ class Rules(_message.Message):
     rake_bps: _builtins.int
     """The operator's share of each hand's winnings in hundredths of a percent: 0 to 1000."""
     open_deal: _builtins.bool
-    """Whether every first card is dealt face up, the banker's too. Answers leave it out if false."""
+    """Whether every first card is dealt face up, the banker's too."""
     must_draw: _builtins.bool
-    """Whether a player must draw below the banker's first card, on 5 against 5, and on a lone wild.
-    Answers leave it out if false.
-    """
+    """Whether a player must draw below the banker's first card, on 5 against 5, and on a lone wild."""
     royal_bonus: _builtins.bool
-    """Whether 7½ in two cards with the wild outranks every other and wins 3 to 2. Answers leave it
-    out if false.
-    """
+    """Whether 7½ in two cards with the wild outranks every other and wins 3 to 2."""
     def __init__(
         self,
         *,

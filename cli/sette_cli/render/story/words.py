@@ -34,6 +34,9 @@ _CONTROLS = {
     "void_round": "voids the round",
     "pause_table": "pauses the table",
     "resume_table": "resumes the table",
+    "change_table": "changes the table's settings",
+    "unseat_player": "unseats a player",
+    "withdraw_house": "takes house money back",
 }
 _REASONS = {
     pb.REASON_DECISION_OVER: "that decision was already over",
