@@ -116,8 +116,8 @@ class TableServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def ListTables(self, request, context):
-        """Lists tables by id, with the whole public view of each. A player sees no other's solo table.
-        Any role.
+        """Lists tables by id, with the whole public view of each. A pool's tables are listed only to
+        staff, and never as having a free seat. Any role.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -45,8 +45,8 @@ class TableServiceStub:
     GetSeats: _grpc.UnaryUnaryMultiCallable[_table_service_pb2.GetSeatsRequest, _table_service_pb2.GetSeatsResponse]
     """Says where a player sits, and with how much. Any role; a player may name only themselves."""
     ListTables: _grpc.UnaryUnaryMultiCallable[_table_service_pb2.ListTablesRequest, _table_service_pb2.ListTablesResponse]
-    """Lists tables by id, with the whole public view of each. A player sees no other's solo table.
-    Any role.
+    """Lists tables by id, with the whole public view of each. A pool's tables are listed only to
+    staff, and never as having a free seat. Any role.
     """
     GetTable: _grpc.UnaryUnaryMultiCallable[_table_service_pb2.GetTableRequest, _table_service_pb2.GetTableResponse]
     """Gives the caller's view of a table. Any role."""
@@ -86,8 +86,8 @@ class TableServiceAsyncStub(TableServiceStub):
     GetSeats: _aio.UnaryUnaryMultiCallable[_table_service_pb2.GetSeatsRequest, _table_service_pb2.GetSeatsResponse]  # type: ignore[assignment]
     """Says where a player sits, and with how much. Any role; a player may name only themselves."""
     ListTables: _aio.UnaryUnaryMultiCallable[_table_service_pb2.ListTablesRequest, _table_service_pb2.ListTablesResponse]  # type: ignore[assignment]
-    """Lists tables by id, with the whole public view of each. A player sees no other's solo table.
-    Any role.
+    """Lists tables by id, with the whole public view of each. A pool's tables are listed only to
+    staff, and never as having a free seat. Any role.
     """
     GetTable: _aio.UnaryUnaryMultiCallable[_table_service_pb2.GetTableRequest, _table_service_pb2.GetTableResponse]  # type: ignore[assignment]
     """Gives the caller's view of a table. Any role."""
@@ -148,8 +148,8 @@ class TableServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _table_service_pb2.ListTablesRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_table_service_pb2.ListTablesResponse, _abc.Awaitable[_table_service_pb2.ListTablesResponse]]:
-        """Lists tables by id, with the whole public view of each. A player sees no other's solo table.
-        Any role.
+        """Lists tables by id, with the whole public view of each. A pool's tables are listed only to
+        staff, and never as having a free seat. Any role.
         """
 
     @_abc_1.abstractmethod

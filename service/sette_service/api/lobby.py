@@ -89,9 +89,8 @@ async def _listed(
 
 def _is_wanted(caller: Caller, request: pb.ListTablesRequest, summary: pb.TableSummary) -> bool:
     config = summary.config
+    # Players list tables to choose one, and in a pool they have no choice.
+    if config.HasField("pool") and (caller.role == pb.ROLE_PLAYER or request.with_free_seat):
+        return False
     has_room = summary.taken_count < config.seats and not summary.closing
-    return (
-        updates.may_see(caller, config.pool.owner_id)
-        and request.currency in ("", config.currency)
-        and (has_room or not request.with_free_seat)
-    )
+    return request.currency in ("", config.currency) and (has_room or not request.with_free_seat)

@@ -18,12 +18,14 @@ from sette_engine.snapshot import Snapshot
 from sette_game import pool as pools
 from sette_game import seating
 from sette_game.pool import Pool
-from sette_game.state import COVER, Table, escrow_of, pending_of
+from sette_game.state import COVER, escrow_of, pending_of
 from sette_ledger.money import MAX_TABLE_AMOUNT, check_amount, check_currency
+from sette_ledger.wallet import transfer_for
 from sette_service.api import controls
 from sette_service.auth.tokens import Caller
-from sette_service.commit.requests import Request, Result
+from sette_service.commit.requests import MAX_REQUEST_AGE_MS, Request, Result, check_age
 from sette_service.jobs import transfers
+from sette_service.jobs.pools import pool_of
 from sette_service.services import Services
 from sette_service.store import indexes, tagged
 from sette_service.watch import updates
@@ -75,7 +77,7 @@ async def get_seats(
             response.seats.add(
                 table_id=table.table_id,
                 name=config.name,
-                pool_id=_pool_of(table),
+                pool_id=pool_of(table),
                 seat=number,
                 currency=config.currency,
                 stack=table.stack(number),
@@ -105,8 +107,9 @@ async def _debit(
         command = pb.Command(buy_in=pb.BuyIn(pool_id=request.pool_id, amount=request.amount))
         asked = Request(purse, command, name, issued_ms=request.issued_ms)
         asked.still_holds = functools.partial(_is_at, wallet.sequence)
+        sought, not_before_ms = request_id(caller.id, name), request.issued_ms - MAX_REQUEST_AGE_MS
         try:
-            if await services.books.recall(purse, request_id(caller.id, name)) is None:
+            if await services.books.recall(purse, sought, not_before_ms) is None:
                 await _choose_seat(services, caller, asked, wallet, held)
         except Refusal as refusal:
             if refusal.reason >= pb.REASON_STORE_UNAVAILABLE:
@@ -129,25 +132,27 @@ async def _choose_seat(
     held: contextlib.AsyncExitStack,
 ) -> None:
     """Fill the table and seat into the order. A hopeless one is refused before any table opens."""
-    order = asked.command.buy_in
+    order, currency = asked.command.buy_in, names.owner_and_currency_of(asked.book)[1]
+    check_age(asked, services.now_ms())
     pool = await services.pools.load(order.pool_id)
     if await _tables_in(services, order.pool_id, caller.id):
         raise Refusal(pb.REASON_ALREADY_SEATED, "the player already has a seat in the pool")
     pools.check_open(pool)
-    _check_buy_in(pool, order.amount, names.owner_and_currency_of(asked.book)[1])
+    _check_buy_in(pool, order.amount, currency)
     for snapshot in (await _tagged(services, indexes.left_by(caller.id), pool.pool_id)).values():
         # At any of its tables, or the rule could be dodged by being sent to another.
-        if snapshot.table and _pool_of(snapshot.table) == pool.pool_id:
+        if snapshot.table and pool_of(snapshot.table) == pool.pool_id:
             seating.check_rejoin(snapshot.table, caller.id, order.amount, services.now_ms())
     facts, _ = await services.facts.gather(caller, asked.book, asked.command)
     actor, now_ms = pb.Actor(role=caller.role, id=caller.id), services.now_ms()
     records.decide(
         wallet, records.begin(asked.book, wallet, actor, asked.command, now_ms, facts=facts)
     )
+    transfer = transfer_for(order, caller.id, currency)
     if pool.solo:
-        place = await services.seat_finder.solo(pool, caller.id, wallet.sequence)
+        place = await services.seat_finder.solo(pool, transfer, wallet.sequence)
     else:
-        place = await services.seat_finder.shared(pool, held)
+        place = await services.seat_finder.shared(pool, transfer, held)
     order.MergeFrom(pb.BuyIn(table_id=place.table_id, seat=place.seat))
 
 
@@ -163,20 +168,28 @@ def _check_buy_in(pool: Pool, amount: int, currency: str) -> None:
 async def _tables_in(services: Services, pool_id: str, player_id: str) -> dict[str, Snapshot]:
     return {
         book: snapshot
-        for book, snapshot in (await _tagged(services, player_id, pool_id)).items()
-        if (table := snapshot.table) and _pool_of(table) == pool_id and table.seat_of(player_id)
+        for book, snapshot in (await _tagged(services, player_id, pool_id, every=True)).items()
+        if (table := snapshot.table) and pool_of(table) == pool_id and table.seat_of(player_id)
     }
 
 
-async def _tagged(services: Services, tag: str, pool_id: str = "") -> dict[str, Snapshot]:
-    """A pool's tables begin with its id, so those of no concern to it need not even be readable."""
+async def _tagged(
+    services: Services, tag: str, pool_id: str = "", *, every: bool = False
+) -> dict[str, Snapshot]:
+    """Unless `every` one is needed, a table that is damaged counts as empty."""
+
+    async def load(book: str) -> Snapshot:
+        try:
+            return await services.books.load(book)
+        except Refusal as refusal:
+            if every or refusal.reason != pb.REASON_BOOK_QUARANTINED:
+                raise
+            return Snapshot()
+
     books = await tagged.books(services.store, tag, MAX_SEATS, whole=True)
+    # A pool's tables begin with its id, so others need not even be readable.
     books = [book for book in books if book.startswith(names.table_book(pool_id))]
-    return dict(zip(books, await asyncio.gather(*map(services.books.load, books)), strict=True))
-
-
-def _pool_of(table: Table) -> str:
-    return table.config.pool.pool_id if table.config.pool else ""
+    return dict(zip(books, await asyncio.gather(*map(load, books)), strict=True))
 
 
 def _is_at(sequence: int, snapshot: Snapshot) -> bool:

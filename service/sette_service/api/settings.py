@@ -1,5 +1,6 @@
 """Giving a table or a pool new settings, past the guard against games that lose the house money."""
 
+import asyncio
 from collections.abc import Callable
 from typing import Protocol
 
@@ -11,6 +12,8 @@ from sette_game.config import Config
 from sette_service.auth.tokens import Caller
 from sette_service.commit.requests import Request, Result
 from sette_service.services import Services
+
+_WARNING_S = 3.0
 
 
 class Asking(Protocol):
@@ -33,8 +36,16 @@ async def submit(
         if allowed and judged.house_banked:
             # First, so that no crash leaves such a game without its record.
             await _record_override(services, caller, request, asked, is_new=is_new)
-        verdict = await services.house_edge.judge(judged, services.tasks, allow_player_edge=allowed)
-        asked.prior_refusal, warnings = verdict.refusal, verdict.warnings
+        try:
+            # With the override, the odds are only for a warning, which is not worth a long wait.
+            async with asyncio.timeout(_WARNING_S if allowed else None):
+                asked.prior_refusal, warnings = await services.house_edge.judge(
+                    judged, services.tasks, allow_player_edge=allowed
+                )
+        except (Refusal, OSError):
+            if not allowed:
+                raise
+            warnings = ["the game's return to its players could not be worked out in time"]
     # Two changes that are each harmless must not add up to one that was never judged.
     asked.still_holds = lambda now: _settings(outcome, now) in (judged, None)
     return await services.books.submit(caller, asked), warnings

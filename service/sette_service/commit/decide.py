@@ -15,7 +15,7 @@ from sette_engine.snapshot import Snapshot
 from sette_game.actions import ROUND_MOVES
 from sette_service.commit import free_actions, writes
 from sette_service.commit.free_actions import Allowance
-from sette_service.commit.requests import MAX_REQUEST_AGE_MS, Decision, Submission
+from sette_service.commit.requests import Decision, Submission, check_age
 from sette_service.store import snapshots
 from sette_service.store.commits import Commit
 
@@ -70,9 +70,7 @@ class Decider:
     def _decide(self, decision: Decision) -> None:
         submission, snapshot, record = decision.submission, decision.snapshot, decision.record
         request, time_ms = submission.request, record.time_ms
-        if request.issued_ms and abs(time_ms - request.issued_ms) > MAX_REQUEST_AGE_MS:
-            detail = f"issued_ms is {request.issued_ms - time_ms:+} from the clock here"
-            raise Refusal(pb.REASON_REQUEST_EXPIRED, detail)
+        check_age(request, time_ms)
         if 0 < request.not_after_ms <= time_ms:
             raise Refusal(pb.REASON_CONTENDED, "the call took too long; send it again")
         if request.still_holds and not request.still_holds(snapshot):

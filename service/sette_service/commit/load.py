@@ -44,14 +44,14 @@ class Loader:
             return Snapshot()
         return await self.retired_book(book, count)
 
-    async def recall(self, book: str, sought: bytes) -> pb.Record | None:
-        """The record that was made under a permanent id."""
+    async def recall(self, book: str, sought: bytes, not_before_ms: int = 0) -> pb.Record | None:
+        """The record that was made under a permanent id, which was not in use before that time."""
         # Redis first: an id leaves it only once the archive has it.
         sealed = await self._store.permanent(book, sought)
         if not sealed and (count := await retirement.count_if_retired(self._store, book, sought)):
             sealed = await self.retired_outcome(book, sought, count)
             if not sealed:
-                await self.refuse_if_lost(book, sought)
+                await self.refuse_if_lost(book, sought, not_before_ms)
         first = await self.open_outcome(book, sought, sealed) if sealed else Outcome(b"")
         if first.reason == pb.REASON_RECORD_LOST:
             raise Refusal(first.reason, first.detail)

@@ -72,3 +72,9 @@ class Decision(msgspec.Struct):
     after: bytes = b""
     # How many workers were subscribed to the book when it was committed.
     listeners: int = 0
+
+
+def check_age(request: Request, now_ms: int) -> None:
+    if request.issued_ms and abs(now_ms - request.issued_ms) > MAX_REQUEST_AGE_MS:
+        detail = f"issued_ms is {request.issued_ms - now_ms:+} from the clock here"
+        raise Refusal(pb.REASON_REQUEST_EXPIRED, detail)

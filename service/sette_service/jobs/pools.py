@@ -16,7 +16,7 @@ from sette_game import config
 from sette_game import pool as pools
 from sette_game.pool import Pool
 from sette_game.state import HOUSE_SEAT, Table, pending_of
-from sette_ledger.wallet import WALLET
+from sette_ledger.wallet import WALLET, Wallet
 from sette_service.auth.tokens import SERVICE
 from sette_service.commit.requests import Request
 from sette_service.commit.submit import Books
@@ -28,6 +28,7 @@ MAX_POOLS_CHECKED = 1_000
 _TABLES_AT_ONCE = 128
 # A record's number can recur after a failover.
 _RECURRENCES = 8
+_ID_IS_TAKEN = pb.REASON_TABLE_EXISTS, pb.REASON_REQUEST_ID_REUSED, pb.REASON_RECORD_LOST
 _CHANGED = "the table's pool was changed"
 
 
@@ -64,18 +65,26 @@ class Pools:
         elif table := snapshot.table:
             await self._fund(table)
 
-    async def open_table(self, pool: Pool, table_id: str, owner_id: str = "") -> None:
-        """Unless there has been a table with this id."""
-        book = names.table_book(table_id)
-        taken = pb.REASON_TABLE_EXISTS, pb.REASON_REQUEST_ID_REUSED, pb.REASON_BOOK_QUARANTINED
-        with _unless(*taken):
-            if (snapshot := await self._books.load(book)).state is None:
-                await self.check_funds(pool)
-                create = pb.Command(create_table=config.to_message(pool.table_config(owner_id)))
-                _, snapshot = await self._books.submit(SERVICE, Request(book, create, "open"))
-            # If this fails the table is still due, and the next worker to see that funds it.
-            with contextlib.suppress(Refusal):
-                await self.attend(snapshot)
+    async def open_table(self, pool: Pool, table_id: str, owner_id: str = "") -> Pool:
+        """Open and fund it, unless there has been a table with this id. Gives the pool as it is
+        afterwards, since a change that was made meanwhile may have missed the table."""
+        book, snapshot = names.table_book(table_id), None
+        with _unless(pb.REASON_BOOK_QUARANTINED):
+            snapshot = await self._books.load(book)
+        if snapshot and snapshot.state is None:
+            await self.check_funds(pool)
+            create = pb.Command(create_table=config.to_message(pool.table_config(owner_id)))
+            with _unless(*_ID_IS_TAKEN):
+                await self._books.submit(SERVICE, Request(book, create, "open"))
+            snapshot = await self._books.load(book)
+        pool = await self.load(pool.pool_id)
+        if snapshot and snapshot.table and pool_of(snapshot.table) == pool.pool_id:
+            if version_of(snapshot.table) < pool.version:
+                await self.bring_up_to_date(book, pool)
+            if not pool.closed:
+                await self._fund(snapshot.table)
+        pools.check_open(pool)
+        return pool
 
     async def count_table(self, pool: Pool, number: int) -> None:
         await self.check_funds(pool)
@@ -104,7 +113,9 @@ class Pools:
         while books := await tagged.books(
             self._store, tag, _TABLES_AT_ONCE, after=last, whole=True
         ):
-            visits = (self.bring_up_to_date(book, pool) for book in books)
+            known = await tagged.summaries(self._store, books)
+            done = {book for book, s in known.items() if s.config.pool.version >= pool.version}
+            visits = (self.bring_up_to_date(book, pool) for book in books if book not in done)
             failures += filter(None, await asyncio.gather(*visits, return_exceptions=True))
             last = books[-1]
         if failures:
@@ -137,28 +148,38 @@ class Pools:
     async def _fund(self, table: Table) -> None:
         """The record that left the table short names its top-up, so there is only one."""
         book, since = names.table_book(table.table_id), table.short_since
-        if not (since and (place := table.config.pool)):
-            return
-        currency = table.config.currency
-        purse = names.wallet_book(names.HOUSE, currency)
-        for again in range(_RECURRENCES):
-            name = f"fund:{table.table_id}:{since}:{again}"
-            if (debit := await self._books.recall(purse, request_id(SERVICE.id, name))) is None:
-                held = table.stack(HOUSE_SEAT) + table.accounts[pending_of(HOUSE_SEAT)]
-                amount = min(place.house_stack - held, await self._house_balance(currency))
-                if amount <= 0:
-                    return
-                order = pb.BuyIn(table_id=table.table_id, amount=amount, top_up=True)
-                asked = Request(purse, pb.Command(buy_in=order), name)
-                debit, _ = await self._books.submit(SERVICE, asked)
+        for again in range(_RECURRENCES if since else 0):
+            if not (debit := await self._debit_house(table, f"fund:{book}:{since}:{again}")):
+                return
             await asyncio.gather(*map(self._relay.carry, sent_by(debit)))
             # A top-up that arrives ends the shortage, so this one was for another of that number.
             if not (now := (await self._books.load(book)).table) or now.short_since != since:
                 return
 
+    async def _debit_house(self, table: Table, name: str) -> pb.Record | None:
+        currency, now_ms = table.config.currency, self._store.clock.now_ms()
+        purse, sought = names.wallet_book(names.HOUSE, currency), request_id(SERVICE.id, name)
+        # First, so that a wallet which another worker's top-up has just emptied is no obstacle.
+        balance = await self._house_balance(currency)
+        if earlier := await self._books.recall(purse, sought, now_ms):
+            return earlier
+        held = table.stack(HOUSE_SEAT) + table.accounts[pending_of(HOUSE_SEAT)]
+        wanted = table.config.pool.house_stack - held if table.config.pool else 0
+        if min(wanted, balance) <= 0:
+            return None
+        order = pb.BuyIn(table_id=table.table_id, amount=min(wanted, balance), top_up=True)
+        with _unless(pb.REASON_REQUEST_ID_REUSED, pb.REASON_WALLET_SHORT, pb.REASON_WALLET_FROZEN):
+            asked = Request(purse, pb.Command(buy_in=order), name, issued_ms=now_ms)
+            return (await self._books.submit(SERVICE, asked)).record
+        return await self._books.recall(purse, sought, now_ms)
+
     async def _house_balance(self, currency: str) -> int:
         state = (await self._books.load(names.wallet_book(names.HOUSE, currency))).state
-        return state.accounts[WALLET] if state else 0
+        return state.accounts[WALLET] if isinstance(state, Wallet) and not state.frozen else 0
+
+
+def pool_of(table: Table) -> str:
+    return table.config.pool.pool_id if table.config.pool else ""
 
 
 def version_of(table: Table) -> int:

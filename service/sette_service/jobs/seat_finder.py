@@ -15,11 +15,12 @@ from sette_book import names
 from sette_book.keys import KeyRing
 from sette_book.refusal import Refusal
 from sette_game import pool as pools
+from sette_game import seating
 from sette_game.pool import Pool
 from sette_game.state import Table
 from sette_service.commit import free_actions
 from sette_service.commit.submit import Books
-from sette_service.jobs.pools import Pools, version_of
+from sette_service.jobs.pools import Pools, pool_of, version_of
 from sette_service.store import indexes, leases, tagged
 from sette_service.store.store import Store
 
@@ -38,48 +39,52 @@ class SeatFinder:
         self._books = books
         self._pools = keeper
         self._keys = keys
-        # A crowd on this worker goes to the newest table one by one, and not all to each in turn.
+        # By pool, so that a crowd on this worker goes to the newest table one by one; or by player.
         self._turns = weakref.WeakValueDictionary[str, asyncio.Lock]()
 
-    async def solo(self, pool: Pool, player_id: str, occasion: int) -> Place:
+    async def solo(self, pool: Pool, buy_in: pb.Transfer, occasion: int) -> Place:
         """Calls on the same occasion get the same table. Nobody else can guess its id."""
+        player_id = buy_in.owner_id
         # No subject holds a zero byte, so this is no player's id.
         secret = self._keys.opaque_id(f"{pool.pool_id}\0{player_id}\0{occasion}")
-        for again in range(_TABLES_OPENED):
-            table_id = pool.table_id(f"s{secret[1:17]}{again or ''}")
-            await self._pools.open_table(pool, table_id, player_id)
-            if await self._usable(names.table_book(table_id), await self._reread(pool)):
-                return Place(table_id)
+        async with self._turns.setdefault(player_id, asyncio.Lock()):
+            # One that a failed call left empty comes first, as each holds the house's money.
+            owned = indexes.owned_in(pool.pool_id, player_id)
+            ids = list(map(names.table_id_of, await tagged.books(self._store, owned, 1)))
+            ids += (pool.table_id(f"s{secret[1:17]}{n or ''}") for n in range(_TABLES_TRIED))
+            for table_id in ids:
+                pool = await self._pools.open_table(pool, table_id, player_id)
+                if await self._usable(names.table_book(table_id), pool, buy_in):
+                    return Place(table_id)
         raise _contended()
 
-    async def shared(self, pool: Pool, held: contextlib.AsyncExitStack) -> Place:
+    async def shared(
+        self, pool: Pool, buy_in: pb.Transfer, held: contextlib.AsyncExitStack
+    ) -> Place:
         """The seat is leased for as long as `held` lasts."""
         roomy = indexes.with_room_in(pool.pool_id)
-        for book in await tagged.books_under(self._store, roomy, _TABLES_TRIED):
-            if place := await self._lease_seat(book, pool, held):
+        books = await tagged.books_under(self._store, roomy, _TABLES_TRIED)
+        # After the tables, so that a change which it lacks will still reach them.
+        pools.check_open(pool := await self._pools.load(pool.pool_id))
+        for book in books:
+            if place := await self._lease_seat(book, pool, buy_in, held):
                 return place
-        async with self._turns.setdefault(pool.pool_id, asyncio.Lock()):
+        async with self._turns.setdefault(names.pool_book(pool.pool_id), asyncio.Lock()):
             for _ in range(_TABLES_OPENED):
-                pool = await self._reread(pool)
-                if pool.opened_count:
+                pools.check_open(pool := await self._pools.load(pool.pool_id))
+                if newest := pool.opened_count:
                     # Whoever counted it may have died before opening it.
-                    table_id = pool.table_id(pool.opened_count)
-                    await self._pools.open_table(pool, table_id)
-                    book = names.table_book(table_id)
-                    if place := await self._lease_seat(book, await self._reread(pool), held):
+                    pool = await self._pools.open_table(pool, pool.table_id(newest))
+                    book = names.table_book(pool.table_id(newest))
+                    if place := await self._lease_seat(book, pool, buy_in, held):
                         return place
-                await self._pools.count_table(pool, pool.opened_count + 1)
+                await self._pools.count_table(pool, newest + 1)
         raise _contended()
 
-    async def _reread(self, pool: Pool) -> Pool:
-        """After opening a table, which a change that was made meanwhile may have missed."""
-        pools.check_open(pool := await self._pools.load(pool.pool_id))
-        return pool
-
     async def _lease_seat(
-        self, book: str, pool: Pool, held: contextlib.AsyncExitStack
+        self, book: str, pool: Pool, buy_in: pb.Transfer, held: contextlib.AsyncExitStack
     ) -> Place | None:
-        table = await self._usable(book, pool)
+        table = await self._usable(book, pool, buy_in)
         for number in range(pool.config.seats):
             if table is None or table.paused or number in table.seats:
                 continue
@@ -87,27 +92,34 @@ class SeatFinder:
                 if not await lease.enter_async_context(leases.seat(self._store, book, number)):
                     continue
                 # Its last holder may have sat down since the table was read.
-                if (table := await self._usable(book, pool)) and number not in table.seats:
+                if (table := await self._usable(book, pool, buy_in)) and number not in table.seats:
                     held.push_async_exit(lease.pop_all())
                     return Place(table.table_id, number)
         return None
 
-    async def _usable(self, book: str, pool: Pool) -> Table | None:
-        """An operator may have given a table of their own the id that the pool would use."""
+    async def _usable(self, book: str, pool: Pool, buy_in: pb.Transfer) -> Table | None:
+        """The table, if it would take the buy-in and could deal."""
         try:
             snapshot, is_open = await self._books.load_if_open(book)
         except Refusal as refusal:
             if refusal.reason != pb.REASON_BOOK_QUARANTINED:
                 raise
             return None
-        table = snapshot.table
-        if not (table and is_open) or table.closing or free_actions.crowding(snapshot):
+        # An operator may have given a table of their own the id that the pool would use.
+        if not (is_open and (table := snapshot.table) and pool_of(table) == pool.pool_id):
             return None
-        if table.config.pool is None or table.config.pool.pool_id != pool.pool_id:
-            return None
-        if version_of(table) < pool.version:
+        if version_of(table) < pool.version and not table.closing:
             await self._pools.bring_up_to_date(book, pool)
-        return table
+            table = (await self._books.load(book)).table or table
+        try:
+            seating.admit(table, buy_in, self._store.clock.now_ms())
+        except Refusal as refusal:
+            # Another call has seated the player, and no other table is needed.
+            if refusal.reason == pb.REASON_ALREADY_SEATED:
+                raise
+            return None
+        is_unfunded = table.short_since and not table.round and indexes.cannot_cover(table)
+        return None if is_unfunded or free_actions.crowding(snapshot) else table
 
 
 def _contended() -> Refusal:

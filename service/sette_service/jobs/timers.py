@@ -78,11 +78,12 @@ class Timers:
             snapshot = await self._books.load(book)
             for transfer in snapshot.state.accounts.unresolved() if snapshot.state else ():
                 self._relay.carry(transfer)
+            with contextlib.suppress(Refusal):
+                await self._pools.attend(snapshot)
             table = snapshot.table
             if table and 0 < timeouts.due_ms(table) <= self._store.clock.now_ms():
                 timeout = Request(book, pb.Command(timeout=pb.Timeout()))
                 record, _ = await self._books.submit(SERVICE, timeout)
                 metrics.TIMER_LAG.observe((record.time_ms - timeouts.due_ms(table)) / 1000)
-            await self._pools.attend(snapshot)
         finally:
             self._waking.discard(book)

@@ -49,13 +49,13 @@ def tags(snapshot: Snapshot) -> str:
         return ""
     found = [seat.player_id for seat in table.seats.values() if seat.player_id != HOUSE]
     if pool := table.config.pool:
-        found += _pool_tags(table, pool.pool_id, is_solo=bool(pool.owner_id))
+        found += _pool_tags(table, pool.pool_id, pool.owner_id)
     elif not table.closing:
         found.append(IN_LOBBY)
     if not (table.round or table.closing):
         if table.paused:
             found.append(PAUSED)
-        elif table.config.house_banked and _cannot_cover(table):
+        elif table.config.house_banked and cannot_cover(table):
             found.append(UNFUNDED)
     return " ".join(found)
 
@@ -76,22 +76,29 @@ def with_room_in(pool_id: str) -> str:
     return f"{of_pool(pool_id)}:room:"
 
 
+def owned_in(pool_id: str, player_id: str) -> str:
+    """A solo table, also before its player has sat down."""
+    return f"{of_pool(pool_id)}:solo:{player_id}"
+
+
 def left_by(player_id: str) -> str:
     return f"left:{player_id}"
 
 
-def _pool_tags(table: Table, pool_id: str, *, is_solo: bool) -> list[str]:
+def _pool_tags(table: Table, pool_id: str, owner_id: str) -> list[str]:
     if table.closing:
         return []
     seated = seated_in(pool_id)
     found = [f"{seated}{n}" for n, seat in table.seats.items() if seat.player_id != HOUSE]
-    if (free := table.config.seats - len(table.seats)) and not (is_solo or table.paused):
+    if owner_id:
+        found.append(owned_in(pool_id, owner_id))
+    elif (free := table.config.seats - len(table.seats)) and not table.paused:
         found.append(f"{with_room_in(pool_id)}{free:02}")
     return [of_pool(pool_id), *found, *map(left_by, table.departed)]
 
 
 def summary(snapshot: Snapshot) -> bytes:
-    """What a lobby shows of a table. It is stored unsealed, so it names nobody."""
+    """What a lobby shows of a table. It is stored unsealed, so it holds no name."""
     if (table := snapshot.table) is None:
         return b""
     return pb.TableSummary(
@@ -104,7 +111,7 @@ def summary(snapshot: Snapshot) -> bytes:
     ).SerializeToString()
 
 
-def _cannot_cover(table: Table) -> bool:
+def cannot_cover(table: Table) -> bool:
     """The minimum bet of everyone who is seated, or of the first to come."""
     one_bet = table.config.rules.top_multiple * table.config.min_bet
     return table.stack(HOUSE_SEAT) < max(bank.funds_needed(table, HOUSE_SEAT), one_bet)

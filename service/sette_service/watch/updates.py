@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from sette import v1 as pb
 from sette_book import names
 from sette_engine.snapshot import Snapshot
-from sette_game import proto_splice, views
+from sette_game import pool_table, proto_splice, views
 from sette_game import table as tables
 from sette_game.state import Table
 from sette_game.views import Views
@@ -36,15 +36,11 @@ def table_in(book: str, snapshot: Snapshot) -> Table:
 
 
 def table_for(caller: Caller, book: str, snapshot: Snapshot) -> Table:
-    table = table_in(book, snapshot)
-    if not may_see(caller, table.config.pool.owner_id if table.config.pool else ""):
-        raise tables.unknown_table(book)
-    return table
-
-
-def may_see(caller: Caller, owner_id: str) -> bool:
     """To the other players, a solo table does not exist."""
-    return caller.role != pb.ROLE_PLAYER or owner_id in ("", caller.id)
+    table = table_in(book, snapshot)
+    if caller.role == pb.ROLE_PLAYER:
+        pool_table.check_visible(table, caller.id)
+    return table
 
 
 def public_view(book: str, snapshot: Snapshot, now_ms: int) -> pb.TableView:

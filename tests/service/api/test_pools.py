@@ -8,7 +8,7 @@ import pytest
 from sette import v1 as pb
 from sette_book.refusal import Refusal
 from sette_service.ops import status
-from sette_service.store import snapshots
+from sette_service.store import keyspace, snapshots
 from tests.service.casino import (
     config,
     do,
@@ -150,7 +150,7 @@ async def test_solo_play_deals_at_once_is_private_and_hands_everything_back(own_
     ):
         with refused("UNKNOWN_TABLE"):
             await attempt
-    assert [len(await who.list_tables()) for who in (player, other, casino.operator)] == [1, 0, 1]
+    assert [len(await who.list_tables()) for who in (player, other, casino.operator)] == [0, 0, 1]
     assert (await other.quick_seat(pool, 1000, currency)).table.table_id != table
     await casino.operator.call(pb.ClosePoolRequest(pool_id=pool, reason="the day is over"))
     await do(player, table, "LEAVE")
@@ -318,3 +318,47 @@ async def test_house_money_taken_back_during_a_round_is_no_part_of_its_result(ca
     await do(player, table, "STAND")
     found = await player.call(pb.GetRoundRequest(table_id=table, round=seated.table.round))
     assert sum(seat.stack_after - seat.stack_before for seat in found.summary.seats) == 0
+
+
+async def test_calls_that_seat_nobody_tie_up_one_table_at_most(bare, monkeypatch):
+    async with inside(bare) as (casino, services):
+        pool, currency = await house_pool(casino, solo=True)
+        [player] = await funded(casino, currency, 1)
+        asked = {"pool_id": pool, "amount": 1000, "currency": currency}
+        with refused("REQUEST_EXPIRED"):
+            await player.call(pb.QuickSeatRequest(**asked, issued_ms=1))
+        assert await house_balance(casino, currency) == 100_000
+        monkeypatch.setattr(services.books._decider._allowance, "take", lambda _: False)
+        for reference in "abc":
+            await casino.operator.deposit(player.subject, 1, currency, reference=reference)
+            with refused("RATE_LIMITED"):
+                await casino.client("player", player.subject, retry_for_s=0).quick_seat(**asked)
+        assert await house_balance(casino, currency) == 100_000 - 400
+
+
+async def test_a_rush_on_a_house_with_one_stack_seats_nobody_where_it_cannot_deal(casino):
+    pool, currency = await house_pool(casino, 400, solo=True)
+    players = await funded(casino, currency, 4)
+    asked = (player.quick_seat(pool, 1000, currency) for player in players)
+    found = await asyncio.gather(*asked, return_exceptions=True)
+    reasons = sorted(getattr(each, "reason", "") for each in found)
+    assert reasons == ["", *["BANK_UNFUNDED"] * 3]
+
+
+async def test_a_table_that_would_refuse_the_buy_in_is_passed_over(casino):
+    pool, [first, second] = await open_pool(casino), await funded(casino, "EUR", 2)
+    table = (await first.quick_seat(pool, 1000, "EUR")).table.table_id
+    change = pb.ChangeSettings(config={"min_buy_in": 2000}, reason="dearer")
+    await casino.operator.call(pb.ChangeTableRequest(table_id=table, change=change))
+    assert (await second.quick_seat(pool, 1000, "EUR")).table.table_id != table
+    assert await amounts(second) == [5000, -1000]
+
+
+async def test_a_halted_store_opens_no_run_of_tables(bare):
+    async with inside(bare) as (casino, services):
+        pool, [player] = await open_pool(casino), await funded(casino, "EUR", 1)
+        for shard in range(services.store.shards):
+            await services.backlog.halt(shard, keyspace.REWOUND)
+        with refused("BOOK_QUARANTINED"):
+            await player.quick_seat(pool, 1000, "EUR")
+        assert (await casino.operator.get_pool(pool)).pool.pool.opened_count == 1
