@@ -113,8 +113,9 @@ async def test_honest_rounds_verify_with_splits_exchanges_and_reshuffles(page):
     assert await page.evaluate(CHECK, [TABLE_ID, rounds]) == [[]] * len(rounds)
 
 
-async def test_all_that_a_seat_saw_of_honest_play_agrees_with_the_pack(page):
-    table = BotTable(EVERY_OPTION, seed=1).play(30)
+@pytest.mark.parametrize("rules", [EVERY_OPTION, pb.Rules(preset="casino")], ids=["all", "casino"])
+async def test_all_that_a_seat_saw_of_honest_play_agrees_with_the_pack(page, rules):
+    table = BotTable(rules, seed=1).play(30)
     rounds = recalled(table)
     memories = await page.evaluate(
         """async ([table, updates, numbers]) => {

@@ -3,7 +3,7 @@
 import { amountForm } from "./amount.js";
 import { el, refill } from "./dom.js";
 import { figure } from "./money.js";
-import { nameAt } from "./view.js";
+import { isSolo, nameAt } from "./view.js";
 
 const MOVES = {
   START: "Deal",
@@ -50,7 +50,10 @@ export class Actions {
 
   draw(view) {
     const closed = view.closing || view.phase === "PHASE_CLOSED";
-    const maySit = view.me === null && !closed && view.seats.length < view.config.seats;
+    // A pool finds a seat at another table if this one is full or closed.
+    const { pool, seats } = view.config;
+    const maySit = view.me === null && Boolean(pool || (!closed && view.seats.length < seats));
+    const sitting = isSolo(view) ? "Play again" : pool ? "Find me a seat" : "Take a seat";
     // Others' moves must not take a button from under a finger.
     const signature = JSON.stringify([view.legal, view.me, maySit]);
     if (signature === this.#drawn) return;
@@ -66,7 +69,7 @@ export class Actions {
       this.moves,
       moves,
       offers.length > 0 && button("Sell the bank…", () => this.does.sell(offers)),
-      maySit && button("Take a seat", () => this.does.sit(), true),
+      maySit && button(sitting, () => this.does.sit(), true),
     );
     refill(
       this.choices,

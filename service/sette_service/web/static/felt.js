@@ -69,8 +69,8 @@ export class Felt {
   }
 
   #vacancy(view, number) {
-    if (view.me !== null || view.closing || view.phase === "PHASE_CLOSED")
-      return el("span", "Free");
+    const closed = view.closing || view.phase === "PHASE_CLOSED";
+    if (view.me !== null || closed || view.config.pool) return el("span", "Free");
     const attributes = { "aria-label": `Sit here, in seat ${number + 1}`, "data-key": number };
     return el("button", { ...attributes, onclick: () => this.sitAt(number) }, "Sit here");
   }
@@ -127,6 +127,7 @@ function plate(view, seat) {
     seat.house && "House",
     seat.bot && "Bot",
     seat.leaving ? "Leaving" : seat.sittingOut && "Away",
+    seat.waitsForBank && "Waiting",
   ];
   const banks = seat.seat === view.banker;
   return el(

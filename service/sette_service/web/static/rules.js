@@ -12,6 +12,11 @@ const SPLIT = {
   equal: "Two pictures may be split into two hands, with the same stake on each.",
   at_least: "Two pictures may be split into two hands. The new one stakes as much, or more.",
 };
+const TIES = {
+  banker: "Ties go to the banker.",
+  stand_off: "On a tie, your stake comes back.",
+  stand_off_except_5: "A tie on 5 goes to the banker. On any other tie, your stake comes back.",
+};
 const BANK_PASSES = {
   any: "Win with any 7½ and the bank is yours, if you can fund it.",
   two_card: "Win with 7½ in two cards and the bank is yours, if you can fund it.",
@@ -23,6 +28,12 @@ export function stakes({ minBet, maxBet, currency }) {
   return `${figure(minBet, currency)} to ${money(maxBet, currency)}`;
 }
 
+export function duration(ms) {
+  const [count, unit] =
+    ms % 60_000 || ms < 120_000 ? [ms / 1000, "second"] : [ms / 60_000, "minute"];
+  return `${count} ${unit}${count === 1 ? "" : "s"}`;
+}
+
 export function gameName({ rules: { preset } }) {
   return `${preset[0].toUpperCase()}${preset.slice(1)} rules`;
 }
@@ -30,6 +41,8 @@ export function gameName({ rules: { preset } }) {
 export function highlights({ rules, houseBanked }) {
   return [
     houseBanked && "House banks",
+    rules.openDeal && "Open cards",
+    rules.royalBonus && "Royal pays 3 to 2",
     rules.twoCardBonus && "Two-card 7½ pays double",
     rules.wild !== "none" && `Wild ${cardName(rules.wild)}`,
     rules.pairOfSevens && "Two sevens pay triple",
@@ -61,10 +74,16 @@ export function openRules(config) {
 function play(config) {
   const { rules } = config;
   const wildValues = rules.wild === "7d" ? "1 to 7" : "½, or 1 to 7";
+  const pass = config.pool?.ownerId ? "" : ", or pass";
+  const first = rules.openDeal ? "face up, as the banker does" : "face down";
   return [
     "You play against the banker. Get closer to 7½ than they do, without going over.",
     "An ace counts 1, and 2 to 7 their number. The pictures (jack, horse and king) count ½.",
-    `Bet ${stakes(config)}, or pass. You get one card face down, then draw until you stand.`,
+    `Bet ${stakes(config)}${pass}. You get one card ${first}, then draw until you stand.`,
+    rules.mustDraw && "You must draw while below the banker's first card, and on 5 against a 5.",
+    rules.mustDraw &&
+      rules.wild !== "none" &&
+      "A lone wild card counts 7 and must draw, for you and for the banker.",
     rules.betAfterCard &&
       "The minimum buys your first card. Having seen it, name your whole stake.",
     rules.raiseOnDraw && "You may raise your stake as you draw.",
@@ -82,9 +101,11 @@ function winning({ rules }) {
     "Over 7½ you are bust, and lose your stake at once. You never lose more than your stake.",
     "If your hand is higher than the banker's, or the banker busts, you win as much as you staked.",
     rules.twoCardBonus && "7½ in two cards beats a longer 7½, and wins double.",
+    rules.royalBonus &&
+      "7½ in two cards with the wild is a royal. It beats any other 7½, and wins 3 to 2, rounded down.",
     rules.pairOfSevens && "A pair of sevens is not bust. It is the best hand, and wins triple.",
     rules.pairOfSevens && wildPicture && "The wild card makes that pair with a seven or a picture.",
-    rules.ties === "banker" ? "Ties go to the banker." : "On a tie, your stake comes back.",
+    TIES[rules.ties],
     rules.rakeBps > 0 && `The operator takes ${rules.rakeBps / 100}% of each hand's winnings.`,
   ];
 }
@@ -106,11 +127,17 @@ function bank({ rules, houseBanked, maxBankPrice, currency }) {
   ];
 }
 
-function time({ timeLimits }) {
-  const [bet, turn] = [timeLimits.betMs, timeLimits.turnMs].map((ms) => `${ms / 1000} seconds`);
+function time({ timeLimits, rules, pool, maxIdleRounds, rejoinMs = 0 }) {
+  const [bet, turn] = [timeLimits.betMs, timeLimits.turnMs].map(duration);
   return [
-    `You have ${bet} to bet, or you pass; and ${turn} for each move, or you stand.`,
+    pool?.ownerId
+      ? `Bet when you like. After ${duration(timeLimits.awayMs)} without a bet, you are cashed out.`
+      : `You have ${bet} to bet, or you pass.`,
+    `You have ${turn} for each move, or you ${rules.mustDraw ? "draw what you must and " : ""}stand.`,
     "Run out of time in three rounds running and you are sat out.",
+    maxIdleRounds && `Neither bet nor bank for ${maxIdleRounds} rounds and you are cashed out.`,
+    Number(rejoinMs) &&
+      `If you return within ${duration(rejoinMs)}, you must bring the stack that you left with.`,
     "You may leave at any moment. A bet that is down is played as if your time had run out.",
   ];
 }

@@ -1,20 +1,17 @@
-// What a player sends to a table: buy-ins, and actions with their cut.
+// What a seat sends to its table: actions, with their cut.
 
 import { kindOf } from "./actions.js";
 import { amountForm } from "./amount.js";
 import { nowMs } from "./clock.js";
 import { command } from "./connect.js";
-import { dialog, el, refill } from "./dom.js";
-import { clamp, figure, money } from "./money.js";
-import { explain } from "./notices.js";
-import { nameAt, seatAt } from "./view.js";
-import { balanceIn } from "./wallet.js";
+import { dialog, el } from "./dom.js";
+import { figure } from "./money.js";
+import { nameAt } from "./view.js";
 import { cutFor, noteCut } from "./witness.js";
 
 const CARRY_A_CUT = ["START", "BET", "CUT"];
-const USUAL_BUY_IN_MAX_BETS = 10n;
 
-async function send(view, method, fields) {
+export async function send(view, method, fields) {
   const request = { tableId: view.tableId, issuedMs: String(nowMs()), ...fields };
   return (await command(`TableService/${method}`, request)).update;
 }
@@ -37,45 +34,6 @@ export async function act(view, action) {
     if (error.reason !== "CUT_CLOSED" || kindOf(action) === "CUT") throw error;
     // The seat has cut meanwhile, from another tab.
     return send(view, "Act", { action });
-  }
-}
-
-/** Asks how much to sit down with or, from a seat, to add. `hear` gets the table's answer. */
-export async function openBuyIn(view, seat, hear) {
-  const { currency, minBet, maxBet, minBuyIn, maxBuyIn } = view.config;
-  const own = seatAt(view, view.me);
-  const [body, trouble] = [el("div"), el("p.failed", { role: "alert" })];
-  const box = dialog(own ? "Top up" : "Take a seat", body, trouble);
-  const complain = (error) => (trouble.textContent = explain(error));
-
-  async function pay(amount) {
-    body.inert = true;
-    try {
-      hear(await send(view, own ? "TopUp" : "Sit", { amount: String(amount), currency, seat }));
-      box.close();
-    } catch (error) {
-      complain(error);
-    }
-    body.inert = false;
-  }
-
-  try {
-    const balance = await balanceIn(currency);
-    const room = BigInt(maxBuyIn) - BigInt(own?.stack ?? 0) - BigInt(own?.pending ?? 0);
-    const [least, most] = [own ? 1n : BigInt(minBuyIn), clamp(balance, 0n, room)];
-    const typed = figure(BigInt(own ? minBet : maxBet) * USUAL_BUY_IN_MAX_BETS, currency);
-    const label = own ? "Add" : "Sit down with";
-    const form = { label, least, most, step: BigInt(maxBet), typed, currency, primary: true };
-    const why =
-      room < least ? "Your stack is as large as this table allows." : "That is too little.";
-    refill(
-      body,
-      el("p", `Your wallet holds ${money(balance, currency)}.`),
-      most < least ? el("p", why) : amountForm({ ...form, send: pay }),
-    );
-    body.querySelector("input")?.focus();
-  } catch (error) {
-    complain(error);
   }
 }
 

@@ -2,12 +2,24 @@
 
 import { HIDDEN, cardName } from "./cards.js";
 import { figure } from "./money.js";
-import { nameAt } from "./view.js";
+import { isSolo, mayDo, nameAt, seatAt } from "./view.js";
+
+const LEAVE_CAUSES = {
+  LEAVE_CAUSE_AWAY: " after too long without play",
+  LEAVE_CAUSE_IDLE: " after too many rounds without a bet",
+  LEAVE_CAUSE_TABLE_CLOSED: " as the table closes",
+  LEAVE_CAUSE_REMOVED: " at the operator's word",
+};
+const CONTROLS = { void_round: "voids the round", change_table: "changes the table" };
 
 export function situation(view) {
   const [first] = view.awaited;
   const mine = view.awaited.includes(view.me);
-  const playing = mine ? "Your turn" : `${nameAt(view, first ?? view.banker)} is playing`;
+  const playing = mine ? ownTurn(view) : `${nameAt(view, first ?? view.banker)} is playing`;
+  const starting = mine ? "You hold the bank" : `${nameAt(view, view.banker)} is about to deal`;
+  if (seatAt(view, view.me)?.waitsForBank && !view.closing && !view.paused) {
+    return "You are dealt in as soon as a seat can fund the bank for one more player";
+  }
   if (view.offer) {
     const { seller, buyer, price } = view.offer;
     const to = buyer === view.me ? "you" : nameAt(view, buyer);
@@ -17,7 +29,7 @@ export function situation(view) {
   const now = {
     PHASE_WAITING: "Waiting for players, or for one who can fund the bank",
     PHASE_LOTS: "Drawing lots for the bank",
-    PHASE_STARTING: mine ? "You hold the bank" : `${nameAt(view, view.banker)} is about to deal`,
+    PHASE_STARTING: isSolo(view) ? soloWait(view) : starting,
     PHASE_BETTING: mine ? "Place your bet" : "Bets are going down",
     PHASE_STAKING: mine ? "Name your whole stake" : "Stakes are being named",
     PHASE_PLAYING: playing,
@@ -28,6 +40,24 @@ export function situation(view) {
   }[view.phase];
   if (view.closing) return `${now}. The table closes after this round.`;
   return view.paused && view.phase !== "PHASE_PAUSED" ? `${now}. A pause follows this round.` : now;
+}
+
+function soloWait(view) {
+  if (mayDo(view, "BET")) return "Place your bet";
+  const { stack = 0 } = seatAt(view, view.me) ?? {};
+  const isShort = view.me !== null && BigInt(stack) < BigInt(view.config.minBet);
+  return isShort ? "Your stack is below the least bet. Top up to play on" : "Waiting for a bet";
+}
+
+/** The service says whether the hand may stand. This only finds the words for why not. */
+function ownTurn(view) {
+  const hand = view.hands.find((each) => each.active);
+  if (!hand || !mayDo(view, "DRAW") || mayDo(view, "STAND")) return "Your turn";
+  if (String(hand.cards) === view.config.rules.wild) return "You must draw to a lone wild card";
+  const banker = view.hands.at(-1);
+  return hand.totalHalves < banker.totalHalves
+    ? `You must draw, as ${hand.rank} is below the banker's ${banker.rank}`
+    : `You must draw on ${hand.rank} against the banker's ${banker.rank}`;
 }
 
 /** One sentence, or nothing for an event that a player need not hear of. */
@@ -42,7 +72,7 @@ export function tell(event, view) {
     case "toppedUp":
       return `${who("top", "tops")} up by ${sum(fields.amount)}.`;
     case "seatLeft":
-      return `Seat ${seat + 1} is given up, and ${sum(fields.stack)} goes back to its wallet.`;
+      return `Seat ${seat + 1} is given up${LEAVE_CAUSES[fields.cause] ?? ""}, and ${sum(fields.stack)} goes back to its wallet.`;
     case "roundStarted":
       return `Round ${fields.round}. ${does(view, fields.banker ?? 0, "bank", "banks")}.`;
     case "betPlaced":
@@ -89,8 +119,16 @@ export function tell(event, view) {
       return "The service was held up, so the clock starts again.";
     case "pauseChanged":
       return fields.paused ? "The operator has paused play." : "Play resumes.";
+    case "waitsForBank":
+      return fields.waiting
+        ? `${who("wait", "waits")} until a banker has ${sum(fields.bankNeeds)}, to cover one more.`
+        : `${who("are", "is")} dealt in.`;
+    case "settingsChanged":
+      return fields.afterRound ? "New terms apply from the next round." : "New terms apply now.";
     case "controlled":
-      return fields.what === "void_round" && `The operator voids the round: ${fields.reason ?? ""}`;
+      return (
+        CONTROLS[fields.what] && `The operator ${CONTROLS[fields.what]}: ${fields.reason ?? ""}`
+      );
   }
 }
 

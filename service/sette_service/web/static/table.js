@@ -1,15 +1,17 @@
 // A table's page: follows its stream, and keeps the felt, the buttons and the log in step.
 
 import { Actions } from "./actions.js";
+import { openBuyIn } from "./buyin.js";
 import { fromBase64, toHex } from "./bytes.js";
 import { cardName } from "./cards.js";
+import { ChangeNotice } from "./changes.js";
 import { setClock } from "./clock.js";
 import { watch } from "./connect.js";
 import { el, refill } from "./dom.js";
 import { Felt } from "./felt.js";
 import { explain, notify } from "./notices.js";
 import { gameName, openRules, stakes } from "./rules.js";
-import { act, cutIn, openBuyIn, openSale } from "./seat.js";
+import { act, cutIn, openSale } from "./seat.js";
 import { situation, tell } from "./story.js";
 import { timer } from "./timer.js";
 import { openVerify } from "./verify.js";
@@ -23,6 +25,7 @@ export async function showTable(main, tableId, signal) {
   let [view, sending, cutLots] = [null, null, ""];
   const sitAt = (seat) => openBuyIn(view, seat, answered);
   const felt = new Felt(sitAt);
+  const change = new ChangeNotice();
   const actions = new Actions({
     act: send,
     sit: sitAt,
@@ -41,7 +44,7 @@ export async function showTable(main, tableId, signal) {
   );
   const page = el(
     "div.room",
-    el("div.heading", el("div", title, subtitle), rules),
+    el("div.heading", el("div", title, subtitle, change.node), rules),
     felt.node,
     bar,
     el(
@@ -79,6 +82,8 @@ export async function showTable(main, tableId, signal) {
     const first = !view;
     view = readUpdate(update);
     if (first) open();
+    name(view.config);
+    change.draw(view);
     felt.draw(view);
     actions.draw(view);
     showBusy();
@@ -102,12 +107,14 @@ export async function showTable(main, tableId, signal) {
   }
 
   function open() {
-    const { config } = view;
-    currencies.add(config.currency);
+    currencies.add(view.config.currency);
+    main.replaceChildren(page);
+  }
+
+  function name(config) {
     document.title = `${config.name} · Seven and a Half`;
     title.textContent = config.name;
     subtitle.textContent = `${gameName(config)} · ${stakes(config)}`;
-    main.replaceChildren(page);
   }
 
   function hear(update) {

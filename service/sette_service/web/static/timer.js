@@ -2,6 +2,7 @@
 
 import { nowMs } from "./clock.js";
 import { el } from "./dom.js";
+import { isSolo } from "./view.js";
 
 const TICK_MS = 200;
 const HURRY_S = 5;
@@ -14,6 +15,11 @@ const LIMITS = {
   PHASE_BANKING: "turnMs",
 };
 
+function limitOf(view) {
+  // A solo table waits for a bet for as long as it keeps the seat.
+  return isSolo(view) && view.phase === "PHASE_STARTING" ? "awayMs" : LIMITS[view.phase];
+}
+
 /** `viewNow` gives the latest view. Screen readers get one warning, not every second. */
 export function timer(viewNow, signal) {
   const [bar, seconds] = [el("i"), el("span", { role: "timer" })];
@@ -25,7 +31,7 @@ export function timer(viewNow, signal) {
 
   const ticking = setInterval(() => {
     const view = viewNow();
-    const limitMs = view?.deadlineMs && view.config.timeLimits[LIMITS[view.phase]];
+    const limitMs = view?.deadlineMs && view.config.timeLimits[limitOf(view)];
     const leftMs = limitMs ? Math.max(view.deadlineMs - nowMs(), 0) : 0;
     const leftS = Math.ceil(leftMs / 1000);
     const mine = Boolean(limitMs) && view.awaited.includes(view.me);

@@ -25,3 +25,15 @@ export function nameAt(view, number) {
   const seat = seatAt(view, number);
   return seat?.house ? "The house" : seat?.name || `Seat ${number + 1}`;
 }
+
+export function isSolo({ config }) {
+  return Boolean(config.pool?.ownerId);
+}
+
+export function mayDo(view, kind) {
+  return view.legal.some(({ action }) => action.kind === `ACTION_KIND_${kind}`);
+}
+
+export function addressOf(tableId) {
+  return `#${new URLSearchParams({ table: tableId })}`;
+}
