@@ -44,7 +44,7 @@ def command(
             metavar="N",
             min=1,
             max=MAX_TABLES,
-            help="Play at this many tables.",
+            help="Let bots play at this many tables.",
             show_default="one for each preset played",
         ),
     ] = None,
@@ -73,7 +73,7 @@ def command(
         bool,
         typer.Option(
             "--web",
-            help="Open a lobby instead, where you can play in your browser with play money.",
+            help="Open a lobby instead, to play in your browser with play money.",
         ),
     ] = False,
     port: Annotated[
@@ -101,7 +101,7 @@ def command(
     try:
         with unwind_on_signals():
             if web:
-                _host(presets, port, as_json)
+                _host(presets, port, as_json, is_chosen=rules is not None)
                 return
             played, verdict = _run(presets, rounds or _ROUNDS, out)
     except OSError as error:
@@ -143,12 +143,14 @@ def _run(
             return played, verify(trail, stack.public_key, progress=advance)
 
 
-def _host(presets: Sequence[str], port: int, as_json: bool) -> None:
-    from sette_cli.demo.lobby import open_lobby
+def _host(presets: Sequence[str], port: int, as_json: bool, *, is_chosen: bool) -> None:
+    from sette_cli.demo.lobby import SOLO_PRESET, open_lobby
+
+    solo_preset = presets[0] if is_chosen else SOLO_PRESET
 
     async def until_stopped(stack: Stack) -> None:
         stop = asyncio.Event()
-        async with open_lobby(stack, presets, port) as url:
+        async with open_lobby(stack, presets, port, solo_preset) as url:
             for number in (signal.SIGINT, signal.SIGTERM):
                 asyncio.get_running_loop().add_signal_handler(number, stop.set)
             if as_json:

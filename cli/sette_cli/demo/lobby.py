@@ -1,43 +1,48 @@
-"""The demo for browsers: play-money tables where bots keep a person company."""
+"""The demo for browsers: play-money pools, where a person plays alone or with bots."""
 
 import asyncio
+import collections
 import contextlib
 import functools
 import secrets
 from collections.abc import AsyncIterator, Sequence
-from random import Random, uniform
+from random import Random, sample, uniform
 
 from sette import v1 as pb
+from sette_book.names import HOUSE
 from sette_cli.demo.entrance import Entrance
 from sette_cli.demo.tables import BUY_IN, CURRENCY, MAX_BET, MIN_BET
 from sette_cli.local.stack import Stack
-from sette_client import Client, runner
+from sette_client import Client, SetteError, runner
 from sette_service import worker
 from sette_service.web.server import WebServer
 from sette_service.web.site import site
 
 GUEST_CHIPS = 10_000
+SOLO_PRESET = "casino"
 
+# For players. The house has one of its own.
 _SEATS = 6
-# The seats between them are left to people.
-_BOT_SEATS = (1, 3, 4)
+_BOTS = 3
 # Their initials differ, since an avatar shows no more.
 _BOT_NAMES = ("Coin", "Sword", "Horse", "Baton", "Deuce", "Ace", "King", "Felt", "Pack", "Wild")
-_BOT_CHIPS = 10**9
-_HOUSE_CHIPS = 1_000_000
+_ENDLESS_CHIPS = 10**9
 # The keys that sign a token are thrown away with the demo.
 _TOKEN_TTL_S = 365 * 86_400
 _TIME_LIMITS = pb.TimeLimits(start_ms=45_000, bet_ms=30_000, turn_ms=30_000, cut_ms=5_000)
-_TABLE_NAMES = {
+_POOL_NAMES = {
     "basic": "The Front Room",
     "italian": "Sette e Mezzo",
     "spanish": "Siete y Media",
     "brazilian": "Sete e Meio",
+    "casino": "The Open Table",
 }
-_HOUSE_BANKS = "basic"
+_HOUSE_BANKS = ("basic", "casino")
 _THINKING_S = (0.8, 1.6)
 # Between rounds, long enough to read how the last one ended.
 _LINGERING_S = (3.5, 4.5)
+_RETURN_AFTER_S = 1
+_PASSING = ("PAUSED", "SEAT_LEAVING", "REQUEST_EXPIRED")
 
 
 class _Unhurried(Client):
@@ -52,8 +57,10 @@ class _Unhurried(Client):
 
 
 @contextlib.asynccontextmanager
-async def open_lobby(stack: Stack, presets: Sequence[str], port: int) -> AsyncIterator[str]:
-    """A table for each preset given, for as long as the block lasts. Gives the URL."""
+async def open_lobby(
+    stack: Stack, presets: Sequence[str], port: int, solo_preset: str = SOLO_PRESET
+) -> AsyncIterator[str]:
+    """A solo pool, and one with bots for each preset, while the block lasts. Gives the URL."""
     settings, run = stack.settings(), secrets.token_hex(4)
 
     async def welcome(number: int) -> str:
@@ -69,10 +76,13 @@ async def open_lobby(stack: Stack, presets: Sequence[str], port: int) -> AsyncIt
     ):
         web = WebServer(Entrance(site(running.dispatcher), welcome), f"127.0.0.1:{port}", settings)
         with contextlib.closing(web):
+            await operator.deposit(None, _ENDLESS_CHIPS, CURRENCY, reference="demo", owner_id=HOUSE)
+            await _open_solo_pool(operator, solo_preset)
             playing = [
-                tasks.create_task(runner.play(bot, table_id, Random()))
-                for number, preset in enumerate(presets, start=1)
-                for table_id, bot in await _open_table(stack, operator, number, preset)
+                tasks.create_task(_keep_playing(bot, pool_id))
+                for preset, count in collections.Counter(presets).items()
+                for number in range(1, count + 1)
+                for pool_id, bot in await _open_shared_pool(stack, operator, number, preset)
             ]
             await web.start()
             try:
@@ -84,29 +94,52 @@ async def open_lobby(stack: Stack, presets: Sequence[str], port: int) -> AsyncIt
                 await web.stop(settings.grace_s)
 
 
-async def _open_table(
-    stack: Stack, operator: Client, number: int, preset: str
-) -> list[tuple[str, Client]]:
-    table_id, house_banked = f"table-{number}", preset == _HOUSE_BANKS
-    config = pb.TableConfig(
-        name=_TABLE_NAMES[preset] + (f" {number}" if number > len(_TABLE_NAMES) else ""),
+def _config(name: str, preset: str, *, house_banked: bool) -> pb.TableConfig:
+    return pb.TableConfig(
+        name=name,
         currency=CURRENCY,
-        seats=_SEATS,
         min_bet=MIN_BET,
         max_bet=MAX_BET,
         time_limits=_TIME_LIMITS,
         rules=pb.Rules(preset=preset, bank_sale=not house_banked),
         house_banked=house_banked,
+        # So that one click always gives a seat, also to a guest who has just left with more.
+        rejoin_ms=0,
     )
-    await operator.create_table(config, table_id)
-    if house_banked:
-        await operator.deposit(None, _HOUSE_CHIPS, CURRENCY, reference=table_id, owner_id="house")
-        await operator.fund_house(table_id, _HOUSE_CHIPS, CURRENCY)
+
+
+async def _open_solo_pool(operator: Client, preset: str) -> None:
+    config = _config("A Table for One", preset, house_banked=True)
+    # The lobby lists pools by id, so this one comes first. Its house risks only play money.
+    await operator.create_pool("alone", config, solo=True, allow_player_edge=True)
+
+
+async def _open_shared_pool(
+    stack: Stack, operator: Client, number: int, preset: str
+) -> list[tuple[str, Client]]:
+    """Its bots are seated, so theirs is the fullest table, to which the pool sends a guest."""
+    name = _POOL_NAMES[preset] + (f" {number}" if number > 1 else "")
+    pool_id = f"{preset}-{number:03}"
+    config = _config(name, preset, house_banked=preset in _HOUSE_BANKS)
+    config.seats = _SEATS + config.house_banked
+    await operator.create_pool(pool_id, config, allow_player_edge=True)
     bots = []
-    for nth, seat in enumerate(_BOT_SEATS, start=(number - 1) * len(_BOT_SEATS)):
-        subject, name = f"bot-{nth}", _BOT_NAMES[nth % len(_BOT_NAMES)]
-        await operator.deposit(subject, _BOT_CHIPS, CURRENCY, reference="demo")
-        token = functools.partial(stack.token, "player", subject, name=name, bot=True)
-        bots.append((table_id, bot := operator.with_token(token)))
-        await bot.sit(table_id, BUY_IN, CURRENCY, seat=seat)
+    for nth, bot_name in enumerate(sample(_BOT_NAMES, _BOTS)):
+        subject = f"{pool_id}-bot-{nth}"
+        await operator.deposit(subject, _ENDLESS_CHIPS, CURRENCY, reference="demo")
+        token = functools.partial(stack.token, "player", subject, name=bot_name, bot=True)
+        bots.append((pool_id, bot := operator.with_token(token)))
+        await bot.quick_seat(pool_id, BUY_IN, CURRENCY)
     return bots
+
+
+async def _keep_playing(bot: Client, pool_id: str) -> None:
+    """A bot that has lost its seat, as after this machine has slept, takes another."""
+    while True:
+        try:
+            update = await bot.quick_seat(pool_id, BUY_IN, CURRENCY)
+            await runner.play(bot, update.table.table_id, Random())
+        except SetteError as error:
+            if not error.retryable and error.reason not in _PASSING:
+                raise
+        await asyncio.sleep(_RETURN_AFTER_S)

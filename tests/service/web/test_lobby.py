@@ -10,6 +10,7 @@ import sys
 import pytest
 from playwright.async_api import expect
 
+from sette_game.rules import PRESETS
 from tests.service.web.wire import fetch
 
 DEMO = [sys.executable, "-m", "sette_cli", "demo"]
@@ -32,18 +33,35 @@ def lobby(tmp_path_factory):
     assert (demo.returncode, list(scratch.iterdir())) == (0, []), said
 
 
+async def play_at(page, pool):
+    tile = page.get_by_role("group", name=pool)
+    await tile.get_by_role("button", name="Play with 1,000 CHIPS").click()
+    await expect(page.get_by_role("group", name="Your seat")).to_be_visible()
+
+
 @pytest.mark.slow
 async def test_a_guest_needs_only_the_address_and_stays_the_same_guest(browser, lobby):
     page = await browser.new_page()
     await page.goto(lobby)
-    await expect(page.get_by_text("3 bots")).to_have_count(4)
-    await page.get_by_role("link", name="The Front Room").click()
-    for name in "Take a seat", "Sit down with 1,000":
-        await page.get_by_role("button", name=name).click()
-    await expect(page.get_by_role("group", name="Your seat")).to_be_visible()
+    await expect(page.get_by_text("3 playing now")).to_have_count(len(PRESETS))
+    await play_at(page, "The Front Room")
+    await expect(page.locator(".badge", has_text="Bot")).to_have_count(3)
     await page.goto(lobby)
+    await expect(page.get_by_role("list", name="Your seats")).to_contain_text("The Front Room")
     await page.get_by_role("button", name="Wallet").click()
     await expect(page.get_by_text("9,000 CHIPS")).to_be_visible()
+    await page.close()
+
+
+@pytest.mark.slow
+async def test_the_first_pool_deals_to_a_guest_alone(browser, lobby):
+    page = await browser.new_page()
+    await page.goto(lobby)
+    await expect(page.locator(".tile").first).to_contain_text("Casino rules")
+    await play_at(page, "A Table for One")
+    await page.get_by_role("button", name="Bet 10").click()
+    await expect(page.locator(".card")).to_have_count(2)
+    await page.close()
 
 
 @pytest.mark.parametrize(
