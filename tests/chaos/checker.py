@@ -6,6 +6,7 @@ from sette import v1 as pb
 from sette_audit import frames
 from sette_audit.verify import verify
 from sette_book import names
+from tests.chaos.pool_checks import check_pools
 from tests.chaos.seat_views import check_seat_views
 
 
@@ -29,8 +30,11 @@ def check(crowd, balances, path, public_key):
     diary, chains, verdict = crowd.diary, chains_in(path), verify(path, public_key)
     sums, views = own_sums(crowd), collections.Counter()
     records = (record for chain in chains.values() for record in records_of(chain))
+    tables = (list(records_of(chain)) for book, chain in chains.items() if names.is_table(book))
+    pools = collections.Counter()
     found = {
         **check_commands(diary.told, records),
+        **check_pools(tables, pools),
         "shown": list(check_shown(crowd.shown, chains)),
         "seat views": [
             wrong
@@ -46,21 +50,26 @@ def check(crowd, balances, path, public_key):
         "trail": [] if verdict.ok else [str(verdict.failure)],
     }
     counts = {"rounds": verdict.rounds, "records": verdict.records, "wallets": len(balances)}
-    return found, counts | {"seat_views": dict(views)}
+    return found, counts | {"seat_views": dict(views), "pools": dict(pools)}
 
 
 def check_commands(diary, records):
     effects, senders = collections.Counter(), {}
     for record in records:
-        # One call unfreezes many wallets.
-        if record.request_id and not record.command.HasField("unfreeze"):
-            effects[record.request_id] += 1
+        # A `QuickSeat` that a table has refused tries the next as ID:1, ID:2 and so on.
+        request_id = record.request_id.partition(":")[0]
+        # One call unfreezes many wallets, and the service runs the pools by itself.
+        is_sent = record.actor.role != pb.ROLE_SERVICE and not record.command.HasField("unfreeze")
+        if request_id and is_sent:
+            effects[request_id] += 1
         for event in record.events:
             if record.command.HasField("buy_in") and event.HasField("transfer_sent"):
-                senders[event.transfer_sent.transfer_id] = record.request_id
+                senders[event.transfer_sent.transfer_id] = request_id
             # A buy-in that the table refuses has left the wallet first. It must be paid back.
             elif event.transfer_resolved.refusal:
-                effects[senders.get(event.transfer_resolved.transfer.transfer_id)] -= 1
+                transfer = event.transfer_resolved.transfer
+                if transfer.owner_id != names.HOUSE:
+                    effects[senders.get(transfer.transfer_id)] -= 1
     # With all faults over, no client should still be left in doubt.
     expected = {"answered": 1, "refused": 0, "repeated": 0, "unknown": None}
     wrong = {outcome: [] for outcome in expected}
@@ -89,7 +98,9 @@ def own_sums(crowd):
     for request, outcome, _ in crowd.diary.told:
         sign = {pb.DepositRequest: 1, pb.WithdrawRequest: -1}.get(type(request))
         if sign and outcome == "answered":
-            sums[crowd.owners[request.wallet.player]] += sign * request.amount
+            sums[request.wallet.owner_id or crowd.owners[request.wallet.player]] += (
+                sign * request.amount
+            )
     for changes in crowd.shown.values():
         for event in (event for change in changes for event in pb.Change.FromString(change).events):
             if event.HasField("round_started"):

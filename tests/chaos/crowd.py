@@ -11,6 +11,7 @@ from sette import v1 as pb
 from sette_book import names
 from sette_client import Client, SetteError, runner
 from sette_service.auth import keyfiles
+from tests.chaos import pools
 from tests.chaos.diary import CURRENCY, Diarist, Diary
 from tests.service.casino import in_order
 
@@ -53,7 +54,8 @@ class Crowd:
         self.diary = Diary(tell)
         presets = itertools.cycle(_PRESETS)
         self.rooms = [Room(f"room-{n}", next(presets)) for n in range(tables)]
-        self.players = [subject for room in self.rooms for subject in room.players]
+        self.pools = pools.pools_beside(tables)
+        self.players = [s for place in (*self.rooms, *self.pools) for s in place.players]
         self.guests = collections.deque(Guest(f"guest-{n}") for n in range(_GUESTS))
         keys = keyfiles.read_ring(stack.keys)
         subjects = [*self.players, *(guest.subject for guest in self.guests)]
@@ -93,6 +95,11 @@ class Crowd:
         await asyncio.gather(*(pay(pb.DepositRequest, s, 10**7) for s in self.players))
         for kind in (pb.DepositRequest, pb.WithdrawRequest):
             await asyncio.gather(*(pay(kind, guest.subject, 1) for guest in self.guests))
+        house = pb.WalletName(owner_id=names.HOUSE, currency=CURRENCY)
+        await self.operator.call(pb.DepositRequest(wallet=house, amount=10**7, reference="house"))
+        for pool in self.pools:
+            await pools.create(self, pool, _LIMITS)
+            self.start(pools.host(self, pool))
         for number, room in enumerate(self.rooms):
             self.start(self.host(room, number))
         for number in range(2):
@@ -145,16 +152,22 @@ class Crowd:
             try:
                 if not (await client.get_table(table)).HasField("seat"):
                     await client.sit(table, 1000, CURRENCY)
-                await runner.play(client, table, rng, rounds=rng.randint(2, 20))
-                with contextlib.suppress(SetteError):
-                    await client.act(table, pb.Action(kind=pb.ACTION_KIND_LEAVE))
-                # Until the hand is played out and the seat is gone.
-                await runner.play(client, table, rng)
+                await self.play_and_leave(client, table, rng, most_rounds=20)
             except SetteError as error:
-                # DRAW_MISMATCH is the client's own finding, and so has not been judged.
-                if getattr(error, "is_race", True):
-                    self.diary.complain(f"{error} for a bot at {table}")
-                await asyncio.sleep(0.2)
+                await self.get_over(error, table)
+
+    async def play_and_leave(self, client, table, rng, *, most_rounds):
+        await runner.play(client, table, rng, rounds=rng.randint(2, most_rounds))
+        with contextlib.suppress(SetteError):
+            await client.act(table, pb.Action(kind=pb.ACTION_KIND_LEAVE))
+        # Until the hand is played out and the seat is gone.
+        await runner.play(client, table, rng)
+
+    async def get_over(self, error, table):
+        # DRAW_MISMATCH is the client's own finding, and so has not been judged.
+        if getattr(error, "is_race", True):
+            self.diary.complain(f"{error} for a bot at {table}")
+        await asyncio.sleep(0.2)
 
     async def cashier(self, number):
         client, rng = (
@@ -185,17 +198,18 @@ class Crowd:
 
     async def stuck_tables(self, patience_s):
         """Those that do not deal another round, or then do not close and pay everyone out."""
-        before = [room.rounds for room in self.rooms]
+        places = [*self.rooms, *self.pools]
+        before = [place.rounds for place in places]
 
         def idle():
-            return [r.table for r, n in zip(self.rooms, before, strict=True) if r.rounds == n]
+            return [p.name for p, n in zip(places, before, strict=True) if p.rounds == n]
 
         with contextlib.suppress(TimeoutError):
             await asyncio.wait_for(self.until(lambda: not idle()), patience_s)
-        stuck = [f"{table} deals no more" for table in idle()]
+        stuck = [f"{name} deals no more" for name in idle()]
         self.closing = True
-        for room in self.rooms:
-            room.close.set()
+        for place in places:
+            place.close.set()
         ended, waiting = await asyncio.wait(self.tasks, timeout=patience_s)
         stuck += [f"{task.get_coro().__name__} never ended" for task in waiting]
         stuck += [f"a client failed: {t.exception()!r}" for t in ended if t.exception()]

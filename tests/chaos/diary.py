@@ -35,7 +35,7 @@ LOST_RACES = frozenset(
 
 class Told(NamedTuple):
     request: object
-    # "answered", "refused", "repeated" if it had been answered under another id, or "unknown".
+    # "answered", "refused", "repeated" if what it asks was done under another id, or "unknown".
     outcome: str
     reason: str = ""
 
@@ -124,7 +124,8 @@ class Diarist(Client):
         self.diary.in_flight += 1
         try:
             response = await self.send(request, expected)
-            told = Told(request, success)
+            had_seat = isinstance(request, pb.QuickSeatRequest) and not response.update.changes
+            told = Told(request, "repeated" if had_seat else success)
         except SetteError as error:
             # Redis remembers a request for longer than this client keeps trying.
             in_doubt = error.outcome_unknown and error.reason != "REQUEST_EXPIRED"
@@ -135,7 +136,7 @@ class Diarist(Client):
             self.diary.note(told)
         if isinstance(request, pb.SitRequest | pb.TopUpRequest):
             self.diary.buy_ins.append((self, request, response))
-        elif isinstance(request, pb.DepositRequest | pb.WithdrawRequest):
+        elif isinstance(request, pb.DepositRequest | pb.WithdrawRequest) and request.wallet.player:
             self.diary.payments.append((self, request, response))
         return response
 
@@ -177,7 +178,9 @@ class Diarist(Client):
         diary.errors[reason] += 1
         by_fault = diary.explains(reason, self._books_used_by(request), began_s)
         is_move = isinstance(request, pb.ActRequest | pb.TopUpRequest)
-        error.is_race = is_move and reason in LOST_RACES
+        # The seat that a first try found can time out before the answer gets through.
+        was_unseated = isinstance(request, pb.QuickSeatRequest) and reason == "NOT_SEATED"
+        error.is_race = was_unseated or (is_move and reason in LOST_RACES)
         if not (by_fault or error.is_race or reason == expected):
             diary.complain(f"{error} for {_text(request)}")
         return by_fault and reason == "BOOK_QUARANTINED"

@@ -2,7 +2,7 @@
 
 from random import Random
 
-from tests.chaos import damage, faults, recoveries, retirement
+from tests.chaos import damage, faults, pools, recoveries, retirement
 
 # Faults of one lane follow each other, and those of different lanes overlap. So no primary is lost
 # together with its replica. The numbers are weights, which are low for faults that take long.
@@ -25,6 +25,7 @@ LANES = {
         damage.add_unreadable_side_record: 6,
     },
     "books": {retirement.replace_table: 8, retirement.refill_retired_wallet: 12},
+    "pools": {pools.change_pool: 10},
     "ids": {retirement.repeat_retired_payment: 20, retirement.repeat_retired_buy_in: 20},
     "alone": {recoveries.recover_by_force: 1, recoveries.lose_redis: 1},
 }

@@ -52,6 +52,7 @@ async def run(site, faults, *, seed, tables, patience_s=60, tell=lambda _: None)
         "faults": dict(sorted(done.items())),
         "replies_lost": sum(proxy.lost for proxy in proxies),
         "books_rebuilt": crowd.counts["books_rebuilt"],
+        "asked_twice_at_once": crowd.counts["asked_twice_at_once"],
         "commands": dict(collections.Counter(told.outcome for told in diary.told)),
         "errors": dict(diary.errors),
         **checked,
@@ -99,7 +100,7 @@ async def _audit(site, crowd):
             retired = await count_retired(site, crowd)
             balances = {
                 owner: (await operator.wallet(currency=CURRENCY, owner_id=owner)).balance
-                for owner in (*crowd.owners.values(), names.OPERATOR)
+                for owner in (*crowd.owners.values(), names.OPERATOR, names.HOUSE)
             }
             with path.open("wb") as file:
                 async for chunk in operator.export():

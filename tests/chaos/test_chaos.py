@@ -1,5 +1,6 @@
 """A short chaos run, and proof that its checker can fail."""
 
+import collections
 import functools
 import time
 
@@ -13,6 +14,7 @@ from sette_service.store import library
 from tests.chaos import checker, faults, plan, recoveries
 from tests.chaos.deployment import Site, cluster_site, serving
 from tests.chaos.diary import Diarist, Diary, Told
+from tests.chaos.pool_checks import check_pools
 from tests.chaos.run import run
 
 
@@ -26,6 +28,7 @@ async def test_one_fault_of_each_kind_costs_nothing(tmp_path, postgres):
     assert min(counts["rounds"], counts["commands"]["refused"], counts["replies_lost"]) > 0
     assert min(counts["seat_views"]["compared"], *counts["retired"].values()) > 0
     assert counts["books_rebuilt"] == 2
+    assert min(counts["asked_twice_at_once"], counts["pools"]["seats"]) > 0
 
 
 @pytest.mark.timeout(300)
@@ -129,3 +132,24 @@ def test_a_command_must_be_in_the_trail_as_often_as_its_client_was_told(outcome,
     diary = [Told(pb.DepositRequest(request_id="a"), outcome)]
     found = checker.check_commands(diary, [pb.Record(request_id="a")] * copies)
     assert [name for name, problems in found.items() if problems] == wrong
+
+
+def pool_table(name, *events):
+    """Its records, from pairs of a time and an event."""
+    created = {"table_created": {"pool": {"pool_id": "a", "house_stack": 200}}}
+    pairs = [(0, created), *events]
+    return [pb.Record(book=name, time_ms=at_ms, events=[event]) for at_ms, event in pairs]
+
+
+@pytest.mark.parametrize(("sat_again_ms", "wrong"), [(19, 1), (20, 0)])
+def test_a_player_must_have_left_one_table_of_a_pool_to_sit_at_another(sat_again_ms, wrong):
+    sits, leaves = ({kind: {"player_id": "ann"}} for kind in ("seat_taken", "seat_left"))
+    tables = [pool_table("1", (10, sits), (20, leaves)), pool_table("2", (sat_again_ms, sits))]
+    assert len(check_pools(tables, collections.Counter())["two seats"]) == wrong
+
+
+@pytest.mark.parametrize(("lost", "wrong"), [(100, 1), (101, 0)])
+def test_the_house_must_have_lost_over_half_to_be_funded_again(lost, wrong):
+    funded = {"transfer_received": {"transfer": {"owner_id": "house", "amount": 200}}}
+    table = pool_table("1", (1, funded), (2, {"hand_settled": {"winnings": lost}}), (3, funded))
+    assert len(check_pools([table], collections.Counter())["funded twice"]) == wrong
