@@ -6,7 +6,7 @@ import statistics
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-# By name, as JSON. Each but the archivers' has `tables` and `steps`, as a `Result` has.
+# By name, as JSON. Each that plays has `tables` and `steps`, as a `Result` has.
 Runs = Mapping[str, Any]
 
 # Request ids live this long, so Redis grows until then by design.
@@ -91,6 +91,14 @@ def _formulas(runs: Runs) -> dict[str, Callable[[], list[float]]]:
     def memory(field: str, when: str = "memory") -> Any:
         return runs["paced"][when][field]
 
+    def turns(name: str, field: str) -> list[float]:
+        return [turn[field] for turn in runs[name]["turns"]]
+
+    def growth(field: str) -> list[float]:
+        pairs = zip(turns("lobby_crowded", field), turns("lobby", field), strict=True)
+        # A tiny run can take less than one tick of the CPU's clock.
+        return [crowded / usual for crowded, usual in pairs if usual]
+
     def drained(name: str) -> list[float]:
         return [drain["records_per_s"] for drain in runs[name]["drains"]]
 
@@ -105,6 +113,10 @@ def _formulas(runs: Runs) -> dict[str, Callable[[], list[float]]]:
         "cpu_4_workers_vs_1": lambda: ratios("routed", "unary"),
         "cpu_4_scattered_vs_1": lambda: ratios("scattered", "unary"),
         "cpu_2000_tables_vs_200": lambda: ratios("crowded", "play"),
+        "quick_seat_cpu_us": lambda: turns("lobby", "quick_seat_cpu_us"),
+        "quick_seat_2000_vs_200": lambda: growth("quick_seat_cpu_us"),
+        "lobby_page_cpu_us": lambda: turns("lobby", "page_cpu_us"),
+        "lobby_page_2000_vs_200": lambda: growth("page_cpu_us"),
         "paced_p99_ms": lambda: each("paced", "p99_ms"),
         "paced_errors": lambda: [errors(runs["paced"])],
         "tables_under_100_ms": lambda: _most_tables(ladder(runs)),

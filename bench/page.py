@@ -37,6 +37,10 @@ _FIGURES = (
     _Figure("cpu_4_workers_vs_1", "CPU per command, `routed` over `unary`", "at most", 1.15),
     _Figure("cpu_4_scattered_vs_1", "The same, `scattered` over `unary`"),
     _Figure("cpu_2000_tables_vs_200", "The same, `crowded` over `play`", "at most", 1.15),
+    _Figure("quick_seat_cpu_us", "CPU for one `QuickSeat` in `lobby`"),
+    _Figure("quick_seat_2000_vs_200", "The same, `lobby_crowded` over `lobby`", "at most", 1.5),
+    _Figure("lobby_page_cpu_us", "CPU for one page of `ListLobby` in `lobby`"),
+    _Figure("lobby_page_2000_vs_200", "The same, `lobby_crowded` over `lobby`", "at most", 1.5),
     _Figure("paced_p99_ms", "The 99th percentile of latency in `paced`", "under", 100),
     _Figure("paced_errors", "Commands that failed in `paced`", "at most", 0),
     _Figure(

@@ -40,6 +40,8 @@ RUNS["paced"] = {
 RUNS |= rung(2500, 90) | rung(3000, 400) | rung(1000, 20)
 RUNS["archiver_sqlite"] = {"drains": [{"records_per_s": n} for n in (4000, 5000, 9000)]}
 RUNS["archiver_postgres"] = {"drains": [{"records_per_s": 2500}]}
+for name, costs_us in {"lobby": (2000, 500), "lobby_crowded": (2400, 550)}.items():
+    RUNS[name] = {"turns": [dict(zip(("quick_seat_cpu_us", "page_cpu_us"), costs_us, strict=True))]}
 LINE = figures.figures(RUNS) | {"runs": RUNS, "took_s": 1, "machine": "2 cores (some), 8 GB"}
 
 
@@ -53,6 +55,10 @@ def test_each_figure_is_the_right_way_up():
         "cpu_4_workers_vs_1": 1.1,
         "cpu_4_scattered_vs_1": 1.25,
         "cpu_2000_tables_vs_200": 1.1,
+        "quick_seat_cpu_us": 2000,
+        "quick_seat_2000_vs_200": 1.2,
+        "lobby_page_cpu_us": 500,
+        "lobby_page_2000_vs_200": 1.1,
         "paced_p99_ms": 80,
         "paced_errors": 0,
         "tables_under_100_ms": 2500,

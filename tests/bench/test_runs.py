@@ -3,7 +3,7 @@ import sys
 import psutil
 import pytest
 
-from bench import archiving, figures, paced, turns
+from bench import archiving, figures, lobby, paced, turns
 from bench.children import started
 
 
@@ -47,3 +47,10 @@ async def test_the_archiver_is_timed_on_short_segments(monkeypatch):
     runs = await archiving.drain("archiver_sqlite", tables=4, repeats=2)
     drains = runs["archiver_sqlite"]["drains"]
     assert [(drain["records"], drain["segments"]) for drain in drains] == [(10, 4)] * 2
+
+
+@pytest.mark.slow
+async def test_two_lobbies_take_turns_and_keep_their_sizes():
+    runs = await lobby.compare(tables=2, repeats=2)
+    assert [(run["tables"], len(run["turns"])) for run in runs.values()] == [(2, 2), (20, 2)]
+    assert figures.figures(runs).keys() >= {"quick_seat_2000_vs_200", "lobby_page_2000_vs_200"}

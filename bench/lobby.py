@@ -1,0 +1,133 @@
+"""The CPU of a `QuickSeat` and of a page of the lobby, at some tables and at ten times as many."""
+
+import asyncio
+import contextlib
+import itertools
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+from sette import v1 as pb
+from sette_cli.load import meters, run
+from sette_cli.load.plan import Plan
+from sette_cli.local.stack import Stack
+from sette_cli.output import UnusableInput, stderr
+from sette_client import Client
+from sette_game.config import MAX_LIMIT_MS
+
+_POOL = "pool"
+_BUY_IN = 1000
+_AT_ONCE = 32
+_PAGES_PER_VISITOR = 2
+# No clock runs out, so the tables do nothing by themselves.
+_CONFIG = pb.TableConfig(
+    currency="BENCH",
+    seats=2,
+    min_bet=10,
+    max_bet=100,
+    time_limits=pb.TimeLimits(cut_ms=MAX_LIMIT_MS, away_ms=MAX_LIMIT_MS),
+)
+
+
+@dataclass
+class _Lobby:
+    stack: Stack
+    operator: Client
+    tables: int
+    # Funded players without a seat.
+    visitors: list[Client] = field(default_factory=list)
+    # Of the full pages, since a short last one would count for more in the smaller lobby.
+    page_tokens: list[str] = field(default_factory=list)
+
+    async def fill(self, visitors: int) -> None:
+        """Every table of the pool is left with room, so each `QuickSeat` has all to choose from."""
+        await self.operator.create_pool(_POOL, _CONFIG)
+        players = [
+            self.operator.with_token(self.stack.token("player", f"player-{n}"))
+            for n in range(2 * self.tables)
+        ]
+        await _each(self._prepare, range(self.tables))
+        # One at a time, since a rush may open a table more than it needs.
+        last_at = {await self._seat(player): player for player in players}
+        await _each(_leave, last_at.items())
+        self.visitors = list(last_at.values())[:visitors]
+        await self._check_pool()
+        token, pages = "", []
+        while not pages or token:
+            page = await self.operator.call(pb.ListLobbyRequest(page_token=token))
+            pages.append((token, len(page.pools) + len(page.tables)))
+            token = page.next_page_token
+        self.page_tokens = [token for token, size in pages if size == pages[0][1]]
+
+    async def turn(self) -> dict[str, float]:
+        """One call at a time, so that no size shares its writes among more calls than the other."""
+        pids = {"worker": self.stack.worker_pids, "redis": [self.stack.redis.pid]}
+        with meters.metered(pids) as seating_s:
+            seats = [(await self._seat(visitor), visitor) for visitor in self.visitors]
+        await _each(_leave, seats)
+        await self._check_pool()
+        readers = self.visitors * _PAGES_PER_VISITOR
+        with meters.metered(pids) as listing_s:
+            for reader, token in zip(readers, itertools.cycle(self.page_tokens)):
+                await reader.call(pb.ListLobbyRequest(page_token=token))
+        return {
+            "quick_seat_cpu_us": 1e6 * sum(seating_s[who] for who in pids) / len(seats),
+            "page_cpu_us": 1e6 * sum(listing_s[who] for who in pids) / len(readers),
+        }
+
+    async def _prepare(self, number: int) -> None:
+        """A table outside the pool, for the lobby to list, and the wallets of two players."""
+        await self.operator.create_table(_CONFIG, f"table-{number}")
+        for n in (2 * number, 2 * number + 1):
+            await self.operator.deposit(f"player-{n}", 10 * _BUY_IN, "BENCH", reference="in")
+
+    async def _seat(self, player: Client) -> str:
+        update = await player.quick_seat(_POOL, _BUY_IN, _CONFIG.currency)
+        if not update.changes:
+            raise UnusableInput("a QuickSeat found its player seated, and so was not measured")
+        return update.table.table_id
+
+    async def _check_pool(self) -> None:
+        pool = (await self.operator.call(pb.GetPoolRequest(pool_id=_POOL, page_size=1))).pool
+        if (pool.table_count, pool.player_count) != (self.tables, self.tables):
+            raise UnusableInput(
+                f"the pool has {pool.player_count} players at {pool.table_count} tables, "
+                f"and not one at each of {self.tables}"
+            )
+
+
+async def compare(tables: int, repeats: int) -> dict[str, Any]:
+    sizes = {"lobby": tables, "lobby_crowded": 10 * tables}
+    runs: dict[str, Any] = {name: {"tables": size, "turns": []} for name, size in sizes.items()}
+    async with contextlib.AsyncExitStack() as opened:
+        lobbies = {name: await opened.enter_async_context(_open(n)) for name, n in sizes.items()}
+        for name, lobby in lobbies.items():
+            stderr.print(f"{name}: starting")
+            await lobby.fill(visitors=tables)
+        for _ in range(repeats):
+            for name, lobby in lobbies.items():
+                runs[name]["turns"].append(turn := await lobby.turn())
+                stderr.print(f"{name}: " + ", ".join(f"{k} {us:,.0f}" for k, us in turn.items()))
+    return runs
+
+
+@contextlib.asynccontextmanager
+async def _open(tables: int) -> AsyncIterator[_Lobby]:
+    with run.own_stack(Plan(tables=tables, archive=False)) as stack:
+        async with Client(stack.addresses, stack.token("operator", "bench")) as operator:
+            yield _Lobby(stack, operator, tables)
+
+
+async def _leave(seat: tuple[str, Client]) -> None:
+    table_id, player = seat
+    await player.act(table_id, pb.Action(kind=pb.ACTION_KIND_LEAVE))
+
+
+async def _each(do: Callable[[Any], Awaitable[None]], items: Iterable[Any]) -> None:
+    left = iter(items)
+
+    async def take_turns() -> None:
+        for item in left:
+            await do(item)
+
+    await asyncio.gather(*(take_turns() for _ in range(_AT_ONCE)))
