@@ -27,9 +27,9 @@ export function situation(view) {
     return `${does(view, seller, "offer", "offers")} ${to} the bank for ${sum}`;
   }
   const now = {
-    PHASE_WAITING: "Waiting for players, or for one who can fund the bank",
+    PHASE_WAITING: waitingFor(view),
     PHASE_LOTS: "Drawing lots for the bank",
-    PHASE_STARTING: isSolo(view) ? soloWait(view) : starting,
+    PHASE_STARTING: isSolo(view) ? "Place your bet" : starting,
     PHASE_BETTING: mine ? "Place your bet" : "Bets are going down",
     PHASE_STAKING: mine ? "Name your whole stake" : "Stakes are being named",
     PHASE_PLAYING: playing,
@@ -42,11 +42,15 @@ export function situation(view) {
   return view.paused && view.phase !== "PHASE_PAUSED" ? `${now}. A pause follows this round.` : now;
 }
 
-function soloWait(view) {
-  if (mayDo(view, "BET")) return "Place your bet";
-  const { stack = 0 } = seatAt(view, view.me) ?? {};
-  const isShort = view.me !== null && BigInt(stack) < BigInt(view.config.minBet);
-  return isShort ? "Your stack is below the least bet. Top up to play on" : "Waiting for a bet";
+function waitingFor(view) {
+  const own = seatAt(view, view.me);
+  if (own && BigInt(own.stack ?? 0) < BigInt(view.config.minBet)) {
+    return "Your stack is below the least bet. Top up to play on";
+  }
+  if (own?.sittingOut) return "You are sitting out";
+  return isSolo(view)
+    ? "Waiting for the house to fund the bank"
+    : "Waiting for players, or for one who can fund the bank";
 }
 
 /** The service says whether the hand may stand. This only finds the words for why not. */
