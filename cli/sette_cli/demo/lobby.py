@@ -118,7 +118,7 @@ async def _open_shared_pool(
     stack: Stack, operator: Client, number: int, preset: str
 ) -> list[tuple[str, Client]]:
     """Its bots are seated, so theirs is the fullest table, to which the pool sends a guest."""
-    name = _POOL_NAMES[preset] + (f" {number}" if number > 1 else "")
+    name = _POOL_NAMES[preset] + (f" {number}" if number > 1 else "") + ", with bots"
     pool_id = f"{preset}-{number:03}"
     config = _config(name, preset, house_banked=preset in _HOUSE_BANKS)
     config.seats = _SEATS + config.house_banked

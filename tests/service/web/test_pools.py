@@ -66,7 +66,7 @@ async def test_casino_is_played_alone_from_one_click_to_a_verified_royal(web, vi
 
     _, pack = await bet_on(web, ann, table, "2", "6", "4")
     await ann.sees_cards([pack[1]], "The house")
-    await ann.sees("You must draw, as 2 is below the banker's 6")
+    await ann.sees("You must draw: 2 is below the banker's 6")
     await expect(ann.button("Stand")).to_have_count(0)
     await ann.press("Draw", "Stand")
     await expect(ann.page.locator(".outcome")).to_have_text("Even")
@@ -156,4 +156,5 @@ async def test_a_newcomer_whom_no_bank_can_cover_is_told_why_they_wait(web, visi
     await web.reaches(table, pb.PHASE_STARTING)
     ann = await visit(table)
     await ann.client.sit(table, 10, "EUR")
-    await ann.sees("You are dealt in as soon as a seat can fund the bank")
+    await ann.sees("You wait until a bank can cover you too")
+    await ann.sees("You wait until a banker has 0.20")

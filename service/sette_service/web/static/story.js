@@ -18,7 +18,7 @@ export function situation(view) {
   const playing = mine ? ownTurn(view) : `${nameAt(view, first ?? view.banker)} is playing`;
   const starting = mine ? "You hold the bank" : `${nameAt(view, view.banker)} is about to deal`;
   if (seatAt(view, view.me)?.waitsForBank && !view.closing && !view.paused) {
-    return "You are dealt in as soon as a seat can fund the bank for one more player";
+    return "You wait until a bank can cover you too";
   }
   if (view.offer) {
     const { seller, buyer, price } = view.offer;
@@ -60,7 +60,7 @@ function ownTurn(view) {
   if (String(hand.cards) === view.config.rules.wild) return "You must draw to a lone wild card";
   const banker = view.hands.at(-1);
   return hand.totalHalves < banker.totalHalves
-    ? `You must draw, as ${hand.rank} is below the banker's ${banker.rank}`
+    ? `You must draw: ${hand.rank} is below the banker's ${banker.rank}`
     : `You must draw on ${hand.rank} against the banker's ${banker.rank}`;
 }
 
