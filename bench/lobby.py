@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import functools
 import itertools
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from dataclasses import dataclass, field
@@ -18,7 +19,6 @@ from sette_game.config import MAX_LIMIT_MS
 _POOL = "pool"
 _BUY_IN = 1000
 _AT_ONCE = 32
-_PAGES_PER_VISITOR = 2
 # No clock runs out, so the tables do nothing by themselves.
 _CONFIG = pb.TableConfig(
     currency="BENCH",
@@ -42,15 +42,14 @@ class _Lobby:
     async def fill(self, visitors: int) -> None:
         """Every table of the pool is left with room, so each `QuickSeat` has all to choose from."""
         await self.operator.create_pool(_POOL, _CONFIG)
-        players = [
-            self.operator.with_token(self.stack.token("player", f"player-{n}"))
-            for n in range(2 * self.tables)
-        ]
-        await _each(self._prepare, range(self.tables))
-        # One at a time, since a rush may open a table more than it needs.
-        last_at = {await self._seat(player): player for player in players}
-        await _each(_leave, last_at.items())
-        self.visitors = list(last_at.values())[:visitors]
+        players = await _each(self._new_player, range(self.tables + visitors))
+        await _each(self._open_outside, range(self.tables))
+        self.visitors, opened = players[self.tables :], []
+        # The pool seats nobody at a paused table, so one player is enough to open each.
+        for player in players[: self.tables]:
+            opened.append(await self._seat(player))
+            await self._set_pause(opened[-1], paused=True)
+        await _each(functools.partial(self._set_pause, paused=False), opened)
         await self._check_pool()
         token, pages = "", []
         while not pages or token:
@@ -66,20 +65,26 @@ class _Lobby:
             seats = [(await self._seat(visitor), visitor) for visitor in self.visitors]
         await _each(_leave, seats)
         await self._check_pool()
-        readers = self.visitors * _PAGES_PER_VISITOR
         with meters.metered(pids) as listing_s:
-            for reader, token in zip(readers, itertools.cycle(self.page_tokens)):
+            for reader, token in zip(self.visitors, itertools.cycle(self.page_tokens)):
                 await reader.call(pb.ListLobbyRequest(page_token=token))
         return {
             "quick_seat_cpu_us": 1e6 * sum(seating_s[who] for who in pids) / len(seats),
-            "page_cpu_us": 1e6 * sum(listing_s[who] for who in pids) / len(readers),
+            "page_cpu_us": 1e6 * sum(listing_s[who] for who in pids) / len(self.visitors),
         }
 
-    async def _prepare(self, number: int) -> None:
-        """A table outside the pool, for the lobby to list, and the wallets of two players."""
+    async def _new_player(self, number: int) -> Client:
+        subject = f"player-{number}"
+        await self.operator.deposit(subject, 10 * _BUY_IN, _CONFIG.currency, reference="in")
+        return self.operator.with_token(self.stack.token("player", subject))
+
+    async def _open_outside(self, number: int) -> None:
+        """The lobby lists only those tables that belong to no pool."""
         await self.operator.create_table(_CONFIG, f"table-{number}")
-        for n in (2 * number, 2 * number + 1):
-            await self.operator.deposit(f"player-{n}", 10 * _BUY_IN, "BENCH", reference="in")
+
+    async def _set_pause(self, table_id: str, *, paused: bool) -> None:
+        request = pb.SetTablePauseRequest(table_id=table_id, paused=paused, reason="benchmark")
+        await self.operator.call(request)
 
     async def _seat(self, player: Client) -> str:
         update = await player.quick_seat(_POOL, _BUY_IN, _CONFIG.currency)
@@ -101,9 +106,8 @@ async def compare(tables: int, repeats: int) -> dict[str, Any]:
     runs: dict[str, Any] = {name: {"tables": size, "turns": []} for name, size in sizes.items()}
     async with contextlib.AsyncExitStack() as opened:
         lobbies = {name: await opened.enter_async_context(_open(n)) for name, n in sizes.items()}
-        for name, lobby in lobbies.items():
-            stderr.print(f"{name}: starting")
-            await lobby.fill(visitors=tables)
+        stderr.print("lobby: opening tables")
+        await asyncio.gather(*(lobby.fill(visitors=tables) for lobby in lobbies.values()))
         for _ in range(repeats):
             for name, lobby in lobbies.items():
                 runs[name]["turns"].append(turn := await lobby.turn())
@@ -123,11 +127,11 @@ async def _leave(seat: tuple[str, Client]) -> None:
     await player.act(table_id, pb.Action(kind=pb.ACTION_KIND_LEAVE))
 
 
-async def _each(do: Callable[[Any], Awaitable[None]], items: Iterable[Any]) -> None:
-    left = iter(items)
+async def _each(do: Callable[[Any], Awaitable[Any]], items: Iterable[Any]) -> list[Any]:
+    room = asyncio.Semaphore(_AT_ONCE)
 
-    async def take_turns() -> None:
-        for item in left:
-            await do(item)
+    async def in_turn(item: Any) -> Any:
+        async with room:
+            return await do(item)
 
-    await asyncio.gather(*(take_turns() for _ in range(_AT_ONCE)))
+    return await asyncio.gather(*map(in_turn, items))

@@ -23,16 +23,17 @@ def test_each_preset_is_played_for_exactly_the_rounds_asked_and_replayed(tmp_pat
     done = sette("demo", "--rounds", 4, "--out", tmp_path, "--json")
     assert done.returncode == 0, done.stderr
     result = json.loads(done.stdout)
-    assert (result["ok"], result["rounds"], result["void_rounds"]) == (True, 16, 0)
+    assert (result["ok"], result["rounds"], result["void_rounds"]) == (True, 20, 0)
     tables = result["tables"]
-    assert [table["preset"] for table in tables] == ["basic", "italian", "spanish", "brazilian"]
+    presets = ["basic", "italian", "spanish", "brazilian", "casino"]
+    assert [table["preset"] for table in tables] == presets
     assert all(table["rounds"] == 4 and table["bank_sales"] > 0 for table in tables)
     (balance,) = result["trial_balance"]
     assert balance["wallets"] == balance["deposited"] > 0
     assert result["in_transit"] == result["in_play"] == []
 
     again = sette("verify", tmp_path / "trail.sette", "--key", tmp_path / "operator.pub", "--json")
-    assert json.loads(again.stdout).items() >= {"ok": True, "rounds": 16}.items()
+    assert json.loads(again.stdout).items() >= {"ok": True, "rounds": 20}.items()
     assert (tmp_path / "operator-1.pub").read_text() == "an earlier key"
 
 
