@@ -51,7 +51,7 @@ class _Lobby:
             await self._set_pause(opened[-1], paused=True)
         await _each(functools.partial(self._set_pause, paused=False), opened)
         await self._check_pool()
-        token, pages = "", []
+        token, pages = "", list[tuple[str, int]]()
         while not pages or token:
             page = await self.operator.call(pb.ListLobbyRequest(page_token=token))
             pages.append((token, len(page.pools) + len(page.tables)))
