@@ -35,7 +35,7 @@ def follow(table: Table, step: TableStep, record: pb.Record, *, dealt: bool) -> 
         raise Fault("a draw ends, but its seed is not revealed")
     if dealt:
         _obey(table, step)
-    table.phase, table.bank_just_sold = pb.PHASE_PLAYING, False
+    table.phase = pb.PHASE_PLAYING
     for event in record.events[len(step.record.events) :]:
         _follow_event(table, step, event, may_stake=dealt)
     decided = pb.Record(events=step.record.events, entries=step.record.entries)

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 
 from sette import v1 as pb
 from sette_book.refusal import Refusal
-from sette_game import bank, draws, flow, legal, play, pool_table, seating
+from sette_game import bank, draws, flow, legal, lineup, play, pool_table, seating
 from sette_game.draws import TableStep
 from sette_game.legal import Amounts, Bar, Move
 from sette_game.rules import Rules
@@ -263,7 +263,9 @@ def _arrange(table: Table, step: TableStep, seat: Seat, move: Move, amount: int)
         case pb.ACTION_KIND_SIT_OUT:
             seating.sit_out(table, step, seat)
         case pb.ACTION_KIND_SIT_IN:
-            seating.sit_in(table, step, seat)
+            seating.sit_in(step, seat)
+            lineup.join_queue(table, seat)
+            seating.welcome_back(table, step, seat)
         case pb.ACTION_KIND_REFUSE_BANK | pb.ACTION_KIND_WELCOME_BANK:
             seat.refuses_bank = not seat.refuses_bank
             if not seat.refuses_bank:

@@ -6,6 +6,9 @@ from sette_game import draws, hands
 from sette_game.draws import TableStep
 from sette_game.state import Hand, Offer, Table, stack_of
 
+# After a seat has had the bank and not used it. A rich one could otherwise delay every round.
+WARY_DEALS = 5
+
 
 def least_cover(table: Table) -> int:
     return table.config.rules.top_multiple * table.config.min_bet
@@ -97,6 +100,8 @@ def end_offer(table: Table, step: Step, end: pb.OfferEnd.ValueType) -> None:
 def _move(table: Table, step: Step, seat: int | None, cause: pb.BankCause.ValueType) -> None:
     end_offer(table, step, pb.OFFER_END_LAPSED)
     table.banker = seat
+    if table.config.keep_playing and seat is not None and not table.seats[seat].has_played:
+        table.wary_deals = WARY_DEALS
     # A new banker gets the whole time to start.
     table.deadline_ms = 0
     step.emit(bank_moved=pb.BankMoved(seat=seat, cause=cause))

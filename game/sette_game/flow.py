@@ -82,8 +82,9 @@ def _play_on(table: Table, step: TableStep, live: Round) -> None:
         if not live.hands:
             end_round(table, step, void=True)
             return
+        # First, because a replay that lacks the seed stops at the deal.
+        lineup.note_deal(table)
         play.deal(table, step)
-        table.bank_just_sold, table.heirs = False, []
         if table.config.rules.bet_after_card:
             live.unanswered = [hand.seat for hand in live.hands]
             _wait(table, step, pb.PHASE_STAKING)
@@ -185,7 +186,8 @@ def _close(table: Table, step: TableStep) -> None:
         draws.end_draw(table, step)
     for _, seat in sorted(table.seats.items()):
         seating.cash_out(table, step, seat, pb.LEAVE_CAUSE_TABLE_CLOSED)
-    table.banker, table.heirs, table.departed, table.short_since = None, [], {}, 0
+    table.banker, table.heirs, table.departed = None, [], {}
+    table.short_since = table.wary_deals = 0
     step.emit(table_closed=pb.TableClosed())
     _wait(table, step, pb.PHASE_CLOSED)
 

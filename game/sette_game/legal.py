@@ -78,8 +78,14 @@ def can_only_stand(table: Table, seat: Seat) -> bool:
     """Of the seat whose turn it is. With no card to draw, a banker's call changes nothing."""
     if play.has_card(table.live):
         return False
-    split = _split(table, seat, Move(pb.ACTION_KIND_SPLIT))
-    return not (isinstance(split, Amounts) and split.least <= split.greatest)
+    hand = table.live.active_hand
+    if table.config.rules.split == "none" or table.phase != pb.PHASE_PLAYING:
+        return True
+    # By the cards that all can see, or not waiting would give a hidden one away.
+    seen = [card for card, down in zip(hand.cards, hand.face_down, strict=True) if not down]
+    if len(hand.cards) != 2 or not all(map(is_picture, seen)):
+        return True
+    return _stakes(table, seat, hand.stake, hand.stake).greatest < hand.stake
 
 
 def _adds_risk(table: Table, move: Move) -> bool:

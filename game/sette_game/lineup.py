@@ -30,6 +30,19 @@ def give_up_bank(table: Table) -> None:
     """
     others = [number for number in _able(table, sorted(table.seats)) if number != table.banker]
     table.heirs = [number for number in others if number in table.heirs] or others
+    if table.banker in table.seats:
+        table.seats[table.banker].has_played = False
+
+
+def note_deal(table: Table) -> None:
+    """The bank is in use, so whatever guarded it until the deal lapses."""
+    table.bank_just_sold, table.heirs = False, []
+    if table.config.keep_playing:
+        live = table.live
+        is_proved = not table.seats[live.banker].has_played
+        table.wary_deals = 0 if is_proved else max(table.wary_deals - 1, 0)
+        for hand in (*live.hands, live.banker_hand):
+            table.seats[hand.seat].has_played = True
 
 
 def arrange(table: Table, step: Step) -> None:
@@ -68,6 +81,9 @@ def _bankers(table: Table, playing: list[int]) -> list[int]:
     # Whoever has paid for the bank does not lose it to deal a waiting seat in.
     if table.config.house_banked or (table.bank_just_sold and table.banker in able):
         return holder
+    if table.wary_deals:
+        known = [n for n in able if table.seats[n].has_played]
+        return [n for n in able if n in known or n == table.banker] if known else able or holder
     return able or holder
 
 

@@ -93,10 +93,8 @@ def sit_out(table: Table, step: Step, seat: Seat) -> None:
     _skip_betting(table, step, seat)
 
 
-def sit_in(table: Table, step: Step, seat: Seat) -> None:
+def sit_in(step: Step, seat: Seat) -> None:
     seat.away_until_ms = seat.timeouts = 0
-    lineup.join_queue(table, seat)
-    welcome_back(table, step, seat)
     announce(step, seat)
 
 
@@ -124,7 +122,7 @@ def after_round(table: Table, step: TableStep, seat: Seat, ended: Round, *, void
     if most_idle and not void:
         if ended.hands_of(number):
             seat.idle_rounds = 0
-        elif not (number in ended.arrived or (seat.waits_for_bank and table.can_bet(number))):
+        elif number not in ended.arrived:
             seat.idle_rounds += 1
         if seat.idle_rounds >= most_idle:
             cash_out(table, step, seat, pb.LEAVE_CAUSE_IDLE)

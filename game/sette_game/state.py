@@ -39,6 +39,8 @@ class Seat(Stored):
     idle_rounds: int = 0
     # By the operator: it plays its hands as it likes, and is then cashed out.
     unseated: bool = False
+    # Whether it has held cards since it sat down or last gave the bank up. See `wary_deals`.
+    has_played: bool = False
 
     @property
     def is_house(self) -> bool:
@@ -175,6 +177,8 @@ class Table(Stored, tag="table"):
     next_config: Config | None = None
     # At a pool's table: the record since which the house has needed a top-up; zero if it does not.
     short_since: int = 0
+    # For this many deals, the bank does not go to a seat that has not played just to deal more in.
+    wary_deals: int = 0
 
     @property
     def held(self) -> bool:

@@ -79,6 +79,7 @@ def restore(book: str, carried: pb.Carried) -> Table:
         heirs=list(kept.heirs),
         departed={gone.player_id: Departure(gone.stack, gone.left_ms) for gone in kept.departed},
         short_since=kept.short_since,
+        wary_deals=kept.wary_deals,
     )
 
 
@@ -143,6 +144,7 @@ def _restore_seat(kept: pb.CarriedSeat) -> Seat:
         waits_for_bank=kept.waits_for_bank,
         place=kept.place,
         idle_rounds=kept.idle_rounds,
+        has_played=kept.has_played,
     )
 
 
@@ -158,6 +160,7 @@ def _carry(table: Table, carried: pb.Carried) -> None:
             waits_for_bank=seat.waits_for_bank,
             place=seat.place,
             idle_rounds=seat.idle_rounds,
+            has_played=seat.has_played,
         )
         for number, seat in sorted(table.seats.items())
     ]
@@ -181,6 +184,7 @@ def _carry(table: Table, carried: pb.Carried) -> None:
             next_round_ms=table.next_round_ms,
             heirs=table.heirs,
             short_since=table.short_since,
+            wary_deals=table.wary_deals,
         )
     )
     for player_id, gone in table.departed.items():

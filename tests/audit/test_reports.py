@@ -13,6 +13,7 @@ from sette_audit.reports.sheet import Unreconciled
 from sette_audit.verify import verify
 from sette_game import actions, odds, rules
 from tests.audit.trails import DEPOSIT, KEY, OPERATOR, TABLE, Casino, events, wallet
+from tests.game import tables
 
 HOUSE_TABLE = "table/h"
 DAY_MS = 86_400_000
@@ -206,6 +207,13 @@ def test_return_is_the_players_gain_beside_the_priced_one():
     priced = odds.price(rules.Rules(rake_bps=500), odds.Limits(10, 100))
     assert row["theory"] == pytest.approx(100 + priced.gain_percent, abs=0.001)
     assert run(Kind.RETURN, records[:50])[0][0]["low"] is None
+
+
+def test_return_counts_each_round_under_the_limits_that_it_was_played_with():
+    casino = Casino().open_table(players=("pa",), house_banked=True).play(2).deal()
+    casino.submit(TABLE, OPERATOR, **tables.change(max_bet=50))
+    rows = run(Kind.RETURN, [(record, False) for record in casino.play(5).read()])[0]
+    assert {row["limits"]: row["rounds"] for row in rows} == {"10 to 100": 3, "10 to 50": 4}
 
 
 def test_return_keeps_tables_with_other_rules_apart(casino, records):

@@ -66,6 +66,16 @@ def test_honest_play_is_followed_to_the_cent_from_any_moment():
     assert staking | {"topped_up", "seat_left", "timed_out"} <= seen
 
 
+def test_the_first_round_after_a_bank_was_given_up_can_be_abandoned(check):
+    casino = Casino().open_table().play(1)
+    casino.time_out()
+    assert casino.states[TABLE].heirs
+    lose_seed(casino.deal())
+    casino.recover(TABLE)
+    verdict = check(casino.close_table().trail())
+    assert verdict.ok, verdict.failure
+
+
 def test_a_table_can_lose_its_seed_at_any_moment_and_still_verify(check):
     casino = Casino(3).open_table(rules=EVERYTHING)
     for steps in range(1, 30):

@@ -42,7 +42,7 @@ def test_a_reshuffle_follows_from_the_seed_and_replays():
 
 
 def out_of_cards(pack, discards="", **fields):
-    table = laid_out((1000, 1000), pack, rules={"exchange_four": True}, **fields)
+    table = laid_out((1000, 1000), pack, **{"rules": {"exchange_four": True}} | fields)
     play(table, "0 start", "1 bet 10")
     table.state.round.pack = []
     table.state.round.discards = [BY_NAME[name] for name in discards.split()]
@@ -70,3 +70,10 @@ def test_an_exchanged_four_is_not_in_the_reshuffle_that_replaces_it():
     play(table, "1 exchange")
     assert [NAMES[card] for card in table.state.round.hands[0].cards] == ["6c"]
     assert events(play(table, "1 draw"), "card_dealt")[0].card == "4d"
+
+
+def test_standing_for_a_player_does_not_depend_on_their_hidden_card():
+    for hidden in ("Kh", "4h"):
+        table = out_of_cards(f"{hidden} As", discards="Jc", rules={"split": "equal"})
+        play(table, "1 draw")
+        assert table.state.awaited() == [1]

@@ -8,7 +8,7 @@ import pytest
 from sette import v1 as pb
 from sette_book.refusal import Refusal
 from sette_cli.lab.offline import OfflineTable
-from sette_game import actions, seating
+from sette_game import actions, bank, seating
 from sette_game.legal import Move
 from tests.game.crowd import action_for
 from tests.game.tables import config, events, laid_out, play, refused, seeded_draw
@@ -84,14 +84,40 @@ def test_seats_that_never_bet_make_way_for_one_that_waits():
     assert waiting(table) == [1]
 
 
-def test_a_rich_newcomer_who_never_starts_gets_one_try_for_each_deal_and_is_then_sat_out():
-    table = laid_out([90] * 4, PACK, rules=ITALIAN)
+def deal_round(table):
+    """The first who is asked ties with the banker, so that no stack changes."""
+    play(table, f"{table.state.banker} start")
+    first, *rest = table.state.awaited()
+    play(table, f"{first} bet 10", *(f"{seat} pass" for seat in rest))
+    play(table, f"{first} stand", f"{table.state.banker} stand")
+
+
+@pytest.mark.parametrize("trick", ["time out", "top up", "refuse", "leave"])
+def test_a_rich_newcomer_who_never_starts_cannot_delay_one_round_after_another(trick):
+    table = laid_out([90] * 4, "5h 5s", rules=ITALIAN | {"ties": "stand_off"})
+    deal_round(table)
     table.sit("player-4", 1000)
-    for _ in range(seating.TIMEOUTS_TO_SIT_OUT):
+    for _ in range(2):
         assert table.state.banker == 4
-        table.time_out()
-        play_round(table)
-    assert table.state.seats[4].sitting_out
+        if trick == "refuse":
+            play(table, "4 refuse bank", "4 welcome bank")
+        elif trick == "leave":
+            play(table, "4 leave")
+            table.sit("player-4", 1000)
+        else:
+            table.time_out()
+        for _ in range(bank.WARY_DEALS):
+            if trick == "top up":
+                table.top_up("player-4", 1)
+            assert (table.state.banker != 4, waiting(table)) == (True, [4])
+            deal_round(table)
+
+
+def test_a_rich_newcomer_who_does_start_makes_the_table_wary_of_nobody():
+    table = four()
+    table.sit("player-4", 1000)
+    play_round(table)
+    assert (table.state.banker, table.state.wary_deals) == (4, 0)
 
 
 def test_coming_back_does_not_win_another_try_at_the_bank():
@@ -193,15 +219,18 @@ def test_a_seat_that_neither_bets_nor_banks_is_cashed_out_whatever_else_it_does(
     ]
 
 
-def test_rounds_that_a_seat_could_not_join_are_not_idle_rounds():
+def test_the_round_in_which_a_seat_was_taken_is_not_an_idle_round():
     table = laid_out([1000, 1000], PACK, max_idle_rounds=1)
     play(table, "0 start")
     table.sit("player-2", 100)
     play(table, "1 bet 10", "1 stand", "0 stand")
     assert 2 in table.state.seats
+
+
+def test_going_to_the_back_of_the_queue_does_not_keep_an_idle_seat():
     table = laid_out([10, 10, 10], PACK, max_idle_rounds=1)
-    play_round(table)
-    assert 2 in table.state.seats
+    play(table, "1 sit out", "1 sit in")
+    assert [left.seat for left in events(play_round(table), "seat_left")] == [1]
 
 
 def test_a_player_who_returns_soon_must_bring_what_they_left_with():

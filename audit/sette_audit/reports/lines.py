@@ -119,16 +119,23 @@ def read_records(path: Path) -> Iterator[tuple[pb.Record, bool]]:
 
 
 def follow(records: Iterable[tuple[pb.Record, bool]]) -> Iterator[Line]:
-    line = Line(pb.Record(), False)
+    line, config = Line(pb.Record(), False), None
     for record, is_opening in records:
         if record.book == line.record.book:
             line = msgspec.structs.replace(
                 line, record=record, is_opening=False, movements=[], seats=line.later_seats()
             )
+            line.config = config
         else:
             line = _first(record, is_opening)
-        for event in () if is_opening else record.events:
-            if event.HasField("seat_taken"):
+        # New settings follow the end of a round in its last record, so they apply from the next.
+        config = line.config
+        for event in record.events:
+            if event.HasField("settings_changed") and not event.settings_changed.after_round:
+                config = event.settings_changed.config
+            elif is_opening:
+                continue
+            elif event.HasField("seat_taken"):
                 line.seats = line.seats | {event.seat_taken.seat: event.seat_taken.player_id}
             elif event.HasField("round_started"):
                 started = event.round_started

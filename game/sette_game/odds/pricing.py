@@ -47,7 +47,7 @@ class Odds(NamedTuple):
 
     # Exactly what `strategy` gains, and so never more than best play does.
     gain_percent: float
-    # No way of playing, at any stakes, gains more than this share of its first bet.
+    # No way of playing alone, at any stakes, gains more than this share of its first bet.
     ceiling_percent: float
     bust_percent: float
     notes: tuple[Note, ...]

@@ -707,6 +707,7 @@ class CarriedTable(_message.Message):
     HEIRS_FIELD_NUMBER: _builtins.int
     DEPARTED_FIELD_NUMBER: _builtins.int
     SHORT_SINCE_FIELD_NUMBER: _builtins.int
+    WARY_DEALS_FIELD_NUMBER: _builtins.int
     draw: _builtins.int
     """The pending draw's number."""
     commitment: _builtins.bytes
@@ -737,6 +738,8 @@ class CarriedTable(_message.Message):
     """The earliest start of the next round; zero without a minimum round time."""
     short_since: _builtins.int
     """At a pool's table, the record since which the house has been short of money; zero if it is not."""
+    wary_deals: _builtins.int
+    """For this many deals, a seat that has not played is not given the bank just to deal more in."""
     @_builtins.property
     def config(self) -> _config_pb2.TableConfig:
         """Its settings."""
@@ -775,10 +778,11 @@ class CarriedTable(_message.Message):
         heirs: _abc.Iterable[_builtins.int] | None = ...,
         departed: _abc.Iterable[Global___CarriedDeparture] | None = ...,
         short_since: _builtins.int = ...,
+        wary_deals: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_banker", b"_banker", "banker", b"banker", "config", b"config"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_banker", b"_banker", "ask_ms", b"ask_ms", "bank_just_sold", b"bank_just_sold", "banker", b"banker", "commitment", b"commitment", "config", b"config", "deadline_ms", b"deadline_ms", "decision", b"decision", "departed", b"departed", "draw", b"draw", "heirs", b"heirs", "memory_full", b"memory_full", "next_round_ms", b"next_round_ms", "pause_changed_ms", b"pause_changed_ms", "paused", b"paused", "phase", b"phase", "seats", b"seats", "service_paused", b"service_paused", "short_since", b"short_since", "swept_ms", b"swept_ms"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_banker", b"_banker", "ask_ms", b"ask_ms", "bank_just_sold", b"bank_just_sold", "banker", b"banker", "commitment", b"commitment", "config", b"config", "deadline_ms", b"deadline_ms", "decision", b"decision", "departed", b"departed", "draw", b"draw", "heirs", b"heirs", "memory_full", b"memory_full", "next_round_ms", b"next_round_ms", "pause_changed_ms", b"pause_changed_ms", "paused", b"paused", "phase", b"phase", "seats", b"seats", "service_paused", b"service_paused", "short_since", b"short_since", "swept_ms", b"swept_ms", "wary_deals", b"wary_deals"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__banker: _TypeAlias = _typing.Literal["banker"]  # noqa: Y015
     _WhichOneofArgType__banker: _TypeAlias = _typing.Literal["_banker", b"_banker"]  # noqa: Y015
@@ -830,6 +834,7 @@ class CarriedSeat(_message.Message):
     WAITS_FOR_BANK_FIELD_NUMBER: _builtins.int
     PLACE_FIELD_NUMBER: _builtins.int
     IDLE_ROUNDS_FIELD_NUMBER: _builtins.int
+    HAS_PLAYED_FIELD_NUMBER: _builtins.int
     seat: _builtins.int
     """Its number."""
     player_id: _builtins.str
@@ -846,6 +851,8 @@ class CarriedSeat(_message.Message):
     """Its place in the queue to be dealt in; the lowest goes first."""
     idle_rounds: _builtins.int
     """In how many dealt rounds running it has neither bet nor banked, if the table counts them."""
+    has_played: _builtins.bool
+    """Whether it has held cards since it sat down or last gave the bank up."""
     def __init__(
         self,
         *,
@@ -857,10 +864,11 @@ class CarriedSeat(_message.Message):
         waits_for_bank: _builtins.bool = ...,
         place: _builtins.int = ...,
         idle_rounds: _builtins.int = ...,
+        has_played: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["away_until_ms", b"away_until_ms", "idle_rounds", b"idle_rounds", "place", b"place", "player_id", b"player_id", "refuses_bank", b"refuses_bank", "seat", b"seat", "timeouts", b"timeouts", "waits_for_bank", b"waits_for_bank"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["away_until_ms", b"away_until_ms", "has_played", b"has_played", "idle_rounds", b"idle_rounds", "place", b"place", "player_id", b"player_id", "refuses_bank", b"refuses_bank", "seat", b"seat", "timeouts", b"timeouts", "waits_for_bank", b"waits_for_bank"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

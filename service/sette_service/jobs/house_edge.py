@@ -5,6 +5,7 @@ runs itself as a child process to do it.
 """
 
 import asyncio
+import signal
 import sys
 from typing import NamedTuple
 
@@ -124,6 +125,8 @@ async def _price_in_child(game: Game) -> Edge:
 
 
 def _main() -> None:
+    # If the worker has died, nobody wants the answer or a traceback.
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     priced = odds.price(*msgspec.json.decode(sys.argv[1], type=Game))
     sys.stdout.buffer.write(msgspec.json.encode(Edge(priced.gain_percent, priced.ceiling_percent)))
 
