@@ -211,7 +211,7 @@ def test_return_is_the_players_gain_beside_the_priced_one():
 
 def test_return_counts_each_round_under_the_limits_that_it_was_played_with():
     casino = Casino().open_table(players=("pa",), house_banked=True).play(2).deal()
-    casino.submit(TABLE, OPERATOR, **tables.change(max_bet=50))
+    casino.submit(TABLE, OPERATOR, change=tables.change(max_bet=50))
     rows = run(Kind.RETURN, [(record, False) for record in casino.play(5).read()])[0]
     assert {row["limits"]: row["rounds"] for row in rows} == {"10 to 100": 3, "10 to 50": 4}
 

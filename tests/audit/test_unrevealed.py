@@ -67,8 +67,9 @@ def test_honest_play_is_followed_to_the_cent_from_any_moment():
 
 
 def test_the_first_round_after_a_bank_was_given_up_can_be_abandoned(check):
-    casino = Casino().open_table().play(1)
-    casino.time_out()
+    casino = Casino().open_table(keep_playing=True).play(1)
+    banker = casino.states[TABLE].banker
+    casino.act(banker, kind=pb.ACTION_KIND_REFUSE_BANK)
     assert casino.states[TABLE].heirs
     lose_seed(casino.deal())
     casino.recover(TABLE)

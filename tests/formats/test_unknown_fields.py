@@ -89,12 +89,12 @@ SHAPES = {
 SHAPES[2] = (
     SHAPES[1][0]
     | {
-        "Table": 28,
+        "Table": 29,
         "Config": 16,
         "PoolTable": 4,
         "Pool": 9,
         "Rules": 18,
-        "Seat": 11,
+        "Seat": 12,
         "Departure": 2,
         "Round": 11,
     },

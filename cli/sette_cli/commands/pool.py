@@ -31,7 +31,7 @@ async def create(
     ] = False,
     house_stack: Annotated[
         int | None,
-        amount_option(_HOUSE_STACK, show_default="cover for four greatest bets of every player"),
+        amount_option(_HOUSE_STACK, show_default="four greatest bets of every player"),
     ] = None,
     allow_player_edge: table_settings.AllowPlayerEdge = False,
     as_json: JsonOption = False,

@@ -55,6 +55,10 @@ async def test_a_house_table_is_named_for_as_long_as_its_bank_cannot_cover_a_bet
         assert await fund(1) == []
         for _ in range(2):
             await (await casino.player()).sit(table, 100, "EUR")
+        # It deals to one of the two, so play has not stopped.
+        assert await fund(9) == []
+        await casino.operator.close_table(table)
+        table = await casino.table(house_banked=True)
         assert await fund(9) == [table]
         await casino.operator.close_table(table)
         assert await kinds(services) == set()
