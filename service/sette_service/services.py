@@ -1,9 +1,11 @@
 """A worker's parts, wired together. Nothing here knows how calls arrive."""
 
+import functools
 from collections.abc import Awaitable, Callable
 
 from sette_book.keys import KeyRing
 from sette_service.archive.archiver import Archiver
+from sette_service.archive.child import Child
 from sette_service.archive.database import Archive
 from sette_service.archive.history import History
 from sette_service.archive.people import People
@@ -44,6 +46,7 @@ class Services:
         self.archive = archive
         self.backlog = Backlog(store)
         self.archiver = Archiver(store, archive, keys, self.troubles, settings.archive_after_s)
+        self.archiver_child = Child(settings, keys, archive)
         self.retirer = Retirer(
             store, archive, self.archiver, keys, self.troubles, settings.retire_after_s
         )
@@ -79,7 +82,8 @@ class Services:
             "marks": self.facts.follow_marks,
             "timers": self.timers.run,
             "watch_hub": self.hub.run,
-            "archiver": self.archiver.run,
+            "archiver": functools.partial(self.archiver.run, self.archiver_child.step),
+            "archiver_child": self.archiver_child.run,
             "retirer": self.retirer.run,
         }
 

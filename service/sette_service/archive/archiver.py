@@ -5,11 +5,12 @@ Each step can be repeated, by any worker, so a crash between two of them loses a
 
 import asyncio
 import contextlib
+import enum
 import functools
 import secrets
 import time
-from collections.abc import Callable, Iterable
-from typing import TypeVar
+from collections.abc import Awaitable, Callable, Iterable
+from typing import TypeAlias, TypeVar
 
 import msgspec
 import sqlalchemy as sql
@@ -46,6 +47,16 @@ SIDE_RECORDS_PER_SHARD = 32
 log = structlog.get_logger()
 
 
+class Load(enum.StrEnum):
+    LIGHT = "light"
+    BUSY = "busy"
+    BEHIND = "behind"
+
+
+# Given the last step's load, it takes the next step in another process, or else gives None.
+Elsewhere: TypeAlias = Callable[[Load], Awaitable[Load | None]]
+
+
 class Archiver:
     def __init__(
         self, store: Store, archive: Archive, keys: KeyRing, reported: Troubles, after_s: float
@@ -61,25 +72,30 @@ class Archiver:
         self._name = secrets.token_hex(8)
         self._has_tables = False
         self._is_busy = self._is_behind = False
+        self._checkpoint_due_s = 0.0
 
-    async def run(self) -> None:
-        checkpoint_due = 0.0
+    async def run(self, elsewhere: Elsewhere | None = None) -> None:
+        load = Load.LIGHT
         while True:
-            self._is_busy = False
+            last, load = load, Load.LIGHT
             with contextlib.suppress(Refusal):
                 self.has_turn = await self._claim_turn()
                 if self.has_turn:
-                    most = BOOKS_PER_PASS if self._is_behind else BOOKS_PER_TICK
-                    more = await self.archive_once(self._after_s, most)
-                    if time.monotonic() >= checkpoint_due:
-                        await checkpoints.advance(self._archive, self._keys)
-                        checkpoint_due = time.monotonic() + min(
-                            CHECKPOINT_INTERVAL_S, self._after_s
-                        )
-                    if more and self._is_behind:
-                        continue
-            interval_s = ticks.TICK_S if self._is_busy else MAX_INTERVAL_S
-            await ticks.after(min(self._after_s, interval_s))
+                    load = (elsewhere and await elsewhere(last)) or await self.step()
+            if load != Load.BEHIND:
+                interval_s = ticks.TICK_S if load == Load.BUSY else MAX_INTERVAL_S
+                await ticks.after(min(self._after_s, interval_s))
+
+    async def step(self) -> Load:
+        """One pass, and a checkpoint if one is due."""
+        most = BOOKS_PER_PASS if self._is_behind else BOOKS_PER_TICK
+        more = await self.archive_once(self._after_s, most)
+        if time.monotonic() >= self._checkpoint_due_s:
+            await checkpoints.advance(self._archive, self._keys)
+            self._checkpoint_due_s = time.monotonic() + min(CHECKPOINT_INTERVAL_S, self._after_s)
+        if more and self._is_behind:
+            return Load.BEHIND
+        return Load.BUSY if self._is_busy else Load.LIGHT
 
     async def flush(self) -> None:
         """Archive what waits, however young, in a bounded number of passes."""
