@@ -46,8 +46,9 @@ class Child:
         while True:
             await self._wanted.wait()
             # -P keeps the working folder off its import path. Ctrl-C is for the worker alone.
+            command = sys.executable, "-P", "-m", __name__
             process = await asyncio.create_subprocess_exec(
-                sys.executable, "-P", "-m", __name__, stdin=PIPE, stdout=PIPE, process_group=0
+                *command, stdin=PIPE, stdout=PIPE, start_new_session=True
             )
             try:
                 await self._keep(process)

@@ -5,9 +5,10 @@ import asyncio
 import psutil
 import pytest
 
+from sette_cli.local.stack import Stack
 from sette_service.archive import archiver, child
 from tests.service.archive.test_archiver import records_in_redis
-from tests.service.casino import inside, unique, until
+from tests.service.casino import Casino, inside, unique, until
 
 pytestmark = pytest.mark.slow
 
@@ -58,3 +59,18 @@ async def test_the_child_ends_when_there_is_little_to_do_and_with_its_worker(bar
         await keep_busy(casino, lambda: services.archiver_child.process)
         second = services.archiver_child.process.pid
     assert not psutil.pid_exists(second)
+
+
+async def test_the_child_of_a_killed_worker_ends_quietly(tmp_path):
+    with Stack(tmp_path, 1, worker_args=["--rate-limit", "0"], archive_after_s=1) as stack:
+        async with Casino(stack) as casino:
+            parent = psutil.Process(stack.worker_pids[0])
+            await keep_busy(casino, parent.children)
+            await drained(casino)
+        [running] = parent.children()
+        stack.workers[0].kill()
+        ended = lambda: not running.is_running() or running.status() == psutil.STATUS_ZOMBIE  # noqa: E731
+        await until(lambda: asyncio.to_thread(ended))
+        log = stack.workers[0].log.read_text()
+    assert "Traceback" not in log
+    assert '"fault"' not in log
