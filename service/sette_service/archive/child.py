@@ -1,8 +1,8 @@
 """Taking a busy archiver's steps in a child process.
 
-In the worker, SQL's threads and the event loop would contend for Python's lock, which trebles the
-cost of archiving and delays play. The worker still holds the turn and keeps the pace. Whenever the
-child is not ready, or fails, the worker takes the step itself.
+In the worker, SQL's threads and the event loop would contend for Python's lock, and take their time
+from play's core. The worker still holds the turn and keeps the pace. Whenever the child is not
+ready, or fails, the worker takes the step itself.
 """
 
 import asyncio

@@ -63,10 +63,10 @@ async def test_the_child_ends_when_there_is_little_to_do_and_with_its_worker(bar
 
 async def test_the_child_of_a_killed_worker_ends_quietly(tmp_path):
     with Stack(tmp_path, 1, worker_args=["--rate-limit", "0"], archive_after_s=1) as stack:
-        async with Casino(stack) as casino:
-            parent = psutil.Process(stack.worker_pids[0])
-            await keep_busy(casino, parent.children)
-            await drained(casino)
+        casino, parent = Casino(stack), psutil.Process(stack.worker_pids[0])
+        await keep_busy(casino, parent.children)
+        await drained(casino)
+        await casino.close()
         [running] = parent.children()
         stack.workers[0].kill()
         ended = lambda: not running.is_running() or running.status() == psutil.STATUS_ZOMBIE  # noqa: E731
