@@ -66,7 +66,7 @@ async def test_the_child_of_a_killed_worker_ends_quietly(tmp_path):
         casino, parent = Casino(stack), psutil.Process(stack.worker_pids[0])
         await keep_busy(casino, parent.children)
         await drained(casino)
-        await casino.close()
+        await casino.aclose()
         [running] = parent.children()
         stack.workers[0].kill()
         ended = lambda: not running.is_running() or running.status() == psutil.STATUS_ZOMBIE  # noqa: E731
