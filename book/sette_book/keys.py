@@ -16,6 +16,7 @@ from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 
 from sette import v1 as pb
+from sette_book.names import DEFAULT_BRAND
 from sette_book.refusal import Refusal
 
 RING_VERSION = 1
@@ -155,11 +156,18 @@ class KeyRing:
         """The active key's id and its signature."""
         return self._signer_id, self._signer.sign(_tagged(purpose, message))
 
-    def opaque_id(self, subject: str) -> str:
+    def opaque_id(self, subject: str, brand: str = "") -> str:
         """The name under which a token's subject appears in the books."""
-        keyed = self._naming.copy()
-        keyed.update(subject.encode())
-        return "p" + keyed.digest()[:12].hex()
+        keyed, is_named = self._naming.copy(), brand not in ("", DEFAULT_BRAND)
+        # No subject holds a zero byte, so two brands' players cannot be matched by their ids.
+        keyed.update((f"\0{brand}\0{subject}" if is_named else subject).encode())
+        return f"{brand}." * is_named + "p" + keyed.digest()[:12].hex()
+
+    def launch_keys(self) -> dict[str, bytes]:
+        """By id, the active one first. They sign the tokens of players whom a platform launches."""
+        sealers = [self.file.sealing[self.file.active_sealing], *self.file.sealing]
+        derive = functools.partial(HKDF, hashes.SHA256(), 32, None, _tagged("launch", b""))
+        return {key_id(key): derive().derive(key) for key in sealers}
 
     def seal(self, book: str, purpose: bytes, plain: bytes) -> bytes:
         nonce = secrets.token_bytes(_NONCE_BYTES)

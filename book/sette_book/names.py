@@ -16,6 +16,12 @@ MAX_FOREIGN_ID_CHARACTERS = 255
 HOUSE = "house"
 OPERATOR = "operator"
 
+# The brand of those whose tokens name none. Their ids do not show it.
+DEFAULT_BRAND = "default"
+BRAND_FORM = "1 to 32 small letters, digits, - or _, beginning with a letter or digit"
+_BRAND = "[a-z0-9][a-z0-9_-]{0,31}"
+_OPAQUE_ID = re.compile(rf"(?:(?!{DEFAULT_BRAND}\.){_BRAND}\.)?p[0-9a-f]{{24}}")
+
 # The book of the service's pause and of significant events.
 LOG = "log"
 
@@ -31,7 +37,23 @@ _BLANK = re.compile(
 
 
 def is_opaque_id(text: str) -> bool:
-    return re.fullmatch("p[0-9a-f]{24}", text) is not None
+    return _OPAQUE_ID.fullmatch(text) is not None
+
+
+def is_brand(text: str) -> bool:
+    return re.fullmatch(_BRAND, text) is not None
+
+
+def check_brand(brand: str) -> str:
+    if not is_brand(brand):
+        raise Refusal(pb.REASON_INVALID_ID, f"a brand is {BRAND_FORM}, not {brand[:40]!a}")
+    return brand
+
+
+def brand_of(owner_id: str) -> str:
+    """An opaque id begins with its brand and a dot. The house and the operator have no brand."""
+    brand, is_named, _ = owner_id.partition(".")
+    return brand if is_named else "" if owner_id in ("", HOUSE, OPERATOR) else DEFAULT_BRAND
 
 
 def check_id(field: str, value: str) -> str:

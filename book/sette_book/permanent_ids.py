@@ -29,6 +29,10 @@ def permanent_id(record: pb.Record) -> bytes:
             return digest("transfer", command.receive.transfer_id)
         case "buy_in" | "create_table" | "create_pool":
             return request_id(record.actor.id, record.request_id)
+        case "platform_answer" if command.platform_answer.once:
+            return answer_id(command.platform_answer.transaction_id)
+        case "send_bet":
+            return sending_id(command.send_bet)
         case "recover":
             # A supplied debit stands for its adjustment, whose reference is then used.
             for debit in command.recover.debits:
@@ -48,6 +52,14 @@ def payment_id(reference: str) -> bytes:
 
 def adjustment_id(adjustment: pb.Adjustment) -> bytes:
     return digest("adjustment", adjustment.player_id, adjustment.reference)
+
+
+def answer_id(bet_id: str) -> bytes:
+    return digest("answer", bet_id)
+
+
+def sending_id(bet_id: str) -> bytes:
+    return digest("sending", bet_id)
 
 
 def is_payment(command: pb.Command) -> bool:

@@ -76,5 +76,8 @@ def wake_ms(state: State) -> int:
     if isinstance(state, Pool):
         return pool.due_ms(state)
     relay_ms = transfers.relay_due_ms(state.accounts)
-    timeout_ms = timeouts.due_ms(state) if isinstance(state, Table) else 0
-    return min(relay_ms, timeout_ms) if relay_ms and timeout_ms else relay_ms or timeout_ms
+    if isinstance(state, Table):
+        own_ms = timeouts.due_ms(state)
+    else:
+        own_ms = wallet.wake_ms(state) if isinstance(state, Wallet) else 0
+    return min(relay_ms, own_ms) if relay_ms and own_ms else relay_ms or own_ms

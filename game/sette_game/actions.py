@@ -64,7 +64,7 @@ _SIT_OUT, _SIT_IN, _REFUSE, _WELCOME, _LEAVE = BARE_MOVES
 
 def act(table: Table, step: TableStep, action: pb.Action) -> None:
     step.require(pb.ROLE_PLAYER)
-    if table.config.pool:
+    if table.config.pool or table.config.brands:
         pool_table.check_visible(table, step.record.actor.id)
     move = _read(action)
     if table.phase == pb.PHASE_CLOSED:

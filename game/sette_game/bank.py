@@ -77,6 +77,10 @@ def offer(table: Table, step: Step, seller: int, buyer: int, price: int) -> None
 def sell(table: Table, step: Step, sale: Offer) -> None:
     buyer, seller = stack_of(sale.buyer), stack_of(sale.seller)
     table.accounts.move(step, pb.ENTRY_KIND_BANK_SALE, buyer, seller, sale.price)
+    if sitting := table.seats[sale.buyer].sitting:
+        sitting.add(sale.price, 0)
+    if sitting := table.seats[sale.seller].sitting:
+        sitting.add(0, sale.price)
     end_offer(table, step, pb.OFFER_END_ACCEPTED)
     _move(table, step, sale.buyer, pb.BANK_CAUSE_SOLD)
     table.bank_just_sold = True

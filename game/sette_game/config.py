@@ -2,11 +2,12 @@
 
 import functools
 import operator
+from collections.abc import Collection
 
 import msgspec
 
 from sette import v1 as pb
-from sette_book.names import MAX_NAME_CHARACTERS, check_text
+from sette_book.names import MAX_NAME_CHARACTERS, check_brand, check_text
 from sette_book.refusal import Refusal
 from sette_book.stored import StoredValue, recorded_fields
 from sette_game import rules
@@ -19,6 +20,7 @@ DEFAULT_SEATS = 7
 MIN_LIMIT_MS = 50
 MAX_LIMIT_MS = 24 * 60 * 60 * 1000
 MAX_IDLE_ROUNDS = 1_000
+MAX_BRANDS = 64
 
 
 class TimeLimits(StoredValue, frozen=True):
@@ -54,6 +56,11 @@ class Config(StoredValue, frozen=True):
     rejoin_ms: int = 0
     keep_playing: bool = False
     pool: PoolTable | None = None
+    # Sorted. Empty means all.
+    brands: tuple[str, ...] = ()
+
+    def is_open_to(self, brand: str) -> bool:
+        return not self.brands or brand in self.brands
 
     @property
     def is_solo(self) -> bool:
@@ -100,6 +107,7 @@ def from_message(
         rejoin_ms=asked.rejoin_ms,
         keep_playing=asked.keep_playing,
         pool=_pool(asked.pool) if asked.HasField("pool") else None,
+        brands=_brands(asked.brands),
     )
     _check_fit(config)
     return config
@@ -146,7 +154,7 @@ def describe_change(before: Config, after: Config) -> tuple[str, str]:
 def fixed_part(config: Config) -> tuple[object, ...]:
     """All that no change can touch."""
     pool = config.pool and (config.pool.pool_id, config.pool.owner_id)
-    game = config.rules, config.house_banked, config.keep_playing
+    game = config.rules, config.house_banked, config.keep_playing, config.brands
     return config.currency, config.seats, *game, pool
 
 
@@ -184,6 +192,12 @@ def _pool(asked: pb.PoolTable) -> PoolTable:
     if asked.house_stack:
         check_amount("house_stack", asked.house_stack, MAX_WALLET_AMOUNT)
     return PoolTable(asked.pool_id, asked.version, asked.house_stack, asked.owner_id)
+
+
+def _brands(asked: Collection[str]) -> tuple[str, ...]:
+    if len(asked) > MAX_BRANDS:
+        raise _invalid(f"a table may name {MAX_BRANDS} brands, not {len(asked)}")
+    return tuple(sorted(set(map(check_brand, asked))))
 
 
 def _amount_or(field: str, amount: int, default: int) -> int:

@@ -1,7 +1,7 @@
 """What is special about a table that a pool opened: who may sit, and the house's money."""
 
 from sette import v1 as pb
-from sette_book.names import HOUSE
+from sette_book.names import HOUSE, brand_of
 from sette_book.refusal import Refusal
 from sette_game.state import HOUSE_SEAT, Table
 
@@ -14,9 +14,10 @@ def no_such_table(table_id: str) -> Refusal:
 
 
 def check_visible(table: Table, player_id: str) -> None:
-    """To anyone but its owner and the house, a solo table does not exist."""
-    pool = table.config.pool
-    if pool and pool.owner_id and player_id not in (pool.owner_id, HOUSE):
+    """To a player, another's solo table does not exist, nor does a table of other brands."""
+    config, pool = table.config, table.config.pool
+    is_anothers = pool and pool.owner_id and pool.owner_id != player_id
+    if player_id != HOUSE and (is_anothers or not config.is_open_to(brand_of(player_id))):
         raise no_such_table(table.table_id)
 
 

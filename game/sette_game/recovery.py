@@ -64,6 +64,9 @@ def _repair(table: Table, step: TableStep, order: pb.Recover) -> None:
         transfers.supply(accounts, step, _account_of(table, transfer), outcome)
         if (seat := table.seat_of(transfer.owner_id)) and not seat.is_house:
             seat.leaving = True
+            if seat.sitting and seat.sitting.sitting_id == transfer.sitting.sitting_id:
+                # That cash-out has ended it.
+                seat.sitting = None
     for account in sorted(name for name in accounts.balances if name.startswith(UNSEATED)):
         seating.send_home(table, step, account, account.removeprefix(UNSEATED))
 

@@ -6,7 +6,17 @@ from sette_book.refusal import Refusal
 from sette_book.step import Step
 from sette_game import bank, lineup, play, pool_table
 from sette_game.draws import TableStep
-from sette_game.state import COVER, Departure, Round, Seat, Table, escrow_of, pending_of, stack_of
+from sette_game.state import (
+    COVER,
+    Departure,
+    Round,
+    Seat,
+    Sitting,
+    Table,
+    escrow_of,
+    pending_of,
+    stack_of,
+)
 from sette_ledger import limits, transfers
 from sette_ledger.money import MAX_WALLET_AMOUNT
 
@@ -64,6 +74,7 @@ def receive(table: Table, step: Step, transfer: pb.Transfer) -> None:
         if step.record.facts.barred:
             raise limits.barred()
         number = admit(table, transfer, step.now_ms)
+        _check_sitting(table.seats.get(number), transfer)
     except Refusal as refusal:
         transfers.refuse(step, transfer, refusal)
         return
@@ -78,7 +89,7 @@ def receive(table: Table, step: Step, transfer: pb.Transfer) -> None:
         else:
             welcome_back(table, step, table.seats[number])
     else:
-        _seat_newcomer(table, Seat(number, transfer.owner_id))
+        _seat_newcomer(table, Seat(number, transfer.owner_id, sitting=Sitting.of(transfer.sitting)))
         transfers.accept(table.accounts, step, stack_of(number), transfer)
         step.emit(seat_taken=funded)
     if table.phase == pb.PHASE_WAITING:
@@ -180,7 +191,7 @@ def cash_out(table: Table, step: TableStep, seat: Seat, cause: pb.LeaveCause.Val
     step.emit(
         seat_left=pb.SeatLeft(seat=number, player_id=seat.player_id, stack=stack, cause=cause)
     )
-    send_home(table, step, stack_of(number), seat.player_id)
+    send_home(table, step, stack_of(number), seat.player_id, sitting=seat.sitting)
     if table.config.rejoin_ms and stack > table.config.min_buy_in:
         table.departed[seat.player_id] = Departure(stack, step.now_ms)
         forget_departed(table, step.now_ms)
@@ -191,15 +202,23 @@ def cash_out(table: Table, step: TableStep, seat: Seat, cause: pb.LeaveCause.Val
 
 
 def send_home(
-    table: Table, step: Step, account: str, owner_id: str, part: int | None = None
+    table: Table,
+    step: Step,
+    account: str,
+    owner_id: str,
+    part: int | None = None,
+    *,
+    sitting: Sitting | None = None,
 ) -> None:
-    """All that the account holds, or a part of it."""
-    if amount := table.accounts[account] if part is None else part:
+    """All that the account holds, or a part of it. A platform is told even of an empty stack."""
+    amount = table.accounts[account] if part is None else part
+    if amount or sitting:
         transfer = pb.Transfer(
             kind=pb.TRANSFER_KIND_CASH_OUT,
             destination=wallet_book(owner_id, table.config.currency),
             amount=amount,
             owner_id=owner_id,
+            sitting=sitting.message() if sitting else None,
         )
         transfers.send(table.accounts, step, account, transfer)
 
@@ -234,6 +253,12 @@ def _seat_newcomer(table: Table, seat: Seat) -> None:
 def _skip_betting(table: Table, step: Step, seat: Seat) -> None:
     if table.round and table.phase == pb.PHASE_BETTING and seat.number in table.round.unanswered:
         play.pass_(table, step, seat.number)
+
+
+def _check_sitting(seat: Seat | None, top_up: pb.Transfer) -> None:
+    """A platform must get back under one sitting all that it paid under it."""
+    if seat and top_up.sitting.sitting_id != (seat.sitting.sitting_id if seat.sitting else ""):
+        raise Refusal(pb.REASON_NOT_SEATED, "the top-up is for a seat that has been left since")
 
 
 def _admit_top_up(table: Table, seat: Seat | None, transfer: pb.Transfer) -> int:

@@ -48,6 +48,10 @@ def pay(table: Table, step: Step, hand: Hand, result: pb.Result.ValueType, winni
     move(step, pb.ENTRY_KIND_WINNINGS, COVER, player, paid)
     move(step, pb.ENTRY_KIND_RETURN, COVER, banker, hand.stake * rules.top_multiple - paid)
     move(step, pb.ENTRY_KIND_RAKE, player if paid else banker, RAKE, rake)
+    if (sitting := table.seats[hand.seat].sitting) and result != pb.RESULT_VOID:
+        sitting.add(hand.stake, hand.stake + winnings, rake if paid else 0)
+    if sitting := table.seats[table.live.banker].sitting:
+        sitting.add(paid, paid - winnings, 0 if paid else rake)
     hand.result, hand.winnings, hand.finished = result, winnings, True
     step.emit(
         hand_settled=pb.HandSettled(

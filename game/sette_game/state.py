@@ -2,6 +2,8 @@
 
 import functools
 
+import msgspec
+
 from sette import v1 as pb
 from sette_book.names import HOUSE
 from sette_book.stored import Stored, StoredValue
@@ -18,6 +20,30 @@ RAKE = "rake"
 # The phases in which one hand is played, and those in which several seats bet at once.
 TURNS = frozenset({pb.PHASE_PLAYING, pb.PHASE_BANKING})
 _BETS = frozenset({pb.PHASE_BETTING, pb.PHASE_STAKING})
+
+
+class Sitting(Stored):
+    """As `pb.Sitting` describes it."""
+
+    sitting_id: str
+    game_code: str
+    table_id: str
+    stakes: int = 0
+    winnings: int = 0
+    rake: int = 0
+
+    @classmethod
+    def of(cls, message: pb.Sitting) -> "Sitting | None":
+        fields = (getattr(message, name) for name in cls.__struct_fields__)
+        return cls(*fields) if message.sitting_id else None
+
+    def add(self, stakes: int, winnings: int, rake: int = 0) -> None:
+        self.stakes += stakes
+        self.winnings += winnings
+        self.rake += rake
+
+    def message(self) -> pb.Sitting:
+        return pb.Sitting(**msgspec.structs.asdict(self))
 
 
 class Seat(Stored):
@@ -41,6 +67,8 @@ class Seat(Stored):
     unseated: bool = False
     # Whether it has held cards since it sat down or last gave the bank up. See `wary_deals`.
     has_played: bool = False
+    # Only if a platform keeps its player's balance.
+    sitting: Sitting | None = None
 
     @property
     def is_house(self) -> bool:

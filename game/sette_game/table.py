@@ -16,7 +16,7 @@ from sette_game import (
     timeouts,
 )
 from sette_game.draws import TableStep
-from sette_game.state import HOUSE_SEAT, Departure, Seat, Table
+from sette_game.state import HOUSE_SEAT, Departure, Seat, Sitting, Table
 from sette_ledger import transfers
 from sette_ledger.accounts import TRANSIT, Accounts
 
@@ -145,6 +145,7 @@ def _restore_seat(kept: pb.CarriedSeat) -> Seat:
         place=kept.place,
         idle_rounds=kept.idle_rounds,
         has_played=kept.has_played,
+        sitting=Sitting.of(kept.sitting),
     )
 
 
@@ -161,6 +162,7 @@ def _carry(table: Table, carried: pb.Carried) -> None:
             place=seat.place,
             idle_rounds=seat.idle_rounds,
             has_played=seat.has_played,
+            sitting=seat.sitting.message() if seat.sitting else None,
         )
         for number, seat in sorted(table.seats.items())
     ]

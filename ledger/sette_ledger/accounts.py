@@ -6,7 +6,9 @@ from sette import v1 as pb
 from sette_book.step import Step
 from sette_book.stored import Stored
 
-# The operator's cashier: minus what was paid into a wallet, plus what was paid out.
+# What a wallet's owner holds.
+WALLET = "wallet"
+# The operator's cashier or a platform: minus what was paid into a wallet, plus what was paid out.
 CASHIER = "cashier"
 # The other books: minus what came from them, plus what went to them.
 CLEARING = "clearing"

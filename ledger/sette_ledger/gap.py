@@ -6,6 +6,7 @@ from sette import v1 as pb
 from sette_book.refusal import Refusal
 from sette_book.step import Step
 from sette_ledger.accounts import CLEARING, GAP, TRANSIT, Accounts
+from sette_ledger.transfers import has_substance
 
 REASON = "the archive lost records, and the operator went on without them"
 
@@ -43,7 +44,7 @@ def supply_stages(
     order, kind = step.record.command.bridge_gap, pb.ENTRY_KIND_GAP
     for transfer in order.sent:
         ours = (transfer.source, transfer.currency) == (step.record.book, accounts.currency)
-        if not (ours and transfer.amount > 0 and could_send(transfer)):
+        if not (ours and has_substance(transfer) and could_send(transfer)):
             raise Refusal(pb.REASON_NOT_YOURS, "the book could not have sent this transfer")
         accounts.move(step, kind, GAP, TRANSIT, transfer.amount)
         accounts.outbox[transfer.transfer_id] = transfer.SerializeToString()

@@ -15,9 +15,11 @@ RELAY_GRACE_MS = 2_000
 RECOVERY_REASON = "the store was lost, or went back in time"
 
 
-def send(accounts: Accounts, step: Step, account: str, transfer: pb.Transfer) -> None:
+def send(
+    accounts: Accounts, step: Step, account: str, transfer: pb.Transfer, transfer_id: str = ""
+) -> None:
     """Debit `account` for a transfer whose kind, destination, owner and amount are set."""
-    transfer.transfer_id = step.new_transfer_id()
+    transfer.transfer_id = transfer_id or step.new_transfer_id()
     transfer.source = step.record.book
     transfer.currency = accounts.currency
     transfer.sent_ms = step.now_ms
@@ -60,7 +62,7 @@ def supply(accounts: Accounts, step: Step, account: str, outcome: pb.TransferOut
     """
     transfer = outcome.transfer
     ours = (transfer.source, transfer.currency) == (step.record.book, accounts.currency)
-    if not ours or transfer.amount <= 0:
+    if not (ours and has_substance(transfer)):
         raise Refusal(pb.REASON_UNKNOWN_TRANSFER, "the transfer is not of this book's money")
     step.emit(transfer_sent=transfer)
     if not outcome.refusal:
@@ -74,6 +76,12 @@ def supply(accounts: Accounts, step: Step, account: str, outcome: pb.TransferOut
             step.emit(shortfall=borne)
         accounts.move(step, pb.ENTRY_KIND_CLEAR, TRANSIT, CLEARING, transfer.amount)
     step.emit(transfer_resolved=outcome)
+
+
+def has_substance(transfer: pb.Transfer) -> bool:
+    """Only the end of a sitting is worth sending with no money."""
+    ends_sitting = transfer.kind == pb.TRANSFER_KIND_CASH_OUT and transfer.HasField("sitting")
+    return transfer.amount > 0 or (ends_sitting and not transfer.amount)
 
 
 def relay_due_ms(accounts: Accounts) -> int:

@@ -6,11 +6,11 @@ from sette_book.permanent_ids import REVERSAL, check_reference
 from sette_book.refusal import Refusal
 from sette_book.step import Step
 from sette_book.stored import Stored
-from sette_ledger import gap, limits, transfers
+from sette_ledger import gap, limits, platform_calls, transfers
 from sette_ledger.accounts import CASHIER, Accounts
+from sette_ledger.accounts import WALLET as WALLET
+from sette_ledger.mirror import Mirror
 from sette_ledger.money import MAX_TABLE_AMOUNT, MAX_WALLET_AMOUNT, check_amount
-
-WALLET = "wallet"
 
 # Deposits less withdrawals over a wallet's life, kept well inside a 64-bit balance.
 _MAX_NET_DEPOSITS = 10**18
@@ -22,50 +22,93 @@ class Wallet(Stored, tag="wallet"):
     counts: limits.Counts = {}
     # After a recovery, until the operator has compared it with the cashier's own records.
     frozen: bool = False
+    # An encoded `PlatformState`; empty unless dealings with a platform are open.
+    platform: bytes = b""
+
+    @property
+    def dealings(self) -> pb.PlatformState:
+        return pb.PlatformState.FromString(self.platform)
 
 
 def restore(book: str, carried: pb.Carried) -> Wallet:
     owner_id, currency = names.owner_and_currency_of(book)
     accounts = Accounts.restore(currency, carried)
-    return Wallet(owner_id, accounts, limits.restore(carried), carried.frozen)
+    platform = carried.platform.SerializeToString()
+    return Wallet(owner_id, accounts, limits.restore(carried), carried.frozen, platform)
 
 
 def decide(wallet: Wallet | None, step: Step) -> Wallet:
     wallet = wallet or restore(step.record.book, pb.Carried())
-    command = step.record.command
+    mirror, carried = (
+        Mirror(wallet.accounts, wallet.counts, wallet.platform, step),
+        step.record.carried,
+    )
+    _obey(wallet, mirror, step, step.record.command)
+    if _is_seamless(step):
+        mirror.sweep()
+    wallet.accounts.carry(carried)
+    limits.carry(wallet.counts, carried)
+    carried.frozen, wallet.platform = wallet.frozen, mirror.state.SerializeToString()
+    if wallet.platform:
+        carried.platform.CopyFrom(mirror.state)
+    return wallet
+
+
+def wake_ms(wallet: Wallet) -> int:
+    """When a call to the platform next needs a worker; zero if none does."""
+    return platform_calls.wake_ms(wallet.dealings, frozen=wallet.frozen) if wallet.platform else 0
+
+
+def _obey(wallet: Wallet, mirror: Mirror, step: Step, command: pb.Command) -> None:
     match command.WhichOneof("kind"):
+        case "deposit" | "withdraw" if _is_seamless(step):
+            raise seamless()
         case "deposit":
             _deposit(wallet.accounts, step, command.deposit)
             limits.take(wallet.counts, step, pb.LIMIT_KIND_DEPOSIT, command.deposit.amount)
         case "withdraw":
             if not command.withdraw.reference.startswith(REVERSAL):
                 _check_not_frozen(wallet)
-            _withdraw(wallet.accounts, step, command.withdraw)
+            _withdraw(wallet, step, command.withdraw)
         case "buy_in":
             _check_not_frozen(wallet)
-            _buy_in(wallet, step, command.buy_in)
+            _buy_in(wallet, mirror, step, command.buy_in)
         case "adjust":
-            _adjust(wallet, step, command.adjust)
+            _adjust(wallet, mirror, step, command.adjust)
         case "receive":
             step.require(pb.ROLE_SERVICE)
             transfers.accept(wallet.accounts, step, WALLET, command.receive)
+            mirror.received(command.receive)
         case "resolve":
             transfers.resolve(wallet.accounts, step, command.resolve, refund_to=WALLET)
-            if command.resolve.refusal:
+            if command.resolve.transfer.HasField("sitting"):
+                mirror.resolved(command.resolve)
+            elif command.resolve.refusal:
                 limits.give_back(wallet.counts, command.resolve.transfer)
+        case "platform_answer":
+            mirror.hear(command.platform_answer)
+        case "send_bet":
+            mirror.send(command.send_bet)
+        case "attend_call":
+            mirror.attend(command.attend_call, frozen=wallet.frozen)
         case "recover":
-            _recover(wallet, step, command.recover)
+            _recover(wallet, mirror, step, command.recover)
         case "bridge_gap":
             _bridge(wallet, step, command.bridge_gap)
+            mirror.state.CopyFrom(command.bridge_gap.state.platform)
         case "unfreeze":
             step.require(pb.ROLE_OPERATOR)
             _set_frozen(wallet, step, command.unfreeze.reason, frozen=False)
         case _:
             raise Refusal(pb.REASON_MALFORMED_REQUEST, "a wallet takes no such command")
-    wallet.accounts.carry(step.record.carried)
-    limits.carry(wallet.counts, step.record.carried)
-    step.record.carried.frozen = wallet.frozen
-    return wallet
+
+
+def seamless() -> Refusal:
+    return Refusal(pb.REASON_SEAMLESS_WALLET, "the brand's platform keeps this balance")
+
+
+def _is_seamless(step: Step) -> bool:
+    return step.record.facts.platform_timeout_ms > 0
 
 
 def transfer_for(buy_in: pb.BuyIn, owner_id: str, currency: str) -> pb.Transfer:
@@ -98,17 +141,17 @@ def _deposit(accounts: Accounts, step: Step, payment: pb.Payment) -> None:
     step.emit(deposited=payment)
 
 
-def _withdraw(accounts: Accounts, step: Step, payment: pb.Payment) -> None:
-    reference = payment.reference.removeprefix(REVERSAL)
+def _withdraw(wallet: Wallet, step: Step, payment: pb.Payment) -> None:
+    accounts, reference = wallet.accounts, payment.reference.removeprefix(REVERSAL)
     amount = _check_payment(step, reference, payment.amount)
-    _check_funds(accounts, amount)
+    _check_funds(wallet, amount)
     accounts.move(step, pb.ENTRY_KIND_WITHDRAWAL, WALLET, CASHIER, amount)
     step.emit(withdrawn=payment)
     if reference != payment.reference:
         _record_debit(accounts, step, "reverse_deposit", payment.reason, amount)
 
 
-def _adjust(wallet: Wallet, step: Step, order: pb.Adjustment) -> None:
+def _adjust(wallet: Wallet, mirror: Mirror, step: Step, order: pb.Adjustment) -> None:
     step.require(pb.ROLE_OPERATOR)
     accounts, (payer, payee) = wallet.accounts, parties_to(order)
     if wallet.owner_id != payer:
@@ -120,8 +163,14 @@ def _adjust(wallet: Wallet, step: Step, order: pb.Adjustment) -> None:
         owner_id=order.player_id,
         reference=check_reference(order.reference),
     )
+    if _is_seamless(step):
+        _check_not_frozen(wallet)
+        mirror.ask_for(transfer)
+        asked = f"{transfer.amount} {accounts.currency} asked of the platform"
+        control.record(step, "adjust_wallet", order.reason, "nothing asked", asked)
+        return
     _check_funds(
-        accounts, transfer.amount, "the house's wallet" if order.amount > 0 else "the wallet"
+        wallet, transfer.amount, "the house's wallet" if order.amount > 0 else "the wallet"
     )
     transfers.send(accounts, step, WALLET, transfer)
     _record_debit(accounts, step, "adjust_wallet", order.reason, transfer.amount)
@@ -132,7 +181,7 @@ def _record_debit(accounts: Accounts, step: Step, what: str, reason: str, amount
     control.record(step, what, reason, before, after)
 
 
-def _buy_in(wallet: Wallet, step: Step, buy_in: pb.BuyIn) -> None:
+def _buy_in(wallet: Wallet, mirror: Mirror, step: Step, buy_in: pb.BuyIn) -> None:
     if wallet.owner_id == names.HOUSE:
         # The service funds the tables of pools.
         step.require(pb.ROLE_OPERATOR, pb.ROLE_SERVICE)
@@ -142,22 +191,32 @@ def _buy_in(wallet: Wallet, step: Step, buy_in: pb.BuyIn) -> None:
             raise Refusal(pb.REASON_NOT_YOURS, "only its owner buys in from a wallet")
     transfer = transfer_for(buy_in, wallet.owner_id, wallet.accounts.currency)
     limits.take(wallet.counts, step, pb.LIMIT_KIND_BUY_IN, transfer.amount)
-    _check_funds(wallet.accounts, transfer.amount)
-    transfers.send(wallet.accounts, step, WALLET, transfer)
+    if _is_seamless(step):
+        mirror.ask_for(transfer)
+    else:
+        _check_funds(wallet, transfer.amount)
+        transfers.send(wallet.accounts, step, WALLET, transfer)
 
 
-def _recover(wallet: Wallet, step: Step, order: pb.Recover) -> None:
+def _recover(wallet: Wallet, mirror: Mirror, step: Step, order: pb.Recover) -> None:
     step.require(pb.ROLE_SERVICE)
     # A statement has one line for a record.
-    if order.answers or len(order.debits) > 1:
+    has_bet = order.HasField("paid_bet")
+    if order.answers or len(order.debits) + has_bet > 1:
         raise Refusal(pb.REASON_MALFORMED_REQUEST, "a wallet is recovered one debit at a time")
+    if has_bet:
+        if not _could_send(wallet, order.paid_bet):
+            raise Refusal(pb.REASON_NOT_YOURS, "the wallet could not have made this bet")
+        mirror.supply_bet(order.paid_bet)
     for outcome in order.debits:
         if not _could_send(wallet, outcome.transfer):
             raise Refusal(pb.REASON_NOT_YOURS, "the wallet could not have sent this transfer")
         transfers.supply(wallet.accounts, step, WALLET, outcome)
-        if names.is_table(outcome.transfer.destination) and not outcome.refusal:
+        if outcome.transfer.HasField("sitting"):
+            mirror.resolved(outcome)
+        elif names.is_table(outcome.transfer.destination) and not outcome.refusal:
             limits.take(wallet.counts, step, pb.LIMIT_KIND_BUY_IN, outcome.transfer.amount)
-    if not (wallet.frozen and order.debits):
+    if not (wallet.frozen and (order.debits or has_bet)):
         _set_frozen(wallet, step, transfers.RECOVERY_REASON, frozen=True)
 
 
@@ -166,6 +225,8 @@ def order_to_reach(wallet: Wallet) -> pb.BridgeGap:
     order = pb.BridgeGap(state=pb.Carried(frozen=wallet.frozen))
     order.state.balances.add(account=WALLET, amount=wallet.accounts[WALLET])
     limits.carry(wallet.counts, order.state)
+    if wallet.platform:
+        order.state.platform.CopyFrom(wallet.dealings)
     return order
 
 
@@ -211,9 +272,12 @@ def _check_payment(step: Step, reference: str, amount: int) -> int:
     return check_amount("amount", amount, MAX_WALLET_AMOUNT)
 
 
-def _check_funds(accounts: Accounts, amount: int, whose: str = "the wallet") -> None:
-    if accounts[WALLET] < amount:
-        raise Refusal(
-            pb.REASON_WALLET_SHORT,
-            f"{whose} holds {accounts[WALLET]} {accounts.currency}, less than {amount}",
-        )
+def free_balance(wallet: Wallet) -> int:
+    """Money that is on its way to or from a platform is not the owner's to use."""
+    return wallet.accounts[WALLET] - platform_calls.in_wallet(wallet.dealings.calls)
+
+
+def _check_funds(wallet: Wallet, amount: int, whose: str = "the wallet") -> None:
+    if (free := free_balance(wallet)) < amount:
+        detail = f"{whose} holds {free} {wallet.accounts.currency}, less than {amount}"
+        raise Refusal(pb.REASON_WALLET_SHORT, detail)

@@ -3,7 +3,10 @@
 import functools
 from collections.abc import Awaitable, Callable
 
+from sette import v1 as pb
 from sette_book.keys import KeyRing
+from sette_book.names import DEFAULT_BRAND
+from sette_book.refusal import Refusal
 from sette_service.archive.archiver import Archiver
 from sette_service.archive.child import Child
 from sette_service.archive.database import Archive
@@ -18,15 +21,18 @@ from sette_service.commit.submit import Books
 from sette_service.jobs.control_broadcast import ControlBroadcast
 from sette_service.jobs.house_edge import HouseEdgeCheck
 from sette_service.jobs.memory_watch import MemoryWatch
+from sette_service.jobs.platform_calls import PlatformCalls
 from sette_service.jobs.pools import Pools
 from sette_service.jobs.rollback_guard import RollbackGuard
 from sette_service.jobs.seat_finder import SeatFinder
 from sette_service.jobs.timers import Timers
 from sette_service.jobs.transfers import Relay
 from sette_service.jobs.unseating import Unseating
+from sette_service.platforms.platforms import Platforms
 from sette_service.runtime.settings import Settings
 from sette_service.runtime.tasks import Tasks
 from sette_service.store.backlog import Backlog
+from sette_service.store.launches import Launches
 from sette_service.store.router import Router
 from sette_service.store.store import Store
 from sette_service.store.topology import Client
@@ -57,7 +63,7 @@ class Services:
         self.people = People(self.backlog, archive, keys)
 
         loader = Loader(store, self.history, keys, self.troubles)
-        self.facts = Facts(loader.load, store)
+        self.facts = Facts(loader.load, store, settings.wallet_of)
         self.books = Books(
             store, loader, self.facts, keys, Allowance(settings.rate_limit), self.tasks
         )
@@ -65,11 +71,17 @@ class Services:
         self.relay = Relay(self.books, self.tasks)
         self.pools = Pools(store, self.books, self.relay)
         self.seat_finder = SeatFinder(store, self.books, self.pools, keys)
-        self.timers = Timers(store, self.books, self.facts, self.relay, self.pools, self.tasks)
+        self.platforms = Platforms(settings, Launches(store, keys), self.tasks)
+        self.calls = PlatformCalls(store, self.books, self.platforms, self.tasks)
+        self.timers = Timers(
+            store, self.books, self.facts, self.relay, self.pools, self.calls, self.tasks
+        )
         self.control_broadcast = ControlBroadcast(store, self.books, self.facts, keys)
         self.unseating = Unseating(store, self.books, self.facts, self.relay)
         self.hub = WatchHub(client, store, self.books, self.history, keys, self.tasks)
         self.books.on_commit += [self.hub.on_commit, self.relay.on_commit, self.timers.on_commit]
+        if settings.brands:
+            self.books.on_commit.append(self.calls.on_commit)
 
     def jobs(self) -> dict[str, Callable[[], Awaitable[None]]]:
         """What runs for as long as the worker serves, besides the router."""
@@ -89,3 +101,12 @@ class Services:
 
     def now_ms(self) -> int:
         return self.store.clock.now_ms()
+
+    def check_brand(self, brand: str) -> str:
+        """Empty and the default brand are always known."""
+        if brand not in ("", DEFAULT_BRAND) and brand not in self.settings.brands:
+            raise Refusal(pb.REASON_UNKNOWN_BRAND, f"there is no brand {brand[:40]!a}")
+        return brand
+
+    def id_of(self, subject: str, brand: str) -> str:
+        return self.keys.opaque_id(subject, self.check_brand(brand))

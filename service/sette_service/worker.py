@@ -99,8 +99,10 @@ async def _serving(
             for loop in loops:
                 loop.cancel()
             dispatcher.close()
+            services.calls.stop()
             await asyncio.gather(*(front.stop(grace_s) for front in fronts))
             await services.tasks.drain(grace_s)
+            await services.platforms.close()
             # So that the archive of a service that was stopped is whole.
             with contextlib.suppress(Refusal, TimeoutError):
                 await asyncio.wait_for(services.archiver.flush(), grace_s)

@@ -90,11 +90,15 @@ SHAPES[2] = (
     SHAPES[1][0]
     | {
         "Table": 29,
-        "Config": 16,
+        "Config": 17,
         "PoolTable": 4,
         "Pool": 9,
         "Rules": 18,
-        "Seat": 12,
+        "Seat": 13,
+        "Sitting": 6,
+        "Snapshot": 9,
+        "Launch": 3,
+        "Wallet": 5,
         "Departure": 2,
         "Round": 11,
     },

@@ -17,7 +17,13 @@ from sette_cli.args.folders import DEFAULT_DATA, DataOption, KeysOption, keys_fo
 from sette_cli.local.redis_server import reach
 from sette_cli.output import JsonOption, UnusableInput, plain, print_json, progress, stdout
 from sette_cli.render import files
-from sette_cli.render.recoveries import describe_transfer, print_accepted, print_refill, print_void
+from sette_cli.render.recoveries import (
+    describe_dealing,
+    describe_transfer,
+    print_accepted,
+    print_refill,
+    print_void,
+)
 from sette_cli.render.verdicts import print_list
 from sette_service.recovery.older_archive import DEFAULT_DOUBT_DAYS, Accepting, catch_up
 from sette_service.recovery.one_book import drop_side_records, recover_book
@@ -246,6 +252,8 @@ def _print(report: Report) -> None:
     print_list("Transfers completed", [*map(describe_transfer, report.answers)])
     if report.last_record_ms:
         stdout.print(f"\nThe last record that survives is of {format_time(report.last_record_ms)}.")
+    open_there = [*map(describe_dealing, report.to_reconcile)]
+    print_list("To reconcile with platforms, before their wallets are unfrozen", open_there)
     print_list("Unknown, since each book's last surviving record", report.unknown)
     if report.applied:
         stdout.print(

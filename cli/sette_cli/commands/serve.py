@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
+from sette_cli.args import brands_file
 from sette_cli.args.folders import (
     DEFAULT_DATA,
     DataOption,
@@ -102,6 +103,31 @@ def command(
             "Let pages from this other origin call the service. Repeat this for several origins.",
         ),
     ] = None,
+    brands: Annotated[
+        Path | None,
+        _setting("brands", "Platforms", "Read the brands and their wallets from this TOML file."),
+    ] = None,
+    public_url: Annotated[
+        str | None,
+        _setting(
+            "public-url",
+            "Platforms",
+            "Launch players to the page at this address.",
+            metavar="URL",
+            show_default="the address that the platform calls",
+        ),
+    ] = None,
+    launch_ttl: Annotated[
+        int,
+        _setting(
+            "launch-ttl",
+            "Platforms",
+            "Let a launched player's token last this long. The page renews it.",
+            metavar="SECONDS",
+            min=2,
+            max=86_400,
+        ),
+    ] = Settings.launch_ttl_s,
     redis: Annotated[
         str | None,
         _setting(
@@ -292,6 +318,8 @@ def command(
     """
     logs.configure(log_level)
     folder = keys_folder(data, keys)
+    known_brands = brands_file.read_brands(brands) if brands else {}
+    page_url = brands_file.read_public_url(public_url) if public_url else ""
 
     def announce(ready: serving.Ready) -> None:
         if as_json:
@@ -332,6 +360,9 @@ def command(
                 web_origins=tuple(web_origin or ()),
                 token_jwks=token_jwks,
                 grace_s=grace,
+                brands=known_brands,
+                public_url=page_url,
+                launch_ttl_s=launch_ttl,
             )
             if workers == 1:
                 serving.serve(settings, announce, parent)

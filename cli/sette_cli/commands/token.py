@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from sette_book.names import check_foreign_id, check_text
+from sette_book.names import check_brand, check_foreign_id, check_text
 from sette_book.refusal import Refusal
 from sette_cli.args.folders import DEFAULT_DATA, DataOption, KeysOption, keys_folder
 from sette_cli.output import JsonOption, UnusableInput, print_json, stdout
@@ -27,6 +27,9 @@ def command(
     bot: Annotated[
         bool, typer.Option("--bot", help="Tell other players that this one is a program.")
     ] = False,
+    brand: Annotated[
+        str, typer.Option(help="Make the holder one of this brand's players, or limit staff to it.")
+    ] = "",
     ttl: Annotated[
         int, typer.Option(min=1, metavar="SECONDS", help="Let the token expire after this long.")
     ] = 3600,
@@ -57,6 +60,7 @@ def command(
             bot=bot,
             audience=audience,
             issuer=issuer,
+            brand=brand and check_brand(brand.strip()),
         )
     except Refusal as refusal:
         raise UnusableInput(refusal.detail) from None

@@ -7,13 +7,14 @@ import typer
 from sette import v1 as pb
 from sette_book.names import HOUSE, OPERATOR, is_opaque_id, table_id_of
 from sette_book.permanent_ids import REVERSAL
-from sette_cli.args import dates, operating, players
+from sette_cli.args import dates, operating, pending, players
 from sette_cli.args.operating import Amount, ById, Currency, Reason, Who, amount_option
 from sette_cli.args.remote import connected
 from sette_cli.output import JsonOption, UnusableInput, plain, print_json, stdout
 from sette_cli.render import answers
 from sette_cli.render.answers import answer
-from sette_client import Client
+from sette_cli.render.pending import print_pending
+from sette_client import Client, SetteError
 from sette_ledger.currencies import EXPONENTS, in_major_units
 
 app = operating.group("Pay into and out of wallets, and read, correct or unfreeze them.")
@@ -217,6 +218,55 @@ async def unfreeze(
     answer(total, f"Wallets unfrozen: {total.unfrozen_count:,}.", as_json=as_json)
 
 
+@app.command("pending")
+@connected("operator")
+async def list_pending(
+    client: Client,
+    retry: Annotated[
+        str,
+        typer.Option(metavar="ID", help="Send this transaction again now, or `all` of them."),
+    ] = "",
+    settle: Annotated[
+        str,
+        typer.Option(
+            metavar="ID",
+            help="Record that you have settled this transaction with the platform yourself. "
+            "It is then never sent.",
+        ),
+    ] = "",
+    reason: Annotated[
+        str, typer.Option(metavar="TEXT", help="Record this as why. --settle needs it.")
+    ] = "",
+    brand: Annotated[str, typer.Option(help="Take only this brand's transactions.")] = "",
+    as_json: JsonOption = False,
+) -> None:
+    """List the money that waits on platforms, and retry or settle it."""
+    if settle and (retry or not reason.strip() or settle.strip().lower() == pending.EVERY):
+        raise UnusableInput("--settle takes one transaction and a --reason, and no --retry")
+    found = await pending.list_all(client, brand.strip())
+    if retry or settle:
+        for each in pending.chosen(found, retry or settle):
+            await _attend(client, each, operating.text(reason) or "a retry", settle=bool(settle))
+        found = await pending.list_all(client, brand.strip())
+    if as_json:
+        print_json({"ok": True, **answers.as_object(found)})
+    else:
+        print_pending(found)
+
+
+async def _attend(client: Client, each: pb.PendingCall, reason: str, *, settle: bool) -> None:
+    request = pb.AttendPendingRequest(
+        wallet=pb.WalletName(owner_id=each.owner_id, currency=each.currency),
+        attend=pb.AttendCall(transaction_id=each.call.transaction_id, settle=settle, reason=reason),
+    )
+    try:
+        await client.call(request)
+    except SetteError as error:
+        # It went through meanwhile, which only someone who was settling it must know.
+        if settle or error.reason != "UNKNOWN_PAYMENT":
+            raise
+
+
 async def _unfreeze_all(client: Client, reason: str) -> pb.UnfreezeWalletsResponse:
     request = pb.UnfreezeWalletsRequest(reason=reason, all=True)
     total = pb.UnfreezeWalletsResponse()
@@ -238,7 +288,11 @@ def _name(player: str, currency: str, by_id: bool) -> pb.WalletName:
 
 
 def _held(typed: str, wallet: pb.Wallet) -> str:
+    if wallet.platform_trouble:
+        return f"The platform gave no balance for {typed}: {wallet.platform_trouble}."
     moving = f", and {wallet.in_transit} in transit" if wallet.in_transit else ""
+    if wallet.pending_amount:
+        moving += f", and is owed {wallet.pending_amount} that waits on the platform"
     held = f"{typed} holds {wallet.balance} {wallet.currency}{moving}, in minor units."
     if wallet.balance and EXPONENTS.get(wallet.currency):
         major = in_major_units(wallet.balance, wallet.currency)
@@ -253,6 +307,8 @@ def _told(line: pb.StatementLine) -> str:
 
 def _what(line: pb.StatementLine) -> str:
     event = line.event
+    if call := event.deposited.platform_call or event.withdrawn.platform_call:
+        return f"platform's {call} {event.deposited.reference or event.withdrawn.reference}"
     if event.HasField("deposited"):
         return f"deposit {event.deposited.reference}"
     if event.HasField("withdrawn"):

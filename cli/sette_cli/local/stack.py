@@ -116,9 +116,18 @@ class Stack:
         return [worker.process.pid for worker in self.workers if worker.process]
 
     def token(
-        self, role: str, subject: str, *, name: str = "", bot: bool = False, ttl_s: int = 3600
+        self,
+        role: str,
+        subject: str,
+        *,
+        name: str = "",
+        bot: bool = False,
+        ttl_s: int = 3600,
+        brand: str = "",
     ) -> str:
-        return tokens.mint(self._minter, role, subject, ttl_s=ttl_s, name=name, bot=bot)
+        return tokens.mint(
+            self._minter, role, subject, ttl_s=ttl_s, name=name, bot=bot, brand=brand
+        )
 
     def settings(self, **changes: Any) -> Settings:
         """For a worker in this process."""

@@ -3,7 +3,7 @@
 from sette_cli.args.dates import format_time
 from sette_cli.output import plain, stdout
 from sette_cli.render.verdicts import describe_gap, print_gap_records, print_list
-from sette_service.recovery.report import Accepted, Refill, Supplied, VoidRound
+from sette_service.recovery.report import Accepted, Refill, Supplied, ToReconcile, VoidRound
 
 _RECOVER_NEXT = "Redis has lost data too, so run `sette recover` before any worker starts."
 _START = "Start the workers."
@@ -92,3 +92,9 @@ def describe_transfer(supplied: Supplied) -> str:
     if supplied.shortfall:
         return f"{line}, of which the operator bears {supplied.shortfall:,}"
     return line if supplied.accepted else f"{line}, sent back"
+
+
+def describe_dealing(item: ToReconcile) -> str:
+    what = f"{item.what} {item.transaction_id} of {item.amount:,} {item.currency} waits"
+    state = what if item.transaction_id else "still open"
+    return f"{item.brand}, player {item.player_id}, round {item.round}: {state}"

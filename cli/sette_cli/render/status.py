@@ -51,6 +51,8 @@ def _print_books(status: pb.GetStatusResponse) -> None:
     _row("Paused tables", status.paused_table_count, status.paused_tables)
     _row("Overdue tables", status.overdue_table_count, late)
     _row("Old transfers", status.old_transfer_count, old)
+    if status.pending:
+        _row("On platforms", status.pending_wallet_count, [*map(_pending, status.pending)])
     if status.sampled:
         _row("", "(of a sample, as many books are due)")
     stopped = [f"{book.book}: {book.detail}" for book in status.quarantined]
@@ -59,6 +61,11 @@ def _print_books(status: pb.GetStatusResponse) -> None:
     _row("Redis's memory", _room(status.redis_room, "there is no mark"))
     books = f"books waiting: {status.unarchived_book_count:,}"
     _row("Archive lag", f"{_seconds(status.archive_lag_ms)}, {books}")
+
+
+def _pending(total: pb.PendingTotal) -> str:
+    stuck = f", of which {total.stuck_count:,} stuck" if total.stuck_count else ""
+    return f"{total.brand}: {total.amount:,} {total.currency}; calls: {total.count:,}{stuck}"
 
 
 def _row(title: str, value: int | str, lines: Sequence[str] = ()) -> None:

@@ -3,8 +3,10 @@
 isort:skip_file
 """
 
+from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
+from google.protobuf.internal import containers as _containers
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -235,6 +237,7 @@ class TableConfig(_message.Message):
     REJOIN_MS_FIELD_NUMBER: _builtins.int
     KEEP_PLAYING_FIELD_NUMBER: _builtins.int
     POOL_FIELD_NUMBER: _builtins.int
+    BRANDS_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """Shown in the lobby; up to 80 characters. Default: the table's id."""
     currency: _builtins.str
@@ -279,6 +282,12 @@ class TableConfig(_message.Message):
     def pool(self) -> Global___PoolTable:
         """Set by the service, at a table that a pool opened."""
 
+    @_builtins.property
+    def brands(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The brands whose players may see it and sit there, up to 64. `default` stands for players with
+        no brand. Default: all. It cannot be changed.
+        """
+
     def __init__(
         self,
         *,
@@ -298,10 +307,11 @@ class TableConfig(_message.Message):
         rejoin_ms: _builtins.int | None = ...,
         keep_playing: _builtins.bool | None = ...,
         pool: Global___PoolTable | None = ...,
+        brands: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_keep_playing", b"_keep_playing", "_max_bank_price", b"_max_bank_price", "_max_idle_rounds", b"_max_idle_rounds", "_rejoin_ms", b"_rejoin_ms", "keep_playing", b"keep_playing", "max_bank_price", b"max_bank_price", "max_idle_rounds", b"max_idle_rounds", "pool", b"pool", "rejoin_ms", b"rejoin_ms", "rules", b"rules", "time_limits", b"time_limits"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_keep_playing", b"_keep_playing", "_max_bank_price", b"_max_bank_price", "_max_idle_rounds", b"_max_idle_rounds", "_rejoin_ms", b"_rejoin_ms", "currency", b"currency", "house_banked", b"house_banked", "keep_playing", b"keep_playing", "max_bank_price", b"max_bank_price", "max_bet", b"max_bet", "max_buy_in", b"max_buy_in", "max_idle_rounds", b"max_idle_rounds", "min_bet", b"min_bet", "min_buy_in", b"min_buy_in", "min_round_ms", b"min_round_ms", "name", b"name", "pool", b"pool", "rejoin_ms", b"rejoin_ms", "rules", b"rules", "seats", b"seats", "time_limits", b"time_limits"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_keep_playing", b"_keep_playing", "_max_bank_price", b"_max_bank_price", "_max_idle_rounds", b"_max_idle_rounds", "_rejoin_ms", b"_rejoin_ms", "brands", b"brands", "currency", b"currency", "house_banked", b"house_banked", "keep_playing", b"keep_playing", "max_bank_price", b"max_bank_price", "max_bet", b"max_bet", "max_buy_in", b"max_buy_in", "max_idle_rounds", b"max_idle_rounds", "min_bet", b"min_bet", "min_buy_in", b"min_buy_in", "min_round_ms", b"min_round_ms", "name", b"name", "pool", b"pool", "rejoin_ms", b"rejoin_ms", "rules", b"rules", "seats", b"seats", "time_limits", b"time_limits"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__keep_playing: _TypeAlias = _typing.Literal["keep_playing"]  # noqa: Y015
     _WhichOneofArgType__keep_playing: _TypeAlias = _typing.Literal["_keep_playing", b"_keep_playing"]  # noqa: Y015

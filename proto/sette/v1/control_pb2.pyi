@@ -109,6 +109,7 @@ class Facts(_message.Message):
     BARRED_FIELD_NUMBER: _builtins.int
     LIMITS_FIELD_NUMBER: _builtins.int
     STANDING_SEQUENCE_FIELD_NUMBER: _builtins.int
+    PLATFORM_TIMEOUT_MS_FIELD_NUMBER: _builtins.int
     service_paused: _builtins.bool
     """Whether the whole service is paused."""
     pause_changed_ms: _builtins.int
@@ -121,6 +122,8 @@ class Facts(_message.Message):
     """
     standing_sequence: _builtins.int
     """The record of the player's book that `barred` and `limits` were read from."""
+    platform_timeout_ms: _builtins.int
+    """How long the platform that keeps the wallet's balance may take to answer; zero if none does."""
     @_builtins.property
     def limits(self) -> _containers.RepeatedCompositeFieldContainer[Global___Limit]:
         """That player's limits in the wallet's currency."""
@@ -134,10 +137,11 @@ class Facts(_message.Message):
         barred: _builtins.bool = ...,
         limits: _abc.Iterable[Global___Limit] | None = ...,
         standing_sequence: _builtins.int = ...,
+        platform_timeout_ms: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["barred", b"barred", "limits", b"limits", "memory_full", b"memory_full", "pause_changed_ms", b"pause_changed_ms", "service_paused", b"service_paused", "standing_sequence", b"standing_sequence"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["barred", b"barred", "limits", b"limits", "memory_full", b"memory_full", "pause_changed_ms", b"pause_changed_ms", "platform_timeout_ms", b"platform_timeout_ms", "service_paused", b"service_paused", "standing_sequence", b"standing_sequence"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -158,7 +162,8 @@ class Controlled(_message.Message):
     `reverse_deposit`, `suspend_player`, `exclude_player`, `reinstate_player`, `set_limit`,
     `release_book`, `rotate_signing_key`, `rotate_sealing_key`, `recover`, `recover_table`,
     `recover_book`, `accept_gap`, `freeze_wallet`, `unfreeze_wallet`, `change_table`,
-    `unseat_player`, `withdraw_house`, `create_pool`, `change_pool` or `close_pool`.
+    `unseat_player`, `withdraw_house`, `create_pool`, `change_pool`, `close_pool`, `retry_call` or
+    `settle_call`.
     """
     reason: _builtins.str
     """Why, in the actor's words. It is text: never treat it as markup."""

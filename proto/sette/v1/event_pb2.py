@@ -25,74 +25,75 @@ _sym_db = _symbol_database.Default()
 from sette.v1 import config_pb2 as sette_dot_v1_dot_config__pb2
 from sette.v1 import control_pb2 as sette_dot_v1_dot_control__pb2
 from sette.v1 import ledger_pb2 as sette_dot_v1_dot_ledger__pb2
+from sette.v1 import platform_pb2 as sette_dot_v1_dot_platform__pb2
 from sette.v1 import recovery_pb2 as sette_dot_v1_dot_recovery__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x14sette/v1/event.proto\x12\x08sette.v1\x1a\x15sette/v1/config.proto\x1a\x16sette/v1/control.proto\x1a\x15sette/v1/ledger.proto\x1a\x17sette/v1/recovery.proto\"\xfa\r\n\x05\x45vent\x12&\n\tdeposited\x18\x01 \x01(\x0b\x32\x11.sette.v1.PaymentH\x00\x12&\n\twithdrawn\x18\x02 \x01(\x0b\x32\x11.sette.v1.PaymentH\x00\x12+\n\rtransfer_sent\x18\x03 \x01(\x0b\x32\x12.sette.v1.TransferH\x00\x12\x36\n\x11transfer_received\x18\x04 \x01(\x0b\x32\x19.sette.v1.TransferOutcomeH\x00\x12\x36\n\x11transfer_resolved\x18\x05 \x01(\x0b\x32\x19.sette.v1.TransferOutcomeH\x00\x12.\n\rtable_created\x18\x06 \x01(\x0b\x32\x15.sette.v1.TableConfigH\x00\x12-\n\x0ctable_closed\x18\x07 \x01(\x0b\x32\x15.sette.v1.TableClosedH\x00\x12\x31\n\x0e\x64raw_committed\x18\x08 \x01(\x0b\x32\x17.sette.v1.DrawCommittedH\x00\x12\'\n\tcut_given\x18\t \x01(\x0b\x32\x12.sette.v1.CutGivenH\x00\x12/\n\rseed_revealed\x18\n \x01(\x0b\x32\x16.sette.v1.SeedRevealedH\x00\x12)\n\nlots_drawn\x18\x0b \x01(\x0b\x32\x13.sette.v1.LotsDrawnH\x00\x12*\n\nseat_taken\x18\x0c \x01(\x0b\x32\x14.sette.v1.SeatFundedH\x00\x12)\n\ttopped_up\x18\r \x01(\x0b\x32\x14.sette.v1.SeatFundedH\x00\x12-\n\x0cseat_changed\x18\x0e \x01(\x0b\x32\x15.sette.v1.SeatChangedH\x00\x12\'\n\tseat_left\x18\x0f \x01(\x0b\x32\x12.sette.v1.SeatLeftH\x00\x12/\n\rround_started\x18\x10 \x01(\x0b\x32\x16.sette.v1.RoundStartedH\x00\x12&\n\nbet_placed\x18\x11 \x01(\x0b\x32\x10.sette.v1.StakedH\x00\x12\"\n\x06passed\x18\x12 \x01(\x0b\x32\x10.sette.v1.PassedH\x00\x12)\n\ncard_dealt\x18\x13 \x01(\x0b\x32\x13.sette.v1.CardDealtH\x00\x12)\n\nhand_shown\x18\x14 \x01(\x0b\x32\x13.sette.v1.HandShownH\x00\x12(\n\x0cstake_raised\x18\x15 \x01(\x0b\x32\x10.sette.v1.StakedH\x00\x12&\n\nhand_split\x18\x16 \x01(\x0b\x32\x10.sette.v1.StakedH\x00\x12-\n\x0e\x66our_exchanged\x18\x17 \x01(\x0b\x32\x13.sette.v1.CardDealtH\x00\x12 \n\x05stood\x18\x18 \x01(\x0b\x32\x0f.sette.v1.StoodH\x00\x12\x33\n\x0fpack_reshuffled\x18\x19 \x01(\x0b\x32\x18.sette.v1.PackReshuffledH\x00\x12-\n\x0chand_settled\x18\x1a \x01(\x0b\x32\x15.sette.v1.HandSettledH\x00\x12+\n\x0bround_ended\x18\x1b \x01(\x0b\x32\x14.sette.v1.RoundEndedH\x00\x12)\n\nbank_moved\x18\x1c \x01(\x0b\x32\x13.sette.v1.BankMovedH\x00\x12\'\n\x0c\x62\x61nk_offered\x18\x1d \x01(\x0b\x32\x0f.sette.v1.OfferH\x00\x12+\n\x0boffer_ended\x18\x1e \x01(\x0b\x32\x14.sette.v1.OfferEndedH\x00\x12\'\n\ttimed_out\x18\x1f \x01(\x0b\x32\x12.sette.v1.TimedOutH\x00\x12\x35\n\x10\x64\x65\x61\x64line_renewed\x18  \x01(\x0b\x32\x19.sette.v1.DeadlineRenewedH\x00\x12*\n\ncontrolled\x18! \x01(\x0b\x32\x14.sette.v1.ControlledH\x00\x12/\n\rpause_changed\x18\" \x01(\x0b\x32\x16.sette.v1.PauseChangedH\x00\x12\x31\n\x0e\x64raw_abandoned\x18# \x01(\x0b\x32\x17.sette.v1.DrawAbandonedH\x00\x12(\n\tshortfall\x18$ \x01(\x0b\x32\x13.sette.v1.ShortfallH\x00\x12+\n\x0bgap_bridged\x18% \x01(\x0b\x32\x14.sette.v1.GapBridgedH\x00\x12\x30\n\x0ewaits_for_bank\x18& \x01(\x0b\x32\x16.sette.v1.WaitsForBankH\x00\x12\x35\n\x10settings_changed\x18\' \x01(\x0b\x32\x19.sette.v1.SettingsChangedH\x00\x42\x06\n\x04kind\"\"\n\x0bTableClosed\x12\x13\n\x0b\x61\x66ter_round\x18\x01 \x01(\x08\"M\n\x0fSettingsChanged\x12%\n\x06\x63onfig\x18\x01 \x01(\x0b\x32\x15.sette.v1.TableConfig\x12\x13\n\x0b\x61\x66ter_round\x18\x02 \x01(\x08\"1\n\rDrawCommitted\x12\x0c\n\x04\x64raw\x18\x01 \x01(\x04\x12\x12\n\ncommitment\x18\x02 \x01(\x0c\"\'\n\x08\x43utGiven\x12\x0c\n\x04seat\x18\x01 \x01(\x05\x12\r\n\x05value\x18\x02 \x01(\x0c\"L\n\x0cSeedRevealed\x12\x0c\n\x04\x64raw\x18\x01 \x01(\x04\x12\x0c\n\x04seed\x18\x02 \x01(\x0c\x12 \n\x04\x63uts\x18\x03 \x03(\x0b\x32\x12.sette.v1.CutGiven\"+\n\tLotsDrawn\x12\x10\n\x08\x65ligible\x18\x01 \x03(\x05\x12\x0c\n\x04seat\x18\x02 \x01(\x05\"=\n\nSeatFunded\x12\x0c\n\x04seat\x18\x01 \x01(\x05\x12\x11\n\tplayer_id\x18\x02 \x01(\t\x12\x0e\n\x06\x61mount\x18\x03 \x01(\x03\"W\n\x0bSeatChanged\x12\x0c\n\x04seat\x18\x01 \x01(\x05\x12\x13\n\x0bsitting_out\x18\x02 \x01(\x08\x12\x14\n\x0crefuses_bank\x18\x03 \x01(\x08\x12\x0f\n\x07leaving\x18\x04 \x01(\x08\"A\n\x0cWaitsForBank\x12\x0c\n\x04seat\x18\x01 \x01(\x05\x12\x0f\n\x07waiting\x18\x02 \x01(\x08\x12\x12\n\nbank_needs\x18\x03 \x01(\x03\"_\n\x08SeatLeft\x12\x0c\n\x04seat\x18\x01 \x01(\x05\x12\x11\n\tplayer_id\x18\x02 \x01(\t\x12\r\n\x05stack\x18\x03 \x01(\x03\x12#\n\x05\x63\x61use\x18\x04 \x01(\x0e\x32\x14.sette.v1.LeaveCause\"R\n\x0cRoundStarted\x12\r\n\x05round\x18\x01 \x01(\x04\x12\x0e\n\x06\x62\x61nker\x18\x02 \x01(\x05\x12#\n\x05seats\x18\x03 \x03(\x0b\x32\x14.sette.v1.SeatFunded\"3\n\x06Staked\x12\x0c\n\x04seat\x18\x01 \x01(\x05\x12\x0c\n\x04hand\x18\x02 \x01(\x05\x12\r\n\x05stake\x18\x03 \x01(\x03\"\x16\n\x06Passed\x12\x0c\n\x04seat\x18\x01 \x01(\x05\"5\n\tCardDealt\x12\x0c\n\x04seat\x18\x01 \x01(\x05\x12\x0c\n\x04hand\x18\x02 \x01(\x05\x12\x0c\n\x04\x63\x61rd\x18\x03 \x01(\t\"6\n\tHandShown\x12\x0c\n\x04seat\x18\x01 \x01(\x05\x12\x0c\n\x04hand\x18\x02 \x01(\x05\x12\r\n\x05\x63\x61rds\x18\x03 \x03(\t\"#\n\x05Stood\x12\x0c\n\x04seat\x18\x01 \x01(\x05\x12\x0c\n\x04hand\x18\x02 \x01(\x05\"/\n\x0ePackReshuffled\x12\x0e\n\x06number\x18\x01 \x01(\x05\x12\r\n\x05\x63\x61rds\x18\x02 \x01(\x05\"z\n\x0bHandSettled\x12\x0c\n\x04seat\x18\x01 \x01(\x05\x12\x0c\n\x04hand\x18\x02 \x01(\x05\x12 \n\x06result\x18\x03 \x01(\x0e\x32\x10.sette.v1.Result\x12\r\n\x05stake\x18\x04 \x01(\x03\x12\x10\n\x08winnings\x18\x05 \x01(\x03\x12\x0c\n\x04rake\x18\x06 \x01(\x03\"\\\n\nRoundEnded\x12\r\n\x05round\x18\x01 \x01(\x04\x12\x0c\n\x04void\x18\x02 \x01(\x08\x12#\n\x05seats\x18\x03 \x03(\x0b\x32\x14.sette.v1.SeatFunded\x12\x0c\n\x04left\x18\x04 \x03(\t\"K\n\tBankMoved\x12\x11\n\x04seat\x18\x01 \x01(\x05H\x00\x88\x01\x01\x12\"\n\x05\x63\x61use\x18\x02 \x01(\x0e\x32\x13.sette.v1.BankCauseB\x07\n\x05_seat\"D\n\x05Offer\x12\r\n\x05offer\x18\x01 \x01(\x04\x12\x0e\n\x06seller\x18\x02 \x01(\x05\x12\r\n\x05\x62uyer\x18\x03 \x01(\x05\x12\r\n\x05price\x18\x04 \x01(\x03\"r\n\nOfferEnded\x12\x1e\n\x05offer\x18\x01 \x01(\x0b\x32\x0f.sette.v1.Offer\x12\x1f\n\x03\x65nd\x18\x02 \x01(\x0e\x32\x12.sette.v1.OfferEnd\x12\x11\n\tseller_id\x18\x03 \x01(\t\x12\x10\n\x08\x62uyer_id\x18\x04 \x01(\t\"\x19\n\x08TimedOut\x12\r\n\x05seats\x18\x01 \x03(\x05\"\"\n\x0f\x44\x65\x61\x64lineRenewed\x12\x0f\n\x07late_ms\x18\x01 \x01(\x03\"\x1e\n\x0cPauseChanged\x12\x0e\n\x06paused\x18\x01 \x01(\x08*\xa3\x01\n\nLeaveCause\x12\x1b\n\x17LEAVE_CAUSE_UNSPECIFIED\x10\x00\x12\x15\n\x11LEAVE_CAUSE_ASKED\x10\x01\x12\x14\n\x10LEAVE_CAUSE_AWAY\x10\x02\x12\x1c\n\x18LEAVE_CAUSE_TABLE_CLOSED\x10\x03\x12\x17\n\x13LEAVE_CAUSE_REMOVED\x10\x04\x12\x14\n\x10LEAVE_CAUSE_IDLE\x10\x05*y\n\x06Result\x12\x16\n\x12RESULT_UNSPECIFIED\x10\x00\x12\x0e\n\nRESULT_WON\x10\x01\x12\x0f\n\x0bRESULT_LOST\x10\x02\x12\x0f\n\x0bRESULT_BUST\x10\x03\x12\x14\n\x10RESULT_STAND_OFF\x10\x04\x12\x0f\n\x0bRESULT_VOID\x10\x05*|\n\tBankCause\x12\x1a\n\x16\x42\x41NK_CAUSE_UNSPECIFIED\x10\x00\x12\x13\n\x0f\x42\x41NK_CAUSE_LOTS\x10\x01\x12\x12\n\x0e\x42\x41NK_CAUSE_WON\x10\x02\x12\x13\n\x0f\x42\x41NK_CAUSE_SOLD\x10\x03\x12\x15\n\x11\x42\x41NK_CAUSE_PASSED\x10\x04*\x84\x01\n\x08OfferEnd\x12\x19\n\x15OFFER_END_UNSPECIFIED\x10\x00\x12\x16\n\x12OFFER_END_ACCEPTED\x10\x01\x12\x16\n\x12OFFER_END_DECLINED\x10\x02\x12\x17\n\x13OFFER_END_WITHDRAWN\x10\x03\x12\x14\n\x10OFFER_END_LAPSED\x10\x04\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x14sette/v1/event.proto\x12\x08sette.v1\x1a\x15sette/v1/config.proto\x1a\x16sette/v1/control.proto\x1a\x15sette/v1/ledger.proto\x1a\x17sette/v1/platform.proto\x1a\x17sette/v1/recovery.proto\"\xe5\x0e\n\x05\x45vent\x12&\n\tdeposited\x18\x01 \x01(\x0b\x32\x11.sette.v1.PaymentH\x00\x12&\n\twithdrawn\x18\x02 \x01(\x0b\x32\x11.sette.v1.PaymentH\x00\x12+\n\rtransfer_sent\x18\x03 \x01(\x0b\x32\x12.sette.v1.TransferH\x00\x12\x36\n\x11transfer_received\x18\x04 \x01(\x0b\x32\x19.sette.v1.TransferOutcomeH\x00\x12\x36\n\x11transfer_resolved\x18\x05 \x01(\x0b\x32\x19.sette.v1.TransferOutcomeH\x00\x12.\n\rtable_created\x18\x06 \x01(\x0b\x32\x15.sette.v1.TableConfigH\x00\x12-\n\x0ctable_closed\x18\x07 \x01(\x0b\x32\x15.sette.v1.TableClosedH\x00\x12\x31\n\x0e\x64raw_committed\x18\x08 \x01(\x0b\x32\x17.sette.v1.DrawCommittedH\x00\x12\'\n\tcut_given\x18\t \x01(\x0b\x32\x12.sette.v1.CutGivenH\x00\x12/\n\rseed_revealed\x18\n \x01(\x0b\x32\x16.sette.v1.SeedRevealedH\x00\x12)\n\nlots_drawn\x18\x0b \x01(\x0b\x32\x13.sette.v1.LotsDrawnH\x00\x12*\n\nseat_taken\x18\x0c \x01(\x0b\x32\x14.sette.v1.SeatFundedH\x00\x12)\n\ttopped_up\x18\r \x01(\x0b\x32\x14.sette.v1.SeatFundedH\x00\x12-\n\x0cseat_changed\x18\x0e \x01(\x0b\x32\x15.sette.v1.SeatChangedH\x00\x12\'\n\tseat_left\x18\x0f \x01(\x0b\x32\x12.sette.v1.SeatLeftH\x00\x12/\n\rround_started\x18\x10 \x01(\x0b\x32\x16.sette.v1.RoundStartedH\x00\x12&\n\nbet_placed\x18\x11 \x01(\x0b\x32\x10.sette.v1.StakedH\x00\x12\"\n\x06passed\x18\x12 \x01(\x0b\x32\x10.sette.v1.PassedH\x00\x12)\n\ncard_dealt\x18\x13 \x01(\x0b\x32\x13.sette.v1.CardDealtH\x00\x12)\n\nhand_shown\x18\x14 \x01(\x0b\x32\x13.sette.v1.HandShownH\x00\x12(\n\x0cstake_raised\x18\x15 \x01(\x0b\x32\x10.sette.v1.StakedH\x00\x12&\n\nhand_split\x18\x16 \x01(\x0b\x32\x10.sette.v1.StakedH\x00\x12-\n\x0e\x66our_exchanged\x18\x17 \x01(\x0b\x32\x13.sette.v1.CardDealtH\x00\x12 \n\x05stood\x18\x18 \x01(\x0b\x32\x0f.sette.v1.StoodH\x00\x12\x33\n\x0fpack_reshuffled\x18\x19 \x01(\x0b\x32\x18.sette.v1.PackReshuffledH\x00\x12-\n\x0chand_settled\x18\x1a \x01(\x0b\x32\x15.sette.v1.HandSettledH\x00\x12+\n\x0bround_ended\x18\x1b \x01(\x0b\x32\x14.sette.v1.RoundEndedH\x00\x12)\n\nbank_moved\x18\x1c \x01(\x0b\x32\x13.sette.v1.BankMovedH\x00\x12\'\n\x0c\x62\x61nk_offered\x18\x1d \x01(\x0b\x32\x0f.sette.v1.OfferH\x00\x12+\n\x0boffer_ended\x18\x1e \x01(\x0b\x32\x14.sette.v1.OfferEndedH\x00\x12\'\n\ttimed_out\x18\x1f \x01(\x0b\x32\x12.sette.v1.TimedOutH\x00\x12\x35\n\x10\x64\x65\x61\x64line_renewed\x18  \x01(\x0b\x32\x19.sette.v1.DeadlineRenewedH\x00\x12*\n\ncontrolled\x18! \x01(\x0b\x32\x14.sette.v1.ControlledH\x00\x12/\n\rpause_changed\x18\" \x01(\x0b\x32\x16.sette.v1.PauseChangedH\x00\x12\x31\n\x0e\x64raw_abandoned\x18# \x01(\x0b\x32\x17.sette.v1.DrawAbandonedH\x00\x12(\n\tshortfall\x18$ \x01(\x0b\x32\x13.sette.v1.ShortfallH\x00\x12+\n\x0bgap_bridged\x18% \x01(\x0b\x32\x14.sette.v1.GapBridgedH\x00\x12\x30\n\x0ewaits_for_bank\x18& \x01(\x0b\x32\x16.sette.v1.WaitsForBankH\x00\x12\x35\n\x10settings_changed\x18\' \x01(\x0b\x32\x19.sette.v1.SettingsChangedH\x00\x12\x31\n\x0fplatform_called\x18( \x01(\x0b\x32\x16.sette.v1.PlatformCallH\x00\x12\x36\n\x11platform_answered\x18) \x01(\x0b\x32\x19.sette.v1.PlatformOutcomeH\x00\x42\x06\n\x04kind\"\"\n\x0bTableClosed\x12\x13\n\x0b\x61\x66ter_round\x18\x01 \x01(\x08\"M\n\x0fSettingsChanged\x12%\n\x06\x63onfig\x18\x01 \x01(\x0b\x32\x15.sette.v1.TableConfig\x12\x13\n\x0b\x61\x66ter_round\x18\x02 \x01(\x08\"1\n\rDrawCommitted\x12\x0c\n\x04\x64raw\x18\x01 \x01(\x04\x12\x12\n\ncommitment\x18\x02 \x01(\x0c\"\'\n\x08\x43utGiven\x12\x0c\n\x04seat\x18\x01 \x01(\x05\x12\r\n\x05value\x18\x02 \x01(\x0c\"L\n\x0cSeedRevealed\x12\x0c\n\x04\x64raw\x18\x01 \x01(\x04\x12\x0c\n\x04seed\x18\x02 \x01(\x0c\x12 \n\x04\x63uts\x18\x03 \x03(\x0b\x32\x12.sette.v1.CutGiven\"+\n\tLotsDrawn\x12\x10\n\x08\x65ligible\x18\x01 \x03(\x05\x12\x0c\n\x04seat\x18\x02 \x01(\x05\"=\n\nSeatFunded\x12\x0c\n\x04seat\x18\x01 \x01(\x05\x12\x11\n\tplayer_id\x18\x02 \x01(\t\x12\x0e\n\x06\x61mount\x18\x03 \x01(\x03\"W\n\x0bSeatChanged\x12\x0c\n\x04seat\x18\x01 \x01(\x05\x12\x13\n\x0bsitting_out\x18\x02 \x01(\x08\x12\x14\n\x0crefuses_bank\x18\x03 \x01(\x08\x12\x0f\n\x07leaving\x18\x04 \x01(\x08\"A\n\x0cWaitsForBank\x12\x0c\n\x04seat\x18\x01 \x01(\x05\x12\x0f\n\x07waiting\x18\x02 \x01(\x08\x12\x12\n\nbank_needs\x18\x03 \x01(\x03\"_\n\x08SeatLeft\x12\x0c\n\x04seat\x18\x01 \x01(\x05\x12\x11\n\tplayer_id\x18\x02 \x01(\t\x12\r\n\x05stack\x18\x03 \x01(\x03\x12#\n\x05\x63\x61use\x18\x04 \x01(\x0e\x32\x14.sette.v1.LeaveCause\"R\n\x0cRoundStarted\x12\r\n\x05round\x18\x01 \x01(\x04\x12\x0e\n\x06\x62\x61nker\x18\x02 \x01(\x05\x12#\n\x05seats\x18\x03 \x03(\x0b\x32\x14.sette.v1.SeatFunded\"3\n\x06Staked\x12\x0c\n\x04seat\x18\x01 \x01(\x05\x12\x0c\n\x04hand\x18\x02 \x01(\x05\x12\r\n\x05stake\x18\x03 \x01(\x03\"\x16\n\x06Passed\x12\x0c\n\x04seat\x18\x01 \x01(\x05\"5\n\tCardDealt\x12\x0c\n\x04seat\x18\x01 \x01(\x05\x12\x0c\n\x04hand\x18\x02 \x01(\x05\x12\x0c\n\x04\x63\x61rd\x18\x03 \x01(\t\"6\n\tHandShown\x12\x0c\n\x04seat\x18\x01 \x01(\x05\x12\x0c\n\x04hand\x18\x02 \x01(\x05\x12\r\n\x05\x63\x61rds\x18\x03 \x03(\t\"#\n\x05Stood\x12\x0c\n\x04seat\x18\x01 \x01(\x05\x12\x0c\n\x04hand\x18\x02 \x01(\x05\"/\n\x0ePackReshuffled\x12\x0e\n\x06number\x18\x01 \x01(\x05\x12\r\n\x05\x63\x61rds\x18\x02 \x01(\x05\"z\n\x0bHandSettled\x12\x0c\n\x04seat\x18\x01 \x01(\x05\x12\x0c\n\x04hand\x18\x02 \x01(\x05\x12 \n\x06result\x18\x03 \x01(\x0e\x32\x10.sette.v1.Result\x12\r\n\x05stake\x18\x04 \x01(\x03\x12\x10\n\x08winnings\x18\x05 \x01(\x03\x12\x0c\n\x04rake\x18\x06 \x01(\x03\"\\\n\nRoundEnded\x12\r\n\x05round\x18\x01 \x01(\x04\x12\x0c\n\x04void\x18\x02 \x01(\x08\x12#\n\x05seats\x18\x03 \x03(\x0b\x32\x14.sette.v1.SeatFunded\x12\x0c\n\x04left\x18\x04 \x03(\t\"K\n\tBankMoved\x12\x11\n\x04seat\x18\x01 \x01(\x05H\x00\x88\x01\x01\x12\"\n\x05\x63\x61use\x18\x02 \x01(\x0e\x32\x13.sette.v1.BankCauseB\x07\n\x05_seat\"D\n\x05Offer\x12\r\n\x05offer\x18\x01 \x01(\x04\x12\x0e\n\x06seller\x18\x02 \x01(\x05\x12\r\n\x05\x62uyer\x18\x03 \x01(\x05\x12\r\n\x05price\x18\x04 \x01(\x03\"r\n\nOfferEnded\x12\x1e\n\x05offer\x18\x01 \x01(\x0b\x32\x0f.sette.v1.Offer\x12\x1f\n\x03\x65nd\x18\x02 \x01(\x0e\x32\x12.sette.v1.OfferEnd\x12\x11\n\tseller_id\x18\x03 \x01(\t\x12\x10\n\x08\x62uyer_id\x18\x04 \x01(\t\"\x19\n\x08TimedOut\x12\r\n\x05seats\x18\x01 \x03(\x05\"\"\n\x0f\x44\x65\x61\x64lineRenewed\x12\x0f\n\x07late_ms\x18\x01 \x01(\x03\"\x1e\n\x0cPauseChanged\x12\x0e\n\x06paused\x18\x01 \x01(\x08*\xa3\x01\n\nLeaveCause\x12\x1b\n\x17LEAVE_CAUSE_UNSPECIFIED\x10\x00\x12\x15\n\x11LEAVE_CAUSE_ASKED\x10\x01\x12\x14\n\x10LEAVE_CAUSE_AWAY\x10\x02\x12\x1c\n\x18LEAVE_CAUSE_TABLE_CLOSED\x10\x03\x12\x17\n\x13LEAVE_CAUSE_REMOVED\x10\x04\x12\x14\n\x10LEAVE_CAUSE_IDLE\x10\x05*y\n\x06Result\x12\x16\n\x12RESULT_UNSPECIFIED\x10\x00\x12\x0e\n\nRESULT_WON\x10\x01\x12\x0f\n\x0bRESULT_LOST\x10\x02\x12\x0f\n\x0bRESULT_BUST\x10\x03\x12\x14\n\x10RESULT_STAND_OFF\x10\x04\x12\x0f\n\x0bRESULT_VOID\x10\x05*|\n\tBankCause\x12\x1a\n\x16\x42\x41NK_CAUSE_UNSPECIFIED\x10\x00\x12\x13\n\x0f\x42\x41NK_CAUSE_LOTS\x10\x01\x12\x12\n\x0e\x42\x41NK_CAUSE_WON\x10\x02\x12\x13\n\x0f\x42\x41NK_CAUSE_SOLD\x10\x03\x12\x15\n\x11\x42\x41NK_CAUSE_PASSED\x10\x04*\x84\x01\n\x08OfferEnd\x12\x19\n\x15OFFER_END_UNSPECIFIED\x10\x00\x12\x16\n\x12OFFER_END_ACCEPTED\x10\x01\x12\x16\n\x12OFFER_END_DECLINED\x10\x02\x12\x17\n\x13OFFER_END_WITHDRAWN\x10\x03\x12\x14\n\x10OFFER_END_LAPSED\x10\x04\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'sette.v1.event_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_LEAVECAUSE']._serialized_start=3499
-  _globals['_LEAVECAUSE']._serialized_end=3662
-  _globals['_RESULT']._serialized_start=3664
-  _globals['_RESULT']._serialized_end=3785
-  _globals['_BANKCAUSE']._serialized_start=3787
-  _globals['_BANKCAUSE']._serialized_end=3911
-  _globals['_OFFEREND']._serialized_start=3914
-  _globals['_OFFEREND']._serialized_end=4046
-  _globals['_EVENT']._serialized_start=130
-  _globals['_EVENT']._serialized_end=1916
-  _globals['_TABLECLOSED']._serialized_start=1918
-  _globals['_TABLECLOSED']._serialized_end=1952
-  _globals['_SETTINGSCHANGED']._serialized_start=1954
-  _globals['_SETTINGSCHANGED']._serialized_end=2031
-  _globals['_DRAWCOMMITTED']._serialized_start=2033
-  _globals['_DRAWCOMMITTED']._serialized_end=2082
-  _globals['_CUTGIVEN']._serialized_start=2084
-  _globals['_CUTGIVEN']._serialized_end=2123
-  _globals['_SEEDREVEALED']._serialized_start=2125
-  _globals['_SEEDREVEALED']._serialized_end=2201
-  _globals['_LOTSDRAWN']._serialized_start=2203
-  _globals['_LOTSDRAWN']._serialized_end=2246
-  _globals['_SEATFUNDED']._serialized_start=2248
-  _globals['_SEATFUNDED']._serialized_end=2309
-  _globals['_SEATCHANGED']._serialized_start=2311
-  _globals['_SEATCHANGED']._serialized_end=2398
-  _globals['_WAITSFORBANK']._serialized_start=2400
-  _globals['_WAITSFORBANK']._serialized_end=2465
-  _globals['_SEATLEFT']._serialized_start=2467
-  _globals['_SEATLEFT']._serialized_end=2562
-  _globals['_ROUNDSTARTED']._serialized_start=2564
-  _globals['_ROUNDSTARTED']._serialized_end=2646
-  _globals['_STAKED']._serialized_start=2648
-  _globals['_STAKED']._serialized_end=2699
-  _globals['_PASSED']._serialized_start=2701
-  _globals['_PASSED']._serialized_end=2723
-  _globals['_CARDDEALT']._serialized_start=2725
-  _globals['_CARDDEALT']._serialized_end=2778
-  _globals['_HANDSHOWN']._serialized_start=2780
-  _globals['_HANDSHOWN']._serialized_end=2834
-  _globals['_STOOD']._serialized_start=2836
-  _globals['_STOOD']._serialized_end=2871
-  _globals['_PACKRESHUFFLED']._serialized_start=2873
-  _globals['_PACKRESHUFFLED']._serialized_end=2920
-  _globals['_HANDSETTLED']._serialized_start=2922
-  _globals['_HANDSETTLED']._serialized_end=3044
-  _globals['_ROUNDENDED']._serialized_start=3046
-  _globals['_ROUNDENDED']._serialized_end=3138
-  _globals['_BANKMOVED']._serialized_start=3140
-  _globals['_BANKMOVED']._serialized_end=3215
-  _globals['_OFFER']._serialized_start=3217
-  _globals['_OFFER']._serialized_end=3285
-  _globals['_OFFERENDED']._serialized_start=3287
-  _globals['_OFFERENDED']._serialized_end=3401
-  _globals['_TIMEDOUT']._serialized_start=3403
-  _globals['_TIMEDOUT']._serialized_end=3428
-  _globals['_DEADLINERENEWED']._serialized_start=3430
-  _globals['_DEADLINERENEWED']._serialized_end=3464
-  _globals['_PAUSECHANGED']._serialized_start=3466
-  _globals['_PAUSECHANGED']._serialized_end=3496
+  _globals['_LEAVECAUSE']._serialized_start=3631
+  _globals['_LEAVECAUSE']._serialized_end=3794
+  _globals['_RESULT']._serialized_start=3796
+  _globals['_RESULT']._serialized_end=3917
+  _globals['_BANKCAUSE']._serialized_start=3919
+  _globals['_BANKCAUSE']._serialized_end=4043
+  _globals['_OFFEREND']._serialized_start=4046
+  _globals['_OFFEREND']._serialized_end=4178
+  _globals['_EVENT']._serialized_start=155
+  _globals['_EVENT']._serialized_end=2048
+  _globals['_TABLECLOSED']._serialized_start=2050
+  _globals['_TABLECLOSED']._serialized_end=2084
+  _globals['_SETTINGSCHANGED']._serialized_start=2086
+  _globals['_SETTINGSCHANGED']._serialized_end=2163
+  _globals['_DRAWCOMMITTED']._serialized_start=2165
+  _globals['_DRAWCOMMITTED']._serialized_end=2214
+  _globals['_CUTGIVEN']._serialized_start=2216
+  _globals['_CUTGIVEN']._serialized_end=2255
+  _globals['_SEEDREVEALED']._serialized_start=2257
+  _globals['_SEEDREVEALED']._serialized_end=2333
+  _globals['_LOTSDRAWN']._serialized_start=2335
+  _globals['_LOTSDRAWN']._serialized_end=2378
+  _globals['_SEATFUNDED']._serialized_start=2380
+  _globals['_SEATFUNDED']._serialized_end=2441
+  _globals['_SEATCHANGED']._serialized_start=2443
+  _globals['_SEATCHANGED']._serialized_end=2530
+  _globals['_WAITSFORBANK']._serialized_start=2532
+  _globals['_WAITSFORBANK']._serialized_end=2597
+  _globals['_SEATLEFT']._serialized_start=2599
+  _globals['_SEATLEFT']._serialized_end=2694
+  _globals['_ROUNDSTARTED']._serialized_start=2696
+  _globals['_ROUNDSTARTED']._serialized_end=2778
+  _globals['_STAKED']._serialized_start=2780
+  _globals['_STAKED']._serialized_end=2831
+  _globals['_PASSED']._serialized_start=2833
+  _globals['_PASSED']._serialized_end=2855
+  _globals['_CARDDEALT']._serialized_start=2857
+  _globals['_CARDDEALT']._serialized_end=2910
+  _globals['_HANDSHOWN']._serialized_start=2912
+  _globals['_HANDSHOWN']._serialized_end=2966
+  _globals['_STOOD']._serialized_start=2968
+  _globals['_STOOD']._serialized_end=3003
+  _globals['_PACKRESHUFFLED']._serialized_start=3005
+  _globals['_PACKRESHUFFLED']._serialized_end=3052
+  _globals['_HANDSETTLED']._serialized_start=3054
+  _globals['_HANDSETTLED']._serialized_end=3176
+  _globals['_ROUNDENDED']._serialized_start=3178
+  _globals['_ROUNDENDED']._serialized_end=3270
+  _globals['_BANKMOVED']._serialized_start=3272
+  _globals['_BANKMOVED']._serialized_end=3347
+  _globals['_OFFER']._serialized_start=3349
+  _globals['_OFFER']._serialized_end=3417
+  _globals['_OFFERENDED']._serialized_start=3419
+  _globals['_OFFERENDED']._serialized_end=3533
+  _globals['_TIMEDOUT']._serialized_start=3535
+  _globals['_TIMEDOUT']._serialized_end=3560
+  _globals['_DEADLINERENEWED']._serialized_start=3562
+  _globals['_DEADLINERENEWED']._serialized_end=3596
+  _globals['_PAUSECHANGED']._serialized_start=3598
+  _globals['_PAUSECHANGED']._serialized_end=3628
 # @@protoc_insertion_point(module_scope)

@@ -11,6 +11,7 @@ from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 from sette.v1 import config_pb2 as _config_pb2
 from sette.v1 import control_pb2 as _control_pb2
 from sette.v1 import ledger_pb2 as _ledger_pb2
+from sette.v1 import platform_pb2 as _platform_pb2
 from sette.v1 import recovery_pb2 as _recovery_pb2
 import builtins as _builtins
 import sys
@@ -210,6 +211,8 @@ class Event(_message.Message):
     GAP_BRIDGED_FIELD_NUMBER: _builtins.int
     WAITS_FOR_BANK_FIELD_NUMBER: _builtins.int
     SETTINGS_CHANGED_FIELD_NUMBER: _builtins.int
+    PLATFORM_CALLED_FIELD_NUMBER: _builtins.int
+    PLATFORM_ANSWERED_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def deposited(self) -> _ledger_pb2.Payment:
         """The operator paid into a wallet."""
@@ -366,6 +369,14 @@ class Event(_message.Message):
     def settings_changed(self) -> Global___SettingsChanged:
         """The table has new settings, or will when the round ends."""
 
+    @_builtins.property
+    def platform_called(self) -> _platform_pb2.PlatformCall:
+        """A wallet is to make this call to its owner's platform."""
+
+    @_builtins.property
+    def platform_answered(self) -> _platform_pb2.PlatformOutcome:
+        """Something came of such a call."""
+
     def __init__(
         self,
         *,
@@ -408,12 +419,14 @@ class Event(_message.Message):
         gap_bridged: _recovery_pb2.GapBridged | None = ...,
         waits_for_bank: Global___WaitsForBank | None = ...,
         settings_changed: Global___SettingsChanged | None = ...,
+        platform_called: _platform_pb2.PlatformCall | None = ...,
+        platform_answered: _platform_pb2.PlatformOutcome | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["bank_moved", b"bank_moved", "bank_offered", b"bank_offered", "bet_placed", b"bet_placed", "card_dealt", b"card_dealt", "controlled", b"controlled", "cut_given", b"cut_given", "deadline_renewed", b"deadline_renewed", "deposited", b"deposited", "draw_abandoned", b"draw_abandoned", "draw_committed", b"draw_committed", "four_exchanged", b"four_exchanged", "gap_bridged", b"gap_bridged", "hand_settled", b"hand_settled", "hand_shown", b"hand_shown", "hand_split", b"hand_split", "kind", b"kind", "lots_drawn", b"lots_drawn", "offer_ended", b"offer_ended", "pack_reshuffled", b"pack_reshuffled", "passed", b"passed", "pause_changed", b"pause_changed", "round_ended", b"round_ended", "round_started", b"round_started", "seat_changed", b"seat_changed", "seat_left", b"seat_left", "seat_taken", b"seat_taken", "seed_revealed", b"seed_revealed", "settings_changed", b"settings_changed", "shortfall", b"shortfall", "stake_raised", b"stake_raised", "stood", b"stood", "table_closed", b"table_closed", "table_created", b"table_created", "timed_out", b"timed_out", "topped_up", b"topped_up", "transfer_received", b"transfer_received", "transfer_resolved", b"transfer_resolved", "transfer_sent", b"transfer_sent", "waits_for_bank", b"waits_for_bank", "withdrawn", b"withdrawn"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["bank_moved", b"bank_moved", "bank_offered", b"bank_offered", "bet_placed", b"bet_placed", "card_dealt", b"card_dealt", "controlled", b"controlled", "cut_given", b"cut_given", "deadline_renewed", b"deadline_renewed", "deposited", b"deposited", "draw_abandoned", b"draw_abandoned", "draw_committed", b"draw_committed", "four_exchanged", b"four_exchanged", "gap_bridged", b"gap_bridged", "hand_settled", b"hand_settled", "hand_shown", b"hand_shown", "hand_split", b"hand_split", "kind", b"kind", "lots_drawn", b"lots_drawn", "offer_ended", b"offer_ended", "pack_reshuffled", b"pack_reshuffled", "passed", b"passed", "pause_changed", b"pause_changed", "platform_answered", b"platform_answered", "platform_called", b"platform_called", "round_ended", b"round_ended", "round_started", b"round_started", "seat_changed", b"seat_changed", "seat_left", b"seat_left", "seat_taken", b"seat_taken", "seed_revealed", b"seed_revealed", "settings_changed", b"settings_changed", "shortfall", b"shortfall", "stake_raised", b"stake_raised", "stood", b"stood", "table_closed", b"table_closed", "table_created", b"table_created", "timed_out", b"timed_out", "topped_up", b"topped_up", "transfer_received", b"transfer_received", "transfer_resolved", b"transfer_resolved", "transfer_sent", b"transfer_sent", "waits_for_bank", b"waits_for_bank", "withdrawn", b"withdrawn"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["bank_moved", b"bank_moved", "bank_offered", b"bank_offered", "bet_placed", b"bet_placed", "card_dealt", b"card_dealt", "controlled", b"controlled", "cut_given", b"cut_given", "deadline_renewed", b"deadline_renewed", "deposited", b"deposited", "draw_abandoned", b"draw_abandoned", "draw_committed", b"draw_committed", "four_exchanged", b"four_exchanged", "gap_bridged", b"gap_bridged", "hand_settled", b"hand_settled", "hand_shown", b"hand_shown", "hand_split", b"hand_split", "kind", b"kind", "lots_drawn", b"lots_drawn", "offer_ended", b"offer_ended", "pack_reshuffled", b"pack_reshuffled", "passed", b"passed", "pause_changed", b"pause_changed", "round_ended", b"round_ended", "round_started", b"round_started", "seat_changed", b"seat_changed", "seat_left", b"seat_left", "seat_taken", b"seat_taken", "seed_revealed", b"seed_revealed", "settings_changed", b"settings_changed", "shortfall", b"shortfall", "stake_raised", b"stake_raised", "stood", b"stood", "table_closed", b"table_closed", "table_created", b"table_created", "timed_out", b"timed_out", "topped_up", b"topped_up", "transfer_received", b"transfer_received", "transfer_resolved", b"transfer_resolved", "transfer_sent", b"transfer_sent", "waits_for_bank", b"waits_for_bank", "withdrawn", b"withdrawn"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["bank_moved", b"bank_moved", "bank_offered", b"bank_offered", "bet_placed", b"bet_placed", "card_dealt", b"card_dealt", "controlled", b"controlled", "cut_given", b"cut_given", "deadline_renewed", b"deadline_renewed", "deposited", b"deposited", "draw_abandoned", b"draw_abandoned", "draw_committed", b"draw_committed", "four_exchanged", b"four_exchanged", "gap_bridged", b"gap_bridged", "hand_settled", b"hand_settled", "hand_shown", b"hand_shown", "hand_split", b"hand_split", "kind", b"kind", "lots_drawn", b"lots_drawn", "offer_ended", b"offer_ended", "pack_reshuffled", b"pack_reshuffled", "passed", b"passed", "pause_changed", b"pause_changed", "platform_answered", b"platform_answered", "platform_called", b"platform_called", "round_ended", b"round_ended", "round_started", b"round_started", "seat_changed", b"seat_changed", "seat_left", b"seat_left", "seat_taken", b"seat_taken", "seed_revealed", b"seed_revealed", "settings_changed", b"settings_changed", "shortfall", b"shortfall", "stake_raised", b"stake_raised", "stood", b"stood", "table_closed", b"table_closed", "table_created", b"table_created", "timed_out", b"timed_out", "topped_up", b"topped_up", "transfer_received", b"transfer_received", "transfer_resolved", b"transfer_resolved", "transfer_sent", b"transfer_sent", "waits_for_bank", b"waits_for_bank", "withdrawn", b"withdrawn"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["deposited", "withdrawn", "transfer_sent", "transfer_received", "transfer_resolved", "table_created", "table_closed", "draw_committed", "cut_given", "seed_revealed", "lots_drawn", "seat_taken", "topped_up", "seat_changed", "seat_left", "round_started", "bet_placed", "passed", "card_dealt", "hand_shown", "stake_raised", "hand_split", "four_exchanged", "stood", "pack_reshuffled", "hand_settled", "round_ended", "bank_moved", "bank_offered", "offer_ended", "timed_out", "deadline_renewed", "controlled", "pause_changed", "draw_abandoned", "shortfall", "gap_bridged", "waits_for_bank", "settings_changed"]  # noqa: Y015
+    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["deposited", "withdrawn", "transfer_sent", "transfer_received", "transfer_resolved", "table_created", "table_closed", "draw_committed", "cut_given", "seed_revealed", "lots_drawn", "seat_taken", "topped_up", "seat_changed", "seat_left", "round_started", "bet_placed", "passed", "card_dealt", "hand_shown", "stake_raised", "hand_split", "four_exchanged", "stood", "pack_reshuffled", "hand_settled", "round_ended", "bank_moved", "bank_offered", "offer_ended", "timed_out", "deadline_renewed", "controlled", "pause_changed", "draw_abandoned", "shortfall", "gap_bridged", "waits_for_bank", "settings_changed", "platform_called", "platform_answered"]  # noqa: Y015
     _WhichOneofArgType_kind: _TypeAlias = _typing.Literal["kind", b"kind"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_kind) -> _WhichOneofReturnType_kind | None: ...
 

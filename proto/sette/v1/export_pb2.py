@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x15sette/v1/export.proto\x12\x08sette.v1\"B\n\rExportRequest\x12\x11\n\ttable_ids\x18\x01 \x03(\t\x12\x0f\n\x07\x66rom_ms\x18\x02 \x01(\x03\x12\r\n\x05to_ms\x18\x03 \x01(\x03\"\x1f\n\x0e\x45xportResponse\x12\r\n\x05\x63hunk\x18\x01 \x01(\x0c\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x15sette/v1/export.proto\x12\x08sette.v1\"Q\n\rExportRequest\x12\x11\n\ttable_ids\x18\x01 \x03(\t\x12\x0f\n\x07\x66rom_ms\x18\x02 \x01(\x03\x12\r\n\x05to_ms\x18\x03 \x01(\x03\x12\r\n\x05\x62rand\x18\x04 \x01(\t\"\x1f\n\x0e\x45xportResponse\x12\r\n\x05\x63hunk\x18\x01 \x01(\x0c\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -32,7 +32,7 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'sette.v1.export_pb2', _glob
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_EXPORTREQUEST']._serialized_start=35
-  _globals['_EXPORTREQUEST']._serialized_end=101
-  _globals['_EXPORTRESPONSE']._serialized_start=103
-  _globals['_EXPORTRESPONSE']._serialized_end=134
+  _globals['_EXPORTREQUEST']._serialized_end=116
+  _globals['_EXPORTRESPONSE']._serialized_start=118
+  _globals['_EXPORTRESPONSE']._serialized_end=149
 # @@protoc_insertion_point(module_scope)

@@ -27,10 +27,13 @@ class ExportRequest(_message.Message):
     TABLE_IDS_FIELD_NUMBER: _builtins.int
     FROM_MS_FIELD_NUMBER: _builtins.int
     TO_MS_FIELD_NUMBER: _builtins.int
+    BRAND_FIELD_NUMBER: _builtins.int
     from_ms: _builtins.int
     """From this time, in milliseconds since 1970 UTC; zero for the beginning."""
     to_ms: _builtins.int
     """Up to, and without, this time; zero for now. A period is widened to whole draws."""
+    brand: _builtins.str
+    """Only this brand's players and wallets, and the tables that are its alone."""
     @_builtins.property
     def table_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Only these tables, and no other book. At most 1,000."""
@@ -41,10 +44,11 @@ class ExportRequest(_message.Message):
         table_ids: _abc.Iterable[_builtins.str] | None = ...,
         from_ms: _builtins.int = ...,
         to_ms: _builtins.int = ...,
+        brand: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["from_ms", b"from_ms", "table_ids", b"table_ids", "to_ms", b"to_ms"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["brand", b"brand", "from_ms", b"from_ms", "table_ids", b"table_ids", "to_ms", b"to_ms"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

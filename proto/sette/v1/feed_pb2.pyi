@@ -109,6 +109,26 @@ class FeedItem(_message.Message):
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
+    @_typing.final
+    class BrandsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     ID_FIELD_NUMBER: _builtins.int
     TIME_MS_FIELD_NUMBER: _builtins.int
     ROUND_FIELD_NUMBER: _builtins.int
@@ -117,6 +137,7 @@ class FeedItem(_message.Message):
     SHORTFALL_FIELD_NUMBER: _builtins.int
     GAP_FIELD_NUMBER: _builtins.int
     SUBJECTS_FIELD_NUMBER: _builtins.int
+    BRANDS_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """The same whenever this item is read, and unlike any other's: `BOOK#SEQUENCE` of its record,
     with `.N` after it for the record's Nth shortfall, or `.gap` for its gap. From a gap in the
@@ -150,6 +171,10 @@ class FeedItem(_message.Message):
         a player who was erased from the archive.
         """
 
+    @_builtins.property
+    def brands(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """The brand of each opaque id in the item that is not of the default brand."""
+
     def __init__(
         self,
         *,
@@ -161,10 +186,11 @@ class FeedItem(_message.Message):
         shortfall: Global___BorneShortfall | None = ...,
         gap: Global___BookGap | None = ...,
         subjects: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        brands: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["bank_sale", b"bank_sale", "gap", b"gap", "kind", b"kind", "movement", b"movement", "round", b"round", "shortfall", b"shortfall"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["bank_sale", b"bank_sale", "gap", b"gap", "id", b"id", "kind", b"kind", "movement", b"movement", "round", b"round", "shortfall", b"shortfall", "subjects", b"subjects", "time_ms", b"time_ms"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["bank_sale", b"bank_sale", "brands", b"brands", "gap", b"gap", "id", b"id", "kind", b"kind", "movement", b"movement", "round", b"round", "shortfall", b"shortfall", "subjects", b"subjects", "time_ms", b"time_ms"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["round", "bank_sale", "movement", "shortfall", "gap"]  # noqa: Y015
     _WhichOneofArgType_kind: _TypeAlias = _typing.Literal["kind", b"kind"]  # noqa: Y015

@@ -211,6 +211,7 @@ class Transfer(_message.Message):
     SENT_MS_FIELD_NUMBER: _builtins.int
     REFERENCE_FIELD_NUMBER: _builtins.int
     POOL_ID_FIELD_NUMBER: _builtins.int
+    SITTING_FIELD_NUMBER: _builtins.int
     transfer_id: _builtins.str
     """Random, and never used again."""
     kind: Global___TransferKind.ValueType
@@ -220,7 +221,7 @@ class Transfer(_message.Message):
     destination: _builtins.str
     """The book that receives."""
     amount: _builtins.int
-    """Minor units, always positive."""
+    """Minor units. Only a cash-out that ends a sitting may be zero."""
     currency: _builtins.str
     """The sending book's currency."""
     owner_id: _builtins.str
@@ -233,6 +234,10 @@ class Transfer(_message.Message):
     """The operator's reference for an adjustment."""
     pool_id: _builtins.str
     """For a buy-in by `QuickSeat`: the pool. A pool's tables take no other."""
+    @_builtins.property
+    def sitting(self) -> Global___Sitting:
+        """If a platform keeps the owner's balance: the sitting that the money belongs to."""
+
     def __init__(
         self,
         *,
@@ -247,10 +252,11 @@ class Transfer(_message.Message):
         sent_ms: _builtins.int = ...,
         reference: _builtins.str = ...,
         pool_id: _builtins.str = ...,
+        sitting: Global___Sitting | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_seat", b"_seat", "seat", b"seat"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_seat", b"_seat", "seat", b"seat", "sitting", b"sitting"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_seat", b"_seat", "amount", b"amount", "currency", b"currency", "destination", b"destination", "kind", b"kind", "owner_id", b"owner_id", "pool_id", b"pool_id", "reference", b"reference", "seat", b"seat", "sent_ms", b"sent_ms", "source", b"source", "transfer_id", b"transfer_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_seat", b"_seat", "amount", b"amount", "currency", b"currency", "destination", b"destination", "kind", b"kind", "owner_id", b"owner_id", "pool_id", b"pool_id", "reference", b"reference", "seat", b"seat", "sent_ms", b"sent_ms", "sitting", b"sitting", "source", b"source", "transfer_id", b"transfer_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__seat: _TypeAlias = _typing.Literal["seat"]  # noqa: Y015
     _WhichOneofArgType__seat: _TypeAlias = _typing.Literal["_seat", b"_seat"]  # noqa: Y015
@@ -299,6 +305,7 @@ class Payment(_message.Message):
     AMOUNT_FIELD_NUMBER: _builtins.int
     REFERENCE_FIELD_NUMBER: _builtins.int
     REASON_FIELD_NUMBER: _builtins.int
+    PLATFORM_CALL_FIELD_NUMBER: _builtins.int
     amount: _builtins.int
     """Minor units."""
     reference: _builtins.str
@@ -307,17 +314,66 @@ class Payment(_message.Message):
     """
     reason: _builtins.str
     """Why a deposit is reversed; otherwise empty."""
+    platform_call: _builtins.str
+    """For a payment by or to a platform: `bet`, `win` or `rollback`. The reference is then its
+    transaction id.
+    """
     def __init__(
         self,
         *,
         amount: _builtins.int = ...,
         reference: _builtins.str = ...,
         reason: _builtins.str = ...,
+        platform_call: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["amount", b"amount", "reason", b"reason", "reference", b"reference"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["amount", b"amount", "platform_call", b"platform_call", "reason", b"reason", "reference", b"reference"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Payment: _TypeAlias = Payment  # noqa: Y015
+
+@_typing.final
+class Sitting(_message.Message):
+    """A player's stay at one table, which a platform calls a round. What it credits less what it debits
+    is `winnings` less `stakes` and `rake`, unless a recovery or an adjustment made it.
+    """
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SITTING_ID_FIELD_NUMBER: _builtins.int
+    GAME_CODE_FIELD_NUMBER: _builtins.int
+    TABLE_ID_FIELD_NUMBER: _builtins.int
+    STAKES_FIELD_NUMBER: _builtins.int
+    WINNINGS_FIELD_NUMBER: _builtins.int
+    RAKE_FIELD_NUMBER: _builtins.int
+    sitting_id: _builtins.str
+    """The transaction id of its first bet."""
+    game_code: _builtins.str
+    """The id of the table's pool, or else of the table; `adjustment` if there is no table."""
+    table_id: _builtins.str
+    """The table, if there is one."""
+    stakes: _builtins.int
+    """Stakes on settled hands, wins paid as banker, and the price of a bank."""
+    winnings: _builtins.int
+    """Stakes that came back with their wins, stakes won as banker, and the price got for a bank."""
+    rake: _builtins.int
+    """The rake that was taken from those winnings."""
+    def __init__(
+        self,
+        *,
+        sitting_id: _builtins.str = ...,
+        game_code: _builtins.str = ...,
+        table_id: _builtins.str = ...,
+        stakes: _builtins.int = ...,
+        winnings: _builtins.int = ...,
+        rake: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["game_code", b"game_code", "rake", b"rake", "sitting_id", b"sitting_id", "stakes", b"stakes", "table_id", b"table_id", "winnings", b"winnings"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Sitting: _TypeAlias = Sitting  # noqa: Y015

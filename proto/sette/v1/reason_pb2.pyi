@@ -141,6 +141,14 @@ class _ReasonEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Reason.ValueTy
     """The table belongs to a pool, which chooses who sits where. Use `QuickSeat`."""
     REASON_POOL_CLOSED: _Reason.ValueType  # 239
     """The pool is closed. Choose another."""
+    REASON_SEAMLESS_WALLET: _Reason.ValueType  # 240
+    """A platform keeps this brand's balances. Pay in and out there."""
+    REASON_NOT_LAUNCHED: _Reason.ValueType  # 241
+    """The platform has given no token for this player and currency. Launch the game from it again."""
+    REASON_PLATFORM_FAILED: _Reason.ValueType  # 242
+    """The platform did not confirm the debit, and whatever it took is being returned. Try later, with
+    a new request.
+    """
     REASON_UNKNOWN_TABLE: _Reason.ValueType  # 300
     """No table has this id. List the tables."""
     REASON_UNKNOWN_TRANSFER: _Reason.ValueType  # 301
@@ -151,6 +159,8 @@ class _ReasonEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Reason.ValueTy
     """The log of heads has no such size or leaf. Get the latest checkpoint."""
     REASON_UNKNOWN_POOL: _Reason.ValueType  # 304
     """There is no such pool. Check the id."""
+    REASON_UNKNOWN_BRAND: _Reason.ValueType  # 305
+    """There is no such brand. Check the brands file."""
     REASON_UNKNOWN_PAYMENT: _Reason.ValueType  # 310
     """The wallet has no such payment. Check the reference, the owner and the currency."""
     REASON_REQUEST_ID_REUSED: _Reason.ValueType  # 400
@@ -179,6 +189,8 @@ class _ReasonEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Reason.ValueTy
     """The token's role may not make this call. Use a token with the right role."""
     REASON_NOT_YOURS: _Reason.ValueType  # 601
     """A player's token named someone else. A player acts only as the token's subject."""
+    REASON_OTHER_BRAND: _Reason.ValueType  # 602
+    """The token reaches one brand, and this is another's or is shared. Ask staff who have no brand."""
     REASON_STORE_UNAVAILABLE: _Reason.ValueType  # 700
     """The store did not answer, so the outcome is unknown. Send the same request again."""
     REASON_CONTENDED: _Reason.ValueType  # 701
@@ -334,6 +346,14 @@ REASON_POOL_TABLE: Reason.ValueType  # 238
 """The table belongs to a pool, which chooses who sits where. Use `QuickSeat`."""
 REASON_POOL_CLOSED: Reason.ValueType  # 239
 """The pool is closed. Choose another."""
+REASON_SEAMLESS_WALLET: Reason.ValueType  # 240
+"""A platform keeps this brand's balances. Pay in and out there."""
+REASON_NOT_LAUNCHED: Reason.ValueType  # 241
+"""The platform has given no token for this player and currency. Launch the game from it again."""
+REASON_PLATFORM_FAILED: Reason.ValueType  # 242
+"""The platform did not confirm the debit, and whatever it took is being returned. Try later, with
+a new request.
+"""
 REASON_UNKNOWN_TABLE: Reason.ValueType  # 300
 """No table has this id. List the tables."""
 REASON_UNKNOWN_TRANSFER: Reason.ValueType  # 301
@@ -344,6 +364,8 @@ REASON_UNKNOWN_LEAF: Reason.ValueType  # 303
 """The log of heads has no such size or leaf. Get the latest checkpoint."""
 REASON_UNKNOWN_POOL: Reason.ValueType  # 304
 """There is no such pool. Check the id."""
+REASON_UNKNOWN_BRAND: Reason.ValueType  # 305
+"""There is no such brand. Check the brands file."""
 REASON_UNKNOWN_PAYMENT: Reason.ValueType  # 310
 """The wallet has no such payment. Check the reference, the owner and the currency."""
 REASON_REQUEST_ID_REUSED: Reason.ValueType  # 400
@@ -372,6 +394,8 @@ REASON_WRONG_ROLE: Reason.ValueType  # 600
 """The token's role may not make this call. Use a token with the right role."""
 REASON_NOT_YOURS: Reason.ValueType  # 601
 """A player's token named someone else. A player acts only as the token's subject."""
+REASON_OTHER_BRAND: Reason.ValueType  # 602
+"""The token reaches one brand, and this is another's or is shared. Ask staff who have no brand."""
 REASON_STORE_UNAVAILABLE: Reason.ValueType  # 700
 """The store did not answer, so the outcome is unknown. Send the same request again."""
 REASON_CONTENDED: Reason.ValueType  # 701

@@ -27,7 +27,7 @@ from sette.v1 import record_pb2 as sette_dot_v1_dot_record__pb2
 from sette.v1 import refused_pb2 as sette_dot_v1_dot_refused__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x15sette/v1/recall.proto\x12\x08sette.v1\x1a\x14sette/v1/event.proto\x1a\x15sette/v1/record.proto\x1a\x16sette/v1/refused.proto\"\xb0\x01\n\x11ListRoundsRequest\x12\x10\n\x08table_id\x18\x01 \x01(\t\x12\x10\n\x06player\x18\x02 \x01(\tH\x00\x12\x13\n\tplayer_id\x18\x03 \x01(\tH\x00\x12\x0f\n\x07\x66rom_ms\x18\x04 \x01(\x03\x12\r\n\x05to_ms\x18\x05 \x01(\x03\x12\x14\n\x0cnewest_first\x18\x06 \x01(\x08\x12\x11\n\tpage_size\x18\x07 \x01(\x05\x12\x12\n\npage_token\x18\x08 \x01(\tB\x05\n\x03who\"w\n\x12ListRoundsResponse\x12&\n\x06rounds\x18\x01 \x03(\x0b\x32\x16.sette.v1.RoundSummary\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\x12 \n\x06people\x18\x03 \x03(\x0b\x32\x10.sette.v1.Person\"\x9b\x01\n\x0cRoundSummary\x12\x10\n\x08table_id\x18\x01 \x01(\t\x12\r\n\x05round\x18\x02 \x01(\x04\x12\x12\n\nstarted_ms\x18\x03 \x01(\x03\x12\x10\n\x08\x65nded_ms\x18\x04 \x01(\x03\x12\x0c\n\x04void\x18\x05 \x01(\x08\x12\x10\n\x08\x63urrency\x18\x06 \x01(\t\x12$\n\x05seats\x18\x07 \x03(\x0b\x32\x15.sette.v1.SeatOutcome\"\x94\x01\n\x0bSeatOutcome\x12\x0c\n\x04seat\x18\x01 \x01(\x05\x12\x11\n\tplayer_id\x18\x02 \x01(\t\x12\x0e\n\x06\x62\x61nker\x18\x03 \x01(\x08\x12\x14\n\x0cstack_before\x18\x04 \x01(\x03\x12\x13\n\x0bstack_after\x18\x05 \x01(\x03\x12\x0e\n\x06staked\x18\x06 \x01(\x03\x12\x0b\n\x03net\x18\x07 \x01(\x03\x12\x0c\n\x04rake\x18\x08 \x01(\x03\"3\n\x06Person\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0f\n\x07subject\x18\x02 \x01(\t\x12\x0c\n\x04name\x18\x03 \x01(\t\"2\n\x0fGetRoundRequest\x12\x10\n\x08table_id\x18\x01 \x01(\t\x12\r\n\x05round\x18\x02 \x01(\x04\"\xab\x02\n\x10GetRoundResponse\x12\'\n\x07summary\x18\x01 \x01(\x0b\x32\x16.sette.v1.RoundSummary\x12\'\n\x07opening\x18\x02 \x01(\x0b\x32\x16.sette.v1.StoredRecord\x12\'\n\x07records\x18\x03 \x03(\x0b\x32\x16.sette.v1.StoredRecord\x12\x12\n\ncommitment\x18\x04 \x01(\x0c\x12\x0c\n\x04seed\x18\x05 \x01(\x0c\x12 \n\x04\x63uts\x18\x06 \x03(\x0b\x32\x12.sette.v1.CutGiven\x12\x0c\n\x04pack\x18\x07 \x03(\t\x12(\n\x07refused\x18\x08 \x03(\x0b\x32\x17.sette.v1.RefusedAction\x12 \n\x06people\x18\t \x03(\x0b\x32\x10.sette.v1.Person\"5\n\x12ReplayRoundRequest\x12\x10\n\x08table_id\x18\x01 \x01(\t\x12\r\n\x05round\x18\x02 \x01(\x04\"X\n\x13ReplayRoundResponse\x12\n\n\x02ok\x18\x01 \x01(\x08\x12\x0f\n\x07records\x18\x02 \x01(\x04\x12$\n\x05\x66\x61ult\x18\x03 \x01(\x0b\x32\x15.sette.v1.ReplayFault\"N\n\x0bReplayFault\x12\x0c\n\x04what\x18\x01 \x01(\t\x12\x10\n\x08\x65xpected\x18\x02 \x01(\t\x12\r\n\x05\x66ound\x18\x03 \x01(\t\x12\x10\n\x08sequence\x18\x04 \x01(\x04\"4\n\x11GetReceiptRequest\x12\x10\n\x08table_id\x18\x01 \x01(\t\x12\r\n\x05round\x18\x02 \x01(\x04\"%\n\x12GetReceiptResponse\x12\x0f\n\x07receipt\x18\x01 \x01(\x0c\"\x1f\n\x10GetPeopleRequest\x12\x0b\n\x03ids\x18\x01 \x03(\t\"5\n\x11GetPeopleResponse\x12 \n\x06people\x18\x01 \x03(\x0b\x32\x10.sette.v1.Personb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x15sette/v1/recall.proto\x12\x08sette.v1\x1a\x14sette/v1/event.proto\x1a\x15sette/v1/record.proto\x1a\x16sette/v1/refused.proto\"\xbf\x01\n\x11ListRoundsRequest\x12\x10\n\x08table_id\x18\x01 \x01(\t\x12\x10\n\x06player\x18\x02 \x01(\tH\x00\x12\x13\n\tplayer_id\x18\x03 \x01(\tH\x00\x12\x0f\n\x07\x66rom_ms\x18\x04 \x01(\x03\x12\r\n\x05to_ms\x18\x05 \x01(\x03\x12\x14\n\x0cnewest_first\x18\x06 \x01(\x08\x12\x11\n\tpage_size\x18\x07 \x01(\x05\x12\x12\n\npage_token\x18\x08 \x01(\t\x12\r\n\x05\x62rand\x18\t \x01(\tB\x05\n\x03who\"w\n\x12ListRoundsResponse\x12&\n\x06rounds\x18\x01 \x03(\x0b\x32\x16.sette.v1.RoundSummary\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\x12 \n\x06people\x18\x03 \x03(\x0b\x32\x10.sette.v1.Person\"\x9b\x01\n\x0cRoundSummary\x12\x10\n\x08table_id\x18\x01 \x01(\t\x12\r\n\x05round\x18\x02 \x01(\x04\x12\x12\n\nstarted_ms\x18\x03 \x01(\x03\x12\x10\n\x08\x65nded_ms\x18\x04 \x01(\x03\x12\x0c\n\x04void\x18\x05 \x01(\x08\x12\x10\n\x08\x63urrency\x18\x06 \x01(\t\x12$\n\x05seats\x18\x07 \x03(\x0b\x32\x15.sette.v1.SeatOutcome\"\xa3\x01\n\x0bSeatOutcome\x12\x0c\n\x04seat\x18\x01 \x01(\x05\x12\x11\n\tplayer_id\x18\x02 \x01(\t\x12\x0e\n\x06\x62\x61nker\x18\x03 \x01(\x08\x12\x14\n\x0cstack_before\x18\x04 \x01(\x03\x12\x13\n\x0bstack_after\x18\x05 \x01(\x03\x12\x0e\n\x06staked\x18\x06 \x01(\x03\x12\x0b\n\x03net\x18\x07 \x01(\x03\x12\x0c\n\x04rake\x18\x08 \x01(\x03\x12\r\n\x05\x62rand\x18\t \x01(\t\"B\n\x06Person\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0f\n\x07subject\x18\x02 \x01(\t\x12\x0c\n\x04name\x18\x03 \x01(\t\x12\r\n\x05\x62rand\x18\x04 \x01(\t\"2\n\x0fGetRoundRequest\x12\x10\n\x08table_id\x18\x01 \x01(\t\x12\r\n\x05round\x18\x02 \x01(\x04\"\xab\x02\n\x10GetRoundResponse\x12\'\n\x07summary\x18\x01 \x01(\x0b\x32\x16.sette.v1.RoundSummary\x12\'\n\x07opening\x18\x02 \x01(\x0b\x32\x16.sette.v1.StoredRecord\x12\'\n\x07records\x18\x03 \x03(\x0b\x32\x16.sette.v1.StoredRecord\x12\x12\n\ncommitment\x18\x04 \x01(\x0c\x12\x0c\n\x04seed\x18\x05 \x01(\x0c\x12 \n\x04\x63uts\x18\x06 \x03(\x0b\x32\x12.sette.v1.CutGiven\x12\x0c\n\x04pack\x18\x07 \x03(\t\x12(\n\x07refused\x18\x08 \x03(\x0b\x32\x17.sette.v1.RefusedAction\x12 \n\x06people\x18\t \x03(\x0b\x32\x10.sette.v1.Person\"5\n\x12ReplayRoundRequest\x12\x10\n\x08table_id\x18\x01 \x01(\t\x12\r\n\x05round\x18\x02 \x01(\x04\"X\n\x13ReplayRoundResponse\x12\n\n\x02ok\x18\x01 \x01(\x08\x12\x0f\n\x07records\x18\x02 \x01(\x04\x12$\n\x05\x66\x61ult\x18\x03 \x01(\x0b\x32\x15.sette.v1.ReplayFault\"N\n\x0bReplayFault\x12\x0c\n\x04what\x18\x01 \x01(\t\x12\x10\n\x08\x65xpected\x18\x02 \x01(\t\x12\r\n\x05\x66ound\x18\x03 \x01(\t\x12\x10\n\x08sequence\x18\x04 \x01(\x04\"4\n\x11GetReceiptRequest\x12\x10\n\x08table_id\x18\x01 \x01(\t\x12\r\n\x05round\x18\x02 \x01(\x04\"%\n\x12GetReceiptResponse\x12\x0f\n\x07receipt\x18\x01 \x01(\x0c\"\x1f\n\x10GetPeopleRequest\x12\x0b\n\x03ids\x18\x01 \x03(\t\"5\n\x11GetPeopleResponse\x12 \n\x06people\x18\x01 \x03(\x0b\x32\x10.sette.v1.Personb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -35,31 +35,31 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'sette.v1.recall_pb2', _glob
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_LISTROUNDSREQUEST']._serialized_start=105
-  _globals['_LISTROUNDSREQUEST']._serialized_end=281
-  _globals['_LISTROUNDSRESPONSE']._serialized_start=283
-  _globals['_LISTROUNDSRESPONSE']._serialized_end=402
-  _globals['_ROUNDSUMMARY']._serialized_start=405
-  _globals['_ROUNDSUMMARY']._serialized_end=560
-  _globals['_SEATOUTCOME']._serialized_start=563
-  _globals['_SEATOUTCOME']._serialized_end=711
-  _globals['_PERSON']._serialized_start=713
-  _globals['_PERSON']._serialized_end=764
-  _globals['_GETROUNDREQUEST']._serialized_start=766
-  _globals['_GETROUNDREQUEST']._serialized_end=816
-  _globals['_GETROUNDRESPONSE']._serialized_start=819
-  _globals['_GETROUNDRESPONSE']._serialized_end=1118
-  _globals['_REPLAYROUNDREQUEST']._serialized_start=1120
-  _globals['_REPLAYROUNDREQUEST']._serialized_end=1173
-  _globals['_REPLAYROUNDRESPONSE']._serialized_start=1175
-  _globals['_REPLAYROUNDRESPONSE']._serialized_end=1263
-  _globals['_REPLAYFAULT']._serialized_start=1265
-  _globals['_REPLAYFAULT']._serialized_end=1343
-  _globals['_GETRECEIPTREQUEST']._serialized_start=1345
-  _globals['_GETRECEIPTREQUEST']._serialized_end=1397
-  _globals['_GETRECEIPTRESPONSE']._serialized_start=1399
-  _globals['_GETRECEIPTRESPONSE']._serialized_end=1436
-  _globals['_GETPEOPLEREQUEST']._serialized_start=1438
-  _globals['_GETPEOPLEREQUEST']._serialized_end=1469
-  _globals['_GETPEOPLERESPONSE']._serialized_start=1471
-  _globals['_GETPEOPLERESPONSE']._serialized_end=1524
+  _globals['_LISTROUNDSREQUEST']._serialized_end=296
+  _globals['_LISTROUNDSRESPONSE']._serialized_start=298
+  _globals['_LISTROUNDSRESPONSE']._serialized_end=417
+  _globals['_ROUNDSUMMARY']._serialized_start=420
+  _globals['_ROUNDSUMMARY']._serialized_end=575
+  _globals['_SEATOUTCOME']._serialized_start=578
+  _globals['_SEATOUTCOME']._serialized_end=741
+  _globals['_PERSON']._serialized_start=743
+  _globals['_PERSON']._serialized_end=809
+  _globals['_GETROUNDREQUEST']._serialized_start=811
+  _globals['_GETROUNDREQUEST']._serialized_end=861
+  _globals['_GETROUNDRESPONSE']._serialized_start=864
+  _globals['_GETROUNDRESPONSE']._serialized_end=1163
+  _globals['_REPLAYROUNDREQUEST']._serialized_start=1165
+  _globals['_REPLAYROUNDREQUEST']._serialized_end=1218
+  _globals['_REPLAYROUNDRESPONSE']._serialized_start=1220
+  _globals['_REPLAYROUNDRESPONSE']._serialized_end=1308
+  _globals['_REPLAYFAULT']._serialized_start=1310
+  _globals['_REPLAYFAULT']._serialized_end=1388
+  _globals['_GETRECEIPTREQUEST']._serialized_start=1390
+  _globals['_GETRECEIPTREQUEST']._serialized_end=1442
+  _globals['_GETRECEIPTRESPONSE']._serialized_start=1444
+  _globals['_GETRECEIPTRESPONSE']._serialized_end=1481
+  _globals['_GETPEOPLEREQUEST']._serialized_start=1483
+  _globals['_GETPEOPLEREQUEST']._serialized_end=1514
+  _globals['_GETPEOPLERESPONSE']._serialized_start=1516
+  _globals['_GETPEOPLERESPONSE']._serialized_end=1569
 # @@protoc_insertion_point(module_scope)

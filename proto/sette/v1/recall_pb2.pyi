@@ -35,6 +35,7 @@ class ListRoundsRequest(_message.Message):
     NEWEST_FIRST_FIELD_NUMBER: _builtins.int
     PAGE_SIZE_FIELD_NUMBER: _builtins.int
     PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    BRAND_FIELD_NUMBER: _builtins.int
     table_id: _builtins.str
     """Only this table's."""
     player: _builtins.str
@@ -51,6 +52,8 @@ class ListRoundsRequest(_message.Message):
     """At most this many: 50 if zero, and never over 100."""
     page_token: _builtins.str
     """From the page before, which had the same filters."""
+    brand: _builtins.str
+    """The brand of `player`; without a player, only the rounds that one of this brand's was in."""
     def __init__(
         self,
         *,
@@ -62,10 +65,11 @@ class ListRoundsRequest(_message.Message):
         newest_first: _builtins.bool = ...,
         page_size: _builtins.int = ...,
         page_token: _builtins.str = ...,
+        brand: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["player", b"player", "player_id", b"player_id", "who", b"who"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["from_ms", b"from_ms", "newest_first", b"newest_first", "page_size", b"page_size", "page_token", b"page_token", "player", b"player", "player_id", b"player_id", "table_id", b"table_id", "to_ms", b"to_ms", "who", b"who"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["brand", b"brand", "from_ms", b"from_ms", "newest_first", b"newest_first", "page_size", b"page_size", "page_token", b"page_token", "player", b"player", "player_id", b"player_id", "table_id", b"table_id", "to_ms", b"to_ms", "who", b"who"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType_who: _TypeAlias = _typing.Literal["player", "player_id"]  # noqa: Y015
     _WhichOneofArgType_who: _TypeAlias = _typing.Literal["who", b"who"]  # noqa: Y015
@@ -169,6 +173,7 @@ class SeatOutcome(_message.Message):
     STAKED_FIELD_NUMBER: _builtins.int
     NET_FIELD_NUMBER: _builtins.int
     RAKE_FIELD_NUMBER: _builtins.int
+    BRAND_FIELD_NUMBER: _builtins.int
     seat: _builtins.int
     """The seat."""
     player_id: _builtins.str
@@ -185,6 +190,8 @@ class SeatOutcome(_message.Message):
     """What it won after rake; negative for a loss."""
     rake: _builtins.int
     """The rake that it paid."""
+    brand: _builtins.str
+    """Its player's brand; empty for the default brand and the house."""
     def __init__(
         self,
         *,
@@ -196,10 +203,11 @@ class SeatOutcome(_message.Message):
         staked: _builtins.int = ...,
         net: _builtins.int = ...,
         rake: _builtins.int = ...,
+        brand: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["banker", b"banker", "net", b"net", "player_id", b"player_id", "rake", b"rake", "seat", b"seat", "stack_after", b"stack_after", "stack_before", b"stack_before", "staked", b"staked"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["banker", b"banker", "brand", b"brand", "net", b"net", "player_id", b"player_id", "rake", b"rake", "seat", b"seat", "stack_after", b"stack_after", "stack_before", b"stack_before", "staked", b"staked"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -214,22 +222,26 @@ class Person(_message.Message):
     ID_FIELD_NUMBER: _builtins.int
     SUBJECT_FIELD_NUMBER: _builtins.int
     NAME_FIELD_NUMBER: _builtins.int
+    BRAND_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """The opaque id."""
     subject: _builtins.str
     """The subject of their token. A player is told only their own."""
     name: _builtins.str
     """The name in their token, if it had one."""
+    brand: _builtins.str
+    """Their brand; empty for the default brand."""
     def __init__(
         self,
         *,
         id: _builtins.str = ...,
         subject: _builtins.str = ...,
         name: _builtins.str = ...,
+        brand: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["id", b"id", "name", b"name", "subject", b"subject"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["brand", b"brand", "id", b"id", "name", b"name", "subject", b"subject"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

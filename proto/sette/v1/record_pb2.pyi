@@ -13,6 +13,7 @@ from sette.v1 import config_pb2 as _config_pb2
 from sette.v1 import control_pb2 as _control_pb2
 from sette.v1 import event_pb2 as _event_pb2
 from sette.v1 import ledger_pb2 as _ledger_pb2
+from sette.v1 import platform_pb2 as _platform_pb2
 from sette.v1 import pool_pb2 as _pool_pb2
 from sette.v1 import recovery_pb2 as _recovery_pb2
 from sette.v1 import view_pb2 as _view_pb2
@@ -239,6 +240,11 @@ class Command(_message.Message):
     CLOSE_POOL_FIELD_NUMBER: _builtins.int
     OPEN_POOL_TABLE_FIELD_NUMBER: _builtins.int
     POOL_APPLIED_FIELD_NUMBER: _builtins.int
+    PLATFORM_ANSWER_FIELD_NUMBER: _builtins.int
+    SEND_BET_FIELD_NUMBER: _builtins.int
+    ATTEND_CALL_FIELD_NUMBER: _builtins.int
+    send_bet: _builtins.str
+    """Send on the money of the bet with this transaction id."""
     @_builtins.property
     def deposit(self) -> _ledger_pb2.Payment:
         """Pay into a wallet."""
@@ -351,6 +357,14 @@ class Command(_message.Message):
     def pool_applied(self) -> _pool_pb2.PoolApplied:
         """All of a pool's tables have a version."""
 
+    @_builtins.property
+    def platform_answer(self) -> _platform_pb2.PlatformAnswer:
+        """Record what a platform answered."""
+
+    @_builtins.property
+    def attend_call(self) -> _platform_pb2.AttendCall:
+        """Settle or retry a call that waits on a platform."""
+
     def __init__(
         self,
         *,
@@ -382,12 +396,15 @@ class Command(_message.Message):
         close_pool: _pool_pb2.ClosePool | None = ...,
         open_pool_table: _pool_pb2.OpenPoolTable | None = ...,
         pool_applied: _pool_pb2.PoolApplied | None = ...,
+        platform_answer: _platform_pb2.PlatformAnswer | None = ...,
+        send_bet: _builtins.str = ...,
+        attend_call: _platform_pb2.AttendCall | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["act", b"act", "adjust", b"adjust", "bridge_gap", b"bridge_gap", "buy_in", b"buy_in", "change", b"change", "close_pool", b"close_pool", "close_table", b"close_table", "create_pool", b"create_pool", "create_table", b"create_table", "deposit", b"deposit", "kind", b"kind", "note", b"note", "notice", b"notice", "open_pool_table", b"open_pool_table", "pool_applied", b"pool_applied", "receive", b"receive", "recover", b"recover", "renew_draw", b"renew_draw", "resolve", b"resolve", "restrict", b"restrict", "set_limit", b"set_limit", "set_pause", b"set_pause", "timeout", b"timeout", "unfreeze", b"unfreeze", "unseat", b"unseat", "use_key", b"use_key", "void_round", b"void_round", "withdraw", b"withdraw", "withdraw_house", b"withdraw_house"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["act", b"act", "adjust", b"adjust", "attend_call", b"attend_call", "bridge_gap", b"bridge_gap", "buy_in", b"buy_in", "change", b"change", "close_pool", b"close_pool", "close_table", b"close_table", "create_pool", b"create_pool", "create_table", b"create_table", "deposit", b"deposit", "kind", b"kind", "note", b"note", "notice", b"notice", "open_pool_table", b"open_pool_table", "platform_answer", b"platform_answer", "pool_applied", b"pool_applied", "receive", b"receive", "recover", b"recover", "renew_draw", b"renew_draw", "resolve", b"resolve", "restrict", b"restrict", "send_bet", b"send_bet", "set_limit", b"set_limit", "set_pause", b"set_pause", "timeout", b"timeout", "unfreeze", b"unfreeze", "unseat", b"unseat", "use_key", b"use_key", "void_round", b"void_round", "withdraw", b"withdraw", "withdraw_house", b"withdraw_house"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["act", b"act", "adjust", b"adjust", "bridge_gap", b"bridge_gap", "buy_in", b"buy_in", "change", b"change", "close_pool", b"close_pool", "close_table", b"close_table", "create_pool", b"create_pool", "create_table", b"create_table", "deposit", b"deposit", "kind", b"kind", "note", b"note", "notice", b"notice", "open_pool_table", b"open_pool_table", "pool_applied", b"pool_applied", "receive", b"receive", "recover", b"recover", "renew_draw", b"renew_draw", "resolve", b"resolve", "restrict", b"restrict", "set_limit", b"set_limit", "set_pause", b"set_pause", "timeout", b"timeout", "unfreeze", b"unfreeze", "unseat", b"unseat", "use_key", b"use_key", "void_round", b"void_round", "withdraw", b"withdraw", "withdraw_house", b"withdraw_house"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["act", b"act", "adjust", b"adjust", "attend_call", b"attend_call", "bridge_gap", b"bridge_gap", "buy_in", b"buy_in", "change", b"change", "close_pool", b"close_pool", "close_table", b"close_table", "create_pool", b"create_pool", "create_table", b"create_table", "deposit", b"deposit", "kind", b"kind", "note", b"note", "notice", b"notice", "open_pool_table", b"open_pool_table", "platform_answer", b"platform_answer", "pool_applied", b"pool_applied", "receive", b"receive", "recover", b"recover", "renew_draw", b"renew_draw", "resolve", b"resolve", "restrict", b"restrict", "send_bet", b"send_bet", "set_limit", b"set_limit", "set_pause", b"set_pause", "timeout", b"timeout", "unfreeze", b"unfreeze", "unseat", b"unseat", "use_key", b"use_key", "void_round", b"void_round", "withdraw", b"withdraw", "withdraw_house", b"withdraw_house"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["deposit", "withdraw", "buy_in", "receive", "resolve", "create_table", "close_table", "act", "timeout", "set_pause", "void_round", "notice", "adjust", "restrict", "set_limit", "use_key", "note", "recover", "unfreeze", "renew_draw", "bridge_gap", "change", "unseat", "withdraw_house", "create_pool", "close_pool", "open_pool_table", "pool_applied"]  # noqa: Y015
+    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["deposit", "withdraw", "buy_in", "receive", "resolve", "create_table", "close_table", "act", "timeout", "set_pause", "void_round", "notice", "adjust", "restrict", "set_limit", "use_key", "note", "recover", "unfreeze", "renew_draw", "bridge_gap", "change", "unseat", "withdraw_house", "create_pool", "close_pool", "open_pool_table", "pool_applied", "platform_answer", "send_bet", "attend_call"]  # noqa: Y015
     _WhichOneofArgType_kind: _TypeAlias = _typing.Literal["kind", b"kind"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_kind) -> _WhichOneofReturnType_kind | None: ...
 
@@ -632,6 +649,7 @@ class Carried(_message.Message):
     LOG_FIELD_NUMBER: _builtins.int
     FROZEN_FIELD_NUMBER: _builtins.int
     POOL_FIELD_NUMBER: _builtins.int
+    PLATFORM_FIELD_NUMBER: _builtins.int
     frozen: _builtins.bool
     """Whether a wallet is frozen."""
     @_builtins.property
@@ -662,6 +680,10 @@ class Carried(_message.Message):
     def pool(self) -> _pool_pb2.Pool:
         """The state of a pool's book."""
 
+    @_builtins.property
+    def platform(self) -> _platform_pb2.PlatformState:
+        """A wallet's dealings with a platform, if any are open."""
+
     def __init__(
         self,
         *,
@@ -673,10 +695,11 @@ class Carried(_message.Message):
         log: _control_pb2.CarriedLog | None = ...,
         frozen: _builtins.bool = ...,
         pool: _pool_pb2.Pool | None = ...,
+        platform: _platform_pb2.PlatformState | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["log", b"log", "pool", b"pool", "standing", b"standing", "table", b"table"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["log", b"log", "platform", b"platform", "pool", b"pool", "standing", b"standing", "table", b"table"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["balances", b"balances", "frozen", b"frozen", "log", b"log", "outbox", b"outbox", "pool", b"pool", "standing", b"standing", "table", b"table", "usage", b"usage"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["balances", b"balances", "frozen", b"frozen", "log", b"log", "outbox", b"outbox", "platform", b"platform", "pool", b"pool", "standing", b"standing", "table", b"table", "usage", b"usage"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -835,6 +858,7 @@ class CarriedSeat(_message.Message):
     PLACE_FIELD_NUMBER: _builtins.int
     IDLE_ROUNDS_FIELD_NUMBER: _builtins.int
     HAS_PLAYED_FIELD_NUMBER: _builtins.int
+    SITTING_FIELD_NUMBER: _builtins.int
     seat: _builtins.int
     """Its number."""
     player_id: _builtins.str
@@ -853,6 +877,10 @@ class CarriedSeat(_message.Message):
     """In how many dealt rounds running it has neither bet nor banked, if the table counts them."""
     has_played: _builtins.bool
     """Whether it has held cards since it sat down or last gave the bank up."""
+    @_builtins.property
+    def sitting(self) -> _ledger_pb2.Sitting:
+        """If a platform keeps its player's balance: their sitting so far."""
+
     def __init__(
         self,
         *,
@@ -865,10 +893,11 @@ class CarriedSeat(_message.Message):
         place: _builtins.int = ...,
         idle_rounds: _builtins.int = ...,
         has_played: _builtins.bool = ...,
+        sitting: _ledger_pb2.Sitting | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["sitting", b"sitting"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["away_until_ms", b"away_until_ms", "has_played", b"has_played", "idle_rounds", b"idle_rounds", "place", b"place", "player_id", b"player_id", "refuses_bank", b"refuses_bank", "seat", b"seat", "timeouts", b"timeouts", "waits_for_bank", b"waits_for_bank"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["away_until_ms", b"away_until_ms", "has_played", b"has_played", "idle_rounds", b"idle_rounds", "place", b"place", "player_id", b"player_id", "refuses_bank", b"refuses_bank", "seat", b"seat", "sitting", b"sitting", "timeouts", b"timeouts", "waits_for_bank", b"waits_for_bank"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

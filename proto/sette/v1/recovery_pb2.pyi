@@ -30,6 +30,7 @@ class Recover(_message.Message):
     BEGAN_MS_FIELD_NUMBER: _builtins.int
     DEBITS_FIELD_NUMBER: _builtins.int
     ANSWERS_FIELD_NUMBER: _builtins.int
+    PAID_BET_FIELD_NUMBER: _builtins.int
     began_ms: _builtins.int
     """When the recovery began, in milliseconds since 1970 UTC. It names the recovery."""
     @_builtins.property
@@ -42,16 +43,21 @@ class Recover(_message.Message):
     def answers(self) -> _containers.RepeatedCompositeFieldContainer[_ledger_pb2.TransferOutcome]:
         """For a table: transfers sent to it of which it has no receipt, each with the answer to give."""
 
+    @_builtins.property
+    def paid_bet(self) -> _ledger_pb2.Transfer:
+        """For a wallet: a transfer that shows that a platform paid for it, though the answer is lost."""
+
     def __init__(
         self,
         *,
         began_ms: _builtins.int = ...,
         debits: _abc.Iterable[_ledger_pb2.TransferOutcome] | None = ...,
         answers: _abc.Iterable[_ledger_pb2.TransferOutcome] | None = ...,
+        paid_bet: _ledger_pb2.Transfer | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["paid_bet", b"paid_bet"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["answers", b"answers", "began_ms", b"began_ms", "debits", b"debits"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["answers", b"answers", "began_ms", b"began_ms", "debits", b"debits", "paid_bet", b"paid_bet"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

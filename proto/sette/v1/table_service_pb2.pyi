@@ -875,3 +875,151 @@ class Failure(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Failure: _TypeAlias = Failure  # noqa: Y015
+
+@_typing.final
+class GetSessionRequest(_message.Message):
+    """Asks about the caller's token."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetSessionRequest: _TypeAlias = GetSessionRequest  # noqa: Y015
+
+@_typing.final
+class GetSessionResponse(_message.Message):
+    """What a token stands for."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PLAYER_ID_FIELD_NUMBER: _builtins.int
+    BRAND_FIELD_NUMBER: _builtins.int
+    BRAND_NAME_FIELD_NUMBER: _builtins.int
+    FRAME_ORIGINS_FIELD_NUMBER: _builtins.int
+    SEAMLESS_FIELD_NUMBER: _builtins.int
+    RENEWABLE_FIELD_NUMBER: _builtins.int
+    EXPIRES_MS_FIELD_NUMBER: _builtins.int
+    NOW_MS_FIELD_NUMBER: _builtins.int
+    VIEW_FIELD_NUMBER: _builtins.int
+    player_id: _builtins.str
+    """The caller's opaque id."""
+    brand: _builtins.str
+    """Their brand: `default` for a player with none, and empty for staff who reach all brands."""
+    brand_name: _builtins.str
+    """The brand's name, as the brands file gives it."""
+    seamless: _builtins.bool
+    """Whether a platform keeps the brand's balances."""
+    renewable: _builtins.bool
+    """Whether `RenewToken` takes this token."""
+    expires_ms: _builtins.int
+    """When the token expires, in milliseconds since 1970 UTC."""
+    now_ms: _builtins.int
+    """The time here."""
+    @_builtins.property
+    def frame_origins(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The origins that may frame the page for this brand."""
+
+    @_builtins.property
+    def view(self) -> Global___SittingView:
+        """Set if the token may only read the rounds of one sitting."""
+
+    def __init__(
+        self,
+        *,
+        player_id: _builtins.str = ...,
+        brand: _builtins.str = ...,
+        brand_name: _builtins.str = ...,
+        frame_origins: _abc.Iterable[_builtins.str] | None = ...,
+        seamless: _builtins.bool = ...,
+        renewable: _builtins.bool = ...,
+        expires_ms: _builtins.int = ...,
+        now_ms: _builtins.int = ...,
+        view: Global___SittingView | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["view", b"view"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["brand", b"brand", "brand_name", b"brand_name", "expires_ms", b"expires_ms", "frame_origins", b"frame_origins", "now_ms", b"now_ms", "player_id", b"player_id", "renewable", b"renewable", "seamless", b"seamless", "view", b"view"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetSessionResponse: _TypeAlias = GetSessionResponse  # noqa: Y015
+
+@_typing.final
+class SittingView(_message.Message):
+    """The rounds of one sitting."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TABLE_ID_FIELD_NUMBER: _builtins.int
+    FROM_MS_FIELD_NUMBER: _builtins.int
+    TO_MS_FIELD_NUMBER: _builtins.int
+    table_id: _builtins.str
+    """The table; empty if the sitting had none."""
+    from_ms: _builtins.int
+    """When the sitting began, in milliseconds since 1970 UTC."""
+    to_ms: _builtins.int
+    """Just after it ended; zero if it had not."""
+    def __init__(
+        self,
+        *,
+        table_id: _builtins.str = ...,
+        from_ms: _builtins.int = ...,
+        to_ms: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["from_ms", b"from_ms", "table_id", b"table_id", "to_ms", b"to_ms"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SittingView: _TypeAlias = SittingView  # noqa: Y015
+
+@_typing.final
+class RenewTokenRequest(_message.Message):
+    """Asks for a token to follow the one that it is sent with."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RenewTokenRequest: _TypeAlias = RenewTokenRequest  # noqa: Y015
+
+@_typing.final
+class RenewTokenResponse(_message.Message):
+    """A new token."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TOKEN_FIELD_NUMBER: _builtins.int
+    EXPIRES_MS_FIELD_NUMBER: _builtins.int
+    token: _builtins.str
+    """The token."""
+    expires_ms: _builtins.int
+    """When it expires, in milliseconds since 1970 UTC."""
+    def __init__(
+        self,
+        *,
+        token: _builtins.str = ...,
+        expires_ms: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["expires_ms", b"expires_ms", "token", b"token"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RenewTokenResponse: _TypeAlias = RenewTokenResponse  # noqa: Y015

@@ -85,6 +85,16 @@ class TableServiceStub:
                 request_serializer=sette_dot_v1_dot_table__service__pb2.PlayRequest.SerializeToString,
                 response_deserializer=sette_dot_v1_dot_table__service__pb2.PlayResponse.FromString,
                 _registered_method=True)
+        self.GetSession = channel.unary_unary(
+                '/sette.v1.TableService/GetSession',
+                request_serializer=sette_dot_v1_dot_table__service__pb2.GetSessionRequest.SerializeToString,
+                response_deserializer=sette_dot_v1_dot_table__service__pb2.GetSessionResponse.FromString,
+                _registered_method=True)
+        self.RenewToken = channel.unary_unary(
+                '/sette.v1.TableService/RenewToken',
+                request_serializer=sette_dot_v1_dot_table__service__pb2.RenewTokenRequest.SerializeToString,
+                response_deserializer=sette_dot_v1_dot_table__service__pb2.RenewTokenResponse.FromString,
+                _registered_method=True)
 
 
 class TableServiceServicer:
@@ -170,6 +180,21 @@ class TableServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def GetSession(self, request, context):
+        """Says what the caller's token stands for. Any role.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def RenewToken(self, request, context):
+        """Gives a player whom a platform launched a new token, while that platform still knows their
+        session, and for 24 hours at most. Players only.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_TableServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -222,6 +247,16 @@ def add_TableServiceServicer_to_server(servicer, server):
                     servicer.Play,
                     request_deserializer=sette_dot_v1_dot_table__service__pb2.PlayRequest.FromString,
                     response_serializer=sette_dot_v1_dot_table__service__pb2.PlayResponse.SerializeToString,
+            ),
+            'GetSession': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetSession,
+                    request_deserializer=sette_dot_v1_dot_table__service__pb2.GetSessionRequest.FromString,
+                    response_serializer=sette_dot_v1_dot_table__service__pb2.GetSessionResponse.SerializeToString,
+            ),
+            'RenewToken': grpc.unary_unary_rpc_method_handler(
+                    servicer.RenewToken,
+                    request_deserializer=sette_dot_v1_dot_table__service__pb2.RenewTokenRequest.FromString,
+                    response_serializer=sette_dot_v1_dot_table__service__pb2.RenewTokenResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -495,6 +530,60 @@ class TableService:
             '/sette.v1.TableService/Play',
             sette_dot_v1_dot_table__service__pb2.PlayRequest.SerializeToString,
             sette_dot_v1_dot_table__service__pb2.PlayResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetSession(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/sette.v1.TableService/GetSession',
+            sette_dot_v1_dot_table__service__pb2.GetSessionRequest.SerializeToString,
+            sette_dot_v1_dot_table__service__pb2.GetSessionResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def RenewToken(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/sette.v1.TableService/RenewToken',
+            sette_dot_v1_dot_table__service__pb2.RenewTokenRequest.SerializeToString,
+            sette_dot_v1_dot_table__service__pb2.RenewTokenResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -68,6 +68,12 @@ class TableServiceStub:
     The web port serves it as a WebSocket at `GET /sette.v1.TableService/Play`, with one message in
     each binary frame.
     """
+    GetSession: _grpc.UnaryUnaryMultiCallable[_table_service_pb2.GetSessionRequest, _table_service_pb2.GetSessionResponse]
+    """Says what the caller's token stands for. Any role."""
+    RenewToken: _grpc.UnaryUnaryMultiCallable[_table_service_pb2.RenewTokenRequest, _table_service_pb2.RenewTokenResponse]
+    """Gives a player whom a platform launched a new token, while that platform still knows their
+    session, and for 24 hours at most. Players only.
+    """
 
 @_typing.type_check_only
 class TableServiceAsyncStub(TableServiceStub):
@@ -108,6 +114,12 @@ class TableServiceAsyncStub(TableServiceStub):
     call has the refusals, retries and resuming of its unary form. The stream itself needs no token.
     The web port serves it as a WebSocket at `GET /sette.v1.TableService/Play`, with one message in
     each binary frame.
+    """
+    GetSession: _aio.UnaryUnaryMultiCallable[_table_service_pb2.GetSessionRequest, _table_service_pb2.GetSessionResponse]  # type: ignore[assignment]
+    """Says what the caller's token stands for. Any role."""
+    RenewToken: _aio.UnaryUnaryMultiCallable[_table_service_pb2.RenewTokenRequest, _table_service_pb2.RenewTokenResponse]  # type: ignore[assignment]
+    """Gives a player whom a platform launched a new token, while that platform still knows their
+    session, and for 24 hours at most. Players only.
     """
 
 class TableServiceServicer(metaclass=_abc_1.ABCMeta):
@@ -206,6 +218,24 @@ class TableServiceServicer(metaclass=_abc_1.ABCMeta):
         call has the refusals, retries and resuming of its unary form. The stream itself needs no token.
         The web port serves it as a WebSocket at `GET /sette.v1.TableService/Play`, with one message in
         each binary frame.
+        """
+
+    @_abc_1.abstractmethod
+    def GetSession(
+        self,
+        request: _table_service_pb2.GetSessionRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_table_service_pb2.GetSessionResponse, _abc.Awaitable[_table_service_pb2.GetSessionResponse]]:
+        """Says what the caller's token stands for. Any role."""
+
+    @_abc_1.abstractmethod
+    def RenewToken(
+        self,
+        request: _table_service_pb2.RenewTokenRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_table_service_pb2.RenewTokenResponse, _abc.Awaitable[_table_service_pb2.RenewTokenResponse]]:
+        """Gives a player whom a platform launched a new token, while that platform still knows their
+        session, and for 24 hours at most. Players only.
         """
 
 def add_TableServiceServicer_to_server(servicer: TableServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

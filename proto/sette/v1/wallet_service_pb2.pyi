@@ -10,6 +10,7 @@ from google.protobuf.internal import containers as _containers
 from sette.v1 import control_pb2 as _control_pb2
 from sette.v1 import event_pb2 as _event_pb2
 from sette.v1 import ledger_pb2 as _ledger_pb2
+from sette.v1 import platform_pb2 as _platform_pb2
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -30,22 +31,26 @@ class WalletName(_message.Message):
     PLAYER_FIELD_NUMBER: _builtins.int
     OWNER_ID_FIELD_NUMBER: _builtins.int
     CURRENCY_FIELD_NUMBER: _builtins.int
+    BRAND_FIELD_NUMBER: _builtins.int
     player: _builtins.str
     """A player, by the subject of their tokens."""
     owner_id: _builtins.str
     """A player's opaque id; or `house`, which funds house banks; or `operator`, which gets the rake."""
     currency: _builtins.str
     """A code such as `EUR`."""
+    brand: _builtins.str
+    """The brand of `player`. Default: the caller's own, or else the default brand."""
     def __init__(
         self,
         *,
         player: _builtins.str = ...,
         owner_id: _builtins.str = ...,
         currency: _builtins.str = ...,
+        brand: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["owner", b"owner", "owner_id", b"owner_id", "player", b"player"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["currency", b"currency", "owner", b"owner", "owner_id", b"owner_id", "player", b"player"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["brand", b"brand", "currency", b"currency", "owner", b"owner", "owner_id", b"owner_id", "player", b"player"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType_owner: _TypeAlias = _typing.Literal["player", "owner_id"]  # noqa: Y015
     _WhichOneofArgType_owner: _TypeAlias = _typing.Literal["owner", b"owner"]  # noqa: Y015
@@ -65,18 +70,32 @@ class Wallet(_message.Message):
     IN_TRANSIT_FIELD_NUMBER: _builtins.int
     SEQUENCE_FIELD_NUMBER: _builtins.int
     FROZEN_FIELD_NUMBER: _builtins.int
+    SEAMLESS_FIELD_NUMBER: _builtins.int
+    PLATFORM_TROUBLE_FIELD_NUMBER: _builtins.int
+    PENDING_FIELD_NUMBER: _builtins.int
+    PENDING_AMOUNT_FIELD_NUMBER: _builtins.int
     owner_id: _builtins.str
     """A player's opaque id, `house` or `operator`."""
     currency: _builtins.str
     """Its currency."""
     balance: _builtins.int
-    """Minor units that are free to withdraw or buy in with."""
+    """Minor units that are free to withdraw or buy in with. If it is `seamless`, the platform's figure."""
     in_transit: _builtins.int
     """Minor units on their way to a table."""
     sequence: _builtins.int
     """The number of its latest record; zero if it has none."""
     frozen: _builtins.bool
     """Whether a recovery froze it, so that it takes no withdrawal or buy-in."""
+    seamless: _builtins.bool
+    """Whether a platform keeps the balance. Only `GetWallet` and `AdjustWallet` ask it for that."""
+    platform_trouble: _builtins.str
+    """Why the platform gave no balance, which is then unknown. Empty if it did."""
+    pending_amount: _builtins.int
+    """Minor units that the wins and rollbacks among them are to give the player."""
+    @_builtins.property
+    def pending(self) -> _containers.RepeatedCompositeFieldContainer[_platform_pb2.PlatformCall]:
+        """The calls that wait on the platform."""
+
     def __init__(
         self,
         *,
@@ -86,10 +105,14 @@ class Wallet(_message.Message):
         in_transit: _builtins.int = ...,
         sequence: _builtins.int = ...,
         frozen: _builtins.bool = ...,
+        seamless: _builtins.bool = ...,
+        platform_trouble: _builtins.str = ...,
+        pending: _abc.Iterable[_platform_pb2.PlatformCall] | None = ...,
+        pending_amount: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["balance", b"balance", "currency", b"currency", "frozen", b"frozen", "in_transit", b"in_transit", "owner_id", b"owner_id", "sequence", b"sequence"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["balance", b"balance", "currency", b"currency", "frozen", b"frozen", "in_transit", b"in_transit", "owner_id", b"owner_id", "pending", b"pending", "pending_amount", b"pending_amount", "platform_trouble", b"platform_trouble", "seamless", b"seamless", "sequence", b"sequence"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -583,19 +606,23 @@ class PlayerName(_message.Message):
 
     PLAYER_FIELD_NUMBER: _builtins.int
     PLAYER_ID_FIELD_NUMBER: _builtins.int
+    BRAND_FIELD_NUMBER: _builtins.int
     player: _builtins.str
     """The subject of their tokens."""
     player_id: _builtins.str
     """Their opaque id."""
+    brand: _builtins.str
+    """The brand of `player`. Default: the caller's own, or else the default brand."""
     def __init__(
         self,
         *,
         player: _builtins.str = ...,
         player_id: _builtins.str = ...,
+        brand: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "player", b"player", "player_id", b"player_id"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "player", b"player", "player_id", b"player_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["brand", b"brand", "name", b"name", "player", b"player", "player_id", b"player_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType_name: _TypeAlias = _typing.Literal["player", "player_id"]  # noqa: Y015
     _WhichOneofArgType_name: _TypeAlias = _typing.Literal["name", b"name"]  # noqa: Y015
@@ -772,3 +799,145 @@ class GetPlayerResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___GetPlayerResponse: _TypeAlias = GetPlayerResponse  # noqa: Y015
+
+@_typing.final
+class ListPendingRequest(_message.Message):
+    """Which waiting calls to list."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    BRAND_FIELD_NUMBER: _builtins.int
+    PAGE_SIZE_FIELD_NUMBER: _builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    brand: _builtins.str
+    """Only this brand's. Default: all that the caller may see."""
+    page_size: _builtins.int
+    """The calls of at most this many wallets: 50 by default, and never over 500."""
+    page_token: _builtins.str
+    """From the previous page."""
+    def __init__(
+        self,
+        *,
+        brand: _builtins.str = ...,
+        page_size: _builtins.int = ...,
+        page_token: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["brand", b"brand", "page_size", b"page_size", "page_token", b"page_token"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListPendingRequest: _TypeAlias = ListPendingRequest  # noqa: Y015
+
+@_typing.final
+class ListPendingResponse(_message.Message):
+    """A page of waiting calls."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class SubjectsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    CALLS_FIELD_NUMBER: _builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    SUBJECTS_FIELD_NUMBER: _builtins.int
+    next_page_token: _builtins.str
+    """Empty on the last page."""
+    @_builtins.property
+    def calls(self) -> _containers.RepeatedCompositeFieldContainer[_platform_pb2.PendingCall]:
+        """The calls."""
+
+    @_builtins.property
+    def subjects(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """The subject behind each owner's id, as far as it is known."""
+
+    def __init__(
+        self,
+        *,
+        calls: _abc.Iterable[_platform_pb2.PendingCall] | None = ...,
+        next_page_token: _builtins.str = ...,
+        subjects: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["calls", b"calls", "next_page_token", b"next_page_token", "subjects", b"subjects"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListPendingResponse: _TypeAlias = ListPendingResponse  # noqa: Y015
+
+@_typing.final
+class AttendPendingRequest(_message.Message):
+    """What to do about a waiting call."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
+    WALLET_FIELD_NUMBER: _builtins.int
+    ATTEND_FIELD_NUMBER: _builtins.int
+    request_id: _builtins.str
+    """Unique to this request, such as a UUID."""
+    @_builtins.property
+    def wallet(self) -> Global___WalletName:
+        """The wallet."""
+
+    @_builtins.property
+    def attend(self) -> _platform_pb2.AttendCall:
+        """The decision."""
+
+    def __init__(
+        self,
+        *,
+        request_id: _builtins.str = ...,
+        wallet: Global___WalletName | None = ...,
+        attend: _platform_pb2.AttendCall | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["attend", b"attend", "wallet", b"wallet"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["attend", b"attend", "request_id", b"request_id", "wallet", b"wallet"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___AttendPendingRequest: _TypeAlias = AttendPendingRequest  # noqa: Y015
+
+@_typing.final
+class AttendPendingResponse(_message.Message):
+    """The outcome. A retry waits up to 2 s for the platform."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    WALLET_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def wallet(self) -> Global___Wallet:
+        """The wallet as it is now. The call is still among its `pending` unless it is finished."""
+
+    def __init__(
+        self,
+        *,
+        wallet: Global___Wallet | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["wallet", b"wallet"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["wallet", b"wallet"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___AttendPendingResponse: _TypeAlias = AttendPendingResponse  # noqa: Y015

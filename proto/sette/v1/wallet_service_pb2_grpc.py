@@ -80,6 +80,16 @@ class WalletServiceStub:
                 request_serializer=sette_dot_v1_dot_wallet__service__pb2.GetPlayerRequest.SerializeToString,
                 response_deserializer=sette_dot_v1_dot_wallet__service__pb2.GetPlayerResponse.FromString,
                 _registered_method=True)
+        self.ListPending = channel.unary_unary(
+                '/sette.v1.WalletService/ListPending',
+                request_serializer=sette_dot_v1_dot_wallet__service__pb2.ListPendingRequest.SerializeToString,
+                response_deserializer=sette_dot_v1_dot_wallet__service__pb2.ListPendingResponse.FromString,
+                _registered_method=True)
+        self.AttendPending = channel.unary_unary(
+                '/sette.v1.WalletService/AttendPending',
+                request_serializer=sette_dot_v1_dot_wallet__service__pb2.AttendPendingRequest.SerializeToString,
+                response_deserializer=sette_dot_v1_dot_wallet__service__pb2.AttendPendingResponse.FromString,
+                _registered_method=True)
 
 
 class WalletServiceServicer:
@@ -149,6 +159,20 @@ class WalletServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ListPending(self, request, context):
+        """Lists the calls that wait on platforms, oldest wallet first. Operators and auditors.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def AttendPending(self, request, context):
+        """Sends a waiting win or rollback again now, or records that it was settled. Operators only.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_WalletServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -196,6 +220,16 @@ def add_WalletServiceServicer_to_server(servicer, server):
                     servicer.GetPlayer,
                     request_deserializer=sette_dot_v1_dot_wallet__service__pb2.GetPlayerRequest.FromString,
                     response_serializer=sette_dot_v1_dot_wallet__service__pb2.GetPlayerResponse.SerializeToString,
+            ),
+            'ListPending': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListPending,
+                    request_deserializer=sette_dot_v1_dot_wallet__service__pb2.ListPendingRequest.FromString,
+                    response_serializer=sette_dot_v1_dot_wallet__service__pb2.ListPendingResponse.SerializeToString,
+            ),
+            'AttendPending': grpc.unary_unary_rpc_method_handler(
+                    servicer.AttendPending,
+                    request_deserializer=sette_dot_v1_dot_wallet__service__pb2.AttendPendingRequest.FromString,
+                    response_serializer=sette_dot_v1_dot_wallet__service__pb2.AttendPendingResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -442,6 +476,60 @@ class WalletService:
             '/sette.v1.WalletService/GetPlayer',
             sette_dot_v1_dot_wallet__service__pb2.GetPlayerRequest.SerializeToString,
             sette_dot_v1_dot_wallet__service__pb2.GetPlayerResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListPending(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/sette.v1.WalletService/ListPending',
+            sette_dot_v1_dot_wallet__service__pb2.ListPendingRequest.SerializeToString,
+            sette_dot_v1_dot_wallet__service__pb2.ListPendingResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def AttendPending(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/sette.v1.WalletService/AttendPending',
+            sette_dot_v1_dot_wallet__service__pb2.AttendPendingRequest.SerializeToString,
+            sette_dot_v1_dot_wallet__service__pb2.AttendPendingResponse.FromString,
             options,
             channel_credentials,
             insecure,

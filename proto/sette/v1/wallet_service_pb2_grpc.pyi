@@ -51,6 +51,10 @@ class WalletServiceStub:
     """Sets, changes or removes a limit. Operators, and players for themselves."""
     GetPlayer: _grpc.UnaryUnaryMultiCallable[_wallet_service_pb2.GetPlayerRequest, _wallet_service_pb2.GetPlayerResponse]
     """Gives a player's restriction and limits. Any role; a player reads only their own."""
+    ListPending: _grpc.UnaryUnaryMultiCallable[_wallet_service_pb2.ListPendingRequest, _wallet_service_pb2.ListPendingResponse]
+    """Lists the calls that wait on platforms, oldest wallet first. Operators and auditors."""
+    AttendPending: _grpc.UnaryUnaryMultiCallable[_wallet_service_pb2.AttendPendingRequest, _wallet_service_pb2.AttendPendingResponse]
+    """Sends a waiting win or rollback again now, or records that it was settled. Operators only."""
 
 @_typing.type_check_only
 class WalletServiceAsyncStub(WalletServiceStub):
@@ -75,6 +79,10 @@ class WalletServiceAsyncStub(WalletServiceStub):
     """Sets, changes or removes a limit. Operators, and players for themselves."""
     GetPlayer: _aio.UnaryUnaryMultiCallable[_wallet_service_pb2.GetPlayerRequest, _wallet_service_pb2.GetPlayerResponse]  # type: ignore[assignment]
     """Gives a player's restriction and limits. Any role; a player reads only their own."""
+    ListPending: _aio.UnaryUnaryMultiCallable[_wallet_service_pb2.ListPendingRequest, _wallet_service_pb2.ListPendingResponse]  # type: ignore[assignment]
+    """Lists the calls that wait on platforms, oldest wallet first. Operators and auditors."""
+    AttendPending: _aio.UnaryUnaryMultiCallable[_wallet_service_pb2.AttendPendingRequest, _wallet_service_pb2.AttendPendingResponse]  # type: ignore[assignment]
+    """Sends a waiting win or rollback again now, or records that it was settled. Operators only."""
 
 class WalletServiceServicer(metaclass=_abc_1.ABCMeta):
     """Wallets. Each has one owner and one currency, and exists from its first payment."""
@@ -150,5 +158,21 @@ class WalletServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_wallet_service_pb2.GetPlayerResponse, _abc.Awaitable[_wallet_service_pb2.GetPlayerResponse]]:
         """Gives a player's restriction and limits. Any role; a player reads only their own."""
+
+    @_abc_1.abstractmethod
+    def ListPending(
+        self,
+        request: _wallet_service_pb2.ListPendingRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_wallet_service_pb2.ListPendingResponse, _abc.Awaitable[_wallet_service_pb2.ListPendingResponse]]:
+        """Lists the calls that wait on platforms, oldest wallet first. Operators and auditors."""
+
+    @_abc_1.abstractmethod
+    def AttendPending(
+        self,
+        request: _wallet_service_pb2.AttendPendingRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_wallet_service_pb2.AttendPendingResponse, _abc.Awaitable[_wallet_service_pb2.AttendPendingResponse]]:
+        """Sends a waiting win or rollback again now, or records that it was settled. Operators only."""
 
 def add_WalletServiceServicer_to_server(servicer: WalletServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -144,7 +144,7 @@ async def get_player(
 def player_id_of(services: Services, caller: Caller, name: pb.PlayerName) -> str:
     subject = name.player if name.HasField("player") else None
     opaque_id = name.player_id if name.HasField("player_id") else None
-    player_id = wallets.owner_of(services, caller, subject, opaque_id)
+    player_id = wallets.owner_of(services, caller, subject, opaque_id, name.brand)
     if player_id in (names.HOUSE, names.OPERATOR):
         raise Refusal(pb.REASON_INVALID_ID, f"{player_id} is not a player")
     return player_id

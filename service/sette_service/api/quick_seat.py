@@ -2,7 +2,7 @@
 
 A player gets one seat in a pool however many calls race. The wallet is read before the seats are,
 and the buy-in goes through only if the wallet is still as it was read. So any other buy-in is
-either seen, as a seat or in the wallet's outbox, or makes this one start again.
+either seen, as a seat or on its way from the wallet, or makes this one start again.
 """
 
 import asyncio
@@ -20,7 +20,7 @@ from sette_game import seating
 from sette_game.pool import Pool
 from sette_game.state import COVER, escrow_of, pending_of
 from sette_ledger.money import MAX_TABLE_AMOUNT, check_amount, check_currency
-from sette_ledger.wallet import transfer_for
+from sette_ledger.wallet import Wallet, transfer_for
 from sette_service.api import controls
 from sette_service.auth.tokens import Caller
 from sette_service.commit.requests import MAX_REQUEST_AGE_MS, Request, Result, check_age
@@ -49,11 +49,13 @@ async def quick_seat(
             # No caller's id holds a colon.
             name = f"{request.request_id}:{number}" if number else request.request_id
             async with contextlib.AsyncExitStack() as held:
-                [transfer] = transfers.sent_by(await _debit(services, caller, request, name, held))
+                debit = await _debit(services, caller, request, name, held)
+                transfer = await services.calls.transfer_of(debit)
                 receipt = await services.relay.carry(transfer, {caller.id: caller.label})
             outcome = transfers.outcome_in(receipt.record, transfer)
             if not outcome.refusal:
                 return receipt
+            await services.calls.await_payouts(debit.book)
             if outcome.refusal not in _TRY_ANOTHER:
                 break
         raise Refusal(outcome.refusal, outcome.detail)
@@ -104,6 +106,9 @@ async def _debit(
             labels = {caller.id: caller.label}
             await asyncio.gather(*(services.relay.carry(each, labels) for each in unsettled))
             continue
+        if bet_id := _bet_for(request.pool_id, wallet):
+            await services.calls.await_debit(purse, bet_id)
+            continue
         command = pb.Command(buy_in=pb.BuyIn(pool_id=request.pool_id, amount=request.amount))
         asked = Request(purse, command, name, issued_ms=request.issued_ms)
         asked.still_holds = functools.partial(_is_at, wallet.sequence)
@@ -137,12 +142,17 @@ async def _choose_seat(
     pool = await services.pools.load(order.pool_id)
     if await _tables_in(services, order.pool_id, caller.id):
         raise Refusal(pb.REASON_ALREADY_SEATED, "the player already has a seat in the pool")
+    if not pool.config.is_open_to(names.brand_of(caller.id)):
+        raise pools.unknown_pool(pool.pool_id)
     pools.check_open(pool)
     _check_buy_in(pool, order.amount, currency)
     for snapshot in (await _tagged(services, indexes.left_by(caller.id), pool.pool_id)).values():
         # At any of its tables, or the rule could be dodged by being sent to another.
         if snapshot.table and pool_of(snapshot.table) == pool.pool_id:
             seating.check_rejoin(snapshot.table, caller.id, order.amount, services.now_ms())
+    asked.launch, no_debit = await services.platforms.launch_to_debit(asked.book)
+    if no_debit:
+        raise no_debit
     facts, _ = await services.facts.gather(caller, asked.book, asked.command)
     actor, now_ms = pb.Actor(role=caller.role, id=caller.id), services.now_ms()
     records.decide(
@@ -154,6 +164,12 @@ async def _choose_seat(
     else:
         place = await services.seat_finder.shared(pool, transfer, held)
     order.MergeFrom(pb.BuyIn(table_id=place.table_id, seat=place.seat))
+
+
+def _bet_for(pool_id: str, wallet: Snapshot) -> str:
+    """The id of a buy-in that its platform has yet to pay for, if there is one."""
+    calls = wallet.state.dealings.calls if isinstance(wallet.state, Wallet) else ()
+    return next((call.transaction_id for call in calls if call.transfer.pool_id == pool_id), "")
 
 
 def _check_buy_in(pool: Pool, amount: int, currency: str) -> None:

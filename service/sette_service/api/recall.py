@@ -29,6 +29,10 @@ _PLACE = re.compile(r"([0-9]{1,18}):([^:]+):([0-9]{1,18})")
 async def list_rounds(
     services: Services, caller: Caller, request: pb.ListRoundsRequest
 ) -> pb.ListRoundsResponse:
+    if view := caller.view:
+        if not view.table_id:
+            return pb.ListRoundsResponse()
+        request.table_id, request.from_ms, request.to_ms = view
     if request.table_id and not await services.history.sequence(book := book_of(request.table_id)):
         raise unknown_table(book)
     if request.from_ms < 0 or (request.to_ms and request.to_ms <= request.from_ms):
@@ -139,6 +143,8 @@ async def _find(services: Services, caller: Caller, table_id: str, round_: int) 
         detail = f"table {table_id!a} has no finished round {round_}"
         detail += " (a drawing of lots for the bank takes a number too, and is no round)"
         raise Refusal(pb.REASON_UNKNOWN_ROUND, detail)
+    if caller.view and not caller.view.holds(row.table_id, row.ended_ms):
+        raise Refusal(pb.REASON_NOT_YOURS, "this token shows the rounds of one sitting only")
     if caller.role not in STAFF and caller.id not in row.players:
         raise Refusal(pb.REASON_NOT_YOURS, "a player may recall only rounds that they were in")
     return row
@@ -186,7 +192,8 @@ def _player_asked_for(services: Services, caller: Caller, request: pb.ListRounds
     """An opaque id; empty for anyone."""
     player_id = ""
     if request.HasField("player"):
-        player_id = services.keys.opaque_id(names.check_foreign_id("player", request.player))
+        subject = names.check_foreign_id("player", request.player)
+        player_id = services.id_of(subject, request.brand or caller.brand)
     elif request.HasField("player_id"):
         player_id = names.check_id("player_id", request.player_id)
     if caller.role in STAFF:

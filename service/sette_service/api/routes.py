@@ -13,9 +13,11 @@ from sette_service.api import (
     feed,
     lobby,
     operator,
+    pending,
     pools,
     quick_seat,
     recall,
+    session,
     status,
     tables,
     wallets,
@@ -24,6 +26,10 @@ from sette_service.auth.tokens import ANY_ROLE, STAFF
 
 _PLAYER = (pb.ROLE_PLAYER,)
 _OPERATOR = (pb.ROLE_OPERATOR,)
+# All that the token of a support page may call.
+OF_A_SITTING = frozenset(
+    {"GetSession", "ListRounds", "GetRound", "ReplayRound", "GetReceipt", "ListKeys"}
+)
 
 
 class Route(NamedTuple):
@@ -58,6 +64,8 @@ ROUTES = {
         _route(pb.ListLobbyRequest, lobby.list_lobby, ANY_ROLE),
         _route(pb.QuickSeatRequest, quick_seat.quick_seat, _PLAYER),
         _route(pb.GetSeatsRequest, quick_seat.get_seats, ANY_ROLE),
+        _route(pb.GetSessionRequest, session.get_session, ANY_ROLE),
+        _route(pb.RenewTokenRequest, session.renew_token, _PLAYER),
         _route(pb.DepositRequest, wallets.deposit, _OPERATOR),
         _route(pb.WithdrawRequest, wallets.withdraw, _OPERATOR),
         _route(pb.GetWalletRequest, wallets.get_wallet, ANY_ROLE),
@@ -65,6 +73,8 @@ ROUTES = {
         _route(pb.FindPaymentRequest, wallets.find_payment, STAFF),
         _route(pb.ReverseDepositRequest, wallets.reverse_deposit, _OPERATOR),
         _route(pb.AdjustWalletRequest, wallets.adjust_wallet, _OPERATOR),
+        _route(pb.ListPendingRequest, pending.list_pending, STAFF),
+        _route(pb.AttendPendingRequest, pending.attend_pending, _OPERATOR),
         _route(pb.CreateTableRequest, operator.create_table, _OPERATOR),
         _route(pb.CloseTableRequest, operator.close_table, _OPERATOR),
         _route(pb.FundHouseRequest, operator.fund_house, _OPERATOR),

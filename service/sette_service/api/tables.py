@@ -42,6 +42,9 @@ def act(services: Services, caller: Caller, request: pb.ActRequest) -> Awaitable
 async def _paid_out(services: Services, leaving: Awaitable[Result]) -> Result:
     result = await leaving
     await services.relay.await_payouts(result.record)
+    for payout in transfers.sent_by(result.record):
+        if payout.owner_id == result.record.actor.id:
+            await services.calls.await_payouts(payout.destination)
     return result
 
 
@@ -78,15 +81,13 @@ async def buy_in(
     except Refusal as refusal:
         prior_refusal = prior_refusal or refusal
     purse = names.wallet_book(owner_id, currency)
-    debit = await services.books.submit(
-        caller,
-        Request(
-            purse, pb.Command(buy_in=order), request.request_id, prior_refusal, issued_ms=issued_ms
-        ),
-    )
-    [transfer] = transfers.sent_by(debit.record)
+    launch, no_debit = await services.platforms.launch_to_debit(purse)
+    asked = Request(purse, pb.Command(buy_in=order), request.request_id, prior_refusal or no_debit)
+    asked.issued_ms, asked.launch = issued_ms, launch
+    transfer = await services.calls.transfer_of((await services.books.submit(caller, asked)).record)
     receipt = await services.relay.carry(transfer, {caller.id: caller.label})
     if (outcome := transfers.outcome_in(receipt.record, transfer)).refusal:
+        await services.calls.await_payouts(purse)
         raise Refusal(outcome.refusal, outcome.detail)
     return receipt
 

@@ -1,14 +1,16 @@
 """WalletService: payments and their corrections, balances and statements."""
 
+import contextlib
+
 from sette import v1 as pb
 from sette_book import names
 from sette_book.permanent_ids import REVERSAL, adjustment_id, check_reference, payment_id
 from sette_book.refusal import Refusal
 from sette_engine.snapshot import Snapshot
-from sette_ledger import statement
+from sette_ledger import platform_calls, statement
 from sette_ledger.accounts import TRANSIT
 from sette_ledger.money import MAX_WALLET_AMOUNT, check_amount, check_currency
-from sette_ledger.wallet import WALLET, Wallet, parties_to
+from sette_ledger.wallet import Wallet, free_balance, parties_to, seamless
 from sette_service.api import paging
 from sette_service.auth.tokens import Caller
 from sette_service.commit.requests import Request
@@ -34,7 +36,7 @@ async def get_wallet(
     services: Services, caller: Caller, request: pb.GetWalletRequest
 ) -> pb.GetWalletResponse:
     book = book_of(services, caller, request.wallet)
-    return pb.GetWalletResponse(wallet=view_of(book, await services.books.load(book)))
+    return pb.GetWalletResponse(wallet=await present_view(services, book))
 
 
 async def get_statement(
@@ -107,11 +109,16 @@ async def adjust_wallet(
         asked = Request(
             payer, pb.Command(adjust=order), request.request_id, not_after_ms=not_after_ms
         )
+        asked.launch, asked.prior_refusal = await services.platforms.launch_to_debit(payer)
         record, _ = await services.books.submit(caller, asked)
-    await services.relay.await_payouts(record)
+    transfer = await services.calls.transfer_of(record)
+    # It is committed, and the money will follow.
+    with contextlib.suppress(Refusal):
+        await services.relay.carry(transfer)
+    await services.calls.await_payouts(book)
     house = names.wallet_book(names.HOUSE, currency)
     return pb.AdjustWalletResponse(
-        wallet=view_of(book, await services.books.load(book)),
+        wallet=await present_view(services, book),
         house=view_of(house, await services.books.load(house)),
     )
 
@@ -119,16 +126,17 @@ async def adjust_wallet(
 def book_of(services: Services, caller: Caller, name: pb.WalletName) -> str:
     """The wallet named, if the caller may see it."""
     subject = name.player if name.HasField("player") else None
-    owner_id = owner_of(
-        services, caller, subject, name.owner_id if name.HasField("owner_id") else None
-    )
+    opaque_id = name.owner_id if name.HasField("owner_id") else None
+    owner_id = owner_of(services, caller, subject, opaque_id, name.brand)
     return names.wallet_book(owner_id, check_currency(name.currency))
 
 
-def owner_of(services: Services, caller: Caller, subject: str | None, owner_id: str | None) -> str:
+def owner_of(
+    services: Services, caller: Caller, subject: str | None, owner_id: str | None, brand: str = ""
+) -> str:
     """The id of whoever is named, if the caller may name them."""
     if subject is not None:
-        owner_id = services.keys.opaque_id(names.check_foreign_id("player", subject))
+        owner_id = services.id_of(names.check_foreign_id("player", subject), brand or caller.brand)
     elif owner_id is not None:
         if not (names.is_opaque_id(owner_id) or owner_id in (names.HOUSE, names.OPERATOR)):
             raise Refusal(pb.REASON_INVALID_ID, "the id must be an opaque id, house or operator")
@@ -146,7 +154,23 @@ def view_of(book: str, snapshot: Snapshot) -> pb.Wallet:
     view = pb.Wallet(owner_id=owner_id, currency=currency, sequence=snapshot.sequence)
     if isinstance(state := snapshot.state, Wallet):
         view.frozen = state.frozen
-        view.balance, view.in_transit = state.accounts[WALLET], state.accounts[TRANSIT]
+        view.balance, view.in_transit = free_balance(state), state.accounts[TRANSIT]
+        view.pending.extend(state.dealings.calls)
+        view.pending_amount = platform_calls.owed(view.pending)
+    return view
+
+
+async def present_view(services: Services, book: str) -> pb.Wallet:
+    """With the platform's balance, if one keeps it."""
+    if (link := services.platforms.link_of(book)) is None:
+        return view_of(book, await services.books.load(book))
+    status, balance = await services.platforms.balance(book, link)
+    view = view_of(book, await services.books.load(book))
+    view.seamless, view.balance = True, 0
+    if status == platform_calls.OK and balance is not None:
+        view.balance = min(balance, MAX_WALLET_AMOUNT)
+    else:
+        view.platform_trouble = platform_calls.BAD_ANSWER if status == platform_calls.OK else status
     return view
 
 
@@ -173,6 +197,9 @@ async def _pay(
     command: pb.Command,
 ) -> tuple[pb.Wallet, pb.StatementLine | None]:
     book = book_of(services, caller, request.wallet)
+    if services.platforms.link_of(book):
+        # Here too, or the reference would be used up, and the wallet would keep it for ever.
+        raise seamless()
     record, snapshot = await services.books.submit(
         caller, Request(book, command, request.request_id)
     )

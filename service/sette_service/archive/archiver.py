@@ -147,7 +147,7 @@ class Archiver:
     async def is_outrun(self, backlogs: dict[int, Waiting]) -> bool:
         """Whether the archive is older than Redis. For as long as it is, the shards are halted."""
         if not self._has_tables:
-            if not await self._archive.read(retired.has_tables):
+            if not await self._archive.read(retired.has_every_table):
                 await self._write(retired.make_tables)
             self._has_tables = True
         checked = max(shard.checked for shard in backlogs.values())

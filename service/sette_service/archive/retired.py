@@ -23,9 +23,13 @@ def has_tables(db: sql.Connection) -> bool:
     return sql.inspect(db).has_table(schema.retirements.name)
 
 
+def has_every_table(db: sql.Connection) -> bool:
+    return set(schema.metadata.tables) <= set(sql.inspect(db).get_table_names())
+
+
 def make_tables(db: sql.Connection) -> None:
-    """Release 0.1.0 made an archive without them, and can still read one that has them."""
-    schema.metadata.create_all(db, [schema.permanent_ids, schema.doubts, schema.retirements])
+    """Release 0.1.0 made an archive without some, and can still read one that has them."""
+    schema.metadata.create_all(db)
 
 
 def count(db: sql.Connection) -> int:

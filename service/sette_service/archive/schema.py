@@ -99,6 +99,19 @@ round_players = Table(
     sqlite_with_rowid=False,
 )
 
+# Every transaction with a platform, so that support staff can be shown its sitting.
+platform_calls = Table(
+    "platform_calls",
+    metadata,
+    Column("transaction_id", Name, primary_key=True),
+    Column("sitting_id", Name, nullable=False),
+    Column("book", Name, nullable=False),
+    Column("table_id", Name, nullable=False),
+    Column("kind", Integer, nullable=False),
+    Column("since_ms", BigInteger, nullable=False),
+    Index("platform_calls_by_sitting", "sitting_id"),
+)
+
 refusals = Table(
     "refusals",
     metadata,

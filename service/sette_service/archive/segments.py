@@ -9,7 +9,7 @@ from google.protobuf.message import DecodeError
 
 from sette import v1 as pb
 from sette_book import chain
-from sette_service.archive import schema
+from sette_service.archive import schema, sittings
 from sette_service.archive.database import upsert
 from sette_service.archive.index import RoundRow, round_ended_by
 
@@ -48,11 +48,12 @@ def append(db: sql.Connection, chains: Mapping[str, Sequence[bytes]]) -> list[st
     rows: list[dict[str, Any]] = []
     books: list[dict[str, Any]] = []
     rounds: list[RoundRow] = []
+    calls: list[dict[str, Any]] = []
     diverged = []
     for book, records in chains.items():
         before = ends.get(book, End())
         try:
-            end, last_ms, ended = _follow(before, records)
+            end, last_ms, ended, called = _follow(before, records)
         except (Diverged, DecodeError):
             diverged.append(book)
             continue
@@ -70,11 +71,13 @@ def append(db: sql.Connection, chains: Mapping[str, Sequence[bytes]]) -> list[st
             )
             books.append({"book": book, **end._asdict()})
             rounds += ended
+            calls += called
     if rows:
         db.execute(sql.insert(schema.segments), rows)
         upsert(db, schema.books, books, replace=True)
     if rounds:
         _index(db, rounds)
+    upsert(db, schema.platform_calls, calls, replace=False)
     return diverged
 
 
@@ -105,9 +108,11 @@ def records(db: sql.Connection, book: str, after: int, upto: int) -> list[bytes]
     return found
 
 
-def _follow(end: End, records: Sequence[bytes]) -> tuple[End, int, list[RoundRow]]:
+def _follow(
+    end: End, records: Sequence[bytes]
+) -> tuple[End, int, list[RoundRow], list[dict[str, Any]]]:
     sequence, head, opening = end
-    time_ms, rounds = 0, []
+    time_ms, rounds, calls = 0, [], list[dict[str, Any]]()
     for encoded in records:
         stored = pb.StoredRecord.FromString(encoded)
         record = pb.Record.FromString(stored.body)
@@ -121,7 +126,9 @@ def _follow(end: End, records: Sequence[bytes]) -> tuple[End, int, list[RoundRow
             if ended := round_ended_by(record, opening):
                 rounds.append(ended)
             opening = sequence
-    return End(sequence, head, opening), time_ms, rounds
+        elif record.carried.HasField("platform"):
+            calls += sittings.rows_in(record)
+    return End(sequence, head, opening), time_ms, rounds, calls
 
 
 def _index(db: sql.Connection, rounds: list[RoundRow]) -> None:

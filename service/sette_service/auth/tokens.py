@@ -2,6 +2,7 @@
 
 import functools
 import time
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -13,13 +14,14 @@ from cryptography.hazmat.primitives.asymmetric.types import PublicKeyTypes
 
 from sette import v1 as pb
 from sette_book.keys import KeyRing
-from sette_book.names import check_foreign_id
+from sette_book.names import DEFAULT_BRAND, check_foreign_id
 from sette_book.refusal import Refusal
 from sette_game.views import Label
-from sette_service.auth import keyfiles
+from sette_service.auth import keyfiles, launch_tokens
 from sette_service.auth.claims import ROLES as ROLES
 from sette_service.auth.claims import ClaimNames
 from sette_service.auth.jwks import KeySet, TokenKey, algorithms_for
+from sette_service.auth.launch_tokens import Launched, View
 from sette_service.runtime.recent import Recent
 from sette_service.runtime.settings import DEFAULT_AUDIENCE, CannotStart, Settings
 
@@ -46,6 +48,11 @@ class Caller:
     label: Label = Label()  # noqa: RUF009 (frozen)
     expires_s: float = float("inf")
     key: TokenKey | None = field(default=None, compare=False, repr=False)
+    # A player always has one. Staff who have none reach all.
+    brand: str = ""
+    # Set if a platform launched the player, or if the token only shows one of their sittings.
+    launched: Launched | None = None
+    view: View | None = None
 
     def is_fresh(self, now_s: float) -> bool:
         return now_s < self.expires_s and not (self.key and self.key.withdrawn)
@@ -70,9 +77,10 @@ def mint(
     bot: bool = False,
     audience: str = DEFAULT_AUDIENCE,
     issuer: str | None = None,
+    brand: str = "",
 ) -> str:
     claims = {"sub": subject, "role": role, "aud": audience, "exp": int(time.time()) + ttl_s}
-    optional = {"name": name, "bot": bot, "iss": issuer}
+    optional = {"name": name, "bot": bot, "iss": issuer, "brand": brand}
     claims |= {claim: value for claim, value in optional.items() if value}
     return jwt.encode(claims, key, algorithm="EdDSA", headers={_MINTED_HERE: 1})
 
@@ -95,6 +103,7 @@ def authenticator(settings: Settings, keys: KeyRing) -> "Authenticator":
         settings.token_jwks,
         names,
         local_is_ours=_is_ours(local, settings.keys / keyfiles.TOKEN_PUBLIC),
+        brands=settings.brands.keys(),
     )
 
 
@@ -121,8 +130,11 @@ class Authenticator:
         names: ClaimNames = ClaimNames(),  # noqa: B008 (frozen)
         *,
         local_is_ours: bool = True,
+        brands: Collection[str] = (),
     ) -> None:
         self._ring = ring
+        self._launch_keys = ring.launch_keys()
+        self._brands = brands
         self._names = names
         self._own_names = ClaimNames() if names.name else ClaimNames(name="")
         self._local = TokenKey(local, algorithms_for(local)) if local else None
@@ -187,6 +199,8 @@ class Authenticator:
     def _verify(self, token: str) -> Caller:
         try:
             header = _header_in(token.partition(".")[0])
+            if launch_tokens.is_one(header):
+                return self._launched(launch_tokens.read(token, header, self._launch_keys))
             key = self._key_of(header)
             claims = self._decode(token, key.public, key.algorithms)
             expires_s = float(claims["exp"])
@@ -202,7 +216,33 @@ class Authenticator:
         role = names.role_in(claims)
         subject = check_foreign_id("the token's subject", claims["sub"])
         label = Label(names.name_in(claims), claims.get("bot") is True)
-        return Caller(role, self._ring.opaque_id(subject), subject, label, expires_s, key)
+        # With no brands here, an issuer may mean something of its own by the claim.
+        has_brands = self._brands or _MINTED_HERE in header
+        brand = self._check_brand(claims.get("brand") if has_brands else None, role)
+        return Caller(
+            role, self._ring.opaque_id(subject, brand), subject, label, expires_s, key, brand
+        )
+
+    def _launched(self, claims: launch_tokens.Claims) -> Caller:
+        brand, subject = self._check_brand(claims.brand, pb.ROLE_PLAYER), claims.subject
+        return Caller(
+            pb.ROLE_PLAYER,
+            self._ring.opaque_id(subject, brand),
+            subject,
+            expires_s=claims.expires_s,
+            brand=brand,
+            launched=claims.launched,
+            view=claims.view,
+        )
+
+    def _check_brand(self, claim: object, role: pb.Role.ValueType) -> str:
+        if claim is None:
+            return DEFAULT_BRAND if role == pb.ROLE_PLAYER else ""
+        # An empty one is refused, as it would widen a staff token to every brand.
+        if not (isinstance(claim, str) and (claim == DEFAULT_BRAND or claim in self._brands)):
+            detail = f"the token's brand {str(claim)[:40]!a} is not in this worker's --brands file"
+            raise Refusal(pb.REASON_TOKEN_INVALID, detail)
+        return claim
 
 
 @functools.lru_cache(maxsize=64)

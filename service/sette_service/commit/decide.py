@@ -11,8 +11,10 @@ from sette_book.keys import KeyRing
 from sette_book.refusal import Refusal
 from sette_book.step import NONCE_BYTES
 from sette_engine import records
-from sette_engine.snapshot import Snapshot
+from sette_engine.snapshot import Launch, Snapshot
 from sette_game.actions import ROUND_MOVES
+from sette_ledger import platform_calls
+from sette_ledger.wallet import Wallet
 from sette_service.commit import free_actions, writes
 from sette_service.commit.free_actions import Allowance
 from sette_service.commit.requests import Decision, Submission, check_age
@@ -88,6 +90,8 @@ class Decider:
             labels.update(request.labels or ())
             for gone in labels.keys() - [seat.player_id for seat in table.seats.values()]:
                 del labels[gone]
+        elif request.launch or snapshot.launches:
+            _keep_launches(snapshot, record, request.launch)
 
     def _add_record(self, decision: Decision) -> None:
         commit, record, refusal = decision.commit, decision.record, decision.refusal
@@ -105,6 +109,15 @@ class Decider:
             decision.after = writes.add_snapshot(
                 decision.commit, self._keys, decision.snapshot, is_move=is_move
             )
+
+
+def _keep_launches(snapshot: Snapshot, record: pb.Record, launch: Launch | None) -> None:
+    """A win or a rollback is sent with the token of its bet, however old that is."""
+    if launch and (call := platform_calls.first_in(record)):
+        snapshot.launches[call.bet_id] = launch
+    if isinstance(snapshot.state, Wallet):
+        for bet_id in snapshot.launches.keys() - platform_calls.bets_cited(snapshot.state.dealings):
+            del snapshot.launches[bet_id]
 
 
 def _try_as_barred(copy: Snapshot, record: pb.Record) -> None:

@@ -22,6 +22,7 @@ from sette_ledger.operator_log import Log
 from sette_ledger.standing import Player
 from sette_service.auth.tokens import Caller
 from sette_service.runtime import ticks
+from sette_service.runtime.brands import SeamlessWallet
 from sette_service.runtime.recent import Recent
 from sette_service.store import keyspace
 from sette_service.store.store import Store
@@ -57,11 +58,17 @@ _NO_MARK = _Mark()
 
 
 class Facts:
-    def __init__(self, load: Callable[[str], Awaitable[Snapshot]], store: Store) -> None:
+    def __init__(
+        self,
+        load: Callable[[str], Awaitable[Snapshot]],
+        store: Store,
+        wallet_of: Callable[[str], SeamlessWallet | None] = lambda _: None,
+    ) -> None:
         # Tables, and barred players who may still sit there.
         self.to_unseat: set[tuple[str, str]] = set()
         self._load = load
         self._store = store
+        self._wallet_of = wallet_of
         self._log = Log()
         self._log_read_s = -math.inf
         self._log_is_down = False
@@ -107,16 +114,17 @@ class Facts:
     def at_hand(self, caller: Caller, book: str, command: pb.Command) -> Gathered | None:
         """What `gather` would give, or None if it must read something first."""
         if not names.is_table(book):
-            return None if _is_new_money(book, command) else _NOTHING
+            return None if _is_new_money(book, command) else self._with_platform(book, None)
         if self._log_is_old() or self._player_in_doubt(caller, command):
             return None
         return self._for_table(barred=False)
 
     async def gather(self, caller: Caller, book: str, command: pb.Command) -> Gathered:
         if _is_new_money(book, command):
-            return Gathered(await self._of_player(*names.owner_and_currency_of(book)))
+            facts = await self._of_player(*names.owner_and_currency_of(book))
+            return self._with_platform(book, facts)
         if not names.is_table(book):
-            return _NOTHING
+            return self._with_platform(book, None)
         if self._log_is_old():
             await self._refresh_log()
         player_id = self._player_in_doubt(caller, command)
@@ -126,6 +134,13 @@ class Facts:
             self.to_unseat.add((book, player_id))
         # The wallet refuses a barred player's buy-in. One that was on its way is sent back later.
         return self._for_table(barred=barred and not command.HasField("receive"))
+
+    def _with_platform(self, book: str, facts: pb.Facts | None) -> Gathered:
+        owner_id = names.owner_and_currency_of(book)[0]
+        if names.is_wallet(book) and (wallet := self._wallet_of(owner_id)):
+            facts = facts or pb.Facts()
+            facts.platform_timeout_ms = int(wallet.timeout_s * 1000)
+        return Gathered(facts)
 
     def _log_is_old(self) -> bool:
         return time.monotonic() - self._log_read_s > MAX_AGE_S and not self._log_is_down

@@ -8,7 +8,7 @@ import msgspec
 
 from sette import v1 as pb
 from sette_book.refusal import Refusal
-from sette_engine.snapshot import Snapshot
+from sette_engine.snapshot import Launch, Snapshot
 from sette_game.views import Label
 from sette_service.auth.tokens import Caller
 from sette_service.commit.facts import Gathered
@@ -32,6 +32,8 @@ class Request(msgspec.Struct):
     not_after_ms: int = 0
     # Whether the book is still as it was when the command was worked out.
     still_holds: Callable[[Snapshot], bool] | None = None
+    # What the call to a platform that it begins or answers is sent with.
+    launch: Launch | None = None
 
 
 class Result(NamedTuple):

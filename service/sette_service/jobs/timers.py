@@ -10,6 +10,7 @@ from sette_service.auth.tokens import SERVICE
 from sette_service.commit.facts import Facts
 from sette_service.commit.requests import Decision, Request
 from sette_service.commit.submit import Books
+from sette_service.jobs.platform_calls import PlatformCalls
 from sette_service.jobs.pools import Pools
 from sette_service.jobs.transfers import Relay
 from sette_service.runtime import metrics, ticks
@@ -24,13 +25,21 @@ MAX_WAKING = 2_048
 
 class Timers:
     def __init__(
-        self, store: Store, books: Books, facts: Facts, relay: Relay, pools: Pools, tasks: Tasks
+        self,
+        store: Store,
+        books: Books,
+        facts: Facts,
+        relay: Relay,
+        pools: Pools,
+        calls: PlatformCalls,
+        tasks: Tasks,
     ) -> None:
         self._store = store
         self._books = books
         self._facts = facts
         self._relay = relay
         self._pools = pools
+        self._calls = calls
         self._tasks = tasks
         self._waking: set[str] = set()
         self._soon: dict[str, asyncio.TimerHandle] = {}
@@ -78,6 +87,7 @@ class Timers:
             snapshot = await self._books.load(book)
             for transfer in snapshot.state.accounts.unresolved() if snapshot.state else ():
                 self._relay.carry(transfer)
+            self._calls.attend(book, snapshot)
             with contextlib.suppress(Refusal):
                 await self._pools.attend(snapshot)
             table = snapshot.table

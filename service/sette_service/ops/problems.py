@@ -67,6 +67,14 @@ KINDS = {
     "transfers_stuck": Kind(
         "transfers are stuck", "They finish once both books, Redis and the archive can be reached."
     ),
+    "platform_waiting": Kind(
+        "money waits on a platform",
+        "It is sent again until the platform takes it. `sette wallet pending` lists it.",
+    ),
+    "platform_refuses": Kind(
+        "a platform keeps refusing money that it is owed",
+        "See why with `sette wallet pending`, and then use its --retry or --settle.",
+    ),
     "books_quarantined": Kind(
         "books are quarantined",
         "Run `sette recover --book BOOK --apply` for one that is damaged, and `sette recover` for "
@@ -128,6 +136,12 @@ def find(
 ) -> list[pb.Problem]:
     redis, archive = status.redis_room, status.archive_room
     days_left = [room.days_left for room in (redis, archive) if room.HasField("days_left")]
+    reported = {
+        **reported,
+        "house_wallet_empty": list(status.empty_house_wallets),
+        "platform_waiting": sorted({each.brand for each in status.pending}),
+        "platform_refuses": sorted({each.brand for each in status.pending if each.stuck_count}),
+    }
     present: dict[str, object] = {
         **reported,
         "redis_down": status.store_down,
@@ -140,7 +154,6 @@ def find(
         "memory_full": status.memory_full,
         "service_paused": status.service_paused,
         "tables_unfunded": status.unfunded_table_count,
-        "house_wallet_empty": status.empty_house_wallets,
         "tables_overdue": status.overdue_table_count,
         "transfers_stuck": status.old_transfer_count,
         "books_quarantined": status.quarantined_count,
@@ -154,7 +167,6 @@ def find(
         "any_issuer": settings.token_jwks and not settings.token_issuer,
         "unsafe_redis_accepted": settings.accept_unsafe_redis,
     }
-    reported = {**reported, "house_wallet_empty": list(status.empty_house_wallets)}
     if status.archive_trouble:
         present[troubles.ARCHIVE_UNWRITABLE] = False
     return [

@@ -35,6 +35,8 @@ class SharedGauges(msgspec.Struct):
     in_transit: dict[str, int]
     # The kinds that are present.
     problems: list[str] = []
+    # Brand, currency, calls and amount.
+    pending: list[tuple[str, str, int, int]] = []
 
 
 @contextlib.asynccontextmanager
@@ -138,6 +140,7 @@ def _figures_of(found: pb.GetStatusResponse) -> SharedGauges:
         [(n, float(v), text) for n, v, text in gauges],
         dict(in_transit),
         [p.kind for p in found.problems],
+        [(each.brand, each.currency, each.count, each.amount) for each in found.pending],
     )
 
 
@@ -149,12 +152,22 @@ def _families(fresh: SharedGauges) -> list[Metric]:
     )
     for currency, amount in sorted(fresh.in_transit.items()):
         money.add_metric([currency], amount)
+    calls, owed = (
+        GaugeMetricFamily(f"sette_platform_pending_{name}", meaning, labels=["brand", "currency"])
+        for name, meaning in (
+            ("calls", "Calls that have waited on a platform for over 10 s."),
+            ("money", "Minor units in those calls."),
+        )
+    )
+    for brand, currency, count, amount in fresh.pending:
+        calls.add_metric([brand, currency], count)
+        owed.add_metric([brand, currency], amount)
     present = GaugeMetricFamily(
         "sette_problem", "Whether `sette status` names this problem.", labels=["kind", "severity"]
     )
     for name, kind in problems.KINDS.items():
         present.add_metric([name, "warning" if kind.warning else "failure"], name in fresh.problems)
-    return [*(_gauge(*gauge) for gauge in fresh.gauges), money, present]
+    return [*(_gauge(*gauge) for gauge in fresh.gauges), money, calls, owed, present]
 
 
 def _gauge(name: str, value: float, meaning: str) -> Metric:

@@ -13,7 +13,7 @@ from sette_engine.snapshot import Snapshot
 from sette_game import timeouts
 from sette_service.archive import segments
 from sette_service.jobs.timers import LEASE_MS
-from sette_service.ops import monitor, problems, room
+from sette_service.ops import monitor, pending, problems, room
 from sette_service.services import Services
 from sette_service.store import frozen_wallets, health, indexes, tagged, troubles
 from sette_service.store.backlog import Waiting
@@ -50,6 +50,7 @@ async def _of_store(services: Services, status: pb.GetStatusResponse) -> None:
     try:
         backlogs = await services.backlog.read(0, 0)
         await _of_due_books(services, status)
+        await pending.add_to(services, status)
         stopped = await store.quarantined()
         status.frozen_wallet_count = await frozen_wallets.count(store)
         status.frozen_wallets.extend(await frozen_wallets.first(store, MAX_LISTED, whole=False))

@@ -157,7 +157,7 @@ class Bridge:
                 getattr(order, which).append(item)
             record = self._decide(name, pb.Command(bridge_gap=order), live)
             self._report.gap.add(gap_record(record))
-        snapshot.labels = live.labels
+        snapshot.labels, snapshot.launches = live.labels, live.launches
 
     def _emptied(self, name: str, lost: Lost) -> kinds.State:
         """Only an empty wallet or a closed table retires."""

@@ -8,6 +8,7 @@ from sette_audit.matching import Stage
 from sette_book import names
 from sette_book.keys import KeyRing
 from sette_engine import records
+from sette_ledger.mirror import bet_id_of
 from sette_ledger.transfers import RECOVERY_REASON
 from sette_ledger.wallet import Wallet
 from sette_service.recovery.report import Report
@@ -44,11 +45,14 @@ class Repair:
 
         for name in sorted(filter(names.is_wallet, {*self._books, *debits})):
             for outcome in debits[name]:
+                self._supply_bet(name, outcome.transfer)
                 self._recover(name, [outcome])
             wallet = self._book(name).snapshot.state
             if isinstance(wallet, Wallet) and not wallet.frozen:
                 self._recover(name)
             self._report.frozen_wallets += wallet is not None
+            if isinstance(wallet := self._book(name).snapshot.state, Wallet):
+                self._report.add_dealings(wallet)
         self._log()
 
     def _recover(
@@ -59,6 +63,14 @@ class Repair:
     ) -> None:
         order = pb.Recover(began_ms=self._report.began_ms, debits=debits, answers=answers)
         self._decide(name, pb.Command(recover=order))
+
+    def _supply_bet(self, name: str, transfer: pb.Transfer) -> None:
+        wallet = self._book(name).snapshot.state
+        calls = wallet.dealings.calls if isinstance(wallet, Wallet) else ()
+        paid = {call.transaction_id for call in calls if call.custody}
+        if transfer.HasField("sitting") and bet_id_of(transfer) not in paid:
+            order = pb.Recover(began_ms=self._report.began_ms, paid_bet=transfer)
+            self._decide(name, pb.Command(recover=order))
 
     def _log(self) -> None:
         report = self._report

@@ -5,6 +5,8 @@ import msgspec
 from sette import v1 as pb
 from sette_audit.verdict import Gap
 from sette_book import names
+from sette_ledger.platform_calls import NAMES
+from sette_ledger.wallet import Wallet
 
 # Of the time since each book's last surviving record.
 UNKNOWN = (
@@ -12,6 +14,10 @@ UNKNOWN = (
     "rounds that were played: their wins and losses are gone, unless a cash-out paid them",
     "suspensions, exclusions, limits and pauses: set them again before any wallet is unfrozen",
     "payments that were refused: their references can be used again",
+)
+UNKNOWN_OF_PLATFORMS = (
+    "transactions with platforms: roll back there any bet that is not in "
+    "`sette report settlement`, and settle as pending any win that was paid already"
 )
 
 
@@ -35,6 +41,19 @@ class VoidRound(msgspec.Struct):
     currency: str
 
 
+class ToReconcile(msgspec.Struct):
+    """A sitting or a transaction that is open here, but may have ended on the platform."""
+
+    brand: str
+    player_id: str
+    currency: str
+    round: str
+    # `sitting`, `bet`, `win` or `rollback`.
+    what: str
+    transaction_id: str = ""
+    amount: int = 0
+
+
 class Report(msgspec.Struct):
     began_ms: int
     # False if Redis lacks nothing that the archive has, and no recovery was left half done.
@@ -53,6 +72,19 @@ class Report(msgspec.Struct):
     debits: list[Supplied] = []
     answers: list[Supplied] = []
     unknown: tuple[str, ...] = UNKNOWN
+    to_reconcile: list[ToReconcile] = []
+
+    def add_dealings(self, wallet: Wallet) -> None:
+        brand, dealings = names.brand_of(wallet.owner_id), wallet.dealings
+        if brand not in ("", names.DEFAULT_BRAND):
+            self.unknown = (*UNKNOWN, UNKNOWN_OF_PLATFORMS)
+        whose = brand, wallet.owner_id, wallet.accounts.currency
+        for sitting in dealings.sittings:
+            self.to_reconcile.append(ToReconcile(*whose, sitting.sitting_id, "sitting"))
+        for call in dealings.calls:
+            item = ToReconcile(*whose, call.sitting.sitting_id, NAMES[call.kind])
+            item.transaction_id, item.amount = call.transaction_id, call.amount
+            self.to_reconcile.append(item)
 
     def add(self, record: pb.Record) -> None:
         """Take in one of the recovery's own records."""

@@ -12,6 +12,7 @@ from google.protobuf.message import DecodeError
 
 from sette_audit.scratch import scratch_database
 from sette_audit.verdict import Fault
+from sette_book import names
 from sette_book.keys import BrokenSeal, KeyRing, key_id
 from sette_book.refusal import Refusal
 from sette_service.archive import retired, schema, segments, used_keys
@@ -98,7 +99,7 @@ async def _identify(
     if not await archive.open():
         raise CannotStart("no worker has ever used this archive; check --archive")
     person = await archive.read(lambda db: db.execute(sql.select(schema.people).limit(1)).first())
-    if person and keys.opaque_id(person.subject) != person.id:
+    if person and keys.opaque_id(person.subject, names.brand_of(person.id)) != person.id:
         raise CannotStart("the archive was written under other keys; pass those with --keys")
     stored = await identity.read(router)
     known = stored or await identity.read(router, keyspace.RECOVERING)

@@ -177,6 +177,7 @@ async def scan(
     if tail:
         public = {key.key_id: key.key for key in keys.public_keys}
         rebuilt.state, rebuilt.labels = state_after(name, tail, public), live.labels
+        rebuilt.launches = live.launches
     return book
 
 

@@ -1,9 +1,12 @@
 """How a worker is set up."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from sette.addresses import is_loopback
+from sette_book.names import brand_of
+from sette_service.runtime.brands import Brand, SeamlessWallet
 
 DEFAULT_ADDRESS = "127.0.0.1:50051"
 DEFAULT_WEB_ADDRESS = "127.0.0.1:8080"
@@ -49,6 +52,15 @@ class Settings:
     # Only among workers that one supervisor started.
     share_port: bool = False
     grace_s: float = 10.0
+    # By id. The default brand is never among them.
+    brands: Mapping[str, Brand] = field(default_factory=dict)
+    # The page's address as players reach it; empty if that is the web port itself.
+    public_url: str = ""
+    launch_ttl_s: int = 1_800
+
+    def wallet_of(self, owner_id: str) -> SeamlessWallet | None:
+        brand = self.brands.get(brand_of(owner_id))
+        return brand.wallet if brand else None
 
 
 def host_and_port(flag: str, address: str) -> tuple[str, int]:

@@ -6,7 +6,7 @@ from typing import Literal
 import msgspec
 
 from sette import v1 as pb
-from sette_book.names import HOUSE
+from sette_book.names import HOUSE, brand_of
 from sette_book.permanent_ids import digest
 from sette_engine import books
 from sette_engine.snapshot import Snapshot
@@ -46,7 +46,7 @@ def listing(snapshot: Snapshot) -> Literal["", "list", "unlist"]:
 def tags(snapshot: Snapshot) -> str:
     table = snapshot.table
     if table is None:
-        return ""
+        return _wallet_tags(snapshot.state) if isinstance(snapshot.state, Wallet) else ""
     found = [seat.player_id for seat in table.seats.values() if seat.player_id != HOUSE]
     if pool := table.config.pool:
         found += _pool_tags(table, pool.pool_id, pool.owner_id)
@@ -85,6 +85,22 @@ def left_by(player_id: str) -> str:
     return f"left:{player_id}"
 
 
+def pending_at(brand: str = "") -> str:
+    """Of wallets with calls to one brand's platform, or to any. `since` follows it."""
+    return f"pending:{brand}:"
+
+
+def since(time_ms: int) -> str:
+    return f"{time_ms:014}"
+
+
+def _wallet_tags(wallet: Wallet) -> str:
+    if not (wallet.platform and (calls := wallet.dealings.calls)):
+        return ""
+    oldest = since(min(call.since_ms for call in calls))
+    return " ".join(pending_at(brand) + oldest for brand in ("", brand_of(wallet.owner_id)))
+
+
 def _pool_tags(table: Table, pool_id: str, owner_id: str) -> list[str]:
     if table.closing:
         return []
@@ -121,5 +137,7 @@ def is_retirable(snapshot: Snapshot) -> bool:
     """Whether it holds no money and waits for nothing. A player's book stays, as bets read it."""
     state = snapshot.state
     if isinstance(state, Wallet):
-        return not (state.accounts[WALLET] or state.accounts.outbox or state.frozen)
+        return not (
+            state.accounts[WALLET] or state.accounts.outbox or state.frozen or state.platform
+        )
     return isinstance(state, Table) and state.phase == pb.PHASE_CLOSED and not state.accounts.outbox

@@ -63,7 +63,7 @@ LOBBY = "lobby"  # sorted set: the open tables, by name
 BACKLOG = "backlog"  # sorted set: books, by the time of their oldest record not yet archived
 ROUNDS = "rounds"  # sorted set: finished rounds not yet archived, by time
 SIDE_RECORDS = "notes"  # sorted set: refused actions and people not yet archived, by time
-TAGS = "tags"  # sorted set: a tag from `indexes.py`, a space and a table's book
+TAGS = "tags"  # sorted set: a tag from `indexes.py`, a space and a book
 RETIRING = "retiring"  # sorted set: books with something that may retire, by when that began
 RETIRED = "retired"  # string: a Bloom filter of what has retired
 # These are seldom or never named with others, and need not exist.

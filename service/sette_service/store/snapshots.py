@@ -13,6 +13,7 @@ from sette_book.stored import Stored, has_unknown_fields
 from sette_engine import versions
 from sette_engine.snapshot import Snapshot
 from sette_ledger.standing import Player
+from sette_ledger.wallet import Wallet
 
 T = TypeVar("T")
 
@@ -111,10 +112,12 @@ def _read(decoder: Callable[[bytes], T], plain: bytes, newest: int) -> T:
 
 
 def _embeds_unknown_fields(snapshot: Snapshot) -> bool:
-    """A player's standing and the transfers in an outbox are kept as encoded messages."""
+    """A player's standing, a wallet's calls and an outbox's transfers are kept encoded."""
     state = snapshot.state
     if isinstance(state, Player):
         return has_unknown_fields(pb.Standing.FromString(state.standing))
+    if isinstance(state, Wallet) and state.platform and has_unknown_fields(state.dealings):
+        return True
     return state is not None and any(map(has_unknown_fields, state.accounts.unresolved()))
 
 

@@ -166,6 +166,11 @@ class Store:
         found = await self.call_shards("lease", names, lease_ms, most, *origins, shards=shards)
         return {shard: list(map(_text, due)) for shard, due in found.items() if due}
 
+    def put_off(self, book: str, wake_ms: int) -> Awaitable[Any]:
+        """Until its next commit, wake the book no earlier than this."""
+        wakes = keyspace.key(self.shard_of(book), keyspace.WAKES)
+        return self.write("ZADD", wakes, "XX", "GT", wake_ms, book)
+
     async def due(self, by_ms: int, most: int) -> list[list[str]]:
         """As `lease`, but only to look."""
         query = (0, by_ms, "BYSCORE", "LIMIT", 0, most)

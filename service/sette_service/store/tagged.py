@@ -1,4 +1,4 @@
-"""Finding tables by the tags of `indexes.py`, and reading their summaries. Nothing is decrypted."""
+"""Finding books by the tags of `indexes.py`, and reading their summaries. Nothing is decrypted."""
 
 import heapq
 import itertools
@@ -27,12 +27,20 @@ async def books_under(store: Store, prefix: str, most: int) -> list[str]:
     return await _first(store, f"[{prefix}", f"({prefix}{_END}", most, whole=False)
 
 
+async def members_under(
+    store: Store, prefix: str, most: int, *, after: str = "", before: str = _END
+) -> list[str]:
+    """What follows the prefix: the rest of a tag, a space and a book. So are the two bounds."""
+    members = await _members(store, f"({prefix}{after}", f"({prefix}{before}", most, whole=False)
+    return [member.removeprefix(prefix) for member in members]
+
+
 async def count(store: Store, tag: str) -> int:
     return await _count(store, f"[{tag} ", f"({tag}!")
 
 
-async def count_under(store: Store, prefix: str) -> int:
-    return await _count(store, f"[{prefix}", f"({prefix}{_END}")
+async def count_under(store: Store, prefix: str, before: str = _END) -> int:
+    return await _count(store, f"[{prefix}", f"({prefix}{before}")
 
 
 async def summaries(store: Store, names: Sequence[str]) -> dict[str, pb.TableSummary]:
@@ -48,11 +56,16 @@ async def summaries(store: Store, names: Sequence[str]) -> dict[str, pb.TableSum
 
 
 async def _first(store: Store, low: str, high: str, most: int, *, whole: bool) -> list[str]:
+    members = await _members(store, low, high, most, whole=whole)
+    return [member.partition(" ")[2] for member in members]
+
+
+async def _members(store: Store, low: str, high: str, most: int, *, whole: bool) -> list[str]:
     shards = await store.read_shards("ZRANGE", keyspace.TAGS, low, high, "BYLEX", "LIMIT", 0, most)
     if whole and len(shards) < store.shards:
         raise unavailable()
     members = itertools.islice(heapq.merge(*shards.values()), most)
-    return [member.decode(errors="replace").partition(" ")[2] for member in members]
+    return [member.decode(errors="replace") for member in members]
 
 
 async def _count(store: Store, low: str, high: str) -> int:

@@ -14,7 +14,7 @@ from sette import v1 as pb
 from sette_book.names import MAX_ID_CHARACTERS, check_foreign_id, check_id
 from sette_book.refusal import Refusal
 from sette_game import proto_splice
-from sette_service.api.routes import Route
+from sette_service.api.routes import OF_A_SITTING, Route
 from sette_service.auth.tokens import ROLES, Authenticator, Caller
 from sette_service.commit.requests import Result
 from sette_service.runtime import logs, metrics
@@ -190,6 +190,8 @@ class Dispatcher:
         if caller.role not in route.roles:
             roles = " or ".join(name for name, role in ROLES.items() if role in route.roles)
             raise Refusal(pb.REASON_WRONG_ROLE, f"{route.name} needs the role {roles}")
+        if caller.view and route.name not in OF_A_SITTING:
+            raise Refusal(pb.REASON_WRONG_ROLE, "this token may only read the rounds of a sitting")
         if (size := request.ByteSize() if payload is None else len(payload)) > MAX_REQUEST_BYTES:
             detail = f"a request may have {MAX_REQUEST_BYTES} bytes, not {size}"
             raise Refusal(pb.REASON_MESSAGE_TOO_LARGE, detail)
@@ -211,18 +213,17 @@ class Dispatcher:
         )
         if caller.role != pb.ROLE_OPERATOR:
             return
-        subject = ""
+        name: pb.WalletName | pb.PlayerName | None = None
         if isinstance(request, pb.DepositRequest):
-            subject = request.wallet.player
+            name = request.wallet
         elif isinstance(request, pb.SetPlayerLimitRequest) or (
             # Not a reinstatement, which would make a misspelt subject pass for a player.
             isinstance(request, pb.RestrictPlayerRequest) and request.restriction
         ):
-            subject = request.player.player
-        if subject:
-            self.services.people.remember(
-                self.services.keys.opaque_id(check_foreign_id("player", subject)), subject
-            )
+            name = request.player
+        if name and name.player:
+            subject, brand = check_foreign_id("player", name.player), name.brand or caller.brand
+            self.services.people.remember(self.services.id_of(subject, brand), subject)
 
 
 def token_in(authorization: str) -> str:

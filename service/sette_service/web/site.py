@@ -8,25 +8,27 @@ from pathlib import Path
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.middleware.cors import CORSMiddleware
+from starlette.requests import Request
 from starlette.responses import PlainTextResponse
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from sette_service.transport.dispatch import Dispatcher
-from sette_service.web import handshake
+from sette_service.web import handshake, platform_routes
 from sette_service.web.gateway import Gateway
 from sette_service.web.play_socket import PlaySocket
 
 STATIC = Path(__file__).with_name("static")
 
 _CALLS = "/sette.v1."
+# Under this, a brand has the whole site, in a form that its own pages may frame.
+_OF_A_BRAND = re.compile("/platform/([^/]+)(/.*)")
 # 'self' also covers a WebSocket to the same host, in every browser that can run the page.
 _POLICY = (
     "default-src 'self'; object-src 'none'; base-uri 'none'; form-action 'none'; "
-    "frame-src 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
+    "frame-src 'none'; frame-ancestors {}; require-trusted-types-for 'script'"
 )
 _GUARDS = {
-    "content-security-policy": _POLICY,
     "x-content-type-options": "nosniff",
     "referrer-policy": "no-referrer",
     "cross-origin-opener-policy": "same-origin",
@@ -42,10 +44,16 @@ mimetypes.add_type("text/javascript", ".js")
 def site(dispatcher: Dispatcher, origins: Sequence[str] = ()) -> ASGIApp:
     gateway: ASGIApp = Gateway(dispatcher)
     files = StaticFiles(directory=STATIC, html=True)
+    brands = dispatcher.services.settings.brands
     allowed = [handshake.read_origin(origin) for origin in origins]
 
     async def answer(scope: Scope, receive: Receive, send: Send) -> None:
-        is_call = scope["path"].startswith(_CALLS)
+        brand, framers = "", "'none'"
+        if (under := _OF_A_BRAND.fullmatch(scope["path"])) and under[1] in brands:
+            brand, scope["path"] = under.groups()
+            framers = " ".join(brands[brand].frame_origins) or framers
+        is_launch = brand and scope["path"] in platform_routes.ROUTES
+        is_call = is_launch or scope["path"].startswith(_CALLS)
         # HTTP allows any Latin-1 in a header, and the Connect library decodes each as UTF-8.
         scope["headers"] = [
             (name, value.decode("latin-1").encode()) for name, value in scope["headers"]
@@ -53,8 +61,10 @@ def site(dispatcher: Dispatcher, origins: Sequence[str] = ()) -> ASGIApp:
 
         async def send_guarded(message: Message) -> None:
             if message["type"] == "http.response.start":
-                caching = {"cache-control": "no-store" if is_call else "no-cache"}
-                MutableHeaders(scope=message).update(_GUARDS | caching)
+                headers = MutableHeaders(scope=message)
+                headers.update(_GUARDS)
+                headers["content-security-policy"] = _POLICY.format(framers)
+                headers["cache-control"] = "no-store" if is_call else "no-cache"
             await send(message)
 
         try:
@@ -64,6 +74,10 @@ def site(dispatcher: Dispatcher, origins: Sequence[str] = ()) -> ASGIApp:
                 connection = scope["state"]["connection"]
                 response = handshake.accept(scope, allowed)
                 connection.upgrade(response, PlaySocket(dispatcher, connection))
+            elif is_launch:
+                request = Request(scope, receive)
+                said = await platform_routes.answer(dispatcher, brand, scope["path"], request)
+                await said(scope, receive, send_guarded)
             else:
                 await (gateway if is_call else files)(scope, receive, send_guarded)
         except HTTPException as error:

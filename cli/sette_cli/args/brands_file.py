@@ -1,0 +1,139 @@
+"""Reading the brands file. A mistake in it is named by its line or its key."""
+
+import contextlib
+import re
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from urllib.parse import SplitResult, urlsplit
+
+from sette.addresses import is_loopback
+from sette_book import names
+from sette_book.refusal import Refusal
+from sette_cli.args.user_files import known_keys, read_toml
+from sette_cli.output import UnusableInput
+from sette_service.auth import keyfiles
+from sette_service.platforms import signatures
+from sette_service.runtime.brands import DEFAULT_TIMEOUT_S, Brand, SeamlessWallet
+from sette_service.runtime.settings import CannotStart
+
+MAX_BRANDS = 1_000
+MAX_ORIGINS = 64
+MIN_TIMEOUT_S, MAX_TIMEOUT_S = 0.1, 30
+
+_HOST = re.compile(r"[a-z0-9_.-]+|[0-9a-f:]+")
+_DEFAULT_PORTS = {"http": 80, "https": 443}
+
+
+class _Mistake(Exception):
+    """It has its key already."""
+
+
+def read_brands(path: Path) -> dict[str, Brand]:
+    try:
+        with _under("the file"):
+            listed = known_keys(read_toml(path), ["brands"]).get("brands")
+        with _under("brands"):
+            if not isinstance(listed, dict) or not 0 < len(listed) <= MAX_BRANDS:
+                raise ValueError(f"give 1 to {MAX_BRANDS}, each as a table such as [brands.lido]")
+        return {brand: _brand(brand, fields, path.parent) for brand, fields in listed.items()}
+    except _Mistake as mistake:
+        raise UnusableInput(f"{path}: {mistake}") from None
+
+
+def read_public_url(typed: str) -> str:
+    try:
+        return _address(typed).geturl().rstrip("/")
+    except ValueError as error:
+        raise UnusableInput(f"--public-url: {error}") from None
+
+
+@contextlib.contextmanager
+def _under(key: str) -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, CannotStart) as error:
+        raise _Mistake(f"{key}: {error}") from None
+    except Refusal as refusal:
+        raise _Mistake(f"{key}: {refusal.detail}") from None
+
+
+def _brand(brand: str, table: object, folder: Path) -> Brand:
+    key = f"brands.{brand[:40]}"
+    with _under(key):
+        if names.check_brand(brand) == names.DEFAULT_BRAND:
+            raise ValueError("this id stands for the players who have no brand; choose another")
+        fields = known_keys(_table(table), ["name", "frame_origins", "wallet"])
+    with _under(f"{key}.name"):
+        name = names.check_text("it", _text(fields.get("name", brand)))
+    with _under(f"{key}.frame_origins"):
+        listed = fields.get("frame_origins", [])
+        origins = tuple(
+            dict.fromkeys(map(_origin, listed if isinstance(listed, list) else [listed]))
+        )
+        if len(origins) > MAX_ORIGINS:
+            raise ValueError(f"there may be {MAX_ORIGINS}, not {len(origins)}")
+    wallet = _wallet(f"{key}.wallet", fields["wallet"], folder) if "wallet" in fields else None
+    return Brand(name, origins, wallet)
+
+
+def _wallet(key: str, table: object, folder: Path) -> SeamlessWallet:
+    with _under(key):
+        fields = known_keys(_table(table), ["url", "signing_key", "platform_key", "timeout_s"])
+    with _under(f"{key}.url"):
+        url = _address(_text(fields.get("url")))
+        if url.scheme == "http" and not is_loopback(url.hostname or ""):
+            raise ValueError("it must be https, unless it is on this machine")
+    with _under(f"{key}.signing_key"):
+        ours = _key(folder, fields.get("signing_key"), signatures.private_key)
+    with _under(f"{key}.platform_key"):
+        theirs = _key(folder, fields.get("platform_key"), signatures.public_key)
+    with _under(f"{key}.timeout_s"):
+        timeout_s = _seconds(fields.get("timeout_s", DEFAULT_TIMEOUT_S))
+    return SeamlessWallet(url.geturl().rstrip("/"), ours, theirs, timeout_s)
+
+
+def _table(value: object) -> dict[str, object]:
+    if not isinstance(value, dict):
+        raise ValueError("it must be a table, under a heading in single square brackets")
+    return value
+
+
+def _text(value: object) -> str:
+    if not isinstance(value, str) or not value.strip():
+        raise ValueError("it is missing" if value is None else "it must be text in quotes")
+    return value.strip()
+
+
+def _seconds(value: object) -> float:
+    with contextlib.suppress(ValueError):
+        if MIN_TIMEOUT_S <= (seconds := float(str(value))) <= MAX_TIMEOUT_S:
+            return seconds
+    raise ValueError(f"it must be a number of seconds from {MIN_TIMEOUT_S} to {MAX_TIMEOUT_S}")
+
+
+def _key(folder: Path, name: object, load: Callable[[bytes], object]) -> bytes:
+    path = folder / Path(_text(name)).expanduser()
+    pem = keyfiles.read(path)
+    try:
+        load(pem)
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}") from None
+    return pem
+
+
+def _address(typed: str) -> SplitResult:
+    url = urlsplit(typed.strip())
+    if url.username is not None or url.query or url.fragment:
+        raise ValueError("it must have no password, query or fragment")
+    is_whole = url.scheme in _DEFAULT_PORTS and _HOST.fullmatch(url.hostname or "")
+    if not is_whole or url.port == 0 or re.search(r"\s", url.path):
+        raise ValueError(f"{typed[:80]!a} is no address such as https://casino.example")
+    return url
+
+
+def _origin(typed: object) -> str:
+    """As a browser would send it."""
+    url = _address(_text(typed))
+    if url.path.strip("/"):
+        raise ValueError(f"an origin has no path, as {url.path[:80]!a} is")
+    return f"{url.scheme}://{url.netloc.lower().removesuffix(f':{_DEFAULT_PORTS[url.scheme]}')}"

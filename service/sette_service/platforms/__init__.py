@@ -1,0 +1,1 @@
+"""Speaking to the platforms that keep their players' balances."""

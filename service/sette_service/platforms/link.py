@@ -1,0 +1,105 @@
+"""HTTP to one brand's wallet, with a bound on the calls in flight."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+from typing import TYPE_CHECKING
+
+from sette_ledger.platform_calls import BAD_ANSWER, NO_ANSWER
+from sette_service.platforms import signatures, wire
+from sette_service.platforms.wire import Answer, Request
+from sette_service.runtime import metrics
+from sette_service.runtime.brands import SeamlessWallet
+
+if TYPE_CHECKING:
+    pass
+
+# For each worker. Debits and balances, which someone waits for, are refused past theirs, and wins
+# and rollbacks queue for theirs.
+MAX_ASKING = 64
+MAX_PAYING = 32
+MAX_ANSWER_BYTES = 64 * 1024
+# Under the five seconds after which many servers close, so that no bet meets a closing connection.
+_KEEP_ALIVE_S = 4
+_FAILED_TURN_S = 1.0
+
+
+class Link:
+    def __init__(self, brand: str, wallet: SeamlessWallet) -> None:
+        self.timeout_s = wallet.timeout_s
+        self.platform_key = signatures.public_key(wallet.platform_key)
+        self.queued_count = 0
+        self._brand = brand
+        self._url = wallet.url
+        self._key = signatures.private_key(wallet.signing_key)
+        self._asking = asyncio.Semaphore(MAX_ASKING)
+        self._paying = asyncio.Semaphore(MAX_PAYING)
+        # Imported here, as most workers have no platform, and before any table waits for it.
+        import aiohttp
+
+        self._session: aiohttp.ClientSession | None = None
+
+    @property
+    def is_busy(self) -> bool:
+        return self._asking.locked()
+
+    async def ask(self, request: Request, timeout_s: float) -> Answer:
+        """The time includes any wait for a turn."""
+        try:
+            async with asyncio.timeout(timeout_s), self._asking:
+                return await self.post(request)
+        except TimeoutError:
+            return Answer(NO_ANSWER)
+
+    async def in_turn(self, pay: Callable[[], Awaitable[bool]]) -> None:
+        """`pay` says whether it failed. A platform that fails at once is then given a rest."""
+        self.queued_count += 1
+        try:
+            await self._paying.acquire()
+        finally:
+            self.queued_count -= 1
+        loop, rest_s = asyncio.get_running_loop(), _FAILED_TURN_S
+        began_s = loop.time()
+        try:
+            rest_s *= await pay()
+        finally:
+            loop.call_at(began_s + rest_s, self._paying.release)
+
+    async def post(self, request: Request, signature: str | None = None) -> Answer:
+        began_s, answer, body = time.perf_counter(), Answer(NO_ANSWER), request.body()
+        try:
+            if signature is None:
+                # It takes up to milliseconds, which would otherwise be play's.
+                signature = await asyncio.to_thread(signatures.sign, self._key, body)
+            answer = await self._exchange(request, body, signature)
+        finally:
+            outcome = "error" if answer.status.startswith("RS_ERROR") else answer.status
+            labels = self._brand, request.path.rpartition("/")[2], outcome.removeprefix("RS_")
+            metrics.count_platform_call(*labels, time.perf_counter() - began_s)
+        return answer
+
+    async def close(self) -> None:
+        if self._session:
+            await self._session.close()
+
+    async def _exchange(self, request: Request, body: bytes, signature: str) -> Answer:
+        import aiohttp
+
+        self._session = self._session or aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=_KEEP_ALIVE_S),
+            cookie_jar=aiohttp.DummyCookieJar(),
+            headers={"Content-Type": "application/json", "User-Agent": "sette"},
+        )
+        url, headers, said = self._url + request.path, {signatures.HEADER: signature}, b""
+        try:
+            async with (
+                asyncio.timeout(self.timeout_s),
+                # A redirect could take the player's token anywhere.
+                self._session.post(url, data=body, headers=headers, allow_redirects=False) as got,
+            ):
+                async for chunk in got.content.iter_any():
+                    if len(said := said + chunk) > MAX_ANSWER_BYTES:
+                        return Answer(BAD_ANSWER)
+        except (aiohttp.ClientError, OSError):
+            return Answer(NO_ANSWER)
+        return wire.read_answer(request, said) if got.status == 200 else Answer(BAD_ANSWER)
