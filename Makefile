@@ -50,6 +50,7 @@ lint: $(VENV)/.dev lint/node_modules/.package-lock.json $(RELEASE_DIR)/.unpacked
 		$$(find . -name node_modules -prune -o -name '.?*' -prune -o -name build -prune \
 			-o -path './$(VENV)' -prune -o \( -name '*.js' -o -name '*.mjs' \) -print)
 	$(JS_TOOLS)/tsc --project lint
+	$(JS_TOOLS)/tsc --project lint/tsconfig.platform.json
 
 # `make bench ONLY=play_vs_peer` runs one measure. docs/operators/performance.md lists them.
 PEER := bench/peer/node_modules/.package-lock.json

@@ -1,6 +1,7 @@
 """`sette demo`: bots play on real workers and a real Redis, and the trail is proved."""
 
 import asyncio
+import contextlib
 import itertools
 import shlex
 import shutil
@@ -76,6 +77,13 @@ def command(
             help="Open a lobby instead, to play in your browser with play money.",
         ),
     ] = False,
+    platform: Annotated[
+        bool,
+        typer.Option(
+            "--platform",
+            help="Open a small casino site instead, which keeps the balance and frames the game.",
+        ),
+    ] = False,
     port: Annotated[
         int,
         typer.Option(
@@ -83,7 +91,7 @@ def command(
             min=0,
             max=65535,
             show_default=False,
-            help="Serve the lobby on this port of this machine. By default, it takes a free one.",
+            help="Serve the lobby or the site on this local port. By default, it takes a free one.",
         ),
     ] = 0,
     as_json: JsonOption = False,
@@ -91,17 +99,20 @@ def command(
     """Let bots play on a private Redis and two workers, then prove every card and chip."""
     choices = list(game_rules.PRESETS) if rules is None else [_read_preset(rules)]
     presets = list(itertools.islice(itertools.cycle(choices), tables or len(choices)))
-    if web and (rounds or out):
-        raise UnusableInput("--web plays until it is stopped, so it takes no --rounds or --out")
-    if port and not web:
-        raise UnusableInput("--port needs --web")
+    if web and platform:
+        raise UnusableInput("choose --web or --platform")
+    hosted = "--web" if web else "--platform" * platform
+    if hosted and (rounds or out):
+        raise UnusableInput(f"{hosted} plays until it is stopped, so it takes no --rounds or --out")
+    if port and not hosted:
+        raise UnusableInput("--port needs --web or --platform")
     if out:
         _check_folder(out)
     logs.configure("error")
     try:
         with unwind_on_signals():
-            if web:
-                _host(presets, port, as_json, is_chosen=rules is not None)
+            if hosted:
+                _host(presets, port, as_json, is_chosen=rules is not None, framed=platform)
                 return
             played, verdict = _run(presets, rounds or _ROUNDS, out)
     except OSError as error:
@@ -143,20 +154,34 @@ def _run(
             return played, verify(trail, stack.public_key, progress=advance)
 
 
-def _host(presets: Sequence[str], port: int, as_json: bool, *, is_chosen: bool) -> None:
+def _host(
+    presets: Sequence[str], port: int, as_json: bool, *, is_chosen: bool, framed: bool
+) -> None:
     from sette_cli.demo.lobby import SOLO_PRESET, open_lobby
 
     solo_preset = presets[0] if is_chosen else SOLO_PRESET
 
     async def until_stopped(stack: Stack) -> None:
         stop = asyncio.Event()
-        async with open_lobby(stack, presets, port, solo_preset) as url:
+        async with contextlib.AsyncExitStack() as opened:
+            enter, check = opened.enter_async_context, ""
+            if framed:
+                from sette_cli.demo.casino import open_casino
+
+                casino = await enter(open_casino(stack, presets, port, solo_preset))
+                url, more, check = casino.url, casino.summary(), casino.check_command()
+            else:
+                url, more = await enter(open_lobby(stack, presets, port, solo_preset)), {}
             for number in (signal.SIGINT, signal.SIGTERM):
                 asyncio.get_running_loop().add_signal_handler(number, stop.set)
             if as_json:
-                print_json({"ok": True, "url": url})
+                print_json({"ok": True, "url": url} | more)
             else:
-                stdout.print(Text.assemble("The lobby is open at ", (url, "bold")))
+                place = "casino" if framed else "lobby"
+                stdout.print(Text.assemble(f"The {place} is open at ", (url, "bold")))
+                if check:
+                    stdout.print("To check its wallet, with its brands file and a test token:")
+                    stdout.print(f"  {plain(check)}")
                 stderr.print("Play money only, and nothing is kept. Ctrl-C stops it.", style="dim")
             await stop.wait()
 

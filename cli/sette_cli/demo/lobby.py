@@ -69,35 +69,49 @@ async def open_lobby(
         await operator.deposit(subject, GUEST_CHIPS, CURRENCY, reference="demo")
         return stack.token("player", subject, name=f"Guest {number}", ttl_s=_TOKEN_TTL_S)
 
+    async with worker.running(settings) as running:
+        web = WebServer(Entrance(site(running.dispatcher), welcome), f"127.0.0.1:{port}", settings)
+        async with contextlib.AsyncExitStack() as opened:
+            opened.callback(web.close)
+            # The bots stop first, as they would take the end of their calls for a failure.
+            after_bots = await opened.enter_async_context(contextlib.AsyncExitStack())
+            operator = await opened.enter_async_context(
+                open_pools(stack, running.address, presets, solo_preset, CURRENCY)
+            )
+            await web.start()
+            after_bots.push_async_callback(web.stop, settings.grace_s)
+            after_bots.callback(running.dispatcher.close)
+            yield web.url
+
+
+@contextlib.asynccontextmanager
+async def open_pools(
+    stack: Stack, address: str, presets: Sequence[str], solo_preset: str, currency: str
+) -> AsyncIterator[Client]:
+    """The bots play while the block lasts. Gives the operator."""
     async with (
-        worker.running(settings) as running,
-        _Unhurried(running.address, lambda: stack.token("operator", "demo")) as operator,
+        _Unhurried(address, lambda: stack.token("operator", "demo")) as operator,
         asyncio.TaskGroup() as tasks,
     ):
-        web = WebServer(Entrance(site(running.dispatcher), welcome), f"127.0.0.1:{port}", settings)
-        with contextlib.closing(web):
-            await operator.deposit(None, _ENDLESS_CHIPS, CURRENCY, reference="demo", owner_id=HOUSE)
-            await _open_solo_pool(operator, solo_preset)
-            playing = [
-                tasks.create_task(_keep_playing(bot, pool_id))
-                for preset, count in collections.Counter(presets).items()
-                for number in range(1, count + 1)
-                for pool_id, bot in await _open_shared_pool(stack, operator, number, preset)
-            ]
-            await web.start()
-            try:
-                yield web.url
-            finally:
-                for task in playing:
-                    task.cancel()
-                running.dispatcher.close()
-                await web.stop(settings.grace_s)
+        await operator.deposit(None, _ENDLESS_CHIPS, currency, reference="demo", owner_id=HOUSE)
+        await _open_solo_pool(operator, solo_preset, currency)
+        playing = [
+            tasks.create_task(_keep_playing(bot, pool_id, currency))
+            for preset, count in collections.Counter(presets).items()
+            for number in range(1, count + 1)
+            for pool_id, bot in await _open_shared_pool(stack, operator, number, preset, currency)
+        ]
+        try:
+            yield operator
+        finally:
+            for task in playing:
+                task.cancel()
 
 
-def _config(name: str, preset: str, *, house_banked: bool) -> pb.TableConfig:
+def _config(name: str, preset: str, currency: str, *, house_banked: bool) -> pb.TableConfig:
     return pb.TableConfig(
         name=name,
-        currency=CURRENCY,
+        currency=currency,
         min_bet=MIN_BET,
         max_bet=MAX_BET,
         time_limits=_TIME_LIMITS,
@@ -108,36 +122,36 @@ def _config(name: str, preset: str, *, house_banked: bool) -> pb.TableConfig:
     )
 
 
-async def _open_solo_pool(operator: Client, preset: str) -> None:
-    config = _config("A Table for One", preset, house_banked=True)
+async def _open_solo_pool(operator: Client, preset: str, currency: str) -> None:
+    config = _config("A Table for One", preset, currency, house_banked=True)
     # The lobby lists pools by id, so this one comes first. Its house risks only play money.
     await operator.create_pool("alone", config, solo=True, allow_player_edge=True)
 
 
 async def _open_shared_pool(
-    stack: Stack, operator: Client, number: int, preset: str
+    stack: Stack, operator: Client, number: int, preset: str, currency: str
 ) -> list[tuple[str, Client]]:
     """Its bots are seated, so theirs is the fullest table, to which the pool sends a guest."""
     name = _POOL_NAMES[preset] + (f" {number}" if number > 1 else "") + ", with bots"
     pool_id = f"{preset}-{number:03}"
-    config = _config(name, preset, house_banked=preset in _HOUSE_BANKS)
+    config = _config(name, preset, currency, house_banked=preset in _HOUSE_BANKS)
     config.seats = _SEATS + config.house_banked
     await operator.create_pool(pool_id, config, allow_player_edge=True)
     bots = []
     for nth, bot_name in enumerate(sample(_BOT_NAMES, _BOTS)):
         subject = f"{pool_id}-bot-{nth}"
-        await operator.deposit(subject, _ENDLESS_CHIPS, CURRENCY, reference="demo")
+        await operator.deposit(subject, _ENDLESS_CHIPS, currency, reference="demo")
         token = functools.partial(stack.token, "player", subject, name=bot_name, bot=True)
         bots.append((pool_id, bot := operator.with_token(token)))
-        await bot.quick_seat(pool_id, BUY_IN, CURRENCY)
+        await bot.quick_seat(pool_id, BUY_IN, currency)
     return bots
 
 
-async def _keep_playing(bot: Client, pool_id: str) -> None:
+async def _keep_playing(bot: Client, pool_id: str, currency: str) -> None:
     """A bot that has lost its seat, as after this machine has slept, takes another."""
     while True:
         try:
-            update = await bot.quick_seat(pool_id, BUY_IN, CURRENCY)
+            update = await bot.quick_seat(pool_id, BUY_IN, currency)
             await runner.play(bot, update.table.table_id, Random())
         except SetteError as error:
             if not error.retryable and error.reason not in _PASSING:

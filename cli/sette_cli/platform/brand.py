@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import ssl
 from collections import deque
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -59,7 +60,10 @@ class Heard(NamedTuple):
 class ReferenceBrand:
     def __init__(self, brand: str, keys: Keys) -> None:
         self.brand = brand
+        self.name = f"{brand.title()} Casino"
         self.keys = keys
+        # For calls to a game whose certificate no usual authority has signed.
+        self.tls: ssl.SSLContext | bool = True
         self.books = Books()
         self.faults: list[Fault] = []
         self.heard = deque[Heard](maxlen=_REMEMBERED)
@@ -75,8 +79,8 @@ class ReferenceBrand:
         body = json.dumps(fields).encode()
         headers = {signatures.HEADER: signatures.sign(self.keys.platform, body)}
         url = f"{web_url}/platform/{self.brand}/{path}"
-        async with aiohttp.request("POST", url, data=body, headers=headers) as response:
-            return response.status, await response.json()
+        async with aiohttp.request("POST", url, data=body, headers=headers, ssl=self.tls) as got:
+            return got.status, await got.json()
 
     async def _serve(self, request: web.Request) -> web.Response:
         self.in_flight += 1

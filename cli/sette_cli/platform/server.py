@@ -9,17 +9,23 @@ from aiohttp import web
 
 from sette_cli.platform.brand import ReferenceBrand
 from sette_service.auth.keyfiles import write_private
+from sette_service.runtime.settings import CannotStart
+
+_MAX_BODY_BYTES = 16 * 1024
 
 
 @contextlib.asynccontextmanager
 async def serving(routes: Iterable[web.AbstractRouteDef], port: int = 0) -> AsyncIterator[str]:
     """Gives its origin."""
-    app = web.Application()
+    app = web.Application(client_max_size=_MAX_BODY_BYTES)
     app.add_routes(routes)
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1)
     await runner.setup()
     try:
-        await web.TCPSite(runner, "127.0.0.1", port).start()
+        try:
+            await web.TCPSite(runner, "127.0.0.1", port).start()
+        except OSError:
+            raise CannotStart(f"cannot listen on 127.0.0.1:{port}: the port is not free") from None
         yield f"http://127.0.0.1:{runner.addresses[0][1]}"
     finally:
         await runner.cleanup()
@@ -40,7 +46,7 @@ def write_brands_file(
         write_private(folder / f"{brand}-platform.pub", platform_key)
         lines += [
             f"[brands.{brand}]",
-            f'name = "{brand.title()} Casino"',
+            f'name = "{each.name}"',
             f"frame_origins = {json.dumps([*frame_origins] or [origin])}",
             f"\n[brands.{brand}.wallet]",
             f'url = "{origin}/{brand}/wallet"',
