@@ -24,6 +24,7 @@ class _Commands(help_pages.Group):
     headings: ClassVar[dict[str, tuple[str, ...]]] = {
         "Try it": ("demo",),
         "Run the service": ("serve", "keys", "token", "status", "monitor"),
+        "Plug into a casino": ("platform",),
         "Survive a loss": ("backup", "restore", "recover"),
         "Manage tables, players and money": (
             "pool",
