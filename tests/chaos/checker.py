@@ -6,8 +6,13 @@ from sette import v1 as pb
 from sette_audit import frames
 from sette_audit.verify import verify
 from sette_book import names
+from sette_ledger.mirror import bet_id_of
+from tests.chaos.platform_checks import check_platform, check_secrecy
 from tests.chaos.pool_checks import check_pools
 from tests.chaos.seat_views import check_seat_views
+
+_PLATFORM_COUNTS = ("launches", "reconciled", "retried", "settled")
+_NOT_PAID = (pb.PLATFORM_RESULT_REFUSED, pb.PLATFORM_RESULT_IN_DOUBT)
 
 
 def chains_in(path):
@@ -25,16 +30,21 @@ def records_of(chain):
     return (pb.Record.FromString(stored.body) for stored in chain)
 
 
-def check(crowd, balances, path, public_key):
+def check(crowd, balances, path, site):
     """What is wrong, by the name of the check; and counts of what was checked."""
-    diary, chains, verdict = crowd.diary, chains_in(path), verify(path, public_key)
+    diary, chains, verdict = crowd.diary, chains_in(path), verify(path, site.stack.public_key)
     sums, views = own_sums(crowd), collections.Counter()
     records = (record for chain in chains.values() for record in records_of(chain))
     tables = (list(records_of(chain)) for book, chain in chains.items() if names.is_table(book))
-    pools = collections.Counter()
+    wallets = (r for book in filter(names.is_wallet, chains) for r in records_of(chains[book]))
+    pools, brands = collections.Counter(), site.platform.brands.values()
+    calls = collections.Counter({name: crowd.counts[name] for name in _PLATFORM_COUNTS})
+    logs = (worker.log for worker in site.stack.workers)
     found = {
         **check_commands(diary.told, records),
         **check_pools(tables, pools),
+        **check_platform(brands, crowd.owners, wallets, calls),
+        "secrets": list(check_secrecy(brands, [path, *logs])),
         "shown": list(check_shown(crowd.shown, chains)),
         "seat views": [
             wrong
@@ -50,7 +60,11 @@ def check(crowd, balances, path, public_key):
         "trail": [] if verdict.ok else [str(verdict.failure)],
     }
     counts = {"rounds": verdict.rounds, "records": verdict.records, "wallets": len(balances)}
-    return found, counts | {"seat_views": dict(views), "pools": dict(pools)}
+    return found, counts | {
+        "seat_views": dict(views),
+        "pools": dict(pools),
+        "platform": dict(calls),
+    }
 
 
 def check_commands(diary, records):
@@ -65,10 +79,17 @@ def check_commands(diary, records):
         for event in record.events:
             if record.command.HasField("buy_in") and event.HasField("transfer_sent"):
                 senders[event.transfer_sent.transfer_id] = request_id
+            # Where a platform keeps the balance, the record only asks for the money.
+            elif event.platform_called.HasField("transfer"):
+                senders[event.platform_called.transaction_id] = request_id
+            elif event.platform_answered.result in _NOT_PAID:
+                effects[senders.get(event.platform_answered.call.transaction_id)] -= 1
             # A buy-in that the table refuses has left the wallet first. It must be paid back.
             elif event.transfer_resolved.refusal:
                 transfer = event.transfer_resolved.transfer
-                if transfer.owner_id != names.HOUSE:
+                if transfer.HasField("sitting"):
+                    effects[senders.get(bet_id_of(transfer))] -= 1
+                elif transfer.owner_id != names.HOUSE:
                     effects[senders.get(transfer.transfer_id)] -= 1
     # With all faults over, no client should still be left in doubt.
     expected = {"answered": 1, "refused": 0, "repeated": 0, "unknown": None}
@@ -93,7 +114,10 @@ def check_shown(shown, chains):
 
 
 def own_sums(crowd):
-    """What each wallet should hold once all have cashed out. It reads no entry and no balance."""
+    """What each wallet should hold once all have cashed out, or have gained on its platform.
+
+    It reads no entry and no balance.
+    """
     sums = collections.Counter()
     for request, outcome, _ in crowd.diary.told:
         sign = {pb.DepositRequest: 1, pb.WithdrawRequest: -1}.get(type(request))
@@ -101,6 +125,9 @@ def own_sums(crowd):
             sums[request.wallet.owner_id or crowd.owners[request.wallet.player]] += (
                 sign * request.amount
             )
+        elif isinstance(request, pb.AdjustWalletRequest) and outcome == "answered":
+            sums[request.wallet.owner_id] += request.amount
+            sums[names.HOUSE] -= request.amount
     for changes in crowd.shown.values():
         for event in (event for change in changes for event in pb.Change.FromString(change).events):
             if event.HasField("round_started"):

@@ -11,12 +11,14 @@ from sette import v1 as pb
 from sette_book import names
 from sette_client import Client, SetteError, runner
 from sette_service.auth import keyfiles
-from tests.chaos import pools
+from tests.chaos import platforms, pools
 from tests.chaos.diary import CURRENCY, Diarist, Diary
 from tests.service.casino import in_order
 
 SEATS = 3
 _GUESTS = 4
+# One player in so many is a platform's, so that most tables mix the kinds of wallet.
+_CUSTOMER_EVERY = 3
 # Most rooms go where the client sends their table, which costs least. In one of so many, the seats
 # are spread over both workers and race each other, and one of them makes unary calls.
 _SPLIT_EVERY = 6
@@ -50,16 +52,23 @@ class Guest:
 
 
 class Crowd:
-    def __init__(self, stack, addresses, tables, seed, tell):
+    def __init__(self, stack, addresses, brands, tables, seed, tell):
         self.diary = Diary(tell)
         presets = itertools.cycle(_PRESETS)
         self.rooms = [Room(f"room-{n}", next(presets)) for n in range(tables)]
         self.pools = pools.pools_beside(tables)
-        self.players = [s for place in (*self.rooms, *self.pools) for s in place.players]
+        everyone = [s for place in (*self.rooms, *self.pools) for s in place.players]
+        branded = dict(zip(everyone[1::_CUSTOMER_EVERY], itertools.cycle(brands)))
+        # Those whose wallets the cashier pays into.
+        self.players = [subject for subject in everyone if subject not in branded]
         self.guests = collections.deque(Guest(f"guest-{n}") for n in range(_GUESTS))
         keys = keyfiles.read_ring(stack.keys)
         subjects = [*self.players, *(guest.subject for guest in self.guests)]
         self.owners = {subject: keys.opaque_id(subject) for subject in subjects}
+        self.customers = {}
+        for subject, brand in branded.items():
+            self.owners[subject] = keys.opaque_id(subject, brand.brand)
+            self.customers[subject] = platforms.Customer(self, brand, subject, self.owners[subject])
         # By table, the encoded changes that a spectator was shown.
         self.shown = {}
         self.closed_tables = []
@@ -81,7 +90,8 @@ class Crowd:
     def client(self, role, subject, number=None):
         pinned = self._connections
         connection = self._by_table if number is None else pinned[number % len(pinned)]
-        return connection.acting_as(self._token(role, subject), self.owners.get(subject))
+        token, customer = self._token(role, subject), self.customers.get(subject)
+        return connection.acting_as(token, self.owners.get(subject), customer)
 
     def wallet_of(self, subject):
         return names.wallet_book(self.owners[subject], CURRENCY)
@@ -97,6 +107,9 @@ class Crowd:
             await asyncio.gather(*(pay(kind, guest.subject, 1) for guest in self.guests))
         house = pb.WalletName(owner_id=names.HOUSE, currency=CURRENCY)
         await self.operator.call(pb.DepositRequest(wallet=house, amount=10**7, reference="house"))
+        await self.operator.create_pool(platforms.GAME, config_of("basic"))
+        await asyncio.gather(*(customer.launch() for customer in self.customers.values()))
+        self.start(platforms.adjust_wallets(self, Random(self.rng.random())))
         for pool in self.pools:
             await pools.create(self, pool, _LIMITS)
             self.start(pools.host(self, pool))
@@ -152,12 +165,19 @@ class Crowd:
             try:
                 if not (await client.get_table(table)).HasField("seat"):
                     await client.sit(table, 1000, CURRENCY)
+                    if client.customer and rng.random() < 0.3:
+                        with contextlib.suppress(SetteError):
+                            await client.top_up(table, 10, CURRENCY)
                 await self.play_and_leave(client, table, rng, most_rounds=20)
             except SetteError as error:
                 await self.get_over(error, table)
 
     async def play_and_leave(self, client, table, rng, *, most_rounds):
-        await runner.play(client, table, rng, rounds=rng.randint(2, most_rounds))
+        rounds = rng.randint(0, 2) if client.customer else rng.randint(2, most_rounds)
+        await runner.play(client, table, rng, rounds=rounds)
+        # The sitting's token is then no longer the latest.
+        if client.customer and rng.random() < 0.1:
+            await client.customer.launch()
         with contextlib.suppress(SetteError):
             await client.act(table, pb.Action(kind=pb.ACTION_KIND_LEAVE))
         # Until the hand is played out and the seat is gone.
@@ -227,7 +247,8 @@ class Crowd:
         await asyncio.gather(*(client.close() for client in clients))
 
     def _token(self, role, subject):
-        return self.stack.token(role, subject, bot=role == "player", ttl_s=86_400)
+        brand = self.customers[subject].brand.brand if subject in self.customers else ""
+        return self.stack.token(role, subject, bot=role == "player", ttl_s=86_400, brand=brand)
 
 
 def config_of(preset):

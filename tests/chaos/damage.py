@@ -1,6 +1,7 @@
 """Faults that damage what Redis holds, and repair it as `sette recover` does during play."""
 
 import asyncio
+import functools
 import math
 
 from sette_book import names
@@ -33,9 +34,11 @@ async def damage_table(site, crowd, rng):
 
 
 async def damage_wallet(site, crowd, rng):
-    subject = rng.choice(crowd.players)
-    book = crowd.wallet_of(subject)
-    while not await _damage(site, crowd, rng, book, crowd.prober.wallet, subject, CURRENCY):
+    subject = rng.choice([*crowd.players, *crowd.customers])
+    if customer := crowd.customers.get(subject):
+        customer.has_lost_tokens = True
+    read = functools.partial(crowd.prober.wallet, currency=CURRENCY, owner_id=crowd.owners[subject])
+    while not await _damage(site, crowd, rng, crowd.wallet_of(subject), read):
         pass
 
 

@@ -3,16 +3,21 @@
 import asyncio
 import contextlib
 from dataclasses import dataclass, field
+from urllib.parse import urlsplit
 
 from sette_book.refusal import Refusal
 from sette_cli.local.redis_cluster import LocalCluster
 from sette_cli.local.stack import Stack
+from sette_cli.platform import server
+from sette_cli.platform.brand import ReferenceBrand
 from sette_service.store import keyspace
 from sette_service.store.router import Router, connect
 from tests.chaos.lossy import LossyProxy, renaming
+from tests.service.platforms.world import keys
 
 # Few, so that a shard which moves or stops holds several busy books.
 SHARDS = 16
+PLATFORM_TIMEOUT_S = 2
 _POLL_S = 0.05
 _WORKER_SETTINGS = {
     "SETTE_SHARDS": str(SHARDS),
@@ -20,6 +25,29 @@ _WORKER_SETTINGS = {
     # Bots that never stop to think would use up the allowance of free actions.
     "SETTE_RATE_LIMIT": "0",
 }
+
+
+class Platform(contextlib.AsyncExitStack):
+    """Two brands, which keep their books and their port while the platform is down."""
+
+    def __init__(self, folder):
+        super().__init__()
+        self.brands = {brand: ReferenceBrand(brand, keys(brand)) for brand in ("lido", "riva")}
+        self._folder, self._port = folder, 0
+
+    async def start(self):
+        brands = self.brands.values()
+        routes = [route for each in brands for route in each.routes()]
+        origin = await self.enter_async_context(server.serving(routes, self._port))
+        if not self._port:
+            self._port = urlsplit(origin).port
+            path = server.write_brands_file(
+                self._folder, origin, brands, timeout_s=PLATFORM_TIMEOUT_S
+            )
+            self.worker_args = ("--brands", str(path), "--web", "--web-listen", "127.0.0.1:0")
+
+    def transaction(self, brand, transaction_id):
+        return self.brands[brand].books.transactions.get(transaction_id)
 
 
 @dataclass
@@ -32,6 +60,7 @@ class Site:
     worker_proxies: list = field(default_factory=list)
     router: Router | None = None
     crashes: list = field(default_factory=list)
+    platform: Platform | None = None
 
     def note_if_dead(self, worker):
         if worker.process and (code := worker.process.poll()) is not None:
@@ -73,6 +102,8 @@ async def serving(site, workers=2):
     async with contextlib.AsyncExitStack() as opened:
         await asyncio.to_thread(stack.__enter__)
         opened.push_async_callback(asyncio.to_thread, stack.__exit__)
+        site.platform = await opened.enter_async_context(Platform(stack.folder))
+        await site.platform.start()
         nodes = getattr(stack.redis, "nodes", [stack.redis])
         for n in range(workers):
             site.redis_proxies.append(own := [])
@@ -81,7 +112,7 @@ async def serving(site, workers=2):
                 own.append(await opened.enter_async_context(proxy))
             node, proxy = nodes[n % len(nodes)], own[n % len(nodes)]
             url = node.url.replace(f":{node.port}", f":{proxy.port}")
-            worker = stack.add_worker("--replicas", str(site.replicas))
+            worker = stack.add_worker("--replicas", str(site.replicas), *site.platform.worker_args)
             worker.variables |= _WORKER_SETTINGS | {"SETTE_REDIS": url}
         await asyncio.gather(*(asyncio.to_thread(worker.start) for worker in stack.workers))
         for address in stack.addresses:

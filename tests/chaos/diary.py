@@ -92,11 +92,11 @@ class Diarist(Client):
 
     def __init__(self, addresses, diary, owners, *, batch):
         super().__init__(addresses, "", retry_for_s=_PATIENCE_S, batch=batch)
-        self.diary, self.owners, self.player_id = diary, owners, None
+        self.diary, self.owners, self.player_id, self.customer = diary, owners, None, None
 
-    def acting_as(self, token, player_id=None):
+    def acting_as(self, token, player_id=None, customer=None):
         other = self.with_token(token)
-        other.player_id = player_id
+        other.player_id, other.customer = player_id, customer
         return other
 
     async def pay(self, kind, subject, amount, *, refused=None):
@@ -130,6 +130,8 @@ class Diarist(Client):
             # Redis remembers a request for longer than this client keeps trying.
             in_doubt = error.outcome_unknown and error.reason != "REQUEST_EXPIRED"
             told = Told(request, "unknown" if in_doubt else "refused", error.reason)
+            if error.reason == "NOT_LAUNCHED" and self.customer:
+                self.customer.launch_soon()
             raise
         finally:
             self.diary.in_flight -= 1

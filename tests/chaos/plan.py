@@ -2,12 +2,17 @@
 
 from random import Random
 
-from tests.chaos import damage, faults, pools, recoveries, retirement
+from tests.chaos import damage, faults, platforms, pools, recoveries, retirement
 
 # Faults of one lane follow each other, and those of different lanes overlap. So no primary is lost
 # together with its replica. The numbers are weights, which are low for faults that take long.
 LANES = {
-    "workers": {faults.kill_worker: 10, faults.pause_worker: 8, faults.restart_workers_in_turn: 2},
+    "workers": {
+        faults.kill_worker: 10,
+        faults.pause_worker: 8,
+        faults.restart_workers_in_turn: 2,
+        platforms.kill_workers_in_a_call: 6,
+    },
     "redis": {
         faults.restart_redis: 6,
         faults.fail_over: 4,
@@ -18,6 +23,13 @@ LANES = {
     },
     "replies": {faults.drop_redis_replies: 40, faults.drop_worker_replies: 40},
     "partitions": {faults.cut_worker_from_redis: 10, faults.cut_clients_from_worker: 8},
+    "platform": {
+        platforms.drop_platform_calls: 14,
+        platforms.delay_platform_calls: 12,
+        platforms.garble_platform_answers: 8,
+        platforms.fail_platform_calls: 8,
+        platforms.stop_platform: 5,
+    },
     "archive": {faults.stop_archive: 6},
     "damage": {
         damage.damage_table: 12,
@@ -31,6 +43,8 @@ LANES = {
 }
 WEIGHTS = {fault: weight for lane in LANES.values() for fault, weight in lane.items()}
 ALL = tuple(WEIGHTS)
+# These can keep a bet's answer from being recorded in time, and it is then rolled back.
+_DOUBTFUL_LANES = ("workers", "redis", "replies", "partitions", "platform", "damage", "alone")
 _LANE_OF = {fault: name for name, lane in LANES.items() for fault in lane}
 
 
@@ -41,6 +55,10 @@ def weighted(count, seed):
     plan = [*rng.sample(ALL, len(ALL)), *(fault for *_, fault in sorted(shares))][:count]
     rng.shuffle(plan)
     return plan
+
+
+def casts_doubt(fault):
+    return _LANE_OF.get(fault) in _DOUBTFUL_LANES
 
 
 def next_of(waiting, running):

@@ -1,6 +1,7 @@
 """Faults that end in `sette recover`. It needs the workers stopped, so no other fault overlaps."""
 
 import asyncio
+import json
 import os
 import subprocess
 import sys
@@ -9,6 +10,7 @@ from asyncio import to_thread
 from sette import v1 as pb
 from sette_cli.local.redis_cluster import ask
 from sette_service.store import keyspace
+from tests.chaos import platforms
 from tests.chaos.deployment import SHARDS
 from tests.chaos.faults import supervise
 
@@ -40,6 +42,9 @@ async def lose_redis(site, crowd, _rng):
     # A refused payment has no record, so its reference is free again.
     for guest in crowd.guests:
         guest.refused = None
+    for customer in crowd.customers.values():
+        customer.has_lost_tokens = True
+        customer.lose_launch()
     await _recover(site, crowd)
 
 
@@ -58,8 +63,10 @@ async def _recover(site, crowd, *flags):
     done = await to_thread(subprocess.run, command, env=variables, capture_output=True, text=True)
     # A long history takes longer to read than a request may wait.
     with crowd.diary.explaining("WALLET_FROZEN"), crowd.diary.explaining("REQUEST_EXPIRED"):
+        still_open = platforms.open_rounds(site)
         await asyncio.gather(*map(supervise, stack.workers))
         assert not done.returncode, done.stdout + done.stderr
+        await platforms.reconcile(site, crowd, still_open, json.loads(done.stdout)["to_reconcile"])
         unfreeze = pb.UnfreezeWalletsRequest(all=True, reason="the checker compares them")
         while token := (await crowd.prober.call(unfreeze)).next_page_token:
             unfreeze.page_token = token

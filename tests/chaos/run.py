@@ -14,7 +14,7 @@ from random import Random
 
 from sette_book import names
 from sette_client import SetteError
-from tests.chaos import checker, plan
+from tests.chaos import checker, plan, platforms
 from tests.chaos.crowd import Crowd
 from tests.chaos.diary import CURRENCY
 from tests.chaos.retirement import count_retired
@@ -29,12 +29,14 @@ _ALARMS = ("book stopped", "the archive is older", "verification failed")
 async def run(site, faults, *, seed, tables, patience_s=60, tell=lambda _: None):
     """The counts, with what is wrong under `problems`."""
     addresses = [f"127.0.0.1:{proxy.port}" for proxy in site.worker_proxies]
-    async with contextlib.aclosing(Crowd(site.stack, addresses, tables, seed, tell)) as crowd:
+    crowd = Crowd(site.stack, addresses, site.platform.brands.values(), tables, seed, tell)
+    async with contextlib.aclosing(crowd):
         diary, began_s = crowd.diary, time.monotonic()
         await asyncio.wait_for(crowd.open(), _TIMEOUT_S)
         done, failed = await _inflict(site, crowd, faults, Random(seed), tell)
         problems = {"faults": failed, "stuck": await crowd.stuck_tables(patience_s)}
         played_s = time.monotonic() - began_s
+        problems["pending"] = await platforms.still_pending(site, crowd, 1.5 * patience_s)
         tell(f"Checking {len(diary.told)} commands.")
         found, checked = await _audit(site, crowd)
     for worker in site.stack.workers:
@@ -68,7 +70,10 @@ async def _inflict(site, crowd, faults, rng, tell):
     async def one(fault, rng):
         began_s = time.monotonic()
         try:
-            await asyncio.wait_for(fault(site, crowd, rng), _TIMEOUT_S)
+            with contextlib.ExitStack() as excuses:
+                if plan.casts_doubt(fault):
+                    excuses.enter_context(platforms.doubting(crowd))
+                await asyncio.wait_for(fault(site, crowd, rng), _TIMEOUT_S)
         except Exception:
             failed.append(f"{fault.__name__}: {traceback.format_exc()}")
         else:
@@ -94,6 +99,7 @@ async def _inflict(site, crowd, faults, rng, tell):
 
 async def _audit(site, crowd):
     path, operator = site.stack.folder / "chaos.sette", crowd.operator
+    gains = {customer.owner_id: customer.gain for customer in crowd.customers.values()}
     try:
         async with asyncio.timeout(_TIMEOUT_S + len(crowd.diary.told) / 1000):
             await crowd.catch_up()
@@ -101,15 +107,14 @@ async def _audit(site, crowd):
             balances = {
                 owner: (await operator.wallet(currency=CURRENCY, owner_id=owner)).balance
                 for owner in (*crowd.owners.values(), names.OPERATOR, names.HOUSE)
+                if owner not in gains
             }
             with path.open("wb") as file:
                 async for chunk in operator.export():
                     file.write(chunk)
     except (SetteError, TimeoutError) as error:
         return {"trail": [f"it cannot be exported: {error!r}"]}, {}
-    found, checked = await asyncio.to_thread(
-        checker.check, crowd, balances, path, site.stack.public_key
-    )
+    found, checked = await asyncio.to_thread(checker.check, crowd, balances | gains, path, site)
     return found, checked | {"retired": retired}
 
 

@@ -9,11 +9,13 @@ import pytest
 from sette import v1 as pb
 from sette_cli.local.redis_cluster import ask
 from sette_cli.local.stack import Stack
+from sette_cli.platform.books import Books
 from sette_client.fairness import Mismatch, Witness
 from sette_service.store import library
-from tests.chaos import checker, faults, plan, recoveries
-from tests.chaos.deployment import Site, cluster_site, serving
+from tests.chaos import checker, faults, plan, platforms, recoveries
+from tests.chaos.deployment import Platform, Site, cluster_site, serving
 from tests.chaos.diary import Diarist, Diary, Told
+from tests.chaos.platform_checks import check_secrecy
 from tests.chaos.pool_checks import check_pools
 from tests.chaos.run import run
 
@@ -29,6 +31,7 @@ async def test_one_fault_of_each_kind_costs_nothing(tmp_path, postgres):
     assert min(counts["seat_views"]["compared"], *counts["retired"].values()) > 0
     assert counts["books_rebuilt"] == 2
     assert min(counts["asked_twice_at_once"], counts["pools"]["seats"]) > 0
+    assert min(counts["platform"][name] for name in ("bet", "win", "rollback", "failed")) > 0
 
 
 @pytest.mark.timeout(300)
@@ -96,6 +99,45 @@ async def test_the_checker_fails_on_a_false_private_card_and_on_a_draw_mismatch(
     problems = await problems_with(tmp_path, {}, 1)
     assert problems.keys() == {"seat views", "errors"}
     assert [error.partition(":")[0] for error in problems["errors"]] == ["DRAW_MISMATCH"]
+
+
+@pytest.mark.parametrize(
+    ("flaw", "expected"),
+    [
+        ("pays twice", {"wallets"}),
+        ("loses a win", {"wallets", "platform transactions", "platform rounds"}),
+        ("refuses a win", {"pending", "mirrors", "wallets", "platform rounds"}),
+    ],
+)
+@pytest.mark.slow
+async def test_the_checker_fails_on_a_platform_with_a_flaw(tmp_path, monkeypatch, flaw, expected):
+    decide, struck = Books._decide, []
+
+    def flawed(self, call, asked, session):
+        if call == "win" and asked["amount"] and not struck:
+            struck.append(asked["transaction_uuid"])
+        if asked.get("transaction_uuid") not in struck:
+            return decide(self, call, asked, session)
+        if flaw == "pays twice":
+            session.account.balance += asked["amount"]
+            return decide(self, call, asked, session)
+        return "RS_OK" if flaw == "loses a win" else "USER_DISABLED"
+
+    monkeypatch.setattr(Books, "_decide", flawed)
+    assert (await problems_with(tmp_path, {}, 1)).keys() == expected
+
+
+async def test_a_recovery_must_list_every_round_that_is_open_on_the_platform():
+    with pytest.raises(AssertionError, match="does not list the open rounds"):
+        await platforms.reconcile(None, None, {"a", "b"}, [{"round": "a"}])
+
+
+def test_a_log_must_not_hold_a_token_of_the_platform(tmp_path):
+    brand, logs = Platform(tmp_path).brands["lido"], [tmp_path / "clean", tmp_path / "leaky"]
+    brand.books.open_account("ann", "EUR", 0)
+    for log, text in zip(logs, ("ann", brand.books.sign_in("ann")), strict=True):
+        log.write_text(f"launched {text}")
+    assert list(check_secrecy([brand], logs)) == ["leaky holds a token of the platform"]
 
 
 def test_a_fault_explains_only_its_own_error_book_and_time():
