@@ -80,9 +80,9 @@ def _formulas(runs: Runs) -> dict[str, Callable[[], list[float]]]:
     def each(name: str, field: str = "cpu_us") -> list[float]:
         return [float(step[field]) for step in runs[name]["steps"]]
 
-    def ratios(above: str, below: str) -> list[float]:
+    def ratios(above: str, below: str, field: str = "cpu_us") -> list[float]:
         """Of stretches in the same turn, so that a change in the machine's speed cancels out."""
-        return [a / b for a, b in zip(each(above), each(below), strict=True)]
+        return [a / b for a, b in zip(each(above, field), each(below, field), strict=True)]
 
     def paced_cpu_us(*, expiring: bool) -> list[float]:
         steps = runs["paced"]["steps"]
@@ -98,6 +98,9 @@ def _formulas(runs: Runs) -> dict[str, Callable[[], list[float]]]:
         pairs = zip(turns("lobby_crowded", field), turns("lobby", field), strict=True)
         # A tiny run can take less than one tick of the CPU's clock.
         return [crowded / usual for crowded, usual in pairs if usual]
+
+    def hanging(field: str) -> list[float]:
+        return ratios("platform_hanging", "platform_prompt", field)
 
     def drained(name: str) -> list[float]:
         return [drain["records_per_s"] for drain in runs[name]["drains"]]
@@ -117,6 +120,11 @@ def _formulas(runs: Runs) -> dict[str, Callable[[], list[float]]]:
         "quick_seat_2000_vs_200": lambda: growth("quick_seat_cpu_us"),
         "lobby_page_cpu_us": lambda: turns("lobby", "page_cpu_us"),
         "lobby_page_2000_vs_200": lambda: growth("page_cpu_us"),
+        "cash_out_p50_ms": lambda: [runs["cash_out"]["p50_ms"]],
+        "cash_out_p99_ms": lambda: [runs["cash_out"]["p99_ms"]],
+        "cpu_hanging_vs_prompt": lambda: hanging("cpu_us"),
+        "p50_hanging_vs_prompt": lambda: hanging("p50_ms"),
+        "p99_hanging_vs_prompt": lambda: hanging("p99_ms"),
         "paced_p99_ms": lambda: each("paced", "p99_ms"),
         "paced_errors": lambda: [errors(runs["paced"])],
         "tables_under_100_ms": lambda: _most_tables(ladder(runs)),

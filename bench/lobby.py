@@ -17,10 +17,10 @@ from sette_client import Client
 from sette_game.config import MAX_LIMIT_MS
 
 _POOL = "pool"
-_BUY_IN = 1000
+BUY_IN = 1000
 _AT_ONCE = 32
 # No clock runs out, so the tables do nothing by themselves.
-_CONFIG = pb.TableConfig(
+CONFIG = pb.TableConfig(
     currency="BENCH",
     seats=2,
     min_bet=10,
@@ -41,15 +41,15 @@ class _Lobby:
 
     async def fill(self, visitors: int) -> None:
         """Every table of the pool is left with room, so each `QuickSeat` has all to choose from."""
-        await self.operator.create_pool(_POOL, _CONFIG)
-        players = await _each(self._new_player, range(self.tables + visitors))
-        await _each(self._open_outside, range(self.tables))
+        await self.operator.create_pool(_POOL, CONFIG)
+        players = await each(self._new_player, range(self.tables + visitors))
+        await each(self._open_outside, range(self.tables))
         self.visitors, opened = players[self.tables :], []
         # The pool seats nobody at a paused table, so one player is enough to open each.
         for player in players[: self.tables]:
             opened.append(await self._seat(player))
             await self._set_pause(opened[-1], paused=True)
-        await _each(functools.partial(self._set_pause, paused=False), opened)
+        await each(functools.partial(self._set_pause, paused=False), opened)
         await self._check_pool()
         token, pages = "", list[tuple[str, int]]()
         while not pages or token:
@@ -63,7 +63,7 @@ class _Lobby:
         pids = {"worker": self.stack.worker_pids, "redis": [self.stack.redis.pid]}
         with meters.metered(pids) as seating_s:
             seats = [(await self._seat(visitor), visitor) for visitor in self.visitors]
-        await _each(_leave, seats)
+        await each(_leave, seats)
         await self._check_pool()
         with meters.metered(pids) as listing_s:
             for reader, token in zip(self.visitors, itertools.cycle(self.page_tokens)):
@@ -75,19 +75,19 @@ class _Lobby:
 
     async def _new_player(self, number: int) -> Client:
         subject = f"player-{number}"
-        await self.operator.deposit(subject, 10 * _BUY_IN, _CONFIG.currency, reference="in")
+        await self.operator.deposit(subject, 10 * BUY_IN, CONFIG.currency, reference="in")
         return self.operator.with_token(self.stack.token("player", subject))
 
     async def _open_outside(self, number: int) -> None:
         """The lobby lists only those tables that belong to no pool."""
-        await self.operator.create_table(_CONFIG, f"table-{number}")
+        await self.operator.create_table(CONFIG, f"table-{number}")
 
     async def _set_pause(self, table_id: str, *, paused: bool) -> None:
         request = pb.SetTablePauseRequest(table_id=table_id, paused=paused, reason="benchmark")
         await self.operator.call(request)
 
     async def _seat(self, player: Client) -> str:
-        update = await player.quick_seat(_POOL, _BUY_IN, _CONFIG.currency)
+        update = await player.quick_seat(_POOL, BUY_IN, CONFIG.currency)
         if not update.changes:
             raise UnusableInput("a QuickSeat found its player seated, and so was not measured")
         return update.table.table_id
@@ -127,7 +127,7 @@ async def _leave(seat: tuple[str, Client]) -> None:
     await player.act(table_id, pb.Action(kind=pb.ACTION_KIND_LEAVE))
 
 
-async def _each(do: Callable[[Any], Awaitable[Any]], items: Iterable[Any]) -> list[Any]:
+async def each(do: Callable[[Any], Awaitable[Any]], items: Iterable[Any]) -> list[Any]:
     room = asyncio.Semaphore(_AT_ONCE)
 
     async def in_turn(item: Any) -> Any:

@@ -41,6 +41,11 @@ _FIGURES = (
     _Figure("quick_seat_2000_vs_200", "The same, `lobby_crowded` over `lobby`", "at most", 1.5),
     _Figure("lobby_page_cpu_us", "CPU for one page of `ListLobby` in `lobby`"),
     _Figure("lobby_page_2000_vs_200", "The same, `lobby_crowded` over `lobby`", "at most", 1.5),
+    _Figure("cash_out_p50_ms", "From Leave until a prompt platform has credited, the median"),
+    _Figure("cash_out_p99_ms", "The same, the 99th percentile"),
+    _Figure("cpu_hanging_vs_prompt", "CPU per command, `platform_hanging` over `platform_prompt`"),
+    _Figure("p50_hanging_vs_prompt", "The same, for the median latency"),
+    _Figure("p99_hanging_vs_prompt", "The same, for the 99th percentile of latency"),
     _Figure("paced_p99_ms", "The 99th percentile of latency in `paced`", "under", 100),
     _Figure("paced_errors", "Commands that failed in `paced`", "at most", 0),
     _Figure(

@@ -13,7 +13,7 @@ from typing import Any
 
 import psutil
 
-from bench import archiving, figures, lobby, paced, references, turns
+from bench import archiving, figures, lobby, paced, platforms, references, turns
 from sette_cli import eventloop
 from sette_cli.output import UnusableInput, print_json, stderr
 
@@ -27,6 +27,7 @@ MEASURES = {
     "cpu_4_workers_vs_1": ("unary", "routed", "scattered"),
     "cpu_2000_tables_vs_200": ("play", "crowded"),
     "lobby": ("lobby",),
+    "platform": ("platform",),
     "paced_p99_ms": ("paced",),
     "tables_under_100_ms": ("paced", "ladder"),
     "seating": ("paced",),
@@ -47,6 +48,8 @@ def make_runs(wanted: set[str], options: argparse.Namespace) -> dict[str, Any]:
         runs |= turns.take_turns({n: entry for n, entry in group.items() if n in wanted}, repeats)
     if "lobby" in wanted:
         runs |= eventloop.run(lobby.compare(tables, repeats))
+    if "platform" in wanted:
+        runs |= eventloop.run(platforms.compare(tables, seconds, repeats))
     if "soak" in wanted:
         runs |= eventloop.run(paced.soak(1.5 * seconds, repeats))
     if "paced" in wanted:

@@ -42,6 +42,9 @@ RUNS["archiver_sqlite"] = {"drains": [{"records_per_s": n} for n in (4000, 5000,
 RUNS["archiver_postgres"] = {"drains": [{"records_per_s": 2500}]}
 for name, costs_us in {"lobby": (2000, 500), "lobby_crowded": (2400, 550)}.items():
     RUNS[name] = {"turns": [dict(zip(("quick_seat_cpu_us", "page_cpu_us"), costs_us, strict=True))]}
+RUNS["cash_out"] = {"p50_ms": 12, "p99_ms": 30}
+RUNS["platform_prompt"] = {"tables": 200, "steps": [step(500, 10)]}
+RUNS["platform_hanging"] = {"tables": 200, "steps": [step(550, 12) | {"p99_ms": 15}]}
 LINE = figures.figures(RUNS) | {"runs": RUNS, "took_s": 1, "machine": "2 cores (some), 8 GB"}
 
 
@@ -59,6 +62,11 @@ def test_each_figure_is_the_right_way_up():
         "quick_seat_2000_vs_200": 1.2,
         "lobby_page_cpu_us": 500,
         "lobby_page_2000_vs_200": 1.1,
+        "cash_out_p50_ms": 12,
+        "cash_out_p99_ms": 30,
+        "cpu_hanging_vs_prompt": 1.1,
+        "p50_hanging_vs_prompt": 1.2,
+        "p99_hanging_vs_prompt": 1.5,
         "paced_p99_ms": 80,
         "paced_errors": 0,
         "tables_under_100_ms": 2500,

@@ -3,7 +3,7 @@ import sys
 import psutil
 import pytest
 
-from bench import archiving, figures, lobby, paced, turns
+from bench import archiving, figures, lobby, paced, platforms, turns
 from bench.children import started
 
 
@@ -54,3 +54,12 @@ async def test_two_lobbies_take_turns_and_keep_their_sizes():
     runs = await lobby.compare(tables=2, repeats=2)
     assert [(run["tables"], len(run["turns"])) for run in runs.values()] == [(2, 2), (20, 2)]
     assert figures.figures(runs).keys() >= {"quick_seat_2000_vs_200", "lobby_page_2000_vs_200"}
+
+
+@pytest.mark.slow
+async def test_wins_wait_only_in_the_stretches_of_a_hanging_platform():
+    runs = await platforms.compare(tables=8, seconds=0.2, repeats=2)
+    stretches = (runs[name]["steps"] for name in ("platform_prompt", "platform_hanging"))
+    assert [[step["wins_waiting"] for step in steps] for steps in stretches] == [[0, 0], [12, 12]]
+    assert figures.is_ok(runs)
+    assert runs["cash_out"]["count"] == 12
