@@ -76,6 +76,11 @@ groups:
         for: 15m
         labels: {severity: ticket}
         annotations: {summary: "{{ $labels.kind }}: run sette status for what to do"}
+      - alert: SettePlatformOwed
+        expr: max by (kind) (sette_problem{kind=~"platform_waiting|platform_refuses"}) == 1
+        for: 5m
+        labels: {severity: page}
+        annotations: {summary: "{{ $labels.kind }}: run sette wallet pending"}
       - alert: SetteRiskySettings
         expr: >
           max by (kind) (sette_problem{kind=~"no_memory_mark|any_issuer|unsafe_redis_accepted"}) == 1

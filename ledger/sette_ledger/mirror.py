@@ -137,6 +137,13 @@ class Mirror:
             raise Refusal(pb.REASON_UNKNOWN_PAYMENT, "the wallet waits for no such bet")
         self._hear_of_debit(call, OK)
 
+    def end_lost(self, sitting_id: str) -> None:
+        for sitting in self.state.sittings:
+            if sitting.sitting_id == sitting_id:
+                self._close(sitting, 0)
+                return
+        raise Refusal(pb.REASON_UNKNOWN_PAYMENT, "the wallet has no such sitting")
+
     def _hear_of_debit(self, call: pb.PlatformCall, status: str) -> None:
         step, call.status = self._step, status
         if status == OK:

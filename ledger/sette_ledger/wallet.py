@@ -216,7 +216,9 @@ def _recover(wallet: Wallet, mirror: Mirror, step: Step, order: pb.Recover) -> N
             mirror.resolved(outcome)
         elif names.is_table(outcome.transfer.destination) and not outcome.refusal:
             limits.take(wallet.counts, step, pb.LIMIT_KIND_BUY_IN, outcome.transfer.amount)
-    if not (wallet.frozen and (order.debits or has_bet)):
+    for sitting_id in order.lost_sittings:
+        mirror.end_lost(sitting_id)
+    if not (wallet.frozen and (order.debits or has_bet or order.lost_sittings)):
         _set_frozen(wallet, step, transfers.RECOVERY_REASON, frozen=True)
 
 

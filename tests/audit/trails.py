@@ -44,7 +44,7 @@ class Casino:
         self.now_ms = 1_800_000_000_000
         self.stored, self.states, self.seeds, self.answers = {}, {}, {}, {}
         self.rounds = self.void_rounds = 0
-        self.log, self.logged = [], {}
+        self.log, self.logged, self.facts = [], {}, {}
 
     async def heads(self):
         return {book: len(records) for book, records in self.stored.items()}
@@ -65,6 +65,7 @@ class Casino:
             time_ms=self.now_ms,
             actor=actor,
             command=pb.Command(**command),
+            facts=self.facts.get(book),
             nonce=nonce or self.random.randbytes(16),
         )
         draw = Draw(self.seeds.get(book, b""), lambda: self.random.randbytes(32))

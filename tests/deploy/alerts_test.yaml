@@ -138,6 +138,8 @@ tests:
       - {series: 'sette_problem{kind="no_memory_mark"}', values: 1x70}
       - {series: 'sette_problem{kind="any_issuer"}', values: 1x70}
       - {series: 'sette_problem{kind="unsafe_redis_accepted"}', values: 1x70}
+      - {series: 'sette_problem{kind="platform_waiting"}', values: 1x70}
+      - {series: 'sette_problem{kind="platform_refuses"}', values: 1x70}
       - {series: 'sette_problem{kind="job_failing"}', values: 1x70}
       - {series: 'sette_problem{kind="worker_outdated"}', values: 1x70}
       - {series: 'sette_problem{kind="worker_fenced"}', values: 1x70}
@@ -150,5 +152,6 @@ tests:
           - {labels: '{alertname="SetteSideRecordsUnreadable"}', value: 1}
           - {labels: '{alertname="SetteRoomRunningOut"}', value: 1}
           - {labels: '{alertname="SettePlayHeld"}', value: 2}
+          - {labels: '{alertname="SettePlatformOwed"}', value: 2}
           - {labels: '{alertname="SetteRiskySettings"}', value: 3}
           - {labels: '{alertname="SetteWorkerUnfit"}', value: 3}

@@ -169,6 +169,8 @@ class Crowd:
             return lambda table: table.submit(OPERATOR, command)
         if state.short_since and luck > 0.6:
             return lambda table: table.top_up(HOUSE, 100)
+        if state.config.house_banked and state.stack(0) < 30 and not state.round and luck > 0.85:
+            return lambda table: table.top_up(HOUSE, 300)
         if table.untold() and luck < 0.4:
             notice = pb.Notice(player_id=next(iter(table.barred), ""))
             return lambda table: table.submit(SERVICE, pb.Command(notice=notice))

@@ -38,7 +38,15 @@ def test_the_runs_reach_the_rare_things():
     happened = [event for record in records for event in record.events]
     kinds = {event.WhichOneof("kind") for event in happened}
     # Wallets and recoveries have tests of their own.
-    of_others = {"deposited", "withdrawn", "shortfall", "draw_abandoned", "gap_bridged"}
+    of_others = {
+        "deposited",
+        "platform_called",
+        "platform_answered",
+        "withdrawn",
+        "shortfall",
+        "draw_abandoned",
+        "gap_bridged",
+    }
     # Random play never empties a pack; `test_empty_pack` does.
     assert set(pb.Event.DESCRIPTOR.fields_by_name) - kinds == {*of_others, "pack_reshuffled"}
     assert {record.command.act.kind for record in records} == set(pb.ActionKind.values())

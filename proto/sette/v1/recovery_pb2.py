@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from sette.v1 import ledger_pb2 as sette_dot_v1_dot_ledger__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17sette/v1/recovery.proto\x12\x08sette.v1\x1a\x15sette/v1/ledger.proto\"\x98\x01\n\x07Recover\x12\x10\n\x08\x62\x65gan_ms\x18\x01 \x01(\x03\x12)\n\x06\x64\x65\x62its\x18\x02 \x03(\x0b\x32\x19.sette.v1.TransferOutcome\x12*\n\x07\x61nswers\x18\x03 \x03(\x0b\x32\x19.sette.v1.TransferOutcome\x12$\n\x08paid_bet\x18\x04 \x01(\x0b\x32\x12.sette.v1.Transfer\"\x1a\n\x08Unfreeze\x12\x0e\n\x06reason\x18\x01 \x01(\t\"\x1d\n\rDrawAbandoned\x12\x0c\n\x04\x64raw\x18\x01 \x01(\x04\"B\n\tShortfall\x12\x13\n\x0btransfer_id\x18\x01 \x01(\t\x12\x10\n\x08owner_id\x18\x02 \x01(\t\x12\x0e\n\x06\x61mount\x18\x03 \x01(\x03\")\n\x06LostId\x12\n\n\x02id\x18\x01 \x01(\x0c\x12\x13\n\x0b\x66ingerprint\x18\x02 \x01(\x0c\"A\n\nGapBridged\x12\x14\n\x0clost_records\x18\x01 \x01(\x04\x12\x1d\n\x05gains\x18\x02 \x03(\x0b\x32\x0e.sette.v1.Gain\"(\n\x04Gain\x12\x10\n\x08owner_id\x18\x01 \x01(\t\x12\x0e\n\x06\x61mount\x18\x02 \x01(\x03\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17sette/v1/recovery.proto\x12\x08sette.v1\x1a\x15sette/v1/ledger.proto\"\xaf\x01\n\x07Recover\x12\x10\n\x08\x62\x65gan_ms\x18\x01 \x01(\x03\x12)\n\x06\x64\x65\x62its\x18\x02 \x03(\x0b\x32\x19.sette.v1.TransferOutcome\x12*\n\x07\x61nswers\x18\x03 \x03(\x0b\x32\x19.sette.v1.TransferOutcome\x12$\n\x08paid_bet\x18\x04 \x01(\x0b\x32\x12.sette.v1.Transfer\x12\x15\n\rlost_sittings\x18\x05 \x03(\t\"\x1a\n\x08Unfreeze\x12\x0e\n\x06reason\x18\x01 \x01(\t\"\x1d\n\rDrawAbandoned\x12\x0c\n\x04\x64raw\x18\x01 \x01(\x04\"B\n\tShortfall\x12\x13\n\x0btransfer_id\x18\x01 \x01(\t\x12\x10\n\x08owner_id\x18\x02 \x01(\t\x12\x0e\n\x06\x61mount\x18\x03 \x01(\x03\")\n\x06LostId\x12\n\n\x02id\x18\x01 \x01(\x0c\x12\x13\n\x0b\x66ingerprint\x18\x02 \x01(\x0c\"A\n\nGapBridged\x12\x14\n\x0clost_records\x18\x01 \x01(\x04\x12\x1d\n\x05gains\x18\x02 \x03(\x0b\x32\x0e.sette.v1.Gain\"(\n\x04Gain\x12\x10\n\x08owner_id\x18\x01 \x01(\t\x12\x0e\n\x06\x61mount\x18\x02 \x01(\x03\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -33,17 +33,17 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'sette.v1.recovery_pb2', _gl
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_RECOVER']._serialized_start=61
-  _globals['_RECOVER']._serialized_end=213
-  _globals['_UNFREEZE']._serialized_start=215
-  _globals['_UNFREEZE']._serialized_end=241
-  _globals['_DRAWABANDONED']._serialized_start=243
-  _globals['_DRAWABANDONED']._serialized_end=272
-  _globals['_SHORTFALL']._serialized_start=274
-  _globals['_SHORTFALL']._serialized_end=340
-  _globals['_LOSTID']._serialized_start=342
-  _globals['_LOSTID']._serialized_end=383
-  _globals['_GAPBRIDGED']._serialized_start=385
-  _globals['_GAPBRIDGED']._serialized_end=450
-  _globals['_GAIN']._serialized_start=452
-  _globals['_GAIN']._serialized_end=492
+  _globals['_RECOVER']._serialized_end=236
+  _globals['_UNFREEZE']._serialized_start=238
+  _globals['_UNFREEZE']._serialized_end=264
+  _globals['_DRAWABANDONED']._serialized_start=266
+  _globals['_DRAWABANDONED']._serialized_end=295
+  _globals['_SHORTFALL']._serialized_start=297
+  _globals['_SHORTFALL']._serialized_end=363
+  _globals['_LOSTID']._serialized_start=365
+  _globals['_LOSTID']._serialized_end=406
+  _globals['_GAPBRIDGED']._serialized_start=408
+  _globals['_GAPBRIDGED']._serialized_end=473
+  _globals['_GAIN']._serialized_start=475
+  _globals['_GAIN']._serialized_end=515
 # @@protoc_insertion_point(module_scope)

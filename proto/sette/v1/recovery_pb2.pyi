@@ -31,6 +31,7 @@ class Recover(_message.Message):
     DEBITS_FIELD_NUMBER: _builtins.int
     ANSWERS_FIELD_NUMBER: _builtins.int
     PAID_BET_FIELD_NUMBER: _builtins.int
+    LOST_SITTINGS_FIELD_NUMBER: _builtins.int
     began_ms: _builtins.int
     """When the recovery began, in milliseconds since 1970 UTC. It names the recovery."""
     @_builtins.property
@@ -47,6 +48,10 @@ class Recover(_message.Message):
     def paid_bet(self) -> _ledger_pb2.Transfer:
         """For a wallet: a transfer that shows that a platform paid for it, though the answer is lost."""
 
+    @_builtins.property
+    def lost_sittings(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """For a wallet: sittings that no table has a seat or any money for. Each ends with a win of zero."""
+
     def __init__(
         self,
         *,
@@ -54,10 +59,11 @@ class Recover(_message.Message):
         debits: _abc.Iterable[_ledger_pb2.TransferOutcome] | None = ...,
         answers: _abc.Iterable[_ledger_pb2.TransferOutcome] | None = ...,
         paid_bet: _ledger_pb2.Transfer | None = ...,
+        lost_sittings: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["paid_bet", b"paid_bet"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["answers", b"answers", "began_ms", b"began_ms", "debits", b"debits", "paid_bet", b"paid_bet"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["answers", b"answers", "began_ms", b"began_ms", "debits", b"debits", "lost_sittings", b"lost_sittings", "paid_bet", b"paid_bet"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -47,11 +47,11 @@ class Repair:
             for outcome in debits[name]:
                 self._supply_bet(name, outcome.transfer)
                 self._recover(name, [outcome])
-            wallet = self._book(name).snapshot.state
-            if isinstance(wallet, Wallet) and not wallet.frozen:
-                self._recover(name)
-            self._report.frozen_wallets += wallet is not None
             if isinstance(wallet := self._book(name).snapshot.state, Wallet):
+                if (lost := self._lost_sittings(wallet)) or not wallet.frozen:
+                    order = pb.Recover(began_ms=self._report.began_ms, lost_sittings=lost)
+                    self._decide(name, pb.Command(recover=order))
+                self._report.frozen_wallets += 1
                 self._report.add_dealings(wallet)
         self._log()
 
@@ -71,6 +71,17 @@ class Repair:
         if transfer.HasField("sitting") and bet_id_of(transfer) not in paid:
             order = pb.Recover(began_ms=self._report.began_ms, paid_bet=transfer)
             self._decide(name, pb.Command(recover=order))
+
+    def _lost_sittings(self, wallet: Wallet) -> list[str]:
+        """Those that are paid for and have no seat, so that nothing would ever end them."""
+        dealings = wallet.dealings
+        alive = {call.transaction_id for call in dealings.calls}
+        for sitting in dealings.sittings:
+            book = self._books.get(names.table_book(sitting.table_id))
+            table = book.snapshot.table if book else None
+            if table and (seat := table.seat_of(wallet.owner_id)) and seat.sitting:
+                alive.add(seat.sitting.sitting_id)
+        return [each.sitting_id for each in dealings.sittings if each.sitting_id not in alive]
 
     def _log(self) -> None:
         report = self._report

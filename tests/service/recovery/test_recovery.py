@@ -10,25 +10,20 @@ from typer.testing import CliRunner
 
 from sette import v1 as pb
 from sette_audit import checkpoint
-from sette_audit.replay import state_after
-from sette_audit.scratch import scratch_database
 from sette_audit.verify import verify
 from sette_book import chain
 from sette_cli.main import app
-from sette_engine.snapshot import Snapshot
 from sette_service import worker
 from sette_service.archive import checkpoints, segments
 from sette_service.archive.database import Archive
 from sette_service.recovery import install, run
-from sette_service.recovery.repair import Repair
-from sette_service.recovery.report import Report
-from sette_service.recovery.scan import Book, Ids
 from sette_service.runtime.settings import CannotStart
 from sette_service.store import restore
 from tests.audit import trails
 from tests.service.casino import do, events, inside, refused
 from tests.service.commands import sette
 from tests.service.recovery.copies import archive_only
+from tests.service.recovery.cutting import cut_and_repair
 
 UNFREEZE = ("wallet", "unfreeze", "--reason", "compared with the cashier")
 NEVER_PASSES = {"bank_passes_on": "never"}
@@ -240,31 +235,6 @@ def test_books_cut_off_anywhere_are_repaired_into_a_trail_that_verifies(seed, tm
     casino.open_table(rules={"rake_bps": 500}).churn(120)
     if seed % 2:
         casino.close_table()
-    books, public = {}, {key.key_id: key.key for key in casino.keys.public_keys}
-    with scratch_database() as database:
-        ids, report = Ids(database), Report(casino.now_ms)
-        for name, stored in casino.stored.items():
-            del stored[luck.choice([0, len(stored), *[luck.randrange(len(stored))] * 4]) :]
-            if stored:
-                records = casino.read(name)
-                start = max(n for n, record in enumerate(records) if record.HasField("carried"))
-                state = state_after(name, stored[start:], public)
-                head = chain.hash_of(stored[-1].body)
-                books[name] = Book(name, snapshot=Snapshot(len(stored), head, 0, state))
-                for record in records:
-                    ids.add(record)
-        Repair(books, ids, casino.keys, report).decide_all()
-    for name, book in books.items():
-        casino.stored.setdefault(name, []).extend(map(pb.StoredRecord.FromString, book.unarchived))
-
-    path = tmp_path / "trail.sette"
-    path.write_bytes(casino.trail())
-    verdict = verify(path, trails.KEY)
-
-    assert verdict.ok, verdict.failure
-    assert verdict.in_transit == verdict.in_play == []
-    for balance in verdict.trial_balance:
-        assert balance.due == balance.held
-        assert balance.shortfall == sum(debit.shortfall for debit in report.debits)
+    path, _ = cut_and_repair(casino, luck, tmp_path)
     for kind in ("balance", "voids", "events"):
         assert CliRunner().invoke(app, ["report", kind, "--trail", str(path)]).exit_code == 0
