@@ -5,7 +5,7 @@ from sette_book import control, names
 from sette_book.refusal import Refusal
 from sette_game import bank, config, draws, flow, seating, stakes
 from sette_game.draws import TableStep
-from sette_game.state import RAKE, Table, stack_of
+from sette_game.state import RAKE, Sitting, Table, stack_of
 from sette_ledger import transfers
 from sette_ledger.accounts import Accounts
 
@@ -66,9 +66,18 @@ def _repair(table: Table, step: TableStep, order: pb.Recover) -> None:
             seat.leaving = True
             if seat.sitting and seat.sitting.sitting_id == transfer.sitting.sitting_id:
                 # That cash-out has ended it.
-                seat.sitting = None
+                seat.sitting = _unnamed(table)
+    known = (outcome.transfer for outcome in (*order.answers, *order.debits))
+    of_platforms = {transfer.owner_id for transfer in known if transfer.HasField("sitting")}
     for account in sorted(name for name in accounts.balances if name.startswith(UNSEATED)):
-        seating.send_home(table, step, account, account.removeprefix(UNSEATED))
+        owner_id = account.removeprefix(UNSEATED)
+        sitting = _unnamed(table) if owner_id in of_platforms else None
+        seating.send_home(table, step, account, owner_id, sitting=sitting)
+
+
+def _unnamed(table: Table) -> Sitting:
+    """For money that must go on to a platform, under a sitting that only the wallet can know."""
+    return Sitting("", "", table.table_id)
 
 
 def _account_of(table: Table, transfer: pb.Transfer) -> str:

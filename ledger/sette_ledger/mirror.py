@@ -86,23 +86,25 @@ class Mirror:
             return
         self.state.calls.remove(call)
         if outcome.transfer.kind == pb.TRANSFER_KIND_ADJUSTMENT:
-            self._close(call.sitting, 0)
+            self._close(call.sitting, 0, call.transaction_id)
 
     def received(self, transfer: pb.Transfer) -> None:
-        """A cash-out ends its sitting. One that a recovery made may not say which that is."""
-        if transfer.kind != pb.TRANSFER_KIND_CASH_OUT:
+        """The calls have ids from the transfer's, so if a recovery receives it again, they are
+        repeats. A credit names no sitting, nor may a cash-out that a recovery made."""
+        if not transfer.HasField("sitting"):
             return
-        if transfer.HasField("sitting"):
-            self._close(transfer.sitting, transfer.amount)
-        elif sitting := self._sitting_at(names.table_id_of(transfer.source)):
-            self._close(sitting, transfer.amount)
+        sitting: pb.Sitting | None = transfer.sitting
+        if not transfer.sitting.sitting_id:
+            sitting = self._sitting_at(names.table_id_of(transfer.source))
+        if sitting:
+            self._close(sitting, transfer.amount, transfer.transfer_id)
+        elif transfer.amount:
+            self._credit(transfer.amount, transfer.transfer_id)
 
     def sweep(self) -> None:
-        """Pay the platform whatever else the wallet holds, as a sitting of its own."""
+        """Pay the platform whatever the wallet held before its brand had one."""
         if (free := self._accounts[WALLET] - platform_calls.in_wallet(self.state.calls)) > 0:
-            sitting = pb.Sitting(sitting_id=self._new_id(), game_code=ADJUSTMENT)
-            self._begin(pb.PlatformCall(kind=BET), sitting.sitting_id, sitting, sitting.sitting_id)
-            self._close(sitting, free)
+            self._credit(free, self._new_id())
 
     def attend(self, order: pb.AttendCall, *, frozen: bool) -> None:
         step = self._step
@@ -140,7 +142,7 @@ class Mirror:
     def end_lost(self, sitting_id: str) -> None:
         for sitting in self.state.sittings:
             if sitting.sitting_id == sitting_id:
-                self._close(sitting, 0)
+                self._close(sitting, 0, self._new_id())
                 return
         raise Refusal(pb.REASON_UNKNOWN_PAYMENT, "the wallet has no such sitting")
 
@@ -171,9 +173,16 @@ class Mirror:
             call = pb.PlatformCall(kind=ROLLBACK, amount=bet.amount, custody=custody)
             self._begin(call, rollback_id_of(bet.transaction_id), bet.sitting, bet.transaction_id)
 
-    def _close(self, sitting: pb.Sitting, amount: int) -> None:
+    def _credit(self, amount: int, cause_id: str) -> None:
+        """As a sitting of its own, which a bet of nothing opens."""
+        bet_id = _id_from("bet", cause_id)
+        sitting = pb.Sitting(sitting_id=bet_id, game_code=ADJUSTMENT)
+        self._begin(pb.PlatformCall(kind=BET), bet_id, sitting, bet_id)
+        self._close(sitting, amount, cause_id)
+
+    def _close(self, sitting: pb.Sitting, amount: int, cause_id: str) -> None:
         call = pb.PlatformCall(kind=WIN, amount=amount, custody=pb.CUSTODY_WALLET)
-        self._begin(call, self._new_id(), sitting, sitting.sitting_id)
+        self._begin(call, _id_from("win", cause_id), sitting, sitting.sitting_id)
         self._forget_sitting(sitting.sitting_id)
 
     def _begin(self, call: pb.PlatformCall, own_id: str, sitting: pb.Sitting, bet_id: str) -> None:
@@ -238,7 +247,11 @@ def bet_id_of(transfer: pb.Transfer) -> str:
 
 
 def rollback_id_of(bet_id: str) -> str:
-    return _as_uuid(hashlib.sha256(f"rollback {bet_id}".encode()).hexdigest())
+    return _id_from("rollback", bet_id)
+
+
+def _id_from(call: str, cause_id: str) -> str:
+    return _as_uuid(hashlib.sha256(f"{call} {cause_id}".encode()).hexdigest())
 
 
 def _as_uuid(digits: str) -> str:

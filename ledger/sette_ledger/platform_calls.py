@@ -23,8 +23,7 @@ BAD_ANSWER = "BAD_ANSWER"
 NO_TOKEN = "NO_TOKEN"
 NO_WALLET = "NO_WALLET"
 
-ATTEMPTS_UNTIL_STUCK = 5
-_PASSING = frozenset({NO_ANSWER, BAD_ANSWER, "RS_ERROR_UNKNOWN"})
+ERRORS_UNTIL_STUCK = 5
 _FIRST_PAUSE_MS, _USUAL_PAUSE_MS, _LONG_PAUSE_MS = 500, 60_000, 600_000
 _LONG_AFTER_MS = 2 * 3_600_000
 
@@ -63,11 +62,16 @@ def put_off(call: pb.PlatformCall, status: str, now_ms: int) -> None:
     """After an attempt that failed."""
     call.attempts, call.status = call.attempts + 1, status
     call.errors += status.startswith("RS_")
-    call.stuck = status not in _PASSING and (call.stuck or call.attempts >= ATTEMPTS_UNTIL_STUCK)
+    call.stuck = call.errors >= ERRORS_UNTIL_STUCK
     if now_ms - call.since_ms > _LONG_AFTER_MS:
         call.due_ms = now_ms + _LONG_PAUSE_MS
     else:
         call.due_ms = now_ms + min(_FIRST_PAUSE_MS << min(call.attempts - 1, 8), _USUAL_PAUSE_MS)
+
+
+def wants_new_token(call: pb.PlatformCall) -> bool:
+    """A platform takes an old token for all but a bet."""
+    return call.status == NO_TOKEN or (call.kind == BET and call.status.startswith("RS_"))
 
 
 def bets_cited(state: pb.PlatformState) -> set[str]:

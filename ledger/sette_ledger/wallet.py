@@ -9,7 +9,7 @@ from sette_book.stored import Stored
 from sette_ledger import gap, limits, platform_calls, transfers
 from sette_ledger.accounts import CASHIER, Accounts
 from sette_ledger.accounts import WALLET as WALLET
-from sette_ledger.mirror import Mirror
+from sette_ledger.mirror import ADJUSTMENT, Mirror
 from sette_ledger.money import MAX_TABLE_AMOUNT, MAX_WALLET_AMOUNT, check_amount
 
 # Deposits less withdrawals over a wallet's life, kept well inside a 64-bit balance.
@@ -44,7 +44,7 @@ def decide(wallet: Wallet | None, step: Step) -> Wallet:
         step.record.carried,
     )
     _obey(wallet, mirror, step, step.record.command)
-    if _is_seamless(step):
+    if _is_seamless(step) and wallet.owner_id != names.HOUSE:
         mirror.sweep()
     wallet.accounts.carry(carried)
     limits.carry(wallet.counts, carried)
@@ -78,10 +78,11 @@ def _obey(wallet: Wallet, mirror: Mirror, step: Step, command: pb.Command) -> No
         case "receive":
             step.require(pb.ROLE_SERVICE)
             transfers.accept(wallet.accounts, step, WALLET, command.receive)
-            mirror.received(command.receive)
+            if wallet.owner_id != names.HOUSE:
+                mirror.received(command.receive)
         case "resolve":
             transfers.resolve(wallet.accounts, step, command.resolve, refund_to=WALLET)
-            if command.resolve.transfer.HasField("sitting"):
+            if command.resolve.transfer.sitting.sitting_id:
                 mirror.resolved(command.resolve)
             elif command.resolve.refusal:
                 limits.give_back(wallet.counts, command.resolve.transfer)
@@ -163,7 +164,10 @@ def _adjust(wallet: Wallet, mirror: Mirror, step: Step, order: pb.Adjustment) ->
         owner_id=order.player_id,
         reference=check_reference(order.reference),
     )
-    if _is_seamless(step):
+    if _is_seamless(step) and payer == names.HOUSE:
+        # So that even a recovery, which knows of no brands, passes it on to the platform.
+        transfer.sitting.game_code = ADJUSTMENT
+    elif _is_seamless(step):
         _check_not_frozen(wallet)
         mirror.ask_for(transfer)
         asked = f"{transfer.amount} {accounts.currency} asked of the platform"
@@ -212,7 +216,7 @@ def _recover(wallet: Wallet, mirror: Mirror, step: Step, order: pb.Recover) -> N
         if not _could_send(wallet, outcome.transfer):
             raise Refusal(pb.REASON_NOT_YOURS, "the wallet could not have sent this transfer")
         transfers.supply(wallet.accounts, step, WALLET, outcome)
-        if outcome.transfer.HasField("sitting"):
+        if outcome.transfer.sitting.sitting_id:
             mirror.resolved(outcome)
         elif names.is_table(outcome.transfer.destination) and not outcome.refusal:
             limits.take(wallet.counts, step, pb.LIMIT_KIND_BUY_IN, outcome.transfer.amount)

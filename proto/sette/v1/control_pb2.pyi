@@ -123,7 +123,7 @@ class Facts(_message.Message):
     standing_sequence: _builtins.int
     """The record of the player's book that `barred` and `limits` were read from."""
     platform_timeout_ms: _builtins.int
-    """How long the platform that keeps the wallet's balance may take to answer; zero if none does."""
+    """How long the platform that keeps that player's balance may take to answer; zero if none does."""
     @_builtins.property
     def limits(self) -> _containers.RepeatedCompositeFieldContainer[Global___Limit]:
         """That player's limits in the wallet's currency."""

@@ -349,7 +349,9 @@ class Sitting(_message.Message):
     WINNINGS_FIELD_NUMBER: _builtins.int
     RAKE_FIELD_NUMBER: _builtins.int
     sitting_id: _builtins.str
-    """The transaction id of its first bet."""
+    """The transaction id of its first bet. In a transfer it may be empty: the wallet then finds the
+    sitting, or makes one.
+    """
     game_code: _builtins.str
     """The id of the table's pool, or else of the table; `adjustment` if there is no table."""
     table_id: _builtins.str

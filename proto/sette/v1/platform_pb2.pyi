@@ -178,7 +178,7 @@ class PlatformCall(_message.Message):
     status: _builtins.str
     """The last of those answers: a status, `NO_ANSWER`, `BAD_ANSWER`, `NO_TOKEN` or `NO_WALLET`."""
     stuck: _builtins.bool
-    """Whether the platform keeps refusing it, so that it needs the operator."""
+    """Whether the platform has refused it five times, so that it needs the operator."""
     @_builtins.property
     def sitting(self) -> _ledger_pb2.Sitting:
         """The sitting that it belongs to. A win's has the totals."""

@@ -2,6 +2,7 @@
 
 import asyncio
 import functools
+import secrets
 import time
 from typing import Any
 from urllib.parse import urlencode, urlsplit
@@ -67,10 +68,14 @@ async def game_url(services: Services, brand: str, page: str, asked: GameUrl) ->
         raise Refusal(pb.REASON_WRONG_CURRENCY, f"this game is played in {config.currency}")
     player_id, now_s = services.id_of(user, brand), int(time.time())
     launch = Launch(user, asked.token, asked.game_code)
-    await services.platforms.launches.keep(names.wallet_book(player_id, currency), launch)
+    wallet, launched = (
+        names.wallet_book(player_id, currency),
+        Launched(now_s, currency, secrets.token_hex(8)),
+    )
+    await services.platforms.launches.keep(wallet, launched.launch_id, launch)
     services.people.remember(player_id, user, again=True)
     expires_s = now_s + services.settings.launch_ttl_s
-    token = launch_tokens.mint(services.keys, brand, user, expires_s, Launched(now_s, currency))
+    token = launch_tokens.mint(services.keys, brand, user, expires_s, launched)
     return _url(page, token=token, **{kind: asked.game_code}, currency=currency, **options)
 
 

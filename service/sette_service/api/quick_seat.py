@@ -150,7 +150,7 @@ async def _choose_seat(
         # At any of its tables, or the rule could be dodged by being sent to another.
         if snapshot.table and pool_of(snapshot.table) == pool.pool_id:
             seating.check_rejoin(snapshot.table, caller.id, order.amount, services.now_ms())
-    asked.launch, no_debit = await services.platforms.launch_to_debit(asked.book)
+    asked.launch, no_debit = await services.platforms.launch_to_debit(asked.book, caller.launch_id)
     if no_debit:
         raise no_debit
     facts, _ = await services.facts.gather(caller, asked.book, asked.command)
@@ -162,7 +162,8 @@ async def _choose_seat(
     if pool.solo:
         place = await services.seat_finder.solo(pool, transfer, wallet.sequence)
     else:
-        place = await services.seat_finder.shared(pool, transfer, held)
+        paying_ms = facts.platform_timeout_ms if facts else 0
+        place = await services.seat_finder.shared(pool, transfer, held, paying_ms)
     order.MergeFrom(pb.BuyIn(table_id=place.table_id, seat=place.seat))
 
 

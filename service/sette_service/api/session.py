@@ -5,12 +5,13 @@ import time
 from sette import v1 as pb
 from sette_book import names
 from sette_book.refusal import Refusal
+from sette_ledger.platform_calls import NO_TOKEN
 from sette_service.auth import launch_tokens
 from sette_service.auth.tokens import Caller
 from sette_service.services import Services
 
 # The platform has ended the player's session. Its being down ends nothing.
-_ENDED = ("RS_ERROR_INVALID_TOKEN", "RS_ERROR_TOKEN_EXPIRED", "RS_ERROR_USER_DISABLED")
+_ENDED = (NO_TOKEN, "RS_ERROR_INVALID_TOKEN", "RS_ERROR_TOKEN_EXPIRED", "RS_ERROR_USER_DISABLED")
 _LAST_MS = 2**53
 
 
@@ -38,7 +39,10 @@ async def renew_token(
         raise Refusal(pb.REASON_NOT_LAUNCHED, "only a token from a launch can be renewed")
     wallet = names.wallet_book(caller.id, launched.currency)
     link = services.platforms.link_of(wallet)
-    if link is None or (await services.platforms.balance(wallet, link)).status in _ENDED:
+    if (
+        link is None
+        or (await services.platforms.balance(wallet, link, launched.launch_id)).status in _ENDED
+    ):
         raise Refusal(pb.REASON_TOKEN_EXPIRED, "the platform has ended the session")
     last_s = launched.at_s + launch_tokens.MAX_SESSION_S
     if caller.expires_s >= last_s:

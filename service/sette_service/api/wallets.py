@@ -36,7 +36,7 @@ async def get_wallet(
     services: Services, caller: Caller, request: pb.GetWalletRequest
 ) -> pb.GetWalletResponse:
     book = book_of(services, caller, request.wallet)
-    return pb.GetWalletResponse(wallet=await present_view(services, book))
+    return pb.GetWalletResponse(wallet=await present_view(services, book, caller.launch_id))
 
 
 async def get_statement(
@@ -160,15 +160,16 @@ def view_of(book: str, snapshot: Snapshot) -> pb.Wallet:
     return view
 
 
-async def present_view(services: Services, book: str) -> pb.Wallet:
+async def present_view(services: Services, book: str, launch_id: str = "") -> pb.Wallet:
     """With the platform's balance, if one keeps it."""
     if (link := services.platforms.link_of(book)) is None:
         return view_of(book, await services.books.load(book))
-    status, balance = await services.platforms.balance(book, link)
-    view = view_of(book, await services.books.load(book))
+    status, balance = await services.platforms.balance(book, link, launch_id)
+    view = view_of(book, snapshot := await services.books.load(book))
     view.seamless, view.balance = True, 0
     if status == platform_calls.OK and balance is not None:
         view.balance = min(balance, MAX_WALLET_AMOUNT)
+        services.calls.hurry(book, snapshot)
     else:
         view.platform_trouble = platform_calls.BAD_ANSWER if status == platform_calls.OK else status
     return view

@@ -126,7 +126,7 @@ def _follow(
             if ended := round_ended_by(record, opening):
                 rounds.append(ended)
             opening = sequence
-        elif record.carried.HasField("platform"):
+        elif record.HasField("carried"):
             calls += sittings.rows_in(record)
     return End(sequence, head, opening), time_ms, rounds, calls
 

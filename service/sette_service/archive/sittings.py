@@ -6,11 +6,13 @@ from typing import Any, NamedTuple
 import sqlalchemy as sql
 
 from sette import v1 as pb
+from sette_ledger.mirror import rollback_id_of
 from sette_service.archive import schema
 
 
 class Found(NamedTuple):
     wallet: str
+    # Empty if the player never sat at one.
     table_id: str
     from_ms: int
     # When its win was recorded; zero if it has none.
@@ -18,15 +20,13 @@ class Found(NamedTuple):
 
 
 def rows_in(record: pb.Record) -> Iterator[dict[str, Any]]:
-    for call in (e.platform_called for e in record.events if e.HasField("platform_called")):
-        yield {
-            "transaction_id": call.transaction_id,
-            "sitting_id": call.sitting.sitting_id,
-            "book": record.book,
-            "table_id": call.sitting.table_id,
-            "kind": call.kind,
-            "since_ms": call.since_ms,
-        }
+    """A bet that was refused gets the row that its rollback would have had."""
+    for event in record.events:
+        if event.HasField("platform_called"):
+            yield _row(record, event.platform_called, event.platform_called.transaction_id)
+        elif event.platform_answered.result == pb.PLATFORM_RESULT_REFUSED:
+            bet = event.platform_answered.call
+            yield _row(record, bet, rollback_id_of(bet.transaction_id))
 
 
 def find(db: sql.Connection, transaction_id: str) -> Found | None:
@@ -36,5 +36,18 @@ def find(db: sql.Connection, transaction_id: str) -> Found | None:
     if not (calls := db.execute(query.order_by(columns.since_ms)).all()):
         return None
     first = calls[0]
+    never_sat = rollback_id_of(first.sitting_id) in (call.transaction_id for call in calls)
     wins = (call.since_ms for call in calls if call.kind == pb.PLATFORM_CALL_KIND_WIN)
-    return Found(first.book, first.table_id, first.since_ms, max(wins, default=0))
+    table_id = "" if never_sat else first.table_id
+    return Found(first.book, table_id, first.since_ms, max(wins, default=0))
+
+
+def _row(record: pb.Record, call: pb.PlatformCall, transaction_id: str) -> dict[str, Any]:
+    return {
+        "transaction_id": transaction_id,
+        "sitting_id": call.sitting.sitting_id,
+        "book": record.book,
+        "table_id": call.sitting.table_id,
+        "kind": call.kind,
+        "since_ms": call.since_ms,
+    }

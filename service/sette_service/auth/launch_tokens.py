@@ -22,6 +22,8 @@ _KEY = "sette-launch"
 class Launched(NamedTuple):
     at_s: int
     currency: str
+    # Ties the token to the platform's own of that launch, and to no later one.
+    launch_id: str
 
 
 class View(NamedTuple):

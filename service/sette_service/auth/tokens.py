@@ -54,6 +54,10 @@ class Caller:
     launched: Launched | None = None
     view: View | None = None
 
+    @property
+    def launch_id(self) -> str:
+        return self.launched.launch_id if self.launched else ""
+
     def is_fresh(self, now_s: float) -> bool:
         return now_s < self.expires_s and not (self.key and self.key.withdrawn)
 

@@ -114,7 +114,9 @@ class Facts:
     def at_hand(self, caller: Caller, book: str, command: pb.Command) -> Gathered | None:
         """What `gather` would give, or None if it must read something first."""
         if not names.is_table(book):
-            return None if _is_new_money(book, command) else self._with_platform(book, None)
+            return (
+                None if _is_new_money(book, command) else self._with_platform(book, command, None)
+            )
         if self._log_is_old() or self._player_in_doubt(caller, command):
             return None
         return self._for_table(barred=False)
@@ -122,9 +124,9 @@ class Facts:
     async def gather(self, caller: Caller, book: str, command: pb.Command) -> Gathered:
         if _is_new_money(book, command):
             facts = await self._of_player(*names.owner_and_currency_of(book))
-            return self._with_platform(book, facts)
+            return self._with_platform(book, command, facts)
         if not names.is_table(book):
-            return self._with_platform(book, None)
+            return self._with_platform(book, command, None)
         if self._log_is_old():
             await self._refresh_log()
         player_id = self._player_in_doubt(caller, command)
@@ -135,8 +137,8 @@ class Facts:
         # The wallet refuses a barred player's buy-in. One that was on its way is sent back later.
         return self._for_table(barred=barred and not command.HasField("receive"))
 
-    def _with_platform(self, book: str, facts: pb.Facts | None) -> Gathered:
-        owner_id = names.owner_and_currency_of(book)[0]
+    def _with_platform(self, book: str, command: pb.Command, facts: pb.Facts | None) -> Gathered:
+        owner_id = command.adjust.player_id or names.owner_and_currency_of(book)[0]
         if names.is_wallet(book) and (wallet := self._wallet_of(owner_id)):
             facts = facts or pb.Facts()
             facts.platform_timeout_ms = int(wallet.timeout_s * 1000)

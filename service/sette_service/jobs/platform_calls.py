@@ -16,7 +16,7 @@ from sette_book.refusal import Refusal
 from sette_engine.snapshot import Launch, Snapshot
 from sette_ledger import platform_calls
 from sette_ledger.mirror import rollback_id_of
-from sette_ledger.platform_calls import BET, NO_ANSWER, NO_TOKEN, NO_WALLET, OK, is_debit
+from sette_ledger.platform_calls import NO_ANSWER, NO_TOKEN, NO_WALLET, OK, is_debit
 from sette_ledger.wallet import Wallet
 from sette_service.auth.tokens import SERVICE
 from sette_service.commit.requests import Decision, Request
@@ -24,13 +24,14 @@ from sette_service.commit.submit import Books
 from sette_service.jobs import transfers
 from sette_service.platforms import wire
 from sette_service.platforms.link import Link
-from sette_service.platforms.platforms import Platforms
+from sette_service.platforms.platforms import Platforms, busy
 from sette_service.runtime.tasks import Tasks
 from sette_service.store.store import Store
 
 # How long a caller who has left a table waits for the money to reach the platform.
 PAYOUT_PATIENCE_S = 2.0
 _TO_RECORD_S = 1.0
+_FOR_WANT_OF_A_TOKEN = (NO_TOKEN, "RS_ERROR_TOKEN_EXPIRED", "RS_ERROR_INVALID_TOKEN")
 _LOOK_AGAIN_S = 0.05
 _MARGIN_MS, _MS_PER_QUEUED = 3_000, 5
 # Another worker came first, with this answer or with another.
@@ -71,6 +72,13 @@ class PlatformCalls:
             if is_own or call.due_ms <= now_ms:
                 self._begin(book, call, snapshot.launches.get(call.bet_id) if is_own else None)
 
+    def hurry(self, book: str, snapshot: Snapshot) -> None:
+        """The player has a good token again, which is all that some calls wait for."""
+        if isinstance(wallet := snapshot.state, Wallet):
+            for call in platform_calls.ready(wallet.dealings, frozen=wallet.frozen):
+                if call.status in _FOR_WANT_OF_A_TOKEN and platform_calls.wants_new_token(call):
+                    self._begin(book, call, None)
+
     async def transfer_of(self, record: pb.Record) -> pb.Transfer:
         """What a wallet's record has sent, or will send once its platform has paid for it."""
         for transfer in transfers.sent_by(record):
@@ -86,6 +94,12 @@ class PlatformCalls:
 
     async def await_debit(self, book: str, bet_id: str) -> None:
         """Until its money has been sent on, or never will be."""
+        with self._room_to_wait(book) as has_room:
+            if not has_room:
+                raise busy()
+            await self._await_debit(book, bet_id)
+
+    async def _await_debit(self, book: str, bet_id: str) -> None:
         while True:
             if task := self._under_way.get(book, {}).get(bet_id):
                 await asyncio.shield(task)
@@ -99,12 +113,16 @@ class PlatformCalls:
 
     async def await_payouts(self, book: str) -> None:
         """So that a player who has left finds the money on a platform that is prompt."""
-        with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(PAYOUT_PATIENCE_S):
+        with contextlib.suppress(TimeoutError), self._room_to_wait(book) as has_room:
+            async with asyncio.timeout(PAYOUT_PATIENCE_S * has_room):
                 # A commit's calls begin a turn of the loop after its caller hears of it.
                 await asyncio.sleep(0)
                 while tasks := self._under_way.get(book):
                     await asyncio.wait(list(tasks.values()))
+
+    def _room_to_wait(self, book: str) -> contextlib.AbstractContextManager[bool]:
+        link = self._platforms.link_of(book)
+        return link.room_to_wait(book) if link else contextlib.nullcontext(True)
 
     def _begin(self, book: str, call: pb.PlatformCall, launch: Launch | None) -> None:
         link = self._platforms.link_of(book)
@@ -126,7 +144,7 @@ class PlatformCalls:
             elif link is None:
                 await self._record(book, call, NO_WALLET)
             else:
-                await link.in_turn(lambda: self._pay(book, call.transaction_id, link))
+                await link.in_turn(lambda: self._pay(book, call, link))
         finally:
             del self._under_way[book][call.transaction_id]
             if not self._under_way[book]:
@@ -161,25 +179,27 @@ class PlatformCalls:
         )
         await link.post(wire.request_for(rollback, launch, currency))
 
-    async def _pay(self, book: str, transaction_id: str, link: Link) -> bool:
+    async def _pay(self, book: str, due: pb.PlatformCall, link: Link) -> bool:
         """Says whether it was tried and failed."""
         if self._is_stopping:
             return False
         # Afresh, as it may have queued for long.
         snapshot, is_open = await self._books.load_if_open(book)
-        call, wallet = _call_in(snapshot, transaction_id), snapshot.state
+        call, wallet = _call_in(snapshot, due.transaction_id), snapshot.state
         if not (call and is_open and isinstance(wallet, Wallet)) or wallet.frozen:
             return False
-        if call.due_ms > max(self._store.clock.now_ms(), snapshot.time_ms):
+        # Another worker has tried meanwhile.
+        if call.attempts != due.attempts:
             return False
-        # A platform takes an old token for all but a bet.
-        launch = None if call.kind == BET else snapshot.launches.get(call.bet_id)
+        pinned = (
+            None if platform_calls.wants_new_token(call) else snapshot.launches.get(call.bet_id)
+        )
         status = NO_TOKEN
-        if launch := launch or await self._platforms.launches.latest(book):
+        if launch := pinned or await self._platforms.launches.find(book):
             request = wire.request_for(call, launch, wallet.accounts.currency)
             status = (await link.post(request)).status
         await self._record(book, call, status, launch)
-        return status not in (OK, platform_calls.DOES_NOT_EXIST)
+        return status not in (OK, platform_calls.DOES_NOT_EXIST, NO_TOKEN)
 
     async def _record(
         self, book: str, call: pb.PlatformCall, status: str, launch: Launch | None = None

@@ -59,15 +59,15 @@ class SeatFinder:
         raise _contended()
 
     async def shared(
-        self, pool: Pool, buy_in: pb.Transfer, held: contextlib.AsyncExitStack
+        self, pool: Pool, buy_in: pb.Transfer, held: contextlib.AsyncExitStack, paying_ms: int
     ) -> Place:
-        """The seat is leased for as long as `held` lasts."""
+        """The seat is leased while `held` lasts, of which a platform may take `paying_ms`."""
         roomy = indexes.with_room_in(pool.pool_id)
         books = await tagged.books_under(self._store, roomy, _TABLES_TRIED)
         # After the tables, so that a change which it lacks will still reach them.
         pools.check_open(pool := await self._pools.load(pool.pool_id))
         for book in books:
-            if place := await self._lease_seat(book, pool, buy_in, held):
+            if place := await self._lease_seat(book, pool, buy_in, held, paying_ms):
                 return place
         async with self._turns.setdefault(names.pool_book(pool.pool_id), asyncio.Lock()):
             for _ in range(_TABLES_OPENED):
@@ -76,20 +76,27 @@ class SeatFinder:
                     # Whoever counted it may have died before opening it.
                     pool = await self._pools.open_table(pool, pool.table_id(newest))
                     book = names.table_book(pool.table_id(newest))
-                    if place := await self._lease_seat(book, pool, buy_in, held):
+                    if place := await self._lease_seat(book, pool, buy_in, held, paying_ms):
                         return place
                 await self._pools.count_table(pool, newest + 1)
         raise _contended()
 
     async def _lease_seat(
-        self, book: str, pool: Pool, buy_in: pb.Transfer, held: contextlib.AsyncExitStack
+        self,
+        book: str,
+        pool: Pool,
+        buy_in: pb.Transfer,
+        held: contextlib.AsyncExitStack,
+        paying_ms: int,
     ) -> Place | None:
         table = await self._usable(book, pool, buy_in)
         for number in range(pool.config.seats):
             if table is None or table.paused or number in table.seats:
                 continue
             async with contextlib.AsyncExitStack() as lease:
-                if not await lease.enter_async_context(leases.seat(self._store, book, number)):
+                if not await lease.enter_async_context(
+                    leases.seat(self._store, book, number, paying_ms)
+                ):
                     continue
                 # Its last holder may have sat down since the table was read.
                 if (table := await self._usable(book, pool, buy_in)) and number not in table.seats:

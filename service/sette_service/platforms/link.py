@@ -1,8 +1,10 @@
 """HTTP to one brand's wallet, with a bound on the calls in flight."""
 
 import asyncio
+import contextlib
 import time
-from collections.abc import Awaitable, Callable
+from collections import Counter
+from collections.abc import Awaitable, Callable, Iterator
 from typing import TYPE_CHECKING
 
 from sette_ledger.platform_calls import BAD_ANSWER, NO_ANSWER
@@ -18,6 +20,10 @@ if TYPE_CHECKING:
 # and rollbacks queue for theirs.
 MAX_ASKING = 64
 MAX_PAYING = 32
+# After a call has timed out, until one does not. Each buy-in holds a seat that others could take.
+MAX_ASKING_IN_SILENCE = 2
+# Callers who wait take room that all brands share.
+MAX_WAITING, MAX_WAITING_FOR_A_WALLET = 256, 8
 MAX_ANSWER_BYTES = 64 * 1024
 # Under the five seconds after which many servers close, so that no bet meets a closing connection.
 _KEEP_ALIVE_S = 4
@@ -33,6 +39,9 @@ class Link:
         self._url = wallet.url
         self._key = signatures.private_key(wallet.signing_key)
         self._asking = asyncio.Semaphore(MAX_ASKING)
+        self._asking_count = self._waiting_count = 0
+        self._waiting = Counter[str]()
+        self._is_silent = False
         self._paying = asyncio.Semaphore(MAX_PAYING)
         # Imported here, as most workers have no platform, and before any table waits for it.
         import aiohttp
@@ -41,15 +50,34 @@ class Link:
 
     @property
     def is_busy(self) -> bool:
-        return self._asking.locked()
+        return self._asking_count >= (MAX_ASKING_IN_SILENCE if self._is_silent else MAX_ASKING)
+
+    @contextlib.contextmanager
+    def room_to_wait(self, wallet: str) -> Iterator[bool]:
+        """Gives whether one more caller may wait on this platform."""
+        if self._waiting_count >= MAX_WAITING or self._waiting[wallet] >= MAX_WAITING_FOR_A_WALLET:
+            yield False
+            return
+        self._waiting_count += 1
+        self._waiting[wallet] += 1
+        try:
+            yield True
+        finally:
+            self._waiting_count -= 1
+            self._waiting[wallet] -= 1
+            if not self._waiting[wallet]:
+                del self._waiting[wallet]
 
     async def ask(self, request: Request, timeout_s: float) -> Answer:
         """The time includes any wait for a turn."""
+        self._asking_count += 1
         try:
             async with asyncio.timeout(timeout_s), self._asking:
                 return await self.post(request)
         except TimeoutError:
             return Answer(NO_ANSWER)
+        finally:
+            self._asking_count -= 1
 
     async def in_turn(self, pay: Callable[[], Awaitable[bool]]) -> None:
         """`pay` says whether it failed. A platform that fails at once is then given a rest."""
@@ -73,9 +101,11 @@ class Link:
                 signature = await asyncio.to_thread(signatures.sign, self._key, body)
             answer = await self._exchange(request, body, signature)
         finally:
+            waited_s = time.perf_counter() - began_s
+            self._is_silent = answer.status == NO_ANSWER and waited_s > self.timeout_s / 2
             outcome = "error" if answer.status.startswith("RS_ERROR") else answer.status
             labels = self._brand, request.path.rpartition("/")[2], outcome.removeprefix("RS_")
-            metrics.count_platform_call(*labels, time.perf_counter() - began_s)
+            metrics.count_platform_call(*labels, waited_s)
         return answer
 
     async def close(self) -> None:

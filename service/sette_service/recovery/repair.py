@@ -68,7 +68,7 @@ class Repair:
         wallet = self._book(name).snapshot.state
         calls = wallet.dealings.calls if isinstance(wallet, Wallet) else ()
         paid = {call.transaction_id for call in calls if call.custody}
-        if transfer.HasField("sitting") and bet_id_of(transfer) not in paid:
+        if transfer.sitting.sitting_id and bet_id_of(transfer) not in paid:
             order = pb.Recover(began_ms=self._report.began_ms, paid_bet=transfer)
             self._decide(name, pb.Command(recover=order))
 

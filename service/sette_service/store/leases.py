@@ -33,10 +33,10 @@ async def holding(store: Store, book: str, subject: bytes) -> AsyncIterator[int]
 
 
 @contextlib.asynccontextmanager
-async def seat(store: Store, book: str, number: int) -> AsyncIterator[bool]:
+async def seat(store: Store, book: str, number: int, longer_ms: int = 0) -> AsyncIterator[bool]:
     """Gives whether nobody else is buying in there. It only spares players a refund."""
     key, holder = _key(store, book, f"seat{number}"), secrets.token_hex(8)
-    is_ours = bool(await store.call("claim", [key], holder, _SEAT_MS))
+    is_ours = bool(await store.call("claim", [key], holder, _SEAT_MS + longer_ms))
     try:
         yield is_ours
     finally:

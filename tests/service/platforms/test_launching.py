@@ -92,11 +92,14 @@ async def test_a_token_is_renewed_while_the_platform_knows_the_session_and_for_a
     renewed = w.client((await player.call(pb.RenewTokenRequest())).token)
     await renewed.quick_seat("all", 1000, "EUR")
     now_s = int(time.time())
-    began = launch_tokens.Launched(now_s + 60 - launch_tokens.MAX_SESSION_S, "EUR")
+    began = launch_tokens.Launched(now_s + 60 - launch_tokens.MAX_SESSION_S, "EUR", "")
     old = w.client(launch_tokens.mint(w.services.keys, "lido", player.subject, now_s + 30, began))
     last = await old.call(pb.RenewTokenRequest())
     assert last.expires_ms == (now_s + 60) * 1000
     w.lido.books.sessions[player.platform_token].expired = True
+    await (await w.launch(w.lido, "all", player.subject)).call(pb.RenewTokenRequest())
+    with refused("PLATFORM_FAILED"):
+        await player.sit(await w.casino.table(), 1000, "EUR")
     for client in (w.client(last.token), player):
         with refused("TOKEN_EXPIRED"):
             await client.call(pb.RenewTokenRequest())
@@ -118,12 +121,17 @@ async def test_support_staff_see_the_rounds_of_one_sitting_and_can_do_nothing_el
     table = await w.casino.table()
     players = [await w.player(table) for _ in range(2)]
     await players[1].sit(table, 1000, "EUR", seat=1)
+    with refused("WALLET_SHORT"):
+        await players[0].sit(table, 9000, "EUR")
+    unpaid = heard(w.lido)[-1].fields["round"]
     for _ in range(2):
         await players[0].sit(table, 1000, "EUR", seat=0)
         banker = (await w.casino.reaches(table, pb.PHASE_STARTING)).banker
         await w.casino.play_round(table, [players[1 - banker], players[banker]])
         await do(players[0], table, "LEAVE")
     both = (await players[0].call(pb.ListRoundsRequest())).rounds
+    _, said = await w.lido.call_game(w.web_url, "game/round", transaction_uuid=unpaid)
+    assert not (await w.client(fragment(said["url"])["token"]).call(pb.ListRoundsRequest())).rounds
     win, user = heard(w.lido, "win")[0].fields, players[0].subject
     for asked in (
         {"transaction_uuid": win["transaction_uuid"]},

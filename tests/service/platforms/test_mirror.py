@@ -71,6 +71,7 @@ class Room(trails.Casino):
             player_id=owner_id, amount=amount, reference=str(self.now_ms), reason="r"
         )
         book = wallet("house" if amount > 0 else owner_id)
+        self.facts[book] = self.facts[wallet(owner_id)]
         self._ask(book, self.submit(book, OPERATOR, adjust=order))
 
     def _ask(self, book, record):
@@ -166,7 +167,4 @@ def test_books_cut_off_anywhere_are_repaired_with_a_seat_for_each_sitting(seed, 
     sittings = {sitting.sitting_id for each in wallets for sitting in each.dealings.sittings}
     assert sittings - unpaid == seated
     assert {item.round for item in report.to_reconcile} >= sittings
-    for each in wallets:
-        book = wallet(each.owner_id)
-        room.submit(book, OPERATOR, unfreeze=pb.Unfreeze(reason="reconciled"))
-        assert free_balance(room.states[book]) == 0
+    assert not any(map(free_balance, wallets)), "or it would be paid without being listed"

@@ -342,3 +342,28 @@ async def test_the_platforms_token_is_in_no_record_log_address_or_plain_value(w,
     assert any(player.subject.encode() in each for each in files)
     places = [*dumps, *files, player.url.encode(), capfd.readouterr().err.encode()]
     assert not any(secret in place for place in places)
+
+
+async def test_callers_who_wait_on_a_silent_platform_are_few(w):
+    players = [await w.player(w.table) for _ in range(4)]
+    w.lido.faults.append(Fault(Way.DELAY_REQUEST, delay_s=0.7))
+    asking = [asyncio.ensure_future(balance(players[0])) for _ in range(20)]
+    await until(lambda: asyncio.sleep(0, sum(each.done() for each in asking) >= 12))
+    assert sum(not each.done() for each in asking) == link.MAX_WAITING_FOR_A_WALLET
+    await asyncio.gather(*asking)
+    w.lido.heard.clear()
+    await asyncio.gather(*map(balance, players[1:]))
+    await until(lambda: asyncio.sleep(0, not w.lido.in_flight))
+    users = {each.fields["supplier_user"] for each in w.lido.heard} - {players[0].subject}
+    assert len(users) == link.MAX_ASKING_IN_SILENCE
+
+
+async def test_a_credit_that_waits_for_a_token_goes_when_the_player_comes_back(w):
+    player, house = await w.player(w.table), {"owner_id": "house", "currency": "EUR"}
+    await w.operator.call(pb.DepositRequest(wallet=house, amount=99, reference="r"))
+    w.lido.books.sessions[player.platform_token].expired = True
+    credit = pb.AdjustWalletRequest(wallet=player.wallet, amount=99, reference="r", reason="r")
+    assert (await w.operator.call(credit)).wallet.pending_amount == 99
+    await balance(await w.launch(w.lido, w.table, player.subject))
+    await w.settled()
+    assert player.account.balance == 5099 * CENT
