@@ -38,6 +38,8 @@ chaos: $(VENV)/.dev
 	$(BIN)/python -m tests.chaos --seed $(CHAOS_SEED) --faults $(CHAOS_FAULTS)
 
 JS_TOOLS := lint/node_modules/.bin
+# Checks the JavaScript client strictly, and writes its declarations from its JSDoc.
+JS_TYPES := $(JS_TOOLS)/tsc --project lint/tsconfig.client.json
 lint: $(VENV)/.dev lint/node_modules/.package-lock.json $(RELEASE_DIR)/.unpacked
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -50,6 +52,11 @@ lint: $(VENV)/.dev lint/node_modules/.package-lock.json $(RELEASE_DIR)/.unpacked
 		$$(find . -name node_modules -prune -o -name '.?*' -prune -o -name build -prune \
 			-o -path './$(VENV)' -prune -o \( -name '*.js' -o -name '*.mjs' \) -print)
 	$(JS_TOOLS)/tsc --project lint
+	rm -rf build/js && $(JS_TYPES) --outDir build/js/types
+	@diff -r build/js/types client/js/types || { echo 'Stale; run `make stubs`' >&2; exit 1; }
+	cp tests/service/web/consumer.mts build/js && cd build/js && \
+		npm install --prefix . --offline --no-audit --silent "./$$(npm pack --silent ../../client/js)"
+	$(JS_TOOLS)/tsc --strict --noEmit --module nodenext build/js/consumer.mts
 
 # `make bench ONLY=play_vs_peer` runs one measure. docs/operators/performance.md lists them.
 PEER := bench/peer/node_modules/.package-lock.json
@@ -77,8 +84,9 @@ fuzz: $(VENV)/.runtime
 	mkdir -p build
 	$(BIN)/python -m fuzz.trail_reader -max_total_time=$(FUZZ_SECONDS) -artifact_prefix=build/
 
-stubs: $(VENV)/.dev
+stubs: $(VENV)/.dev lint/node_modules/.package-lock.json
 	PATH="$(abspath $(BIN)):$$PATH" python proto/generate.py
+	rm -rf client/js/types && $(JS_TYPES)
 
 # Keeps the pins that still fit pyproject.toml. `make lock LOCK_FLAGS=--upgrade` moves them all.
 lock: | $(BIN)/pip
@@ -90,13 +98,15 @@ lock: | $(BIN)/pip
 examples: $(VENV)/.runtime
 	$(BIN)/python examples/check.py
 
-# The wheel alone, with no extra and away from this tree, must play and prove a game.
+# The wheel alone, with no extra and away from this tree, must play and prove a game, and
+# serve the page with the JavaScript client.
 wheel-check: $(VENV)/.dev
 	set -e; scratch=$$(mktemp -d); trap 'rm -rf "$$scratch"' EXIT; \
 	$(BIN)/python -m build --wheel --no-isolation --outdir "$$scratch" .; \
 	$(BIN)/python -m venv "$$scratch/venv"; \
 	"$$scratch/venv/bin/python" -m pip install $(PINS) "$$scratch"/*.whl; \
-	cd "$$scratch"; venv/bin/sette demo --tables 1 --rounds 3 --json
+	cd "$$scratch"; venv/bin/sette demo --tables 1 --rounds 3 --json; \
+	venv/bin/python -P "$(CURDIR)/tests/service/web/served_files.py"
 
 # The files in deploy/, short of a container engine. Needs haproxy and promtool on PATH.
 deploy-check: $(VENV)/.dev

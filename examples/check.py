@@ -38,10 +38,14 @@ def main() -> None:
     run(["npm", "ci", "--ignore-scripts", "--no-audit", "--no-fund"], HERE / "node", variables)
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        server = WorkerProcess(folder / "serve.log", {"SETTE_DATA": str(folder / "sette-data")})
+        server = WorkerProcess(
+            folder / "serve.log",
+            {"SETTE_DATA": str(folder / "sette-data")},
+            ["--web", "--web-listen", "127.0.0.1:0"],
+        )
         try:
             server.start()
-            variables["SETTE_ADDRESS"] = server.address
+            variables |= {"SETTE_ADDRESS": server.address, "SETTE_URL": server.web_url}
             for command in WALK_THROUGHS:
                 verify = run(command, folder, variables).splitlines()[-1].split()
                 if ": 1 round," not in run(verify, folder, variables):

@@ -23,13 +23,13 @@ base64. A field at its default (0, empty or false) may be left out, and that inc
 """
 _PACKAGE = ".sette.v1."
 # Where a comment is, as field numbers of descriptor.proto.
-_MESSAGE, _ENUM, _SERVICE, _MEMBER = 4, 5, 6, 2
+MESSAGE, ENUM, SERVICE, MEMBER = 4, 5, 6, 2
 
 Comments = dict[tuple[int, ...], str]
 
 
 def markdown(descriptors: FileDescriptorSet) -> str:
-    files = [(file, _comments(file)) for file in sorted(descriptors.file, key=lambda f: f.name)]
+    files = [(file, comments_in(file)) for file in sorted(descriptors.file, key=lambda f: f.name)]
     lines = [_PREAMBLE, "## Services", ""]
     for file, comments in files:
         lines += _services(file, comments)
@@ -38,7 +38,7 @@ def markdown(descriptors: FileDescriptorSet) -> str:
     return "\n".join(lines)
 
 
-def _comments(file: FileDescriptorProto) -> Comments:
+def comments_in(file: FileDescriptorProto) -> Comments:
     return {
         tuple(place.path): " ".join(place.leading_comments.split())
         for place in file.source_code_info.location
@@ -52,31 +52,31 @@ def _services(file: FileDescriptorProto, comments: Comments) -> Iterator[str]:
                 f"`{method.name}`",
                 "stream of " * method.client_streaming + _link(method.input_type),
                 "stream of " * method.server_streaming + _link(method.output_type),
-                comments[_SERVICE, index, _MEMBER, place],
+                comments[SERVICE, index, MEMBER, place],
             )
             for place, method in enumerate(service.method)
         ]
         headings = ("Call", "Request", "Response", "What it does")
-        yield from _section(service.name, comments[_SERVICE, index], headings, rows)
+        yield from _section(service.name, comments[SERVICE, index], headings, rows)
 
 
 def _messages(file: FileDescriptorProto, comments: Comments) -> Iterator[str]:
     for index, message in enumerate(file.message_type):
         rows = [
-            (f"`{field.name}`", _type_of(field, message), comments[_MESSAGE, index, _MEMBER, place])
+            (f"`{field.name}`", _type_of(field, message), comments[MESSAGE, index, MEMBER, place])
             for place, field in enumerate(message.field)
         ]
         headings = ("Field", "Type", "Meaning")
-        yield from _section(message.name, comments[_MESSAGE, index], headings, rows)
+        yield from _section(message.name, comments[MESSAGE, index], headings, rows)
 
 
 def _enums(file: FileDescriptorProto, comments: Comments) -> Iterator[str]:
     for index, enum in enumerate(file.enum_type):
         rows = [
-            (f"`{value.name}`", str(value.number), comments[_ENUM, index, _MEMBER, place])
+            (f"`{value.name}`", str(value.number), comments[ENUM, index, MEMBER, place])
             for place, value in enumerate(enum.value)
         ]
-        yield from _section(enum.name, comments[_ENUM, index], ("Value", "Number", "Meaning"), rows)
+        yield from _section(enum.name, comments[ENUM, index], ("Value", "Number", "Meaning"), rows)
 
 
 def _section(

@@ -1,4 +1,4 @@
-"""Rewrite the stubs, the API reference and the page's currencies and schema, or --check them."""
+"""Rewrite the stubs, the API reference and the JavaScript's tables and types, or --check them."""
 
 import runpy
 import subprocess
@@ -10,14 +10,16 @@ from pathlib import Path
 from google.protobuf.descriptor_pb2 import FileDescriptorSet
 
 import api_reference
-import page_schema
+import js_schema
+import js_types
 
 ROOT = Path(__file__).parent
 PACKAGE = Path("sette/v1")
 REFERENCE = ROOT.parent / "docs/reference/api.md"
 CURRENCIES = ROOT.parent / "ledger/sette_ledger/currencies.py"
 PAGE_CURRENCIES = ROOT.parent / "service/sette_service/web/static/currencies.js"
-PAGE_SCHEMA = PAGE_CURRENCIES.with_name("schema.js")
+JS_SCHEMA = ROOT.parent / "client/js/lib/schema.js"
+JS_TYPES = ROOT.parent / "client/js/messages.d.ts"
 GENERATED = ("*_pb2.py*", "*_pb2_grpc.py*", "__init__.py")
 
 
@@ -80,9 +82,10 @@ def main() -> int:
     fresh = {ROOT / PACKAGE / name: text for name, text in stubs.items()}
     fresh[REFERENCE] = api_reference.markdown(descriptors)
     fresh[PAGE_CURRENCIES] = page_currencies()
-    fresh[PAGE_SCHEMA] = page_schema.javascript(descriptors)
+    fresh[JS_SCHEMA] = js_schema.javascript(descriptors)
+    fresh[JS_TYPES] = js_types.declarations(descriptors)
     committed = {ROOT / PACKAGE / name: text for name, text in stubs_in(ROOT / PACKAGE).items()}
-    for path in (REFERENCE, PAGE_CURRENCIES, PAGE_SCHEMA):
+    for path in (REFERENCE, PAGE_CURRENCIES, JS_SCHEMA, JS_TYPES):
         if path.exists():
             committed[path] = path.read_text("utf-8")
     stale = sorted(path for path in fresh | committed if fresh.get(path) != committed.get(path))

@@ -1,91 +1,57 @@
-// Two players play one round, from the .proto files alone. Run `npm ci` in this file's folder,
-// start `sette serve`, then run this in the server's folder.
+// Two players play one round with the JavaScript client. Run `npm ci` in this file's folder, start
+// `sette serve --web`, then run this in the server's folder.
 import { execFileSync } from "node:child_process";
-import { randomBytes, randomUUID } from "node:crypto";
+import { randomUUID } from "node:crypto";
 import { writeFileSync } from "node:fs";
-import { fileURLToPath } from "node:url";
 
-import grpc from "@grpc/grpc-js";
-import protoLoader from "@grpc/proto-loader";
+import { Client, fromBase64, legal } from "sette-client";
 
-const address = process.env.SETTE_ADDRESS ?? "127.0.0.1:50051";
-const definition = protoLoader.loadSync(
-  ["table", "wallet", "operator", "audit"].map((name) => `sette/v1/${name}_service.proto`),
-  {
-    includeDirs: [fileURLToPath(new URL("../../proto", import.meta.url))],
-    longs: String, // a 64-bit amount does not fit a Number
-    enums: String,
-    defaults: true,
-  },
-);
-const { v1 } = grpc.loadPackageDefinition(definition).sette;
-const connect = (name) => new v1[`${name}Service`](address, grpc.credentials.createInsecure());
-const [tables, wallets, operations, audit] = ["Table", "Wallet", "Operator", "Audit"].map(connect);
+const url = process.env.SETTE_URL ?? "http://127.0.0.1:8080";
 
-// In production, your identity provider makes the token.
+// In production, your identity provider makes the token. The client asks again when it expires.
 function signIn(...claims) {
-  const token = execFileSync("sette", ["token", ...claims], { encoding: "utf8" }).trim();
-  const metadata = new grpc.Metadata();
-  metadata.set("authorization", `Bearer ${token}`);
-  return metadata;
+  const token = () => execFileSync("sette", ["token", ...claims], { encoding: "utf8" });
+  return new Client({ url, token });
 }
 
-// Every change needs a request id. To retry one, send it again with the same id.
-const call = (service, method, caller, request) =>
-  new Promise((resolve, reject) =>
-    service[method]({ requestId: randomUUID(), ...request }, caller, (error, response) =>
-      error ? reject(error) : resolve(response),
-    ),
-  );
-
 // Bet the least, and draw below 5. The table says what is legal, so no rules are needed.
-function choose({ table, seat }) {
-  const legal = (kind) => seat.legalActions.find((l) => l.action.kind === `ACTION_KIND_${kind}`);
-  const low = seat.hands.some((hand) => hand.active && hand.totalHalves < 10);
-  const opening = legal("START") ?? legal("BET");
-  if (opening && legal("CUT")) {
-    // With bytes of ours in the shuffle, the operator cannot choose the cards.
-    return { ...opening.action, cut: { commitment: table.commitment, value: randomBytes(16) } };
-  }
-  return (opening ?? legal(low ? "DRAW" : "STAND"))?.action;
+function choose(update) {
+  const low = update.seat.hands?.some((hand) => hand.active && hand.totalHalves < 10);
+  return legal(update, "START") ?? legal(update, "BET") ?? legal(update, low ? "DRAW" : "STAND");
 }
 
 // Play until a round ends, and give its number.
 async function play(player, tableId) {
   let answered = 0n;
-  const stream = tables.watch({ tableId }, player).on("error", () => {}); // the loop throws it
-  try {
-    for await (const { update } of stream) {
-      const ended = update.changes.flatMap((change) => change.events).find((e) => e.roundEnded);
-      if (ended) return ended.roundEnded.round;
-      const action = BigInt(update.sequence) >= answered && choose(update);
-      if (action) {
-        answered = BigInt((await call(tables, "act", player, { tableId, action })).update.sequence);
-      }
-    }
-    throw new Error("The table was closed.");
-  } finally {
-    stream.cancel();
+  for await (const update of player.watch(tableId)) {
+    const events = update.changes?.flatMap((change) => change.events ?? []);
+    const ended = events?.find((event) => event.roundEnded);
+    if (ended) return ended.roundEnded.round;
+    const action = BigInt(update.sequence) >= answered && choose(update);
+    // `act` adds a random cut to the shuffle, so the operator cannot choose the cards.
+    if (action) answered = BigInt((await player.act(update, action)).sequence);
   }
+  throw new Error("The table was closed.");
 }
 
 const operator = signIn("operator");
 const config = { currency: "EUR", minBet: 10, maxBet: 100 }; // cents
-const { tableId } = (await call(operations, "createTable", operator, { config })).table;
+const { tableId } = (await operator.call("CreateTable", { config })).table;
 const players = [];
 for (const name of ["north", "south"]) {
   const wallet = { player: name, currency: "EUR" };
-  await call(wallets, "deposit", operator, { wallet, amount: 1000, reference: randomUUID() });
+  await operator.call("Deposit", { wallet, amount: 1000, reference: randomUUID() });
   players.push(signIn("player", name, "--name", name));
-  await call(tables, "sit", players.at(-1), { tableId, amount: 1000, currency: "EUR" });
+  await players.at(-1).call("Sit", { tableId, amount: 1000, currency: "EUR" });
 }
 
 const [round] = await Promise.all(players.map((player) => play(player, tableId)));
 
-const { table } = (await call(tables, "getTable", operator, { tableId })).update;
-for (const hand of table.hands) console.log(`Seat ${hand.seat}: ${hand.cards.join(" ")}`);
-await call(operations, "closeTable", operator, { tableId }); // the stacks go back to the wallets
-const { receipt } = await call(audit, "getReceipt", players[0], { tableId, round });
-writeFileSync("round.sette", receipt);
+const { verdict, deal } = await players[0].verify(tableId, round);
+for (const [seat, hands] of deal.hands) console.log(`Seat ${seat}: ${hands.flat().join(" ")}`);
+console.log(`North's check of the shuffle: ${verdict}`);
+await operator.call("CloseTable", { tableId }); // the stacks go back to the wallets
+const { receipt } = await players[0].call("GetReceipt", { tableId, round });
+writeFileSync("round.sette", fromBase64(receipt));
 console.log(`Round ${round} at ${tableId} is in round.sette. To prove it, offline:`);
 console.log("  sette verify round.sette --key sette-data/keys/operator.pub");

@@ -25,7 +25,7 @@ def image(tmp_path_factory):
     for name in re.findall(
         r"^!(.*)", (DEPLOY / "Dockerfile.dockerignore").read_text(), re.MULTILINE
     ):
-        (source / name).parent.mkdir(exist_ok=True)
+        (source / name).parent.mkdir(parents=True, exist_ok=True)
         (shutil.copytree if (ROOT / name).is_dir() else shutil.copy)(ROOT / name, source / name)
     install = re.search(
         r"^RUN (sh .*) /opt/sette$", (DEPLOY / "Dockerfile").read_text(), re.MULTILINE

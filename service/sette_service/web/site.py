@@ -9,11 +9,11 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.middleware.cors import CORSMiddleware
 from starlette.responses import PlainTextResponse
-from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from sette_service.transport.dispatch import Dispatcher
 from sette_service.web import handshake
+from sette_service.web.files import page_files
 from sette_service.web.gateway import Gateway
 from sette_service.web.play_socket import PlaySocket
 
@@ -41,7 +41,7 @@ mimetypes.add_type("text/javascript", ".js")
 
 def site(dispatcher: Dispatcher, origins: Sequence[str] = ()) -> ASGIApp:
     gateway: ASGIApp = Gateway(dispatcher)
-    files = StaticFiles(directory=STATIC, html=True)
+    files = page_files(STATIC)
     allowed = [handshake.read_origin(origin) for origin in origins]
 
     async def answer(scope: Scope, receive: Receive, send: Send) -> None:

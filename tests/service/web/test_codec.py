@@ -1,4 +1,4 @@
-"""The page's protobuf codec, in a real browser, against Python's protobuf library."""
+"""The JavaScript client's protobuf codec, in a real browser, against Python's protobuf library."""
 
 import base64
 import json
@@ -14,8 +14,8 @@ from sette import v1 as pb
 
 # JSON text crosses to the page and back, as Playwright's own form is slow and alters numbers.
 BOTH_WAYS = """async ([type, cases]) => {
-  const { decode, encode } = await import("/codec.js");
-  const { fromBase64, toBase64 } = await import("/bytes.js");
+  const { decode, encode } = await import("/lib/codec.js");
+  const { fromBase64, toBase64 } = await import("/lib/bytes.js");
   return JSON.stringify(JSON.parse(cases).map(([bytes, object]) => {
     const decoded = decode(type, fromBase64(bytes));
     return [decoded, toBase64(encode(type, object ?? { ...decoded }))];

@@ -16,22 +16,25 @@ from tests.client.offline_play import EVERY_OPTION, TABLE_ID, BotTable
 VECTORS = json.loads((Path(__file__).parents[2] / "cases" / "shuffle.json").read_text())
 
 CHECK = """async ([table, rounds]) => {
-  const { checkRound } = await import("/checks.js");
+  const { checkRound } = await import("/lib/checks.js");
   const found = rounds.map(([number, told, seen]) => checkRound(table, number, told, seen));
-  return (await Promise.all(found)).map(({ checks }) => checks.filter(([ok]) => ok === false));
+  return (await Promise.all(found)).map(({ checks, fault }) =>
+    checks.filter(({ passed }) => passed === false).map(({ finding }) => [finding, fault]),
+  );
 }"""
 
 # Sees each view, and cuts where it has a `cut`, before it judges the round.
 JUDGE = """async ([tableId, round, told, views]) => {
-  const { checkRound } = await import("/checks.js");
-  const { noteCut, see, seenOf } = await import("/witness.js");
+  const { checkRound } = await import("/lib/checks.js");
+  const { sightings } = await import("/sightings.js");
+  const witness = new (await import("/lib/witness.js")).Witness(sightings);
   localStorage.clear();
   for (const { cut, hands, ...view } of views) {
     const table = { tableId, round, phase: "PHASE_PLAYING", ...view };
-    see({ table, seat: { hands } });
-    if (cut) noteCut(table, { value: cut, binding: true });
+    witness.see({ table, seat: { hands } });
+    if (cut) witness.noteCut(table, { value: cut, binding: true });
   }
-  const { verdict } = await checkRound(tableId, round, told, seenOf(tableId, round));
+  const { verdict } = await checkRound(tableId, round, told, sightings.get(tableId, round));
   localStorage.clear();
   return verdict;
 }"""
@@ -48,8 +51,8 @@ async def page(browser, web):
 async def test_the_shuffle_gives_the_published_vectors(page, vector):
     found = await page.evaluate(
         """async (vector) => {
-          const shuffle = await import("/shuffle.js");
-          const { toHex } = await import("/bytes.js");
+          const shuffle = await import("/lib/shuffle.js");
+          const { toHex } = await import("/lib/bytes.js");
           const bytes = (hex) => Uint8Array.from(hex.match(/../g), (pair) => parseInt(pair, 16));
           const cuts = Object.entries(vector.cuts).reverse();
           const draw = {
@@ -119,9 +122,10 @@ async def test_all_that_a_seat_saw_of_honest_play_agrees_with_the_pack(page, rul
     rounds = recalled(table)
     memories = await page.evaluate(
         """async ([table, updates, numbers]) => {
-          const { see, seenOf } = await import("/witness.js");
-          JSON.parse(updates).forEach(see);
-          const memories = numbers.map((number) => seenOf(table, number));
+          const { sightings } = await import("/sightings.js");
+          const witness = new (await import("/lib/witness.js")).Witness(sightings);
+          JSON.parse(updates).forEach((update) => witness.see(update));
+          const memories = numbers.map((number) => sightings.get(table, number));
           localStorage.clear();
           return memories;
         }""",
@@ -143,11 +147,11 @@ async def test_a_card_that_the_pack_does_not_give_fails_whether_recorded_or_show
     shown = next(event.hand_shown for event in table.events if event.HasField("hand_shown"))
     shown.cards[0] = wrong = honest["pack"][-1]
     seen = [{"commitment": honest["commitment"], "hands": [f"{shown.seat} {wrong}"]}]
-    [[(_, in_record)], [(_, on_screen)]] = await page.evaluate(
+    [[(_, in_record)], [(on_screen, _)]] = await page.evaluate(
         CHECK, [TABLE_ID, [*recalled(table), [number, honest, seen]]]
     )
     assert in_record.startswith(f"The pack gives seat {shown.seat + 1}")
-    assert on_screen == "This browser showed you cards that the pack does not give."
+    assert on_screen == "hands/differ"
 
 
 async def test_only_a_round_that_the_browser_witnessed_is_verified(page):
@@ -170,12 +174,12 @@ async def test_rounds_stored_in_format_2_are_still_judged(page):
         sighting = {"commitment": told["commitment"], "lastMs": 1, "hands": []} | cut
         found = await page.evaluate(
             """async ([tableId, round, told, stored]) => {
-              const { checkRound } = await import("/checks.js");
-              const { seenOf } = await import("/witness.js");
+              const { checkRound } = await import("/lib/checks.js");
+              const { sightings } = await import("/sightings.js");
               localStorage.setItem(`sette/2/seen/[null,"${tableId}","${round}"]`, stored);
-              const sightings = seenOf(tableId, round);
+              const seen = sightings.get(tableId, round);
               localStorage.clear();
-              return (await checkRound(tableId, round, told, sightings)).verdict;
+              return (await checkRound(tableId, round, told, seen)).verdict;
             }""",
             [TABLE_ID, number, told, json.dumps({"atMs": 1, "sightings": [sighting]})],
         )

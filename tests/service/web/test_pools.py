@@ -16,7 +16,10 @@ from tests.service.web.test_table import PHONE, against_a_banker
 pytestmark = pytest.mark.slow
 
 CASINO = {"house_banked": True, "rules": {"preset": "casino"}}
-NEXT_CUT = """async ([view, value]) => (await import("/witness.js")).noteCut(view, { value })"""
+NEXT_CUT = """async ([view, value]) => {
+  const { Witness } = await import("/lib/witness.js");
+  new Witness((await import("/sightings.js")).sightings).noteCut(view, { value });
+}"""
 
 
 async def open_pool(web, *, solo=False, **fields):

@@ -10,7 +10,7 @@ from tests.service.web.held_calls import OnConnect, OnSocket
 
 COUNT_LOSSES = """async () => {
   window.losses = 0;
-  (await import("/connect.js")).line.addEventListener("lost", () => losses++);
+  (await import("./service.js")).service.on("lost", () => losses++);
 }"""
 
 

@@ -27,7 +27,7 @@ const SEAT_CHOICES = {
 };
 const PRIMARY = ["START", "BET", "DRAW", "ACCEPT", "SIT_IN"];
 
-export const kindOf = (action) => action.kind.replace("ACTION_KIND_", "");
+const kindOf = (action) => action.kind.replace("ACTION_KIND_", "");
 
 export class Actions {
   moves = el("div.moves", { role: "group", "aria-label": "Your moves", tabindex: -1 });

@@ -1,12 +1,10 @@
 // Bringing money to a table: a seat of the player's choice, a pool's choice, or a top-up.
 
 import { amountForm } from "./amount.js";
-import { nowMs } from "./clock.js";
-import { command } from "./connect.js";
 import { dialog, el, refill } from "./dom.js";
 import { clamp, figure, money } from "./money.js";
 import { explain, owedOnReturn } from "./notices.js";
-import { send } from "./seat.js";
+import { service } from "./service.js";
 import { addressOf, seatAt } from "./view.js";
 import { balanceIn } from "./wallet.js";
 
@@ -20,8 +18,7 @@ export function usualBuyIn({ maxBet, minBuyIn, maxBuyIn }, balance) {
 
 /** Goes to the table that the pool chooses. */
 export async function quickSeat(poolId, amount, currency) {
-  const request = { poolId, amount: String(amount), currency, issuedMs: String(nowMs()) };
-  const { update } = await command("TableService/QuickSeat", request);
+  const { update } = await service.call("QuickSeat", { poolId, amount, currency });
   location.hash = addressOf(update.table.tableId);
 }
 
@@ -34,9 +31,11 @@ export function openBuyIn(view, seat, hear) {
   const { currency, pool } = view.config;
   const own = seatAt(view, view.me);
   if (pool && !own) return openQuickSeat(pool.poolId, view.config);
-  return ask(view.config, own, async (amount) =>
-    hear(await send(view, own ? "TopUp" : "Sit", { amount: String(amount), currency, seat })),
-  );
+  return ask(view.config, own, async (amount) => {
+    const request = { tableId: view.tableId, amount, currency };
+    const sent = own ? service.call("TopUp", request) : service.call("Sit", { ...request, seat });
+    hear((await sent).update);
+  });
 }
 
 async function ask(config, own, buy) {

@@ -1,15 +1,8 @@
-// Showing and naming the cards of cards.svg.
+// Showing the cards of cards.svg.
+
+import { HIDDEN, cardName } from "./lib/index.js";
 
 const SVG = "http://www.w3.org/2000/svg";
-const RANKS = { A: "ace", J: "jack", Q: "horse", K: "king" };
-const SUITS = { d: "coins", h: "cups", s: "swords", c: "clubs" };
-
-export const HIDDEN = "??";
-
-export function cardName(card) {
-  const [rank, suit] = card;
-  return card === HIDDEN ? "face-down card" : `${RANKS[rank] ?? rank} of ${SUITS[suit]}`;
-}
 
 export function cardFace(card, { secret = false, fresh = false } = {}) {
   const [svg, use] = ["svg", "use"].map((tag) => document.createElementNS(SVG, tag));

@@ -1,7 +1,8 @@
 // Draws the table from a view: the seats round it, their hands, and what is going on.
 
-import { HIDDEN, cardFace } from "./cards.js";
+import { cardFace } from "./cards.js";
 import { el, refill } from "./dom.js";
+import { HIDDEN } from "./lib/index.js";
 import { figure, signed } from "./money.js";
 import { situation } from "./story.js";
 import { nameAt, seatAt } from "./view.js";

@@ -9,7 +9,7 @@ import { openVerify } from "./verify.js";
 export function openHistory() {
   const list = el("tbody");
   const request = { newestFirst: true, pageSize: 20 };
-  const footer = paged(list, "AuditService/ListRounds", request, rowsOf, "No rounds played yet.");
+  const footer = paged(list, "ListRounds", request, rowsOf, "No rounds played yet.");
   dialog("History", grid(["Round", "Ended", "Result", "Proof"], list), footer);
 }
 

@@ -2,19 +2,19 @@
 
 import { openQuickSeat, quickSeat, usualBuyIn } from "./buyin.js";
 import { cardFace } from "./cards.js";
-import { call } from "./connect.js";
 import { el, refill } from "./dom.js";
 import { money } from "./money.js";
 import { explain, owedOnReturn } from "./notices.js";
 import { paged } from "./pages.js";
 import { gameName, highlights, stakes } from "./rules.js";
+import { service } from "./service.js";
 import { addressOf } from "./view.js";
 import { balanceIn, currencies } from "./wallet.js";
 
 export function showLobby(main) {
   const [own, list] = [el("ul.own-seats", { "aria-label": "Your seats" }), el("ul.tables")];
   // A token that may only watch has no seat and no wallet, and the lobby is still of use to it.
-  const seats = call("TableService/GetSeats").then(
+  const seats = service.call("GetSeats").then(
     (answer) => answer.seats ?? [],
     () => [],
   );
@@ -40,7 +40,7 @@ export function showLobby(main) {
       banner("Closest to 7½ wins. Every shuffle can be checked, right here in your browser."),
       own,
       list,
-      paged(list, "TableService/ListLobby", {}, rowsOf, "No table is open just now."),
+      paged(list, "ListLobby", {}, rowsOf, "No table is open just now."),
     ),
   );
 }
@@ -57,9 +57,10 @@ export function banner(words) {
   );
 }
 
-function seatLine({ tableId, name, currency, stack = 0, inPlay = 0, pending = 0, leaving }) {
+/** @param {import("./messages.js").PlayerSeat} seat */
+function seatLine({ tableId, name, currency, stack, inPlay, pending, leaving }) {
   currencies.add(currency);
-  const held = money(BigInt(stack) + BigInt(inPlay) + BigInt(pending), currency);
+  const held = money(BigInt(stack ?? 0) + BigInt(inPlay ?? 0) + BigInt(pending ?? 0), currency);
   const link = el("a", { href: addressOf(tableId) }, el("bdi", name));
   return el("li", leaving ? "You are leaving " : "You have a seat at ", link, `, with ${held}.`);
 }

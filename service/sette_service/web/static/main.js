@@ -1,14 +1,14 @@
 // Chooses the page. The address's fragment names the table, so a reload comes back to it.
 
-import { line } from "./connect.js";
 import { el } from "./dom.js";
 import { openHistory } from "./history.js";
 import { banner, showLobby } from "./lobby.js";
 import { explain } from "./notices.js";
+import { service } from "./service.js";
 import { claims, currentToken, keepToken } from "./session.js";
+import { forgetOldRounds } from "./sightings.js";
 import { showTable } from "./table.js";
 import { openWallet } from "./wallet.js";
-import { forgetOldRounds } from "./witness.js";
 
 const main = document.querySelector("main");
 const part = (id) => document.getElementById(id);
@@ -25,6 +25,7 @@ function route(trouble = "") {
     asked.delete("token");
     history.replaceState(null, "", `#${asked}`);
   }
+  service.setToken(currentToken());
   part("account").hidden = !currentToken();
   part("whoami").textContent = claims().name ?? "";
   if (!currentToken()) showSignIn(trouble);
@@ -52,14 +53,14 @@ function showSignIn(trouble) {
   input.focus();
 }
 
-line.addEventListener("lost", () => {
+service.on("lost", () => {
   part("connection").textContent = "Reconnecting… The table's clock may still be running.";
 });
-line.addEventListener("found", () => (part("connection").textContent = ""));
-line.addEventListener("rejected", (/** @type {CustomEvent} */ { detail }) => {
+service.on("found", () => (part("connection").textContent = ""));
+service.on("rejected", (error) => {
   if (!currentToken()) return;
   keepToken("");
-  route(explain(detail));
+  route(explain(error));
 });
 part("wallet").addEventListener("click", openWallet);
 part("history").addEventListener("click", openHistory);

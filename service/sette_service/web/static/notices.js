@@ -1,6 +1,6 @@
 // Telling the player what went wrong, and what they can do about it.
 
-import { Refusal } from "./connect.js";
+import { SetteError } from "./lib/index.js";
 import { money } from "./money.js";
 
 const SHOWN_MS = 8000;
@@ -48,7 +48,7 @@ export function owedOnReturn({ reason, message }) {
 
 /** With the `currency` of a buy-in, it can name the amount that would do. */
 export function explain(error, currency = "") {
-  if (!(error instanceof Refusal)) {
+  if (!(error instanceof SetteError)) {
     reportError(error);
     return "Something went wrong in this page. Reloading it is safe.";
   }

@@ -1,8 +1,8 @@
 // A list that the service gives a page at a time.
 
-import { call } from "./connect.js";
 import { el } from "./dom.js";
 import { explain } from "./notices.js";
+import { service } from "./service.js";
 
 /** Appends `rowsOf(page)` to `list`. Gives the footer, with its button for the next page. */
 export function paged(list, method, request, rowsOf, whenEmpty) {
@@ -13,7 +13,7 @@ export function paged(list, method, request, rowsOf, whenEmpty) {
   async function load() {
     more.disabled = true;
     try {
-      const page = await call(method, { ...request, pageToken });
+      const page = await service.call(method, { ...request, pageToken });
       list.append(...rowsOf(page));
       pageToken = page.nextPageToken;
       more.hidden = !pageToken;

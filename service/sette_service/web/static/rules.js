@@ -1,7 +1,7 @@
 // A table's rules in plain words.
 
-import { cardName } from "./cards.js";
 import { dialog, el } from "./dom.js";
+import { cardName } from "./lib/index.js";
 import { figure, money } from "./money.js";
 
 const FACE_DOWN = {

@@ -1,6 +1,6 @@
 // The table in words: what is going on now, and what has just happened.
 
-import { HIDDEN, cardName } from "./cards.js";
+import { HIDDEN, cardName } from "./lib/index.js";
 import { figure } from "./money.js";
 import { isSolo, mayDo, nameAt, seatAt } from "./view.js";
 

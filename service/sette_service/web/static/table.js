@@ -2,28 +2,25 @@
 
 import { Actions } from "./actions.js";
 import { openBuyIn } from "./buyin.js";
-import { fromBase64, toHex } from "./bytes.js";
-import { cardName } from "./cards.js";
 import { ChangeNotice } from "./changes.js";
-import { setClock } from "./clock.js";
-import { watch } from "./connect.js";
 import { el, refill } from "./dom.js";
 import { Felt } from "./felt.js";
+import { cardName, fromBase64, legal, toHex } from "./lib/index.js";
 import { explain, notify } from "./notices.js";
 import { gameName, openRules, stakes } from "./rules.js";
-import { act, cutIn, openSale } from "./seat.js";
+import { openSale } from "./sale.js";
+import { service } from "./service.js";
 import { situation, tell } from "./story.js";
 import { timer } from "./timer.js";
 import { openVerify } from "./verify.js";
 import { readUpdate, seatAt } from "./view.js";
 import { currencies } from "./wallet.js";
-import { see } from "./witness.js";
 
 const LOG_LINES = 200;
 
 export async function showTable(main, tableId, signal) {
-  let [view, sending, cutLots] = [null, null, ""];
-  const sitAt = (seat) => openBuyIn(view, seat, answered);
+  let [latest, view, sending, cutLots] = [null, null, null, ""];
+  const sitAt = (seat) => openBuyIn(view, seat, draw);
   const felt = new Felt(sitAt);
   const change = new ChangeNotice();
   const actions = new Actions({
@@ -65,22 +62,16 @@ export async function showTable(main, tableId, signal) {
     const own = { legal: JSON.stringify(view.legal) };
     sending = own;
     showBusy();
-    await act(view, action).then(answered, notify);
+    await service.act(latest, action).then(draw, notify);
     if (sending === own) sending = null;
     showBusy();
   }
 
-  function answered(update) {
-    setClock(update.table, { fresh: true });
-    draw(update);
-  }
-
   // An answer and the stream race, so either may bring the older view.
   function draw(update) {
-    see(update);
     if (signal.aborted || BigInt(update.table.sequence) < BigInt(view?.sequence ?? 0)) return;
     const first = !view;
-    view = readUpdate(update);
+    [latest, view] = [update, readUpdate(update)];
     if (first) open();
     name(view.config);
     change.draw(view);
@@ -93,10 +84,11 @@ export async function showTable(main, tableId, signal) {
       prompt.textContent = asked;
       if (asked) showOwnSeat();
     }
-    if (view.phase === "PHASE_LOTS" && cutIn(view) && cutLots !== view.commitment) {
+    const cut = legal(update, "CUT");
+    if (view.phase === "PHASE_LOTS" && cut && cutLots !== view.commitment) {
       cutLots = view.commitment;
       // Lots may be drawn before the cut arrives, which is no news to the player.
-      act(view, cutIn(view)).then(answered, () => {});
+      service.act(update, cut).then(draw, () => {});
     }
   }
 
@@ -118,7 +110,6 @@ export async function showTable(main, tableId, signal) {
   }
 
   function hear(update) {
-    setClock(update.table, { fresh: false });
     draw(update);
     const following = log.scrollHeight - log.scrollTop - log.clientHeight < 40;
     for (const event of (update.changes ?? []).flatMap((change) => change.events ?? [])) {
@@ -136,7 +127,13 @@ export async function showTable(main, tableId, signal) {
 
   main.replaceChildren(el("p.lobby.faint", "Finding the table…"));
   try {
-    await watch(tableId, hear, signal);
+    for await (const update of service.watch(tableId, { signal })) {
+      try {
+        hear(update);
+      } catch (error) {
+        reportError(error); // the next update may still be drawn
+      }
+    }
   } catch (error) {
     if (signal.aborted) return;
     const back = el("a", { href: "#" }, "Back to the lobby");

@@ -1,7 +1,7 @@
 // The time left for the decision in hand, by the service's clock.
 
-import { nowMs } from "./clock.js";
 import { el } from "./dom.js";
+import { service } from "./service.js";
 import { isSolo } from "./view.js";
 
 const TICK_MS = 200;
@@ -32,7 +32,7 @@ export function timer(viewNow, signal) {
   const ticking = setInterval(() => {
     const view = viewNow();
     const limitMs = view?.deadlineMs && view.config.timeLimits[limitOf(view)];
-    const leftMs = limitMs ? Math.max(view.deadlineMs - nowMs(), 0) : 0;
+    const leftMs = limitMs ? Math.max(view.deadlineMs - service.nowMs(), 0) : 0;
     const leftS = Math.ceil(leftMs / 1000);
     const mine = Boolean(limitMs) && view.awaited.includes(view.me);
     node.classList.toggle("mine", mine);

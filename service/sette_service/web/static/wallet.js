@@ -1,10 +1,10 @@
 // The player's wallets, limits and statements.
 
-import { call } from "./connect.js";
 import { dialog, el, grid, refill } from "./dom.js";
 import { figure, money, signed } from "./money.js";
 import { explain } from "./notices.js";
 import { paged, when } from "./pages.js";
+import { service } from "./service.js";
 
 const KINDS = {
   ENTRY_KIND_DEPOSIT: "Deposit",
@@ -21,7 +21,7 @@ const KINDS = {
 export const currencies = new Set();
 
 export async function balanceIn(currency) {
-  const { wallet } = await call("WalletService/GetWallet", { wallet: { currency } });
+  const { wallet } = await service.call("GetWallet", { wallet: { currency } });
   return BigInt(wallet?.balance ?? 0);
 }
 
@@ -29,7 +29,7 @@ export async function openWallet() {
   const body = el("div", el("p.faint", "Loading…"));
   dialog("Wallet", body);
   try {
-    const { player } = await call("WalletService/GetPlayer");
+    const { player } = await service.call("GetPlayer");
     const wallets = await Promise.all([...currencies].map((each) => walletIn(each, player)));
     refill(body, wallets, el("p.faint", "A stack comes back here when you leave its table."));
   } catch (error) {
@@ -45,7 +45,7 @@ async function walletIn(currency, { limits = [] }) {
     el("p.balance", money(await balanceIn(currency), currency)),
     limits.filter(({ limit }) => limit.currency === currency).map(limitLine),
     grid(["When", "What", "Amount", "Balance"], list),
-    paged(list, "WalletService/GetStatement", { wallet: { currency } }, rowsOf, "Nothing yet."),
+    paged(list, "GetStatement", { wallet: { currency } }, rowsOf, "Nothing yet."),
   );
 }
 

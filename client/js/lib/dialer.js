@@ -1,6 +1,8 @@
 // Gets a WebSocket that works, if one can be had, and goes on trying while none can.
 
-import { PlaySocket } from "./play.js";
+import { pause } from "./waiting.js";
+
+/** @import { PlaySocket } from "./play.js" */
 
 // How long a watch waits for the socket before it begins without.
 const HEAD_START_MS = 1000;
@@ -10,24 +12,25 @@ const MAX_REDIAL_MS = 60_000;
 export class Dialer {
   /** Called when a socket has been found to work. */
   onsocket = () => {};
-  #url;
+  #connect;
   #probe;
   /** @type {PlaySocket | undefined} */
   #latest;
   /** @type {Promise<void> | undefined} */
   #dialing;
-  #redial = 0;
+  /** @type {ReturnType<typeof setTimeout> | undefined} */
+  #redial;
   #failures = 0;
   #isWorthWaiting = true;
   #isStopped = false;
 
   /**
-   * @param {string | URL} url
+   * @param {() => PlaySocket} connect
    * @param {(socket: PlaySocket) => Promise<unknown>} probe Makes a call. Some proxies pass the
    *   handshake and no frame, so only an answer, even a refusal, shows that a socket works.
    */
-  constructor(url, probe) {
-    this.#url = url;
+  constructor(connect, probe) {
+    this.#connect = connect;
     this.#probe = probe;
   }
 
@@ -42,7 +45,9 @@ export class Dialer {
     this.#dial();
     if (!this.#isWorthWaiting) return;
     this.#isWorthWaiting = false;
-    await Promise.race([this.#dialing, new Promise((over) => setTimeout(over, HEAD_START_MS))]);
+    const dialed = new AbortController();
+    this.#dialing?.then(() => dialed.abort());
+    await pause(HEAD_START_MS, dialed.signal);
   }
 
   stop() {
@@ -60,7 +65,7 @@ export class Dialer {
   }
 
   async #open() {
-    this.#latest = new PlaySocket(this.#url);
+    this.#latest = this.#connect();
     await this.#probe(this.#latest);
   }
 

@@ -87,7 +87,8 @@ export function decode(type, bytes, message = {}) {
  * @returns {Uint8Array<ArrayBuffer>}
  */
 export function encode(type, message) {
-  const [fields, parts] = [Object.entries(MESSAGES[type]), []];
+  const fields = Object.entries(MESSAGES[type]);
+  const parts = [];
   for (const [name, value] of Object.entries(message)) {
     if (value === undefined || value === null) continue;
     const found = fields.find(([, [known]]) => known === name);

@@ -1,11 +1,19 @@
 // Bytes, and the base64 in which JSON carries them.
 
+/** @typedef {Uint8Array<ArrayBuffer>} Bytes */
+
+/** @type {(text?: string) => Bytes} */
 export const fromBase64 = (text = "") => Uint8Array.from(atob(text), (c) => c.charCodeAt(0));
-export const toBase64 = (bytes) => btoa(String.fromCharCode(...bytes));
+/** @type {(bytes: Uint8Array) => string} */
+export const toBase64 = (bytes) => btoa(Array.from(bytes, (b) => String.fromCharCode(b)).join(""));
+/** @type {(bytes: Uint8Array) => string} */
 export const toHex = (bytes) => Array.from(bytes, (b) => b.toString(16).padStart(2, "0")).join("");
+/** @type {(text: string) => Bytes} */
 export const utf8 = (text) => new TextEncoder().encode(text);
+/** @type {(count: number) => Bytes} */
 export const randomBytes = (count) => crypto.getRandomValues(new Uint8Array(count));
 
+/** @param {...ArrayLike<number>} parts */
 export function join(...parts) {
   const whole = new Uint8Array(parts.reduce((length, part) => length + part.length, 0));
   let at = 0;
@@ -16,12 +24,14 @@ export function join(...parts) {
   return whole;
 }
 
+/** @param {number} number */
 export function u32(number) {
   const bytes = new Uint8Array(4);
   new DataView(bytes.buffer).setUint32(0, number);
   return bytes;
 }
 
+/** @param {number | string | bigint} number */
 export function u64(number) {
   const bytes = new Uint8Array(8);
   new DataView(bytes.buffer).setBigUint64(0, BigInt(number));

@@ -1,10 +1,12 @@
 // The Connect protocol in JSON: a single try of a call or of a stream.
 
 import { fromBase64, join, u32, utf8 } from "./bytes.js";
-import { Refusal } from "./refusal.js";
+import { CODES, SetteError, malformed } from "./errors.js";
 import { decode } from "./wire.js";
 
 const END_OF_STREAM = 2;
+const ERROR_INFO = { 1: ["reason", "text"] };
+const RETRY_INFO = { 1: ["delay", { 1: ["seconds", "int"], 2: ["nanos", "int"] }] };
 
 /**
  * @typedef {{url: string, token: string, table?: string, signal: AbortSignal}} Route
@@ -13,20 +15,22 @@ const END_OF_STREAM = 2;
 
 /** @type {(route: Route, request: object) => Promise<any>} */
 export async function unary(route, request) {
-  return (await post(route, "json", JSON.stringify(request))).json();
+  return (await post(route, "json", toJson(request))).json();
 }
 
 /** @type {(route: Route, request: object) => AsyncGenerator<any>} */
 export async function* stream(route, request) {
-  const json = utf8(JSON.stringify(request));
+  const json = utf8(toJson(request));
   const response = await post(route, "connect+json", join([0], u32(json.length), json));
+  if (!response.body) throw new SetteError();
   const reader = response.body.getReader();
   let held = new Uint8Array();
 
+  /** @param {number} count */
   async function take(count) {
     while (held.length < count) {
       const { value, done } = await reader.read();
-      if (done) throw new Refusal();
+      if (done) throw new SetteError();
       held = join(held, value);
     }
     const taken = held.slice(0, count);
@@ -52,14 +56,33 @@ async function post({ url, token, table, signal }, type, body) {
     ...(table && { "sette-table": table }),
   };
   const response = await fetch(url, { method: "POST", headers, body, signal });
-  // A proxy's error page is no JSON, and counts as a lost connection.
-  if (!response.ok) throw refusalIn(await response.json());
-  return response;
+  if (response.ok) return response;
+  const error = await response.json().catch(() => null);
+  if (CODES.includes(error?.code)) throw refusalIn(error);
+  // A proxy's error page counts as a lost connection, but waiting cures no wrong address.
+  const code = [404, 405].includes(response.status) ? "unimplemented" : "unavailable";
+  throw new SetteError({ code, message: `${url} answered with HTTP status ${response.status}` });
 }
 
-/** @type {(error: {code?: string, message?: string, details?: any[]}) => Refusal} */
+/** @param {object} request */
+function toJson(request) {
+  try {
+    return JSON.stringify(request, (name, value) => {
+      if (typeof value === "number" && !(Math.abs(value) <= Number.MAX_SAFE_INTEGER)) {
+        throw new RangeError(`${name} is ${value}, which is not exact; use a bigint`);
+      }
+      return typeof value === "bigint" ? String(value) : value;
+    });
+  } catch (cause) {
+    throw malformed(cause);
+  }
+}
+
+/** @type {(error: {code?: import("./errors.js").Code, message?: string, details?: any[]}) => SetteError} */
 function refusalIn({ code, message, details = [] }) {
-  const info = details.find((detail) => detail.type === "google.rpc.ErrorInfo");
-  const { reason } = decode(fromBase64(info?.value), { 1: ["reason", "text"] });
-  return new Refusal({ code, reason, message });
+  /** @param {string} type */
+  const detail = (type) => fromBase64(details.find((each) => each.type === type)?.value);
+  const { reason } = decode(detail("google.rpc.ErrorInfo"), ERROR_INFO);
+  const { seconds = 0, nanos = 0 } = decode(detail("google.rpc.RetryInfo"), RETRY_INFO).delay ?? {};
+  return new SetteError({ code, reason, message, retryAfterMs: seconds * 1000 + nanos / 1e6 });
 }

@@ -2,30 +2,44 @@
 
 import { join, u32, u64, utf8 } from "./bytes.js";
 
+/**
+ * All that decides a round's cards.
+ * @typedef {object} Draw
+ * @property {string} tableId
+ * @property {string | number | bigint} number The round's.
+ * @property {Uint8Array<ArrayBuffer>} seed
+ * @property {{seat: number, value: Uint8Array}[]} cuts
+ */
+
 export const STANDARD_ORDER = [..."dhsc"].flatMap((suit) => [..."A234567JQK"].map((r) => r + suit));
 
 const BLOCK_BYTES = 16;
 
+/** @param {Uint8Array} bytes */
 const field = (bytes) => join(u32(bytes.length), bytes);
 
+/** @param {...Uint8Array} parts */
 async function sha256(...parts) {
   return new Uint8Array(await crypto.subtle.digest("SHA-256", join(...parts)));
 }
 
-/** A draw is `{tableId, number, seed, cuts}`, and a cut is `{seat, value}`. */
+/** @param {Draw} draw */
 export function commitmentOf({ tableId, number, seed }) {
   return sha256(field(utf8("sette/v1/commit")), field(utf8(tableId)), u64(number), field(seed));
 }
 
+/** @param {Draw} draw */
 export function packOf(draw) {
   return shuffle(draw, "pack", STANDARD_ORDER);
 }
 
+/** @type {(draw: Draw, nth: number, discards: string[]) => Promise<string[]>} */
 export function reshuffleOf(draw, nth, discards) {
   const ordered = STANDARD_ORDER.filter((card) => discards.includes(card));
   return shuffle(draw, `reshuffle/${nth}`, ordered);
 }
 
+/** @type {(draw: Draw, purpose: string, cards: string[]) => Promise<string[]>} */
 async function shuffle(draw, purpose, cards) {
   const nextByte = await keystream(draw, purpose);
   const pack = [...cards];
@@ -36,6 +50,7 @@ async function shuffle(draw, purpose, cards) {
   return pack;
 }
 
+/** @type {(nextByte: () => Promise<number>, n: number) => Promise<number>} */
 async function below(nextByte, n) {
   for (;;) {
     const byte = await nextByte();
@@ -43,6 +58,7 @@ async function below(nextByte, n) {
   }
 }
 
+/** @type {(draw: Draw, purpose: string) => Promise<() => Promise<number>>} */
 async function keystream(draw, purpose) {
   const cuts = [...draw.cuts].sort((a, b) => a.seat - b.seat);
   const salt = await sha256(
@@ -57,13 +73,15 @@ async function keystream(draw, purpose) {
     false,
     ["encrypt"],
   );
-  let [blocks, unread] = [0, []];
+  let [blocks, unread] = [0, new Uint8Array()];
   return async () => {
     if (!unread.length) {
       const mode = { name: "AES-CTR", counter: join(u64(0), u64(blocks++)), length: 64 };
       const block = await crypto.subtle.encrypt(mode, key, new Uint8Array(BLOCK_BYTES));
-      unread = [...new Uint8Array(block)];
+      unread = new Uint8Array(block);
     }
-    return unread.shift();
+    const [byte] = unread;
+    unread = unread.subarray(1);
+    return byte;
   };
 }

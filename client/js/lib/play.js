@@ -1,18 +1,28 @@
 // One Play stream on a WebSocket: a single try of a call or of a watch.
 
 import { decode, encode } from "./codec.js";
-import { CODES, Refusal } from "./refusal.js";
+import { CODES, SetteError, malformed } from "./errors.js";
+
+/** @import { PlayResponse, Update } from "../messages.js" */
+
+/**
+ * The standard `WebSocket` class, or one like it, such as that of the package `ws`.
+ * @typedef {new (url: string) => any} WebSocketClass
+ */
+
+const CONNECTING = 0;
 
 /** @type {Record<string, string>} The calls that Play carries, and their fields in `Call`. */
 export const KINDS = {
-  "TableService/Act": "act",
-  "TableService/Sit": "sit",
-  "TableService/TopUp": "topUp",
-  "TableService/GetTable": "getTable",
+  Act: "act",
+  Sit: "sit",
+  TopUp: "topUp",
+  GetTable: "getTable",
 };
 
 export class PlaySocket {
   isClosed = false;
+  /** @type {WebSocket} */
   #socket;
   #lastCall = 0;
   #isFinishing = false;
@@ -21,20 +31,23 @@ export class PlaySocket {
   /** @type {Map<string, {hear?: (update: any) => void, end: (outcome: any) => void}>} */
   #calls = new Map();
 
-  /** @param {string | URL} url */
-  constructor(url) {
-    this.#socket = new WebSocket(url);
+  /**
+   * @param {WebSocketClass} Socket
+   * @param {string} url
+   */
+  constructor(Socket, url) {
+    this.#socket = new Socket(url);
     this.#socket.binaryType = "arraybuffer";
     this.#socket.onopen = () => {
       for (const frame of this.#unsent.splice(0)) this.#socket.send(frame);
     };
     this.#socket.onclose = () => this.close();
+    this.#socket.onerror = () => this.close();
     this.#socket.onmessage = ({ data }) => {
       try {
         this.#take(decode("PlayResponse", new Uint8Array(data)));
-      } catch (error) {
-        this.close(); // or a watch would go on with a gap
-        throw error;
+      } catch (cause) {
+        this.close(cause); // or a watch would go on with a gap
       }
     };
   }
@@ -44,7 +57,7 @@ export class PlaySocket {
    * @param {object} request
    * @param {string} token
    * @param {AbortSignal} timeout A socket that leaves a call unanswered is given up.
-   * @returns {Promise<{update: any}>}
+   * @returns {Promise<{update: Update}>}
    */
   async call(method, request, token, timeout) {
     const giveUp = () => this.close();
@@ -53,7 +66,7 @@ export class PlaySocket {
       const outcome = await new Promise((end) => {
         this.#begin({ token, [KINDS[method]]: request }, { end });
       });
-      if (outcome instanceof Refusal) throw outcome;
+      if (outcome instanceof SetteError) throw outcome;
       return { update: outcome };
     } finally {
       timeout.removeEventListener("abort", giveUp);
@@ -64,10 +77,11 @@ export class PlaySocket {
    * @param {object} request
    * @param {string} token
    * @param {AbortSignal} signal
-   * @returns {AsyncGenerator<{update: any}>}
+   * @returns {AsyncGenerator<{update: Update}>}
    */
   async *watch(request, token, signal) {
     signal.throwIfAborted();
+    /** @type {(Update | SetteError | undefined)[]} */
     const news = [];
     let wake = () => {};
     /** @param {any} item An update, or what ended the watch. */
@@ -83,7 +97,7 @@ export class PlaySocket {
         if (!news.length && !signal.aborted) await new Promise((woken) => (wake = () => woken(0)));
         signal.throwIfAborted();
         const update = news.shift();
-        if (update instanceof Refusal) throw update;
+        if (update instanceof SetteError) throw update;
         if (!update) return;
         yield { update };
       }
@@ -99,17 +113,21 @@ export class PlaySocket {
     if (!this.#calls.size) this.close();
   }
 
-  /** Whatever ended the stream, its open calls may have taken effect, so they are to be retried. */
-  close() {
+  /**
+   * Whatever ended the stream, its open calls may have taken effect, so they are to be retried.
+   * @param {unknown} [cause]
+   */
+  close(cause) {
+    if (this.isClosed) return;
     this.isClosed = true;
     this.#socket.close();
-    for (const { end } of this.#calls.values()) end(new Refusal());
+    for (const { end } of this.#calls.values()) end(new SetteError({ cause }));
     this.#calls.clear();
   }
 
   /** @type {(fields: object, listener: {hear?: any, end: any}) => string} */
   #begin(fields, listener) {
-    if (this.isClosed) throw new Refusal();
+    if (this.isClosed) throw new SetteError();
     const call = String(++this.#lastCall);
     this.#send({ call, ...fields });
     this.#calls.set(call, listener);
@@ -121,30 +139,33 @@ export class PlaySocket {
     let frame;
     try {
       frame = encode("PlayRequest", { calls: [call] });
-    } catch ({ message }) {
-      throw new Refusal({ code: "invalid_argument", reason: "MALFORMED_REQUEST", message });
+    } catch (cause) {
+      throw malformed(cause);
     }
-    if (this.#socket.readyState === WebSocket.CONNECTING) this.#unsent.push(frame);
+    if (this.#socket.readyState === CONNECTING) this.#unsent.push(frame);
     else this.#socket.send(frame);
   }
 
-  /** @param {{broadcasts?: any[], answers?: any[]}} frame */
+  /** @param {PlayResponse} frame */
   #take({ broadcasts = [], answers = [] }) {
+    /** @type {Map<string | undefined, Update | undefined>} */
     const sent = new Map();
     for (const { update, recipients = [] } of broadcasts) {
-      for (const { call, seat } of recipients) {
+      for (const { call = "", seat } of recipients) {
         sent.set(call, seat ? { ...update, seat } : update);
         this.#calls.get(call)?.hear?.(sent.get(call));
       }
     }
-    for (const { call, update, delivered, failure } of answers) {
+    for (const { call = "", update, delivered, failure } of answers) {
+      /** @type {Update | SetteError | undefined} */
       let outcome = update;
       if (failure) {
-        const { code, reason, detail } = failure;
-        outcome = new Refusal({ code: CODES[code] ?? "unknown", reason, message: detail });
+        const { reason, detail: message } = failure;
+        const [code, retryAfterMs] = [CODES[failure.code ?? 0], Number(failure.retryAfterMs ?? 0)];
+        outcome = new SetteError({ code: code ?? "unknown", reason, message, retryAfterMs });
       } else if (delivered) {
         const [whole, { sequence }] = [sent.get(delivered.watch), delivered];
-        const changes = whole.changes.filter((change) => change.sequence === sequence);
+        const changes = whole?.changes?.filter((change) => change.sequence === sequence);
         outcome = { ...whole, sequence, changes };
       }
       this.#calls.get(call)?.end(outcome);

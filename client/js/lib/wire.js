@@ -56,8 +56,12 @@ export class Reader {
 /**
  * Reads a message into the shape that JSON would give it. A schema maps field numbers to
  * `[name, type]`; a type is "int", "text", "bytes", a schema, or one of those in a list.
+ * @param {Uint8Array} bytes
+ * @param {Record<number, any[]>} schema
+ * @returns {any}
  */
 export function decode(bytes, schema) {
+  /** @type {Record<string, any>} */
   const message = {};
   for (const reader = new Reader(bytes); !reader.isDone; ) {
     const { number, raw } = reader.field();
@@ -72,6 +76,7 @@ export function decode(bytes, schema) {
   return message;
 }
 
+/** @type {(raw: any, type: any) => unknown} */
 function read(raw, type) {
   if (type === "text") return new TextDecoder().decode(raw);
   if (type === "int") return Number(raw);

@@ -23,34 +23,50 @@ const RESULT_BUST = 3;
 
 export class Mismatch extends Error {}
 
-/** Gives the hands by seat, how many cards were dealt, and every hand that a seat ever held. */
+/**
+ * @typedef {object} Deal
+ * @property {Map<number, string[][]>} hands By seat.
+ * @property {number} dealt How many cards were dealt.
+ * @property {{seat: number, cards: string[]}[]} everHeld Every hand that a seat ever held.
+ */
+
+/**
+ * @param {import("./shuffle.js").Draw} draw
+ * @param {import("../messages.js").StoredRecord[]} records
+ * @returns {Promise<Deal>}
+ */
 export async function redeal(draw, records) {
   const events = records.flatMap(({ body }) => decode(fromBase64(body), RECORD).events ?? []);
-  const [hands, everHeld] = [new Map(), []];
-  let [pack, discards, due, reshuffles, dealt] = [await packOf(draw), [], [], 0, 0];
+  /** @type {Deal} */
+  const deal = { hands: new Map(), dealt: 0, everHeld: [] };
+  /** @type {string[]} */
+  const discards = [];
+  /** @type {{seat?: number}[]} The seats that still wait for their first card. */
+  let due = [];
+  let [pack, reshuffles] = [await packOf(draw), 0];
 
   for (const [kind, fields] of events.flatMap(Object.entries)) {
     const { seat = 0, hand = 0, card, cards = [], seats = [], result } = fields;
-    const own = hands.get(seat) ?? [[]];
+    const own = deal.hands.get(seat) ?? [[]];
     const held = own[kind === "handSplit" ? hand - 1 : hand];
     if (!held) throw new Mismatch(`Seat ${seat + 1} played a hand that it never had.`);
     switch (kind) {
       case "roundStarted":
-        due = seats.map((each) => each.seat ?? 0);
+        due = seats;
         break;
       case "passed":
-        due = due.filter((each) => each !== seat);
+        due = due.filter((each) => (each.seat ?? 0) !== seat);
         break;
       case "cardDealt":
-        if (due.length && due.shift() !== seat) {
+        if (due.length && (due.shift()?.seat ?? 0) !== seat) {
           throw new Mismatch(`Seat ${seat + 1} was dealt its first card out of turn.`);
         }
         if (!pack.length) pack = await reshuffleOf(draw, ++reshuffles, discards.splice(0));
         if (!pack.length) throw new Mismatch("A card was dealt when none was left.");
         compare(seat, [pack[0]], [card]);
-        held.push(pack.shift());
-        hands.set(seat, own);
-        dealt++;
+        held.push(...pack.splice(0, 1));
+        deal.hands.set(seat, own);
+        deal.dealt++;
         break;
       case "handShown":
         compare(seat, held, cards);
@@ -60,20 +76,22 @@ export async function redeal(draw, records) {
         break;
       case "fourExchanged":
         compare(seat, held.slice(0, 1), [card]);
-        discards.push(held.shift());
+        discards.push(...held.splice(0, 1));
         break;
       case "handSettled":
         if (result === RESULT_BUST) discards.push(...held);
     }
-    everHeld.push(...own.map((each) => ({ seat, cards: [...each] })));
+    deal.everHeld.push(...own.map((each) => ({ seat, cards: [...each] })));
   }
-  return { hands, dealt, everHeld };
+  return deal;
 }
 
+/** @type {(held: string[], shown: string[]) => boolean} */
 export function fits(held, shown) {
   return held.length === shown.length && shown.every((c, i) => c === HIDDEN || c === held[i]);
 }
 
+/** @type {(seat: number, held: string[], shown: string[]) => void} */
 function compare(seat, held, shown) {
   if (fits(held, shown)) return;
   const [expected, found] = [held, shown].map((cards) => cards.map(cardName).join(", "));
