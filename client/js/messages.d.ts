@@ -262,6 +262,11 @@ export interface TableConfig {
   keepPlaying?: boolean;
   /** Set by the service, at a table that a pool opened. */
   pool?: PoolTable;
+  /**
+   * The brands whose players may see it and sit there, up to 64. `default` stands for players
+   * with no brand. Default: all. It cannot be changed.
+   */
+  brands?: string[];
 }
 
 /** What ties a table to its pool. */
@@ -296,6 +301,11 @@ export interface Facts {
   limits?: Limit[];
   /** The record of the player's book that `barred` and `limits` were read from. */
   standingSequence?: Int64;
+  /**
+   * How long the platform that keeps the wallet's balance may take to answer; zero if none
+   * does.
+   */
+  platformTimeoutMs?: Int64;
 }
 
 /** What a control changed. Who used it is the record's actor. */
@@ -306,7 +316,7 @@ export interface Controlled {
    * `reinstate_player`, `set_limit`, `release_book`, `rotate_signing_key`,
    * `rotate_sealing_key`, `recover`, `recover_table`, `recover_book`, `accept_gap`,
    * `freeze_wallet`, `unfreeze_wallet`, `change_table`, `unseat_player`, `withdraw_house`,
-   * `create_pool`, `change_pool` or `close_pool`.
+   * `create_pool`, `change_pool`, `close_pool`, `retry_call` or `settle_call`.
    */
   what?: string;
   /** Why, in the actor's words. It is text: never treat it as markup. */
@@ -540,6 +550,10 @@ export interface Event {
   waitsForBank?: WaitsForBank;
   /** The table has new settings, or will when the round ends. */
   settingsChanged?: SettingsChanged;
+  /** A wallet is to make this call to its owner's platform. */
+  platformCalled?: PlatformCall;
+  /** Something came of such a call. */
+  platformAnswered?: PlatformOutcome;
 }
 
 /** The table takes no new round or player. */
@@ -816,6 +830,8 @@ export interface ExportRequest {
   fromMs?: Int64;
   /** Up to, and without, this time; zero for now. A period is widened to whole draws. */
   toMs?: Int64;
+  /** Only this brand's players and wallets, and the tables that are its alone. */
+  brand?: string;
 }
 
 /** A piece of a trail file. */
@@ -874,6 +890,8 @@ export interface FeedItem {
    * has a player who was erased from the archive.
    */
   subjects?: { [key: string]: string };
+  /** The brand of each opaque id in the item that is not of the default brand. */
+  brands?: { [key: string]: string };
 }
 
 /** The price of the bank, paid from stack to stack between two rounds. */
@@ -974,7 +992,7 @@ export interface Transfer {
   source?: string;
   /** The book that receives. */
   destination?: string;
-  /** Minor units, always positive. */
+  /** Minor units. Only a cash-out that ends a sitting may be zero. */
   amount?: Int64;
   /** The sending book's currency. */
   currency?: string;
@@ -988,6 +1006,8 @@ export interface Transfer {
   reference?: string;
   /** For a buy-in by `QuickSeat`: the pool. A pool's tables take no other. */
   poolId?: string;
+  /** If a platform keeps the owner's balance: the sitting that the money belongs to. */
+  sitting?: Sitting;
 }
 
 /** The receiving book's final answer to a transfer. */
@@ -1011,6 +1031,30 @@ export interface Payment {
   reference?: string;
   /** Why a deposit is reversed; otherwise empty. */
   reason?: string;
+  /**
+   * For a payment by or to a platform: `bet`, `win` or `rollback`. The reference is then its
+   * transaction id.
+   */
+  platformCall?: string;
+}
+
+/**
+ * A player's stay at one table, which a platform calls a round. What it credits less what it
+ * debits is `winnings` less `stakes` and `rake`, unless a recovery or an adjustment made it.
+ */
+export interface Sitting {
+  /** The transaction id of its first bet. */
+  sittingId?: string;
+  /** The id of the table's pool, or else of the table; `adjustment` if there is no table. */
+  gameCode?: string;
+  /** The table, if there is one. */
+  tableId?: string;
+  /** Stakes on settled hands, wins paid as banker, and the price of a bank. */
+  stakes?: Int64;
+  /** Stakes that came back with their wins, stakes won as banker, and the price got for a bank. */
+  winnings?: Int64;
+  /** The rake that was taken from those winnings. */
+  rake?: Int64;
 }
 
 /** Why money moved. */
@@ -1366,6 +1410,129 @@ export interface UnfreezeWalletsResponse {
   nextPageToken?: string;
 }
 
+/** What a wallet knows of its owner's dealings with a platform that keeps their balance. */
+export interface PlatformState {
+  /** The sittings that have not ended, oldest first. */
+  sittings?: Sitting[];
+  /** The calls that are not finished, oldest first. */
+  calls?: PlatformCall[];
+}
+
+/** One transaction with a platform. */
+export interface PlatformCall {
+  /** The platform's `transaction_uuid`. */
+  transactionId?: string;
+  /** What it is. */
+  kind?: PlatformCallKind;
+  /** The sitting that it belongs to. A win's has the totals. */
+  sitting?: Sitting;
+  /** Minor units. A win may be zero, and so is the bet that opens the sitting of a credit. */
+  amount?: Int64;
+  /** The bet that a win or a rollback cites. For a bet, its own id. */
+  betId?: string;
+  /** Where the money is. */
+  custody?: Custody;
+  /** For a bet: where its money is to go. Without this, it only opens a sitting for a win. */
+  transfer?: Transfer;
+  /** When it began, in milliseconds since 1970 UTC. */
+  sinceMs?: Int64;
+  /** When a worker next attends to it. */
+  dueMs?: Int64;
+  /** How often it has been sent in vain. */
+  attempts?: number;
+  /** How many of those the platform answered with an error. */
+  errors?: number;
+  /** The last of those answers: a status, `NO_ANSWER`, `BAD_ANSWER`, `NO_TOKEN` or `NO_WALLET`. */
+  status?: string;
+  /** Whether the platform keeps refusing it, so that it needs the operator. */
+  stuck?: boolean;
+}
+
+/** What came of sending a call. */
+export interface PlatformAnswer {
+  /** The call. */
+  transactionId?: string;
+  /** Its `attempts` when it was sent. */
+  attempt?: number;
+  /** As in `PlatformCall`, or `RS_OK`. */
+  status?: string;
+  /** Whether the call is a bet with a transfer. Only one answer to that is ever recorded. */
+  once?: boolean;
+}
+
+/** A call, and how far it has come. */
+export interface PlatformOutcome {
+  /** The call as it now is. */
+  call?: PlatformCall;
+  /** What came of it. */
+  result?: PlatformResult;
+}
+
+/** The operator's decision on a win or rollback that waits. */
+export interface AttendCall {
+  /** The call. */
+  transactionId?: string;
+  /**
+   * True if it has been settled by other means, and must not be sent. False to send it again
+   * now.
+   */
+  settle?: boolean;
+  /** Why: 1 to 500 characters. */
+  reason?: string;
+}
+
+/** A call that waits, and whose it is. */
+export interface PendingCall {
+  /** The player's opaque id. */
+  ownerId?: string;
+  /** Their brand. */
+  brand?: string;
+  /** The wallet's currency. */
+  currency?: string;
+  /** The call. */
+  call?: PlatformCall;
+  /** Whether a recovery froze the wallet, so that nothing is sent. */
+  frozen?: boolean;
+}
+
+/** The calls that have waited for over 10 s on one brand's platform, in one currency. */
+export interface PendingTotal {
+  /** The brand. */
+  brand?: string;
+  /** The currency. */
+  currency?: string;
+  /** How many calls. */
+  count?: number;
+  /** Their amounts together, in minor units. */
+  amount?: Int64;
+  /** How many of them are stuck. */
+  stuckCount?: number;
+  /** When the oldest began, in milliseconds since 1970 UTC. */
+  oldestMs?: Int64;
+}
+
+/** The kinds of transaction. */
+export type PlatformCallKind =
+  | "PLATFORM_CALL_KIND_UNSPECIFIED"
+  | "PLATFORM_CALL_KIND_BET"
+  | "PLATFORM_CALL_KIND_WIN"
+  | "PLATFORM_CALL_KIND_ROLLBACK";
+
+/** Where a transaction's money is. */
+export type Custody =
+  | "CUSTODY_UNSPECIFIED"
+  | "CUSTODY_WALLET"
+  | "CUSTODY_TRANSIT";
+
+/** What came of a call. */
+export type PlatformResult =
+  | "PLATFORM_RESULT_UNSPECIFIED"
+  | "PLATFORM_RESULT_ACCEPTED"
+  | "PLATFORM_RESULT_REFUSED"
+  | "PLATFORM_RESULT_IN_DOUBT"
+  | "PLATFORM_RESULT_FAILED"
+  | "PLATFORM_RESULT_SETTLED";
+
 /** A template from which tables open and close with demand. */
 export interface Pool {
   /** Its id: up to 64 characters. */
@@ -1545,11 +1712,15 @@ export type Reason =
   | "REASON_REJOIN_SHORT"
   | "REASON_POOL_TABLE"
   | "REASON_POOL_CLOSED"
+  | "REASON_SEAMLESS_WALLET"
+  | "REASON_NOT_LAUNCHED"
+  | "REASON_PLATFORM_FAILED"
   | "REASON_UNKNOWN_TABLE"
   | "REASON_UNKNOWN_TRANSFER"
   | "REASON_UNKNOWN_ROUND"
   | "REASON_UNKNOWN_LEAF"
   | "REASON_UNKNOWN_POOL"
+  | "REASON_UNKNOWN_BRAND"
   | "REASON_UNKNOWN_PAYMENT"
   | "REASON_REQUEST_ID_REUSED"
   | "REASON_REFERENCE_REUSED"
@@ -1563,6 +1734,7 @@ export type Reason =
   | "REASON_WRONG_AUDIENCE"
   | "REASON_WRONG_ROLE"
   | "REASON_NOT_YOURS"
+  | "REASON_OTHER_BRAND"
   | "REASON_STORE_UNAVAILABLE"
   | "REASON_CONTENDED"
   | "REASON_WORKER_OUTDATED"
@@ -1593,6 +1765,8 @@ export interface ListRoundsRequest {
   pageSize?: number;
   /** From the page before, which had the same filters. */
   pageToken?: string;
+  /** The brand of `player`; without a player, only the rounds that one of this brand's was in. */
+  brand?: string;
 }
 
 /** A page of finished rounds. */
@@ -1641,6 +1815,8 @@ export interface SeatOutcome {
   net?: Int64;
   /** The rake that it paid. */
   rake?: Int64;
+  /** Its player's brand; empty for the default brand and the house. */
+  brand?: string;
 }
 
 /** Who is behind an opaque id. This is kept outside the chain. */
@@ -1651,6 +1827,8 @@ export interface Person {
   subject?: string;
   /** The name in their token, if it had one. */
   name?: string;
+  /** Their brand; empty for the default brand. */
+  brand?: string;
 }
 
 /** Names a finished round. */
@@ -1853,6 +2031,12 @@ export interface Command {
   openPoolTable?: OpenPoolTable;
   /** All of a pool's tables have a version. */
   poolApplied?: PoolApplied;
+  /** Record what a platform answered. */
+  platformAnswer?: PlatformAnswer;
+  /** Send on the money of the bet with this transaction id. */
+  sendBet?: string;
+  /** Settle or retry a call that waits on a platform. */
+  attendCall?: AttendCall;
 }
 
 /** Money for a seat. */
@@ -1953,6 +2137,8 @@ export interface Carried {
   frozen?: boolean;
   /** The state of a pool's book. */
   pool?: Pool;
+  /** A wallet's dealings with a platform, if any are open. */
+  platform?: PlatformState;
 }
 
 /** A table between two draws. */
@@ -2035,6 +2221,8 @@ export interface CarriedSeat {
   idleRounds?: number;
   /** Whether it has held cards since it sat down or last gave the bank up. */
   hasPlayed?: boolean;
+  /** If a platform keeps its player's balance: their sitting so far. */
+  sitting?: Sitting;
 }
 
 /** What a caller may do. */
@@ -2062,6 +2250,11 @@ export interface Recover {
    * give.
    */
   answers?: TransferOutcome[];
+  /**
+   * For a wallet: a transfer that shows that a platform paid for it, though the answer is
+   * lost.
+   */
+  paidBet?: Transfer;
 }
 
 /** Let a frozen wallet pay out and buy in again. */
@@ -2213,6 +2406,10 @@ export interface GetStatusResponse {
   archiveRoom?: Room;
   /** Currencies in which the house's wallet cannot fund one more table of some open pool. */
   emptyHouseWallets?: string[];
+  /** Money that waits on platforms, of the 1,000 wallets that have waited longest. */
+  pending?: PendingTotal[];
+  /** How many wallets have waited for over 10 s. */
+  pendingWalletCount?: number;
 }
 
 /** One kind of trouble. */
@@ -2534,6 +2731,56 @@ export interface Failure {
   retryAfterMs?: Int64;
 }
 
+/** Asks about the caller's token. */
+export interface GetSessionRequest {
+  [field: string]: never;
+}
+
+/** What a token stands for. */
+export interface GetSessionResponse {
+  /** The caller's opaque id. */
+  playerId?: string;
+  /** Their brand: `default` for a player with none, and empty for staff who reach all brands. */
+  brand?: string;
+  /** The brand's name, as the brands file gives it. */
+  brandName?: string;
+  /** The origins that may frame the page for this brand. */
+  frameOrigins?: string[];
+  /** Whether a platform keeps the brand's balances. */
+  seamless?: boolean;
+  /** Whether `RenewToken` takes this token. */
+  renewable?: boolean;
+  /** When the token expires, in milliseconds since 1970 UTC. */
+  expiresMs?: Int64;
+  /** The time here. */
+  nowMs?: Int64;
+  /** Set if the token may only read the rounds of one sitting. */
+  view?: SittingView;
+}
+
+/** The rounds of one sitting. */
+export interface SittingView {
+  /** The table; empty if the sitting had none. */
+  tableId?: string;
+  /** When the sitting began, in milliseconds since 1970 UTC. */
+  fromMs?: Int64;
+  /** Just after it ended; zero if it had not. */
+  toMs?: Int64;
+}
+
+/** Asks for a token to follow the one that it is sent with. */
+export interface RenewTokenRequest {
+  [field: string]: never;
+}
+
+/** A new token. */
+export interface RenewTokenResponse {
+  /** The token. */
+  token?: string;
+  /** When it expires, in milliseconds since 1970 UTC. */
+  expiresMs?: Int64;
+}
+
 /** The first frame of a trail file. */
 export interface TrailHeader {
   /** The signing keys, oldest first, each endorsed by the one before. */
@@ -2731,6 +2978,8 @@ export interface WalletName {
   ownerId?: string;
   /** A code such as `EUR`. */
   currency?: string;
+  /** The brand of `player`. Default: the caller's own, or else the default brand. */
+  brand?: string;
 }
 
 /** A wallet as it is now. */
@@ -2739,7 +2988,10 @@ export interface Wallet {
   ownerId?: string;
   /** Its currency. */
   currency?: string;
-  /** Minor units that are free to withdraw or buy in with. */
+  /**
+   * Minor units that are free to withdraw or buy in with. If it is `seamless`, the platform's
+   * figure.
+   */
   balance?: Int64;
   /** Minor units on their way to a table. */
   inTransit?: Int64;
@@ -2747,6 +2999,14 @@ export interface Wallet {
   sequence?: Int64;
   /** Whether a recovery froze it, so that it takes no withdrawal or buy-in. */
   frozen?: boolean;
+  /** Whether a platform keeps the balance. Only `GetWallet` and `AdjustWallet` ask it for that. */
+  seamless?: boolean;
+  /** Why the platform gave no balance, which is then unknown. Empty if it did. */
+  platformTrouble?: string;
+  /** The calls that wait on the platform. */
+  pending?: PlatformCall[];
+  /** Minor units that the wins and rollbacks among them are to give the player. */
+  pendingAmount?: Int64;
 }
 
 /** A payment into a wallet. */
@@ -2905,6 +3165,8 @@ export interface PlayerName {
   player?: string;
   /** Their opaque id. */
   playerId?: string;
+  /** The brand of `player`. Default: the caller's own, or else the default brand. */
+  brand?: string;
 }
 
 /** A player as they stand now. */
@@ -2953,6 +3215,42 @@ export interface GetPlayerRequest {
 export interface GetPlayerResponse {
   /** The player as they stand now. */
   player?: Player;
+}
+
+/** Which waiting calls to list. */
+export interface ListPendingRequest {
+  /** Only this brand's. Default: all that the caller may see. */
+  brand?: string;
+  /** The calls of at most this many wallets: 50 by default, and never over 500. */
+  pageSize?: number;
+  /** From the previous page. */
+  pageToken?: string;
+}
+
+/** A page of waiting calls. */
+export interface ListPendingResponse {
+  /** The calls. */
+  calls?: PendingCall[];
+  /** Empty on the last page. */
+  nextPageToken?: string;
+  /** The subject behind each owner's id, as far as it is known. */
+  subjects?: { [key: string]: string };
+}
+
+/** What to do about a waiting call. */
+export interface AttendPendingRequest {
+  /** Unique to this request, such as a UUID. */
+  requestId?: string;
+  /** The wallet. */
+  wallet?: WalletName;
+  /** The decision. */
+  attend?: AttendCall;
+}
+
+/** The outcome. A retry waits up to 2 s for the platform. */
+export interface AttendPendingResponse {
+  /** The wallet as it is now. The call is still among its `pending` unless it is finished. */
+  wallet?: Wallet;
 }
 
 /** Every call that is no stream. */
@@ -3054,6 +3352,13 @@ export interface Calls {
   TopUp: { request: TopUpRequest; response: TopUpResponse };
   /** Does one of the seat's legal actions. Players only. */
   Act: { request: ActRequest; response: ActResponse };
+  /** Says what the caller's token stands for. Any role. */
+  GetSession: { request: GetSessionRequest; response: GetSessionResponse };
+  /**
+   * Gives a player whom a platform launched a new token, while that platform still knows their
+   * session, and for 24 hours at most. Players only.
+   */
+  RenewToken: { request: RenewTokenRequest; response: RenewTokenResponse };
   /** Pays into a wallet. Operators only. */
   Deposit: { request: DepositRequest; response: DepositResponse };
   /** Pays out of a wallet. Money at a table is out of its reach. Operators only. */
@@ -3075,4 +3380,8 @@ export interface Calls {
   SetPlayerLimit: { request: SetPlayerLimitRequest; response: SetPlayerLimitResponse };
   /** Gives a player's restriction and limits. Any role; a player reads only their own. */
   GetPlayer: { request: GetPlayerRequest; response: GetPlayerResponse };
+  /** Lists the calls that wait on platforms, oldest wallet first. Operators and auditors. */
+  ListPending: { request: ListPendingRequest; response: ListPendingResponse };
+  /** Sends a waiting win or rollback again now, or records that it was settled. Operators only. */
+  AttendPending: { request: AttendPendingRequest; response: AttendPendingResponse };
 }
