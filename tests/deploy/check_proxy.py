@@ -88,7 +88,9 @@ class Proxied(Casino):
 
 @contextlib.asynccontextmanager
 async def proxied(stack, *, batch=True, web=False):
+    """`web` may be the address to serve browsers on."""
     casino = Proxied(stack, batch)
+    casino.web = web if isinstance(web, str) else casino.web
     variables = environment(PROXY_LISTEN=casino.address, PROXY_PEM=str(casino.pem))
     for number, worker in enumerate(stack.workers, start=1):
         variables[f"WORKER_{number}"] = worker.address

@@ -8,6 +8,7 @@ import { SetteError } from "./errors.js";
 import { legal } from "./legal.js";
 import { Line } from "./line.js";
 import { CALLS } from "./schema.js";
+import { pause } from "./waiting.js";
 import { Witness, memoryStore } from "./witness.js";
 
 /** @import { Action, Calls, GetRoundResponse, Input, TableView, Update } from "../messages.js" */
@@ -28,6 +29,8 @@ import { Witness, memoryStore } from "./witness.js";
 /** @typedef {Update & {table: TableView & {tableId: string}}} TableUpdate */
 
 const CARRY_A_CUT = ["ACTION_KIND_START", "ACTION_KIND_BET", "ACTION_KIND_CUT"];
+// A device's timers stop while it sleeps, so a token is renewed long before it needs to be.
+const RENEW_MS = { least: 500, most: 300_000 };
 
 export class Client {
   #bearer;
@@ -131,11 +134,38 @@ export class Client {
   }
 
   /**
-   * Later calls use this token, and a watch goes on with it when its own expires.
+   * Gives a newer token of the same caller. A watch goes on with it when its own expires.
    * @param {string} token
    */
   setToken(token) {
     this.#bearer.set(token);
+  }
+
+  /**
+   * Renews the token of a platform's launch, until the signal aborts. It throws once a renewal is
+   * refused, and the last token then serves until it expires.
+   * @param {{signal?: AbortSignal, onToken?: (token: string) => void}} [options]
+   * @returns {Promise<void>}
+   */
+  async keepSignedIn({ signal, onToken } = {}) {
+    let expiresMs = 0;
+    while (!signal?.aborted) {
+      try {
+        const method = expiresMs ? "RenewToken" : "GetSession";
+        const answer = await this.#line.call(method, {}, { signal, quiet: true });
+        this.#clock.saw(answer.nowMs, { fresh: true });
+        expiresMs = Number(answer.expiresMs);
+        if (answer.token) {
+          this.setToken(answer.token);
+          onToken?.(answer.token);
+        }
+      } catch (error) {
+        const mayPass = error instanceof SetteError && (error.mayPass || error.code === "internal");
+        if (!mayPass && !signal?.aborted) throw error;
+      }
+      const third = (expiresMs - this.nowMs()) / 3;
+      await pause(Math.min(Math.max(third, RENEW_MS.least), RENEW_MS.most), signal);
+    }
   }
 
   /** The service's time, in milliseconds since 1970. Count down to deadlines with it. */

@@ -57,6 +57,11 @@ export class SetteError extends Error {
     /** How long the service asked to be left alone. */
     this.retryAfterMs = retryAfterMs;
   }
+
+  /** Whether the same request may succeed later. The client has already tried for a while. */
+  get mayPass() {
+    return ["unavailable", "deadline_exceeded", "resource_exhausted"].includes(this.code);
+  }
 }
 
 /** @param {unknown} cause Why a request cannot be written down. */

@@ -12,7 +12,6 @@ import { pause } from "./waiting.js";
 
 /** @typedef {<Name extends keyof Events>(name: Name, detail: Events[Name]) => void} Tell */
 
-const PASSING = ["unavailable", "deadline_exceeded", "resource_exhausted"];
 const FIRST_PAUSE_MS = 200;
 const LONGEST_PAUSE_MS = 3000;
 
@@ -55,12 +54,12 @@ export class Retries {
     const error = cause instanceof SetteError ? cause : new SetteError({ cause });
     const isRejected = error.code === "unauthenticated";
     if (isRejected && this.#hasAnotherToken(error, token)) return;
-    const mayPass = PASSING.includes(error.code);
+    const { mayPass } = error;
     this.#isInDoubt ||= mayPass && error.code !== "resource_exhausted";
     // None of these says what became of an earlier try.
     const isBlind = mayPass || isRejected || error.reason === "REQUEST_EXPIRED";
     error.outcomeUnknown = error.code === "internal" || (isBlind && this.#isInDoubt);
-    if (isRejected) this.#tell("rejected", error);
+    if (isRejected && !this.#bearer.hasReplaced(token)) this.#tell("rejected", error);
     else if (!mayPass) this.#tell("found", undefined);
     const leftMs = this.#giveUpAt - performance.now();
     if (!mayPass || leftMs <= error.retryAfterMs) throw error;

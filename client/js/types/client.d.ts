@@ -74,10 +74,20 @@ export declare class Client {
         recalled: GetRoundResponse;
     }>;
     /**
-     * Later calls use this token, and a watch goes on with it when its own expires.
+     * Gives a newer token of the same caller. A watch goes on with it when its own expires.
      * @param {string} token
      */
     setToken(token: string): void;
+    /**
+     * Renews the token of a platform's launch, until the signal aborts. It throws once a renewal is
+     * refused, and the last token then serves until it expires.
+     * @param {{signal?: AbortSignal, onToken?: (token: string) => void}} [options]
+     * @returns {Promise<void>}
+     */
+    keepSignedIn({ signal, onToken }?: {
+        signal?: AbortSignal;
+        onToken?: (token: string) => void;
+    }): Promise<void>;
     /** The service's time, in milliseconds since 1970. Count down to deadlines with it. */
     nowMs(): number;
     /**

@@ -41,6 +41,8 @@ export declare class SetteError extends Error {
         retryAfterMs?: number;
         cause?: unknown;
     });
+    /** Whether the same request may succeed later. The client has already tried for a while. */
+    get mayPass(): boolean;
 }
 /** @param {unknown} cause Why a request cannot be written down. */
 export declare function malformed(cause: unknown): SetteError;

@@ -15,6 +15,8 @@ export async function play(tableId: string, signal: AbortSignal): Promise<Verdic
   return (await client.verify(tableId, 2n)).verdict;
 }
 
+export const renewing: Promise<void> = client.keepSignedIn({ onToken: (token) => token.length });
+
 export function isShort(error: unknown): boolean {
   return error instanceof SetteError && error.reason === "WALLET_SHORT";
 }

@@ -136,7 +136,7 @@ function plate(view, seat) {
     el(
       "span.face",
       { "aria-hidden": "true", "data-hue": seat.seat % 5 },
-      seat.house ? "H" : [...name][0],
+      seat.house ? "H" : seat.name ? [...name][0] : String(seat.seat + 1),
     ),
     el(
       "div",

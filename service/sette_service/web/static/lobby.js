@@ -1,48 +1,97 @@
 // The player's own seats, the pools and the open tables.
 
+import { balanceOf, readWallet, refreshBalance } from "./balance.js";
 import { openQuickSeat, quickSeat, usualBuyIn } from "./buyin.js";
 import { cardFace } from "./cards.js";
 import { el, refill } from "./dom.js";
+import { depositLink, remedyFor } from "./exits.js";
+import { SetteError } from "./lib/index.js";
 import { money } from "./money.js";
 import { explain, owedOnReturn } from "./notices.js";
 import { paged } from "./pages.js";
 import { gameName, highlights, stakes } from "./rules.js";
 import { service } from "./service.js";
-import { addressOf } from "./view.js";
-import { balanceIn, currencies } from "./wallet.js";
+import { launch } from "./session.js";
+import { addressOf, heldAt } from "./view.js";
+import { currencies } from "./wallet.js";
 
-export function showLobby(main) {
+// A seat can be cashed out while nobody watches its table.
+const SEATED_READ_MS = 30_000;
+const MOTTO = "Closest to 7½ wins. Every shuffle can be checked, right here in your browser.";
+
+/** @type {(main: HTMLElement, signal: AbortSignal) => void} */
+export function showLobby(main, signal) {
   const [own, list] = [el("ul.own-seats", { "aria-label": "Your seats" }), el("ul.tables")];
-  // A token that may only watch has no seat and no wallet, and the lobby is still of use to it.
-  const seats = service.call("GetSeats").then(
-    (answer) => answer.seats ?? [],
-    () => [],
-  );
+  const [seats, request] = [ownSeats(), { currency: launch().currency }];
   const balances = new Map();
   const balance = (currency) => {
-    if (!balances.has(currency)) {
-      balances.set(
-        currency,
-        balanceIn(currency).catch(() => null),
-      );
-    }
+    if (!balances.has(currency)) balances.set(currency, knownBalance(currency));
     return balances.get(currency);
   };
   const rowsOf = ({ pools = [], tables = [] }) => [
     ...pools.map((each) => poolTile(each, seats, balance(each.pool.config.currency))),
     ...tables.map(tableTile),
   ];
-  seats.then((held) => refill(own, held.map(seatLine)));
+  seats.then((held) => {
+    refill(own, held.map(seatLine));
+    if (!held.length || signal.aborted) return;
+    const reading = setInterval(() => document.hidden || refreshBalance(), SEATED_READ_MS);
+    signal.addEventListener("abort", () => clearInterval(reading));
+  });
   document.title = "Seven and a Half";
   main.replaceChildren(
     el(
       "div.lobby",
-      banner("Closest to 7½ wins. Every shuffle can be checked, right here in your browser."),
+      banner(MOTTO),
       own,
       list,
-      paged(list, "ListLobby", {}, rowsOf, "No table is open just now."),
+      paged(list, "ListLobby", request, rowsOf, "No table is open just now."),
     ),
   );
+}
+
+/**
+ * One pool, ready to buy in, unless the player has a seat there already.
+ * @type {(main: HTMLElement, poolId: string, signal: AbortSignal) => Promise<void>}
+ */
+export async function showPool(main, poolId, signal) {
+  const [seats, all] = [ownSeats(), el("p", el("a", { href: "#" }, "All games"))];
+  const seat = (await seats).find((each) => each.poolId === poolId);
+  if (signal.aborted) return;
+  if (seat) return location.replace(addressOf(seat.tableId));
+  let body;
+  try {
+    const found = await findPool(poolId);
+    body = el("ul.tables", poolTile(found, seats, knownBalance(found.pool.config.currency)));
+  } catch (error) {
+    body = el("p", { role: "alert" }, explain(error));
+  }
+  if (signal.aborted) return;
+  document.title = "Seven and a Half";
+  main.replaceChildren(el("div.lobby.one-pool", banner(MOTTO), body, all));
+}
+
+/** @type {(poolId: string) => Promise<import("./messages.js").PoolView>} */
+async function findPool(poolId) {
+  const request = { currency: launch().currency, pageSize: 500, pageToken: "" };
+  for (;;) {
+    const { pools = [], tables, nextPageToken } = await service.call("ListLobby", request);
+    const found = pools.find(({ pool }) => pool.poolId === poolId);
+    if (found) return found;
+    // The pools come before any table.
+    if (tables || !nextPageToken) throw new SetteError({ code: "not_found", reason: "UNKNOWN_POOL" });
+    request.pageToken = nextPageToken;
+  }
+}
+
+/** A token that may only watch has no seat and no wallet, and the lobby is still of use to it. */
+async function ownSeats() {
+  return (await service.call("GetSeats").catch(() => null))?.seats ?? [];
+}
+
+/** @type {(currency: string) => Promise<bigint | null>} */
+function knownBalance(currency) {
+  return readWallet(currency).then(balanceOf, () => null);
 }
 
 export function banner(words) {
@@ -58,13 +107,15 @@ export function banner(words) {
 }
 
 /** @param {import("./messages.js").PlayerSeat} seat */
-function seatLine({ tableId, name, currency, stack, inPlay, pending, leaving }) {
+function seatLine(seat) {
+  const { tableId, name, currency, leaving } = seat;
   currencies.add(currency);
-  const held = money(BigInt(stack ?? 0) + BigInt(inPlay ?? 0) + BigInt(pending ?? 0), currency);
+  const held = money(heldAt(seat), currency);
   const link = el("a", { href: addressOf(tableId) }, el("bdi", name));
   return el("li", leaving ? "You are leaving " : "You have a seat at ", link, `, with ${held}.`);
 }
 
+/** @param {import("./messages.js").PoolView} view */
 function poolTile({ pool, playerCount = 0 }, seats, balance) {
   const { poolId, config, solo } = pool;
   const way = el("div.way-in");
@@ -86,30 +137,31 @@ function poolTile({ pool, playerCount = 0 }, seats, balance) {
   );
 }
 
-/** `balance` is null if it is not known. */
+/** @type {(pool: import("./messages.js").Pool, balance: bigint | null) => HTMLElement[]} */
 function wayIn({ poolId, config }, balance) {
   const { currency } = config;
-  let amount = usualBuyIn(config, balance ?? BigInt(config.maxBuyIn));
+  let amount = usualBuyIn(config, balance);
   const label = () => `Play with ${money(amount, currency)}`;
   const play = el("button.primary", { onclick }, label());
   const other = el("button", { onclick: () => openQuickSeat(poolId, config) }, "Other amount…");
   const isShort = balance !== null && balance < amount;
   const note = el(
-    "p",
+    "p.trouble",
     { role: "status" },
-    isShort && `Your wallet holds only ${money(balance, currency)}.`,
+    isShort && [el("span", `Your wallet holds only ${money(balance, currency)}.`), depositLink()],
   );
 
   async function onclick() {
-    play.disabled = true;
+    [play.disabled, other.disabled] = [true, true];
+    refill(note, "Paying…");
     try {
       await quickSeat(poolId, amount, currency);
     } catch (error) {
-      note.textContent = explain(error, currency);
+      refill(note, el("span", explain(error, currency)), remedyFor(error));
       amount = owedOnReturn(error) ?? amount;
       play.textContent = label();
     }
-    play.disabled = false;
+    [play.disabled, other.disabled] = [false, false];
   }
 
   return [play, other, note];

@@ -1,69 +1,101 @@
-// Chooses the page. The address's fragment names the table, so a reload comes back to it.
+// Signs in, and chooses the page. The address's fragment names the table or the pool, so a reload
+// comes back to it.
 
+import { showAccount } from "./account.js";
 import { el } from "./dom.js";
-import { openHistory } from "./history.js";
-import { banner, showLobby } from "./lobby.js";
-import { explain } from "./notices.js";
-import { service } from "./service.js";
-import { claims, currentToken, keepToken } from "./session.js";
+import { showLobby, showPool } from "./lobby.js";
+import { announce } from "./notices.js";
+import { tellParent, trustOrigins } from "./parent.js";
+import { connectAs, service } from "./service.js";
+import { currentToken, dropToken, holdToken, readAddress, shareToken } from "./session.js";
 import { forgetOldRounds } from "./sightings.js";
+import { showSignIn } from "./signin.js";
+import { showSitting } from "./sitting.js";
 import { showTable } from "./table.js";
-import { openWallet } from "./wallet.js";
+
+/** @import { GetSessionResponse } from "./messages.js" */
 
 const main = document.querySelector("main");
-const part = (id) => document.getElementById(id);
 let page = new AbortController();
+/** @type {{token: string, ending: AbortController, session?: Promise<GetSessionResponse>}} */
+let signIn = { token: null, ending: new AbortController() };
 
-function route(trouble = "") {
+/** @param {import("./lib/errors.js").SetteError} [refusal] */
+async function route(refusal) {
   page.abort();
   page = new AbortController();
+  const { signal } = page;
   for (const open of document.querySelectorAll("dialog")) open.close();
-  const asked = new URLSearchParams(location.hash.slice(1));
-  if (asked.has("token")) {
-    keepToken(asked.get("token"));
-    // Out of the address bar, so that a link to the table can be shared.
-    asked.delete("token");
-    history.replaceState(null, "", `#${asked}`);
+  const asked = readAddress();
+  if (currentToken() !== signIn.token) {
+    signIn.ending.abort();
+    signIn = { token: currentToken(), ending: new AbortController() };
+    connectAs(signIn.token);
+    listen(signIn.ending.signal);
+    if (signIn.token) signIn.session = begin(signIn.ending.signal);
   }
-  service.setToken(currentToken());
-  part("account").hidden = !currentToken();
-  part("whoami").textContent = claims().name ?? "";
-  if (!currentToken()) showSignIn(trouble);
-  else if (asked.get("table")) showTable(main, asked.get("table"), page.signal);
-  else showLobby(main);
+  if (!signIn.token) {
+    return showSignIn(main, refusal, (pasted) => {
+      holdToken(pasted);
+      route();
+    });
+  }
+  main.replaceChildren(el("p.lobby.faint", "Loading…"));
+  const session = await signIn.session;
+  if (signal.aborted) return;
+  if (session.view) showSitting(main, session);
+  else if (asked.get("table")) showTable(main, asked.get("table"), signal);
+  else if (asked.get("pool")) showPool(main, asked.get("pool"), signal);
+  else showLobby(main, signal);
 }
 
-function showSignIn(trouble) {
-  const input = el("input", { type: "password", required: true, autocomplete: "off" });
-  const onsubmit = (event) => {
-    event.preventDefault();
-    keepToken(input.value);
-    route(currentToken() ? "" : "That is not a token.");
-  };
-  const form = el(
-    "form.sign-in",
-    { onsubmit },
-    el("label", "Your token", input),
-    el("button.primary", "Sign in"),
-  );
-  const words = "Paste the token that this casino gave you. It is kept until you close this tab.";
-  main.replaceChildren(
-    el("div.lobby", banner(words), form, el("p.failed", { role: "alert" }, trouble)),
-  );
-  input.focus();
+/** @type {(signal: AbortSignal) => Promise<GetSessionResponse>} */
+async function begin(signal) {
+  /** @type {GetSessionResponse} */
+  let session;
+  while (!session && !signal.aborted) {
+    // A worker of an older release has no such call, and the page can do without.
+    session = await service
+      .call("GetSession", {}, { signal })
+      .catch((error) => (error.mayPass ? undefined : {}));
+  }
+  if (signal.aborted) return {};
+  trustOrigins(session.frameOrigins ?? []);
+  tellParent({ type: "ready" });
+  if (session.view) return session;
+  shareToken();
+  showAccount(document.getElementById("account"), signal);
+  if (session.renewable) service.keepSignedIn({ signal, onToken }).catch(warnOfTheEnd);
+  return session;
 }
 
-service.on("lost", () => {
-  part("connection").textContent = "Reconnecting… The table's clock may still be running.";
-});
-service.on("found", () => (part("connection").textContent = ""));
-service.on("rejected", (error) => {
-  if (!currentToken()) return;
-  keepToken("");
-  route(explain(error));
-});
-part("wallet").addEventListener("click", openWallet);
-part("history").addEventListener("click", openHistory);
+/** @param {string} token */
+function onToken(token) {
+  signIn.token = token;
+  holdToken(token);
+  shareToken();
+}
+
+function warnOfTheEnd() {
+  announce("Your session at the casino is ending. Finish your hand, then open the game again.");
+}
+
+/** @param {AbortSignal} signal */
+function listen(signal) {
+  /** @param {string} words */
+  const say = (words) => (document.getElementById("connection").textContent = words);
+  const stops = [
+    service.on("lost", () => say("Reconnecting… The table's clock may still be running.")),
+    service.on("found", () => say("")),
+    service.on("rejected", (refusal) => {
+      dropToken();
+      route(refusal);
+    }),
+    () => say(""),
+  ];
+  for (const stop of stops) signal.addEventListener("abort", stop);
+}
+
 addEventListener("hashchange", () => route());
 forgetOldRounds();
 route();

@@ -23,7 +23,10 @@ const WORDS = {
   MUST_DRAW: "The rules make this hand draw.",
   PAUSED: "Play is paused for now. Your stack is safe.",
   PLAYER_BARRED: "Your account is closed to new play. You can finish a hand and leave.",
-  LIMIT_REACHED: "That would pass one of your limits. Your wallet shows what is left.",
+  LIMIT_REACHED: "That would pass one of your limits. Your wallet or your casino shows them.",
+  PLATFORM_FAILED:
+    "The casino did not confirm the payment. Whatever it took is being returned. Try again soon.",
+  NOT_LAUNCHED: "The casino has not opened this game for you. Open it from the casino again.",
   NO_SUCH_OFFER: "That offer is no longer open.",
   WRONG_ROUND: TOO_LATE,
   WRONG_PHASE: TOO_LATE,
@@ -65,8 +68,13 @@ export function explain(error, currency = "") {
 let timer;
 
 export function notify(error) {
+  announce(explain(error));
+}
+
+/** @param {string} words */
+export function announce(words) {
   const notice = document.getElementById("notice");
-  notice.textContent = explain(error);
+  notice.textContent = words;
   clearTimeout(timer);
   timer = setTimeout(() => (notice.textContent = ""), SHOWN_MS);
 }

@@ -1,6 +1,7 @@
 // A table's page: follows its stream, and keeps the felt, the buttons and the log in step.
 
 import { Actions } from "./actions.js";
+import { refreshBalance } from "./balance.js";
 import { openBuyIn } from "./buyin.js";
 import { ChangeNotice } from "./changes.js";
 import { el, refill } from "./dom.js";
@@ -71,6 +72,7 @@ export async function showTable(main, tableId, signal) {
   function draw(update) {
     if (signal.aborted || BigInt(update.table.sequence) < BigInt(view?.sequence ?? 0)) return;
     const first = !view;
+    if (latest?.seat && !update.seat) refreshBalance({ expectChange: true });
     [latest, view] = [update, readUpdate(update)];
     if (first) open();
     name(view.config);

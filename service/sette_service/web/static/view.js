@@ -34,6 +34,11 @@ export function mayDo(view, kind) {
   return view.legal.some(({ action }) => action.kind === `ACTION_KIND_${kind}`);
 }
 
+/** @param {import("./messages.js").PlayerSeat} seat */
+export function heldAt({ stack, inPlay, pending }) {
+  return BigInt(stack ?? 0) + BigInt(inPlay ?? 0) + BigInt(pending ?? 0);
+}
+
 export function addressOf(tableId) {
   return `#${new URLSearchParams({ table: tableId })}`;
 }

@@ -1,10 +1,13 @@
 // The player's wallets, limits and statements.
 
+import { balanceOf, readWallet } from "./balance.js";
 import { dialog, el, grid, refill } from "./dom.js";
+import { depositLink } from "./exits.js";
 import { figure, money, signed } from "./money.js";
 import { explain } from "./notices.js";
 import { paged, when } from "./pages.js";
 import { service } from "./service.js";
+import { launch } from "./session.js";
 
 const KINDS = {
   ENTRY_KIND_DEPOSIT: "Deposit",
@@ -16,21 +19,22 @@ const KINDS = {
   TRANSFER_KIND_CASH_OUT: "Cash-out",
   TRANSFER_KIND_ADJUSTMENT: "Adjustment",
 };
+const PENDING = {
+  PLATFORM_CALL_KIND_BET: (sum) => `A buy-in of ${sum} waits for the casino's answer.`,
+  PLATFORM_CALL_KIND_WIN: (sum) => `${sum} is on its way to your balance.`,
+  PLATFORM_CALL_KIND_ROLLBACK: (sum) => `A buy-in of ${sum} is being undone.`,
+};
 
 /** Those of the tables seen so far: a wallet is asked for by its currency. */
 export const currencies = new Set();
-
-export async function balanceIn(currency) {
-  const { wallet } = await service.call("GetWallet", { wallet: { currency } });
-  return BigInt(wallet?.balance ?? 0);
-}
 
 export async function openWallet() {
   const body = el("div", el("p.faint", "Loading…"));
   dialog("Wallet", body);
   try {
     const { player } = await service.call("GetPlayer");
-    const wallets = await Promise.all([...currencies].map((each) => walletIn(each, player)));
+    const known = launch().currency ? [launch().currency] : [...currencies];
+    const wallets = await Promise.all(known.map((each) => walletIn(each, player)));
     refill(body, wallets, el("p.faint", "A stack comes back here when you leave its table."));
   } catch (error) {
     refill(body, el("p", { role: "alert" }, explain(error)));
@@ -40,13 +44,29 @@ export async function openWallet() {
 async function walletIn(currency, { limits = [] }) {
   const list = el("tbody");
   const rowsOf = ({ lines = [] }) => lines.map((line) => statementRow(line, currency));
+  const wallet = await readWallet(currency);
+  const balance = balanceOf(wallet);
   return el(
     "section",
-    el("p.balance", money(await balanceIn(currency), currency)),
+    balance === null
+      ? el("p", "The casino did not give your balance just now. Your money is not affected.")
+      : el("p.balance", money(balance, currency)),
+    (wallet.pending ?? []).map((call) => pendingLine(call, currency)),
     limits.filter(({ limit }) => limit.currency === currency).map(limitLine),
-    grid(["When", "What", "Amount", "Balance"], list),
-    paged(list, "GetStatement", { wallet: { currency } }, rowsOf, "Nothing yet."),
+    wallet.seamless
+      ? [el("p", "The casino keeps this balance, and its statement."), depositLink()]
+      : [
+          grid(["When", "What", "Amount", "Balance"], list),
+          paged(list, "GetStatement", { wallet: { currency } }, rowsOf, "Nothing yet."),
+        ],
   );
+}
+
+/** @type {(call: import("./messages.js").PlatformCall, currency: string) => HTMLElement} */
+function pendingLine({ kind, amount, stuck }, currency) {
+  const words = PENDING[kind]?.(money(amount, currency));
+  const advice = stuck && " The casino has not accepted it. It is kept for you; ask their support.";
+  return amount && words && el("p", words, advice);
 }
 
 function limitLine({ limit: { kind, period, amount, currency }, used }) {
