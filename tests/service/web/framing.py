@@ -14,7 +14,9 @@ _PAGE = """<!doctype html><body style="margin: 0">
 <iframe style="display: block; width: 100vw; height: 100vh; border: 0"></iframe>
 <script>
   addEventListener("message", ({ data }) => hear(data));
-  document.querySelector("iframe").src = decodeURIComponent(location.hash.slice(1));
+  const frame = document.querySelector("iframe");
+  if (location.search) frame.sandbox = decodeURIComponent(location.search.slice(1));
+  frame.src = decodeURIComponent(location.hash.slice(1));
 </script>"""
 # As a browser that blocks third-party cookies does in a frame.
 DENY_STORAGE = """for (const name of ["localStorage", "sessionStorage"]) {
@@ -53,9 +55,12 @@ class Framed:
     def __init__(self, page):
         self.page, self.game, self.heard, self.faults = page, page.frame_locator("iframe"), [], []
 
-    async def open(self, site, url):
+    def hear(self, message):
+        self.heard.append(message)
+
+    async def open(self, site, url, sandbox=""):
         await self.page.goto("about:blank")
-        await self.page.goto(f"{site}/play#{url.replace('%', '%25')}")
+        await self.page.goto(f"{site}/play?{sandbox}#{url.replace('%', '%25')}")
 
     @property
     def frame(self):
@@ -101,7 +106,7 @@ async def framed(browser, width=800, height=600, **options):
         viewport=viewport, reduced_motion="reduce", **options
     ) as context:
         player = Framed(await context.new_page())
-        await player.page.expose_function("hear", lambda data: player.heard.append(data))
+        await player.page.expose_function("hear", player.hear)
         player.page.on("pageerror", lambda error: player.faults.append(error.message))
         yield player
     assert player.faults == []

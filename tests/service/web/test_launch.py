@@ -24,6 +24,8 @@ from tests.service.web.framing import (
 
 pytestmark = pytest.mark.slow
 
+SANDBOX = "allow-scripts allow-same-origin allow-forms allow-top-navigation"
+
 
 @pytest.fixture(scope="module")
 async def sites():
@@ -121,7 +123,7 @@ async def test_a_launch_returns_to_the_seat_and_an_exit_offers_to_cash_it_out(w,
 
 async def test_refused_buy_ins_and_a_silent_platform_are_explained(w, ann):
     player = await launch(w, game=await w.casino.table())
-    await ann.open(w.site, player.url)
+    await ann.open(w.site, player.url, SANDBOX)
     await ann.press("Take a seat")
     await ann.sees("Your wallet holds 50.00 EUR.")
     player.account.balance = 5 * CENT
@@ -149,6 +151,8 @@ async def test_refused_buy_ins_and_a_silent_platform_are_explained(w, ann):
     w.lido.faults.clear()
     await ann.hears(type="balance", currency="EUR", balance=5000)
     assert 0 not in ann.balances
+    await ann.press("Close", "Exit")
+    await ann.page.wait_for_url(re.compile("/lobby"))
 
 
 async def test_another_site_can_neither_frame_the_page_nor_hear_it(w, sites, ann):
