@@ -2255,6 +2255,11 @@ export interface Recover {
    * lost.
    */
   paidBet?: Transfer;
+  /**
+   * For a wallet: sittings that no table has a seat or any money for. Each ends with a win of
+   * zero.
+   */
+  lostSittings?: string[];
 }
 
 /** Let a frozen wallet pay out and buy in again. */
