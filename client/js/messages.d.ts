@@ -302,7 +302,7 @@ export interface Facts {
   /** The record of the player's book that `barred` and `limits` were read from. */
   standingSequence?: Int64;
   /**
-   * How long the platform that keeps the wallet's balance may take to answer; zero if none
+   * How long the platform that keeps that player's balance may take to answer; zero if none
    * does.
    */
   platformTimeoutMs?: Int64;
@@ -1043,7 +1043,10 @@ export interface Payment {
  * debits is `winnings` less `stakes` and `rake`, unless a recovery or an adjustment made it.
  */
 export interface Sitting {
-  /** The transaction id of its first bet. */
+  /**
+   * The transaction id of its first bet. In a transfer it may be empty: the wallet then finds
+   * the sitting, or makes one.
+   */
   sittingId?: string;
   /** The id of the table's pool, or else of the table; `adjustment` if there is no table. */
   gameCode?: string;
@@ -1444,7 +1447,7 @@ export interface PlatformCall {
   errors?: number;
   /** The last of those answers: a status, `NO_ANSWER`, `BAD_ANSWER`, `NO_TOKEN` or `NO_WALLET`. */
   status?: string;
-  /** Whether the platform keeps refusing it, so that it needs the operator. */
+  /** Whether the platform has refused it five times, so that it needs the operator. */
   stuck?: boolean;
 }
 
