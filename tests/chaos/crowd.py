@@ -90,8 +90,12 @@ class Crowd:
     def client(self, role, subject, number=None):
         pinned = self._connections
         connection = self._by_table if number is None else pinned[number % len(pinned)]
-        token, customer = self._token(role, subject), self.customers.get(subject)
-        return connection.acting_as(token, self.owners.get(subject), customer)
+        customer = self.customers.get(subject)
+        token = customer.token if customer else self._token(role, subject)
+        client = connection.acting_as(token, self.owners.get(subject), customer)
+        if customer:
+            customer.pages.append(client)
+        return client
 
     def wallet_of(self, subject):
         return names.wallet_book(self.owners[subject], CURRENCY)
@@ -247,8 +251,7 @@ class Crowd:
         await asyncio.gather(*(client.close() for client in clients))
 
     def _token(self, role, subject):
-        brand = self.customers[subject].brand.brand if subject in self.customers else ""
-        return self.stack.token(role, subject, bot=role == "player", ttl_s=86_400, brand=brand)
+        return self.stack.token(role, subject, bot=role == "player", ttl_s=86_400)
 
 
 def config_of(preset):

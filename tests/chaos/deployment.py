@@ -21,6 +21,7 @@ PLATFORM_TIMEOUT_S = 2
 _POLL_S = 0.05
 _WORKER_SETTINGS = {
     "SETTE_SHARDS": str(SHARDS),
+    "SETTE_LAUNCH_TTL": "86400",
     "SETTE_RETIRE_AFTER": "0.5",
     # Bots that never stop to think would use up the allowance of free actions.
     "SETTE_RATE_LIMIT": "0",

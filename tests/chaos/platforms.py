@@ -12,11 +12,12 @@ from sette import v1 as pb
 from sette_book import names
 from sette_cli.platform.faults import Fault, Way
 from sette_client import SetteError
+from sette_client.retries import Bearer
 from sette_ledger.platform_calls import NO_TOKEN
 from tests.chaos.deployment import PLATFORM_TIMEOUT_S
 from tests.chaos.diary import CURRENCY
 from tests.chaos.faults import supervise
-from tests.service.platforms.world import CENT
+from tests.service.platforms.world import CENT, fragment
 
 OPENING_BALANCE = 10**7
 # A pool at which nobody sits. It never closes, so a player can be launched at any time.
@@ -25,6 +26,7 @@ GAME = "launch"
 _DOUBT_LINGERS_S = 10
 
 _POLL_S = 0.1
+_MANY = 10**6
 _TRANSACTIONS = ("bet", "win", "rollback")
 _DUPLICATE = "RS_ERROR_DUPLICATE_TRANSACTION"
 _STATUSES = ("UNKNOWN", "TOKEN_EXPIRED", "INVALID_SIGNATURE", "NOT_ENOUGH_MONEY", "SOMETHING_NEW")
@@ -44,6 +46,8 @@ class Customer:
         self.brand, self.subject, self.owner_id = brand, subject, owner_id
         self.account = brand.books.open_account(subject, CURRENCY, OPENING_BALANCE * CENT)
         self.wallet = pb.WalletName(owner_id=owner_id, currency=CURRENCY)
+        # The token of the latest launch's address, and the clients that use it.
+        self.token, self.pages = "", []
         # Whether a repair of the wallet has lost the tokens of its bets.
         self.has_lost_tokens = False
         self._crowd, self._unlaunched = crowd, contextlib.ExitStack()
@@ -76,6 +80,9 @@ class Customer:
                 if status != 503:
                     crowd.diary.complain(f"{said} for a launch of {self.subject}")
             await asyncio.sleep(_POLL_S)
+        self.token = fragment(said["url"])["token"]
+        for page in self.pages:
+            page._bearer = Bearer(self.token)
         crowd.counts["launches"] += 1
         self._unlaunched.close()
 
@@ -156,6 +163,20 @@ async def _strike(site, crowd, rng, way, **how):
     await crowd.until(lambda: not fault.times)
     for brand in brands:
         brand.faults.remove(fault)
+
+
+@contextlib.asynccontextmanager
+async def wins_in_doubt(site, crowd):
+    """So that a recovery finds wins that wait: one brand has paid them, and the other has not."""
+    ways = zip(site.platform.brands.values(), (Way.DROP_ANSWER, Way.DROP_REQUEST), strict=True)
+    with contextlib.ExitStack() as striking:
+        faults = []
+        for brand, way in ways:
+            faults.append(Fault(way, ("win",), _MANY))
+            brand.faults.append(faults[-1])
+            striking.callback(brand.faults.remove, faults[-1])
+        await crowd.until(lambda: all(fault.times < _MANY for fault in faults))
+        yield
 
 
 def open_rounds(site):

@@ -17,16 +17,17 @@ from tests.chaos.faults import supervise
 
 async def recover_by_force(site, crowd, _rng):
     """The workers die in full flow, and the calls that they left open are sent again afterwards."""
-    for worker in site.stack.workers:
-        site.note_if_dead(worker)
-        worker.kill()
+    async with platforms.wins_in_doubt(site, crowd):
+        for worker in site.stack.workers:
+            site.note_if_dead(worker)
+            worker.kill()
     await _recover(site, crowd, "--force")
 
 
 async def lose_redis(site, crowd, _rng):
     """Once all is answered and archived, as a recovery promises nothing of the rest."""
     workers = site.stack.workers
-    async with crowd.holding_still():
+    async with platforms.wins_in_doubt(site, crowd), crowd.holding_still():
         for worker in workers:
             site.note_if_dead(worker)
             await to_thread(worker.stop)

@@ -31,7 +31,7 @@ async def test_one_fault_of_each_kind_costs_nothing(tmp_path, postgres):
     assert min(counts["seat_views"]["compared"], *counts["retired"].values()) > 0
     assert counts["books_rebuilt"] == 2
     assert min(counts["asked_twice_at_once"], counts["pools"]["seats"]) > 0
-    assert min(counts["platform"][name] for name in ("bet", "win", "rollback", "failed")) > 0
+    assert min(counts["platform"][name] for name in ("bet", "win", "rollback", "settled")) > 0
 
 
 @pytest.mark.timeout(300)
@@ -54,7 +54,8 @@ async def problems_with(folder, edits, count):
     async with serving(Site(Stack(folder, 0, archive_after_s=3600))) as site:
         ask(site.stack.redis, "FUNCTION", "LOAD", "REPLACE", source)
         drops = [faults.drop_redis_replies] * count
-        counts = await run(site, drops, seed=1, tables=2, patience_s=4)
+        # A bet whose commit lost its reply is never sent, and is given up after 4 s.
+        counts = await run(site, drops, seed=1, tables=2, patience_s=8)
     return counts["problems"]
 
 
@@ -124,7 +125,8 @@ async def test_the_checker_fails_on_a_platform_with_a_flaw(tmp_path, monkeypatch
         return "RS_OK" if flaw == "loses a win" else "USER_DISABLED"
 
     monkeypatch.setattr(Books, "_decide", flawed)
-    assert (await problems_with(tmp_path, {}, 1)).keys() == expected
+    problems = await problems_with(tmp_path, {}, 1)
+    assert problems.keys() == expected, problems
 
 
 async def test_a_recovery_must_list_every_round_that_is_open_on_the_platform():
