@@ -63,6 +63,7 @@ def add_to_summary(summary: pb.RoundSummary, record: pb.Record) -> None:
                         banker=seat.seat == event.round_started.banker,
                         stack_before=seat.amount,
                         stack_after=seat.amount,
+                        brand=names.named_brand_of(seat.player_id),
                     )
             case "hand_settled":
                 _settle(summary.seats, event.hand_settled)

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Collection
 
 from sette import v1 as pb
 from sette_book.refusal import Refusal
@@ -54,6 +55,16 @@ def brand_of(owner_id: str) -> str:
     """An opaque id begins with its brand and a dot. The house and the operator have no brand."""
     brand, is_named, _ = owner_id.partition(".")
     return brand if is_named else "" if owner_id in ("", HOUSE, OPERATOR) else DEFAULT_BRAND
+
+
+def named_brand_of(owner_id: str) -> str:
+    """As the id spells it, so empty for the default brand too."""
+    return owner_id.rpartition(".")[0]
+
+
+def is_only_for(brand: str, brands: Collection[str]) -> bool:
+    """Whether a table or pool that names these brands is one brand's alone."""
+    return set(brands) == {brand}
 
 
 def check_id(field: str, value: str) -> str:
@@ -149,6 +160,13 @@ def is_player(book: str) -> bool:
 
 def table_id_of(book: str) -> str:
     return book.removeprefix("table/")
+
+
+def owner_of_book(book: str) -> str:
+    """Of a wallet or a player's book; empty for any other."""
+    if is_wallet(book):
+        return owner_and_currency_of(book)[0]
+    return book.removeprefix("player/") if is_player(book) else ""
 
 
 def owner_and_currency_of(book: str) -> tuple[str, str]:

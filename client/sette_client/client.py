@@ -35,6 +35,9 @@ class Client:
     whose outcome is unknown is sent again, under the same request id, for `retry_for_s` seconds.
     Every failure is a `SetteError`. Amounts are minor units.
 
+    A `brand` says whose subject `player` is, or narrows a feed or an export. By default it is the
+    token's own; if the token has none, a subject is of the default brand and nothing is narrowed.
+
     With `batch`, the table calls and watches of this client, and of all that `with_token` makes
     from it, share one `Play` stream to each worker. Without it, each is an RPC of its own.
 
@@ -136,10 +139,10 @@ class Client:
             pb.QuickSeatRequest(pool_id=pool_id, amount=amount, currency=currency)
         )
 
-    async def seats(self, player: str | None = None) -> list[pb.PlayerSeat]:
+    async def seats(self, player: str | None = None, *, brand: str = "") -> list[pb.PlayerSeat]:
         """Where `player`, a token's subject, sits. A player reads their own with `seats()`."""
         request = pb.GetSeatsRequest(
-            player=None if player is None else pb.PlayerName(player=player)
+            player=None if player is None else pb.PlayerName(player=player, brand=brand)
         )
         return list((await self.call(request)).seats)
 
@@ -155,34 +158,48 @@ class Client:
         return await self._update(pb.GetTableRequest(table_id=table_id))
 
     async def deposit(
-        self, player: str | None, amount: int, currency: str, *, reference: str, owner_id: str = ""
+        self,
+        player: str | None,
+        amount: int,
+        currency: str,
+        *,
+        reference: str,
+        owner_id: str = "",
+        brand: str = "",
     ) -> pb.Wallet:
         """Pay into the wallet of `player`, a token's subject, or else of `owner_id`."""
-        name = _wallet_name(player, owner_id, currency)
+        name = _wallet_name(player, owner_id, currency, brand)
         return await self._wallet(
             pb.DepositRequest(wallet=name, amount=amount, reference=reference)
         )
 
     async def withdraw(
-        self, player: str | None, amount: int, currency: str, *, reference: str, owner_id: str = ""
+        self,
+        player: str | None,
+        amount: int,
+        currency: str,
+        *,
+        reference: str,
+        owner_id: str = "",
+        brand: str = "",
     ) -> pb.Wallet:
-        name = _wallet_name(player, owner_id, currency)
+        name = _wallet_name(player, owner_id, currency, brand)
         return await self._wallet(
             pb.WithdrawRequest(wallet=name, amount=amount, reference=reference)
         )
 
     async def wallet(
-        self, player: str | None = None, currency: str = "", *, owner_id: str = ""
+        self, player: str | None = None, currency: str = "", *, owner_id: str = "", brand: str = ""
     ) -> pb.Wallet:
         """A player reads their own with `wallet(currency="EUR")`."""
         return await self._wallet(
-            pb.GetWalletRequest(wallet=_wallet_name(player, owner_id, currency))
+            pb.GetWalletRequest(wallet=_wallet_name(player, owner_id, currency, brand))
         )
 
     async def statement(
-        self, player: str | None = None, currency: str = "", *, owner_id: str = ""
+        self, player: str | None = None, currency: str = "", *, owner_id: str = "", brand: str = ""
     ) -> list[pb.StatementLine]:
-        request = pb.GetStatementRequest(wallet=_wallet_name(player, owner_id, currency))
+        request = pb.GetStatementRequest(wallet=_wallet_name(player, owner_id, currency, brand))
         return [line async for page in self._pages(request) for line in page.lines]
 
     async def sit(
@@ -244,21 +261,22 @@ class Client:
             if not witnesses:
                 del self._witnesses[table_id]
 
-    async def export(self) -> AsyncGenerator[bytes]:
+    async def export(self, *, brand: str = "") -> AsyncGenerator[bytes]:
         """The bytes of a trail file. If it breaks off, discard them: an export has no resume."""
-        async with aclosing(self.stream(pb.ExportRequest())) as responses:
+        async with aclosing(self.stream(pb.ExportRequest(brand=brand))) as responses:
             async for response in responses:
                 yield response.chunk
 
     async def feed(
-        self, cursor: str = "", *, follow: bool = True
+        self, cursor: str = "", *, follow: bool = True, brand: str = ""
     ) -> AsyncGenerator[pb.ReadFeedResponse]:
         """Pages of settled rounds, sales and wallet movements after `cursor`, or from the first.
 
         Save a page's `cursor` with its `items`. Without `follow`, it ends once it has caught up.
         """
         while True:
-            page = await self.call(pb.ReadFeedRequest(cursor=cursor, page_size=_PAGE_SIZE))
+            request = pb.ReadFeedRequest(cursor=cursor, page_size=_PAGE_SIZE, brand=brand)
+            page = await self.call(request)
             if page.cursor != cursor:
                 cursor = page.cursor
                 yield page
@@ -411,10 +429,10 @@ def _table_and_cut(request: Message) -> tuple[str, pb.Cut] | None:
     return None
 
 
-def _wallet_name(player: str | None, owner_id: str, currency: str) -> pb.WalletName:
+def _wallet_name(player: str | None, owner_id: str, currency: str, brand: str) -> pb.WalletName:
     if player and owner_id:
         raise ValueError("a wallet is named by its player or by its owner_id, not by both")
-    name = pb.WalletName(currency=currency)
+    name = pb.WalletName(currency=currency, brand=brand)
     if owner_id:
         name.owner_id = owner_id
     elif player is not None:

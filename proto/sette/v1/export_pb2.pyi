@@ -33,7 +33,7 @@ class ExportRequest(_message.Message):
     to_ms: _builtins.int
     """Up to, and without, this time; zero for now. A period is widened to whole draws."""
     brand: _builtins.str
-    """Only this brand's players and wallets, and the tables that are its alone."""
+    """Only this brand's players and wallets, and the tables and pools that are its alone."""
     @_builtins.property
     def table_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Only these tables, and no other book. At most 1,000."""

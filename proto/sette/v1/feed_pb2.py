@@ -27,7 +27,7 @@ from sette.v1 import recovery_pb2 as sette_dot_v1_dot_recovery__pb2
 from sette.v1 import wallet_service_pb2 as sette_dot_v1_dot_wallet__service__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x13sette/v1/feed.proto\x12\x08sette.v1\x1a\x15sette/v1/recall.proto\x1a\x17sette/v1/recovery.proto\x1a\x1dsette/v1/wallet_service.proto\"4\n\x0fReadFeedRequest\x12\x0e\n\x06\x63ursor\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\"X\n\x10ReadFeedResponse\x12!\n\x05items\x18\x01 \x03(\x0b\x32\x12.sette.v1.FeedItem\x12\x0e\n\x06\x63ursor\x18\x02 \x01(\t\x12\x11\n\tcaught_up\x18\x03 \x01(\x08\"\xc4\x03\n\x08\x46\x65\x65\x64Item\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0f\n\x07time_ms\x18\x02 \x01(\x03\x12\'\n\x05round\x18\x03 \x01(\x0b\x32\x16.sette.v1.RoundSummaryH\x00\x12\'\n\tbank_sale\x18\x04 \x01(\x0b\x32\x12.sette.v1.BankSaleH\x00\x12,\n\x08movement\x18\x05 \x01(\x0b\x32\x18.sette.v1.WalletMovementH\x00\x12-\n\tshortfall\x18\x07 \x01(\x0b\x32\x18.sette.v1.BorneShortfallH\x00\x12 \n\x03gap\x18\x08 \x01(\x0b\x32\x11.sette.v1.BookGapH\x00\x12\x32\n\x08subjects\x18\x06 \x03(\x0b\x32 .sette.v1.FeedItem.SubjectsEntry\x12.\n\x06\x62rands\x18\t \x03(\x0b\x32\x1e.sette.v1.FeedItem.BrandsEntry\x1a/\n\rSubjectsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x1a-\n\x0b\x42randsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\x06\n\x04kind\"b\n\x08\x42\x61nkSale\x12\x10\n\x08table_id\x18\x01 \x01(\t\x12\x11\n\tseller_id\x18\x02 \x01(\t\x12\x10\n\x08\x62uyer_id\x18\x03 \x01(\t\x12\r\n\x05price\x18\x04 \x01(\x03\x12\x10\n\x08\x63urrency\x18\x05 \x01(\t\"[\n\x0eWalletMovement\x12\x10\n\x08owner_id\x18\x01 \x01(\t\x12\x10\n\x08\x63urrency\x18\x02 \x01(\t\x12%\n\x04line\x18\x03 \x01(\x0b\x32\x17.sette.v1.StatementLine\"k\n\x0e\x42orneShortfall\x12\x10\n\x08owner_id\x18\x01 \x01(\t\x12\x0e\n\x06\x61mount\x18\x02 \x01(\x03\x12\x10\n\x08\x63urrency\x18\x03 \x01(\t\x12\x13\n\x0btransfer_id\x18\x04 \x01(\t\x12\x10\n\x08table_id\x18\x05 \x01(\t\"^\n\x07\x42ookGap\x12\x0c\n\x04\x62ook\x18\x01 \x01(\t\x12\x14\n\x0clost_records\x18\x02 \x01(\x04\x12\x1d\n\x05gains\x18\x03 \x03(\x0b\x32\x0e.sette.v1.Gain\x12\x10\n\x08\x63urrency\x18\x04 \x01(\tb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x13sette/v1/feed.proto\x12\x08sette.v1\x1a\x15sette/v1/recall.proto\x1a\x17sette/v1/recovery.proto\x1a\x1dsette/v1/wallet_service.proto\"C\n\x0fReadFeedRequest\x12\x0e\n\x06\x63ursor\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\r\n\x05\x62rand\x18\x03 \x01(\t\"X\n\x10ReadFeedResponse\x12!\n\x05items\x18\x01 \x03(\x0b\x32\x12.sette.v1.FeedItem\x12\x0e\n\x06\x63ursor\x18\x02 \x01(\t\x12\x11\n\tcaught_up\x18\x03 \x01(\x08\"\xc4\x03\n\x08\x46\x65\x65\x64Item\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0f\n\x07time_ms\x18\x02 \x01(\x03\x12\'\n\x05round\x18\x03 \x01(\x0b\x32\x16.sette.v1.RoundSummaryH\x00\x12\'\n\tbank_sale\x18\x04 \x01(\x0b\x32\x12.sette.v1.BankSaleH\x00\x12,\n\x08movement\x18\x05 \x01(\x0b\x32\x18.sette.v1.WalletMovementH\x00\x12-\n\tshortfall\x18\x07 \x01(\x0b\x32\x18.sette.v1.BorneShortfallH\x00\x12 \n\x03gap\x18\x08 \x01(\x0b\x32\x11.sette.v1.BookGapH\x00\x12\x32\n\x08subjects\x18\x06 \x03(\x0b\x32 .sette.v1.FeedItem.SubjectsEntry\x12.\n\x06\x62rands\x18\t \x03(\x0b\x32\x1e.sette.v1.FeedItem.BrandsEntry\x1a/\n\rSubjectsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x1a-\n\x0b\x42randsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\x06\n\x04kind\"b\n\x08\x42\x61nkSale\x12\x10\n\x08table_id\x18\x01 \x01(\t\x12\x11\n\tseller_id\x18\x02 \x01(\t\x12\x10\n\x08\x62uyer_id\x18\x03 \x01(\t\x12\r\n\x05price\x18\x04 \x01(\x03\x12\x10\n\x08\x63urrency\x18\x05 \x01(\t\"[\n\x0eWalletMovement\x12\x10\n\x08owner_id\x18\x01 \x01(\t\x12\x10\n\x08\x63urrency\x18\x02 \x01(\t\x12%\n\x04line\x18\x03 \x01(\x0b\x32\x17.sette.v1.StatementLine\"k\n\x0e\x42orneShortfall\x12\x10\n\x08owner_id\x18\x01 \x01(\t\x12\x0e\n\x06\x61mount\x18\x02 \x01(\x03\x12\x10\n\x08\x63urrency\x18\x03 \x01(\t\x12\x13\n\x0btransfer_id\x18\x04 \x01(\t\x12\x10\n\x08table_id\x18\x05 \x01(\t\"^\n\x07\x42ookGap\x12\x0c\n\x04\x62ook\x18\x01 \x01(\t\x12\x14\n\x0clost_records\x18\x02 \x01(\x04\x12\x1d\n\x05gains\x18\x03 \x03(\x0b\x32\x0e.sette.v1.Gain\x12\x10\n\x08\x63urrency\x18\x04 \x01(\tb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -39,21 +39,21 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_FEEDITEM_BRANDSENTRY']._loaded_options = None
   _globals['_FEEDITEM_BRANDSENTRY']._serialized_options = b'8\001'
   _globals['_READFEEDREQUEST']._serialized_start=112
-  _globals['_READFEEDREQUEST']._serialized_end=164
-  _globals['_READFEEDRESPONSE']._serialized_start=166
-  _globals['_READFEEDRESPONSE']._serialized_end=254
-  _globals['_FEEDITEM']._serialized_start=257
-  _globals['_FEEDITEM']._serialized_end=709
-  _globals['_FEEDITEM_SUBJECTSENTRY']._serialized_start=607
-  _globals['_FEEDITEM_SUBJECTSENTRY']._serialized_end=654
-  _globals['_FEEDITEM_BRANDSENTRY']._serialized_start=656
-  _globals['_FEEDITEM_BRANDSENTRY']._serialized_end=701
-  _globals['_BANKSALE']._serialized_start=711
-  _globals['_BANKSALE']._serialized_end=809
-  _globals['_WALLETMOVEMENT']._serialized_start=811
-  _globals['_WALLETMOVEMENT']._serialized_end=902
-  _globals['_BORNESHORTFALL']._serialized_start=904
-  _globals['_BORNESHORTFALL']._serialized_end=1011
-  _globals['_BOOKGAP']._serialized_start=1013
-  _globals['_BOOKGAP']._serialized_end=1107
+  _globals['_READFEEDREQUEST']._serialized_end=179
+  _globals['_READFEEDRESPONSE']._serialized_start=181
+  _globals['_READFEEDRESPONSE']._serialized_end=269
+  _globals['_FEEDITEM']._serialized_start=272
+  _globals['_FEEDITEM']._serialized_end=724
+  _globals['_FEEDITEM_SUBJECTSENTRY']._serialized_start=622
+  _globals['_FEEDITEM_SUBJECTSENTRY']._serialized_end=669
+  _globals['_FEEDITEM_BRANDSENTRY']._serialized_start=671
+  _globals['_FEEDITEM_BRANDSENTRY']._serialized_end=716
+  _globals['_BANKSALE']._serialized_start=726
+  _globals['_BANKSALE']._serialized_end=824
+  _globals['_WALLETMOVEMENT']._serialized_start=826
+  _globals['_WALLETMOVEMENT']._serialized_end=917
+  _globals['_BORNESHORTFALL']._serialized_start=919
+  _globals['_BORNESHORTFALL']._serialized_end=1026
+  _globals['_BOOKGAP']._serialized_start=1028
+  _globals['_BOOKGAP']._serialized_end=1122
 # @@protoc_insertion_point(module_scope)

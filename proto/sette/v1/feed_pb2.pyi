@@ -29,21 +29,25 @@ class ReadFeedRequest(_message.Message):
 
     CURSOR_FIELD_NUMBER: _builtins.int
     PAGE_SIZE_FIELD_NUMBER: _builtins.int
+    BRAND_FIELD_NUMBER: _builtins.int
     cursor: _builtins.str
     """From an earlier page, on any worker and however old; empty for the very beginning."""
     page_size: _builtins.int
     """At most this many items: 50 by default, and never over 500. One record's items are never parted,
     so a page that holds only those of a recovery's record may have more.
     """
+    brand: _builtins.str
+    """Only the items that concern this brand's players. Default: all that the caller may see."""
     def __init__(
         self,
         *,
         cursor: _builtins.str = ...,
         page_size: _builtins.int = ...,
+        brand: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cursor", b"cursor", "page_size", b"page_size"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["brand", b"brand", "cursor", b"cursor", "page_size", b"page_size"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -168,7 +172,7 @@ class FeedItem(_message.Message):
     @_builtins.property
     def subjects(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
         """The token subject behind each opaque id in the item. `house` and `operator` have none, nor has
-        a player who was erased from the archive.
+        a player who was erased from the archive. A brand's staff get only their own players'.
         """
 
     @_builtins.property

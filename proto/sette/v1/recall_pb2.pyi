@@ -90,7 +90,9 @@ class ListRoundsResponse(_message.Message):
     """Empty on the last page."""
     @_builtins.property
     def rounds(self) -> _containers.RepeatedCompositeFieldContainer[Global___RoundSummary]:
-        """By the time of their end, then table and number."""
+        """By the time of their end, then table and number. With a brand, a page may be short or empty and
+        still have a next one.
+        """
 
     @_builtins.property
     def people(self) -> _containers.RepeatedCompositeFieldContainer[Global___Person]:
@@ -226,7 +228,7 @@ class Person(_message.Message):
     id: _builtins.str
     """The opaque id."""
     subject: _builtins.str
-    """The subject of their token. A player is told only their own."""
+    """The subject of their token. A player is told only their own, and a brand's staff only its players'."""
     name: _builtins.str
     """The name in their token, if it had one."""
     brand: _builtins.str
@@ -314,7 +316,9 @@ class GetRoundResponse(_message.Message):
 
     @_builtins.property
     def refused(self) -> _containers.RepeatedCompositeFieldContainer[_refused_pb2.RefusedAction]:
-        """The actions that the table refused, oldest first. A player gets only their own."""
+        """The actions that the table refused, oldest first. A player gets only their own, and a brand's
+        staff only its players'.
+        """
 
     @_builtins.property
     def people(self) -> _containers.RepeatedCompositeFieldContainer[Global___Person]:

@@ -54,7 +54,7 @@ Global___ListLobbyRequest: _TypeAlias = ListLobbyRequest  # noqa: Y015
 
 @_typing.final
 class ListLobbyResponse(_message.Message):
-    """A page of the lobby. With a currency, it may be short or empty and still have a next one."""
+    """A page of the lobby. With a currency or brands, it may be short or empty and still have a next one."""
 
     DESCRIPTOR: _descriptor.Descriptor
 

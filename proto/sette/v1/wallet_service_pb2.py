@@ -28,7 +28,7 @@ from sette.v1 import ledger_pb2 as sette_dot_v1_dot_ledger__pb2
 from sette.v1 import platform_pb2 as sette_dot_v1_dot_platform__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dsette/v1/wallet_service.proto\x12\x08sette.v1\x1a\x16sette/v1/control.proto\x1a\x14sette/v1/event.proto\x1a\x15sette/v1/ledger.proto\x1a\x17sette/v1/platform.proto\"\\\n\nWalletName\x12\x10\n\x06player\x18\x01 \x01(\tH\x00\x12\x12\n\x08owner_id\x18\x02 \x01(\tH\x00\x12\x10\n\x08\x63urrency\x18\x03 \x01(\t\x12\r\n\x05\x62rand\x18\x04 \x01(\tB\x07\n\x05owner\"\xe0\x01\n\x06Wallet\x12\x10\n\x08owner_id\x18\x01 \x01(\t\x12\x10\n\x08\x63urrency\x18\x02 \x01(\t\x12\x0f\n\x07\x62\x61lance\x18\x03 \x01(\x03\x12\x12\n\nin_transit\x18\x04 \x01(\x03\x12\x10\n\x08sequence\x18\x05 \x01(\x04\x12\x0e\n\x06\x66rozen\x18\x06 \x01(\x08\x12\x10\n\x08seamless\x18\x07 \x01(\x08\x12\x18\n\x10platform_trouble\x18\x08 \x01(\t\x12\'\n\x07pending\x18\t \x03(\x0b\x32\x16.sette.v1.PlatformCall\x12\x16\n\x0epending_amount\x18\n \x01(\x03\"m\n\x0e\x44\x65positRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12$\n\x06wallet\x18\x02 \x01(\x0b\x32\x14.sette.v1.WalletName\x12\x0e\n\x06\x61mount\x18\x03 \x01(\x03\x12\x11\n\treference\x18\x04 \x01(\t\"Z\n\x0f\x44\x65positResponse\x12 \n\x06wallet\x18\x01 \x01(\x0b\x32\x10.sette.v1.Wallet\x12%\n\x04line\x18\x02 \x01(\x0b\x32\x17.sette.v1.StatementLine\"n\n\x0fWithdrawRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12$\n\x06wallet\x18\x02 \x01(\x0b\x32\x14.sette.v1.WalletName\x12\x0e\n\x06\x61mount\x18\x03 \x01(\x03\x12\x11\n\treference\x18\x04 \x01(\t\"[\n\x10WithdrawResponse\x12 \n\x06wallet\x18\x01 \x01(\x0b\x32\x10.sette.v1.Wallet\x12%\n\x04line\x18\x02 \x01(\x0b\x32\x17.sette.v1.StatementLine\"8\n\x10GetWalletRequest\x12$\n\x06wallet\x18\x01 \x01(\x0b\x32\x14.sette.v1.WalletName\"5\n\x11GetWalletResponse\x12 \n\x06wallet\x18\x01 \x01(\x0b\x32\x10.sette.v1.Wallet\"b\n\x13GetStatementRequest\x12$\n\x06wallet\x18\x01 \x01(\x0b\x32\x14.sette.v1.WalletName\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"W\n\x14GetStatementResponse\x12&\n\x05lines\x18\x01 \x03(\x0b\x32\x17.sette.v1.StatementLine\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\x96\x01\n\rStatementLine\x12\x10\n\x08sequence\x18\x01 \x01(\x04\x12\x0f\n\x07time_ms\x18\x02 \x01(\x03\x12!\n\x04kind\x18\x03 \x01(\x0e\x32\x13.sette.v1.EntryKind\x12\x0e\n\x06\x61mount\x18\x04 \x01(\x03\x12\x0f\n\x07\x62\x61lance\x18\x05 \x01(\x03\x12\x1e\n\x05\x65vent\x18\x06 \x01(\x0b\x32\x0f.sette.v1.Event\"M\n\x12\x46indPaymentRequest\x12$\n\x06wallet\x18\x01 \x01(\x0b\x32\x14.sette.v1.WalletName\x12\x11\n\treference\x18\x02 \x01(\t\"g\n\x13\x46indPaymentResponse\x12%\n\x04line\x18\x01 \x01(\x0b\x32\x17.sette.v1.StatementLine\x12)\n\x08reversal\x18\x02 \x01(\x0b\x32\x17.sette.v1.StatementLine\"\x82\x01\n\x13\x41\x64justWalletRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12$\n\x06wallet\x18\x02 \x01(\x0b\x32\x14.sette.v1.WalletName\x12\x0e\n\x06\x61mount\x18\x03 \x01(\x03\x12\x11\n\treference\x18\x04 \x01(\t\x12\x0e\n\x06reason\x18\x05 \x01(\t\"Y\n\x14\x41\x64justWalletResponse\x12 \n\x06wallet\x18\x01 \x01(\x0b\x32\x10.sette.v1.Wallet\x12\x1f\n\x05house\x18\x02 \x01(\x0b\x32\x10.sette.v1.Wallet\"t\n\x15ReverseDepositRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12$\n\x06wallet\x18\x02 \x01(\x0b\x32\x14.sette.v1.WalletName\x12\x11\n\treference\x18\x03 \x01(\t\x12\x0e\n\x06reason\x18\x04 \x01(\t\"a\n\x16ReverseDepositResponse\x12 \n\x06wallet\x18\x01 \x01(\x0b\x32\x10.sette.v1.Wallet\x12%\n\x04line\x18\x02 \x01(\x0b\x32\x17.sette.v1.StatementLine\"J\n\nPlayerName\x12\x10\n\x06player\x18\x01 \x01(\tH\x00\x12\x13\n\tplayer_id\x18\x02 \x01(\tH\x00\x12\r\n\x05\x62rand\x18\x03 \x01(\tB\x06\n\x04name\"\x7f\n\x06Player\x12\x11\n\tplayer_id\x18\x01 \x01(\t\x12*\n\x0brestriction\x18\x02 \x01(\x0e\x32\x15.sette.v1.Restriction\x12\x10\n\x08until_ms\x18\x03 \x01(\x03\x12$\n\x06limits\x18\x04 \x03(\x0b\x32\x14.sette.v1.LimitInUse\":\n\nLimitInUse\x12\x1e\n\x05limit\x18\x01 \x01(\x0b\x32\x0f.sette.v1.Limit\x12\x0c\n\x04used\x18\x02 \x01(\x03\"t\n\x15SetPlayerLimitRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12$\n\x06player\x18\x02 \x01(\x0b\x32\x14.sette.v1.PlayerName\x12!\n\x05limit\x18\x03 \x01(\x0b\x32\x12.sette.v1.SetLimit\":\n\x16SetPlayerLimitResponse\x12 \n\x06player\x18\x01 \x01(\x0b\x32\x10.sette.v1.Player\"8\n\x10GetPlayerRequest\x12$\n\x06player\x18\x01 \x01(\x0b\x32\x14.sette.v1.PlayerName\"5\n\x11GetPlayerResponse\x12 \n\x06player\x18\x01 \x01(\x0b\x32\x10.sette.v1.Player\"J\n\x12ListPendingRequest\x12\r\n\x05\x62rand\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"\xc4\x01\n\x13ListPendingResponse\x12$\n\x05\x63\x61lls\x18\x01 \x03(\x0b\x32\x15.sette.v1.PendingCall\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\x12=\n\x08subjects\x18\x03 \x03(\x0b\x32+.sette.v1.ListPendingResponse.SubjectsEntry\x1a/\n\rSubjectsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"v\n\x14\x41ttendPendingRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12$\n\x06wallet\x18\x02 \x01(\x0b\x32\x14.sette.v1.WalletName\x12$\n\x06\x61ttend\x18\x03 \x01(\x0b\x32\x14.sette.v1.AttendCall\"9\n\x15\x41ttendPendingResponse\x12 \n\x06wallet\x18\x01 \x01(\x0b\x32\x10.sette.v1.Wallet2\xd0\x06\n\rWalletService\x12>\n\x07\x44\x65posit\x12\x18.sette.v1.DepositRequest\x1a\x19.sette.v1.DepositResponse\x12\x41\n\x08Withdraw\x12\x19.sette.v1.WithdrawRequest\x1a\x1a.sette.v1.WithdrawResponse\x12\x44\n\tGetWallet\x12\x1a.sette.v1.GetWalletRequest\x1a\x1b.sette.v1.GetWalletResponse\x12M\n\x0cGetStatement\x12\x1d.sette.v1.GetStatementRequest\x1a\x1e.sette.v1.GetStatementResponse\x12J\n\x0b\x46indPayment\x12\x1c.sette.v1.FindPaymentRequest\x1a\x1d.sette.v1.FindPaymentResponse\x12M\n\x0c\x41\x64justWallet\x12\x1d.sette.v1.AdjustWalletRequest\x1a\x1e.sette.v1.AdjustWalletResponse\x12S\n\x0eReverseDeposit\x12\x1f.sette.v1.ReverseDepositRequest\x1a .sette.v1.ReverseDepositResponse\x12S\n\x0eSetPlayerLimit\x12\x1f.sette.v1.SetPlayerLimitRequest\x1a .sette.v1.SetPlayerLimitResponse\x12\x44\n\tGetPlayer\x12\x1a.sette.v1.GetPlayerRequest\x1a\x1b.sette.v1.GetPlayerResponse\x12J\n\x0bListPending\x12\x1c.sette.v1.ListPendingRequest\x1a\x1d.sette.v1.ListPendingResponse\x12P\n\rAttendPending\x12\x1e.sette.v1.AttendPendingRequest\x1a\x1f.sette.v1.AttendPendingResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dsette/v1/wallet_service.proto\x12\x08sette.v1\x1a\x16sette/v1/control.proto\x1a\x14sette/v1/event.proto\x1a\x15sette/v1/ledger.proto\x1a\x17sette/v1/platform.proto\"\\\n\nWalletName\x12\x10\n\x06player\x18\x01 \x01(\tH\x00\x12\x12\n\x08owner_id\x18\x02 \x01(\tH\x00\x12\x10\n\x08\x63urrency\x18\x03 \x01(\t\x12\r\n\x05\x62rand\x18\x04 \x01(\tB\x07\n\x05owner\"\xe0\x01\n\x06Wallet\x12\x10\n\x08owner_id\x18\x01 \x01(\t\x12\x10\n\x08\x63urrency\x18\x02 \x01(\t\x12\x0f\n\x07\x62\x61lance\x18\x03 \x01(\x03\x12\x12\n\nin_transit\x18\x04 \x01(\x03\x12\x10\n\x08sequence\x18\x05 \x01(\x04\x12\x0e\n\x06\x66rozen\x18\x06 \x01(\x08\x12\x10\n\x08seamless\x18\x07 \x01(\x08\x12\x18\n\x10platform_trouble\x18\x08 \x01(\t\x12\'\n\x07pending\x18\t \x03(\x0b\x32\x16.sette.v1.PlatformCall\x12\x16\n\x0epending_amount\x18\n \x01(\x03\"m\n\x0e\x44\x65positRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12$\n\x06wallet\x18\x02 \x01(\x0b\x32\x14.sette.v1.WalletName\x12\x0e\n\x06\x61mount\x18\x03 \x01(\x03\x12\x11\n\treference\x18\x04 \x01(\t\"Z\n\x0f\x44\x65positResponse\x12 \n\x06wallet\x18\x01 \x01(\x0b\x32\x10.sette.v1.Wallet\x12%\n\x04line\x18\x02 \x01(\x0b\x32\x17.sette.v1.StatementLine\"n\n\x0fWithdrawRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12$\n\x06wallet\x18\x02 \x01(\x0b\x32\x14.sette.v1.WalletName\x12\x0e\n\x06\x61mount\x18\x03 \x01(\x03\x12\x11\n\treference\x18\x04 \x01(\t\"[\n\x10WithdrawResponse\x12 \n\x06wallet\x18\x01 \x01(\x0b\x32\x10.sette.v1.Wallet\x12%\n\x04line\x18\x02 \x01(\x0b\x32\x17.sette.v1.StatementLine\"8\n\x10GetWalletRequest\x12$\n\x06wallet\x18\x01 \x01(\x0b\x32\x14.sette.v1.WalletName\"5\n\x11GetWalletResponse\x12 \n\x06wallet\x18\x01 \x01(\x0b\x32\x10.sette.v1.Wallet\"b\n\x13GetStatementRequest\x12$\n\x06wallet\x18\x01 \x01(\x0b\x32\x14.sette.v1.WalletName\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"W\n\x14GetStatementResponse\x12&\n\x05lines\x18\x01 \x03(\x0b\x32\x17.sette.v1.StatementLine\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\xa7\x01\n\rStatementLine\x12\x10\n\x08sequence\x18\x01 \x01(\x04\x12\x0f\n\x07time_ms\x18\x02 \x01(\x03\x12!\n\x04kind\x18\x03 \x01(\x0e\x32\x13.sette.v1.EntryKind\x12\x0e\n\x06\x61mount\x18\x04 \x01(\x03\x12\x0f\n\x07\x62\x61lance\x18\x05 \x01(\x03\x12\x1e\n\x05\x65vent\x18\x06 \x01(\x0b\x32\x0f.sette.v1.Event\x12\x0f\n\x07settled\x18\x07 \x01(\x08\"M\n\x12\x46indPaymentRequest\x12$\n\x06wallet\x18\x01 \x01(\x0b\x32\x14.sette.v1.WalletName\x12\x11\n\treference\x18\x02 \x01(\t\"g\n\x13\x46indPaymentResponse\x12%\n\x04line\x18\x01 \x01(\x0b\x32\x17.sette.v1.StatementLine\x12)\n\x08reversal\x18\x02 \x01(\x0b\x32\x17.sette.v1.StatementLine\"\x82\x01\n\x13\x41\x64justWalletRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12$\n\x06wallet\x18\x02 \x01(\x0b\x32\x14.sette.v1.WalletName\x12\x0e\n\x06\x61mount\x18\x03 \x01(\x03\x12\x11\n\treference\x18\x04 \x01(\t\x12\x0e\n\x06reason\x18\x05 \x01(\t\"Y\n\x14\x41\x64justWalletResponse\x12 \n\x06wallet\x18\x01 \x01(\x0b\x32\x10.sette.v1.Wallet\x12\x1f\n\x05house\x18\x02 \x01(\x0b\x32\x10.sette.v1.Wallet\"t\n\x15ReverseDepositRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12$\n\x06wallet\x18\x02 \x01(\x0b\x32\x14.sette.v1.WalletName\x12\x11\n\treference\x18\x03 \x01(\t\x12\x0e\n\x06reason\x18\x04 \x01(\t\"a\n\x16ReverseDepositResponse\x12 \n\x06wallet\x18\x01 \x01(\x0b\x32\x10.sette.v1.Wallet\x12%\n\x04line\x18\x02 \x01(\x0b\x32\x17.sette.v1.StatementLine\"J\n\nPlayerName\x12\x10\n\x06player\x18\x01 \x01(\tH\x00\x12\x13\n\tplayer_id\x18\x02 \x01(\tH\x00\x12\r\n\x05\x62rand\x18\x03 \x01(\tB\x06\n\x04name\"\x7f\n\x06Player\x12\x11\n\tplayer_id\x18\x01 \x01(\t\x12*\n\x0brestriction\x18\x02 \x01(\x0e\x32\x15.sette.v1.Restriction\x12\x10\n\x08until_ms\x18\x03 \x01(\x03\x12$\n\x06limits\x18\x04 \x03(\x0b\x32\x14.sette.v1.LimitInUse\":\n\nLimitInUse\x12\x1e\n\x05limit\x18\x01 \x01(\x0b\x32\x0f.sette.v1.Limit\x12\x0c\n\x04used\x18\x02 \x01(\x03\"t\n\x15SetPlayerLimitRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12$\n\x06player\x18\x02 \x01(\x0b\x32\x14.sette.v1.PlayerName\x12!\n\x05limit\x18\x03 \x01(\x0b\x32\x12.sette.v1.SetLimit\":\n\x16SetPlayerLimitResponse\x12 \n\x06player\x18\x01 \x01(\x0b\x32\x10.sette.v1.Player\"8\n\x10GetPlayerRequest\x12$\n\x06player\x18\x01 \x01(\x0b\x32\x14.sette.v1.PlayerName\"5\n\x11GetPlayerResponse\x12 \n\x06player\x18\x01 \x01(\x0b\x32\x10.sette.v1.Player\"J\n\x12ListPendingRequest\x12\r\n\x05\x62rand\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"\xc4\x01\n\x13ListPendingResponse\x12$\n\x05\x63\x61lls\x18\x01 \x03(\x0b\x32\x15.sette.v1.PendingCall\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\x12=\n\x08subjects\x18\x03 \x03(\x0b\x32+.sette.v1.ListPendingResponse.SubjectsEntry\x1a/\n\rSubjectsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"v\n\x14\x41ttendPendingRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12$\n\x06wallet\x18\x02 \x01(\x0b\x32\x14.sette.v1.WalletName\x12$\n\x06\x61ttend\x18\x03 \x01(\x0b\x32\x14.sette.v1.AttendCall\"9\n\x15\x41ttendPendingResponse\x12 \n\x06wallet\x18\x01 \x01(\x0b\x32\x10.sette.v1.Wallet2\xd0\x06\n\rWalletService\x12>\n\x07\x44\x65posit\x12\x18.sette.v1.DepositRequest\x1a\x19.sette.v1.DepositResponse\x12\x41\n\x08Withdraw\x12\x19.sette.v1.WithdrawRequest\x1a\x1a.sette.v1.WithdrawResponse\x12\x44\n\tGetWallet\x12\x1a.sette.v1.GetWalletRequest\x1a\x1b.sette.v1.GetWalletResponse\x12M\n\x0cGetStatement\x12\x1d.sette.v1.GetStatementRequest\x1a\x1e.sette.v1.GetStatementResponse\x12J\n\x0b\x46indPayment\x12\x1c.sette.v1.FindPaymentRequest\x1a\x1d.sette.v1.FindPaymentResponse\x12M\n\x0c\x41\x64justWallet\x12\x1d.sette.v1.AdjustWalletRequest\x1a\x1e.sette.v1.AdjustWalletResponse\x12S\n\x0eReverseDeposit\x12\x1f.sette.v1.ReverseDepositRequest\x1a .sette.v1.ReverseDepositResponse\x12S\n\x0eSetPlayerLimit\x12\x1f.sette.v1.SetPlayerLimitRequest\x1a .sette.v1.SetPlayerLimitResponse\x12\x44\n\tGetPlayer\x12\x1a.sette.v1.GetPlayerRequest\x1a\x1b.sette.v1.GetPlayerResponse\x12J\n\x0bListPending\x12\x1c.sette.v1.ListPendingRequest\x1a\x1d.sette.v1.ListPendingResponse\x12P\n\rAttendPending\x12\x1e.sette.v1.AttendPendingRequest\x1a\x1f.sette.v1.AttendPendingResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -58,43 +58,43 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_GETSTATEMENTRESPONSE']._serialized_start=1079
   _globals['_GETSTATEMENTRESPONSE']._serialized_end=1166
   _globals['_STATEMENTLINE']._serialized_start=1169
-  _globals['_STATEMENTLINE']._serialized_end=1319
-  _globals['_FINDPAYMENTREQUEST']._serialized_start=1321
-  _globals['_FINDPAYMENTREQUEST']._serialized_end=1398
-  _globals['_FINDPAYMENTRESPONSE']._serialized_start=1400
-  _globals['_FINDPAYMENTRESPONSE']._serialized_end=1503
-  _globals['_ADJUSTWALLETREQUEST']._serialized_start=1506
-  _globals['_ADJUSTWALLETREQUEST']._serialized_end=1636
-  _globals['_ADJUSTWALLETRESPONSE']._serialized_start=1638
-  _globals['_ADJUSTWALLETRESPONSE']._serialized_end=1727
-  _globals['_REVERSEDEPOSITREQUEST']._serialized_start=1729
-  _globals['_REVERSEDEPOSITREQUEST']._serialized_end=1845
-  _globals['_REVERSEDEPOSITRESPONSE']._serialized_start=1847
-  _globals['_REVERSEDEPOSITRESPONSE']._serialized_end=1944
-  _globals['_PLAYERNAME']._serialized_start=1946
-  _globals['_PLAYERNAME']._serialized_end=2020
-  _globals['_PLAYER']._serialized_start=2022
-  _globals['_PLAYER']._serialized_end=2149
-  _globals['_LIMITINUSE']._serialized_start=2151
-  _globals['_LIMITINUSE']._serialized_end=2209
-  _globals['_SETPLAYERLIMITREQUEST']._serialized_start=2211
-  _globals['_SETPLAYERLIMITREQUEST']._serialized_end=2327
-  _globals['_SETPLAYERLIMITRESPONSE']._serialized_start=2329
-  _globals['_SETPLAYERLIMITRESPONSE']._serialized_end=2387
-  _globals['_GETPLAYERREQUEST']._serialized_start=2389
-  _globals['_GETPLAYERREQUEST']._serialized_end=2445
-  _globals['_GETPLAYERRESPONSE']._serialized_start=2447
-  _globals['_GETPLAYERRESPONSE']._serialized_end=2500
-  _globals['_LISTPENDINGREQUEST']._serialized_start=2502
-  _globals['_LISTPENDINGREQUEST']._serialized_end=2576
-  _globals['_LISTPENDINGRESPONSE']._serialized_start=2579
-  _globals['_LISTPENDINGRESPONSE']._serialized_end=2775
-  _globals['_LISTPENDINGRESPONSE_SUBJECTSENTRY']._serialized_start=2728
-  _globals['_LISTPENDINGRESPONSE_SUBJECTSENTRY']._serialized_end=2775
-  _globals['_ATTENDPENDINGREQUEST']._serialized_start=2777
-  _globals['_ATTENDPENDINGREQUEST']._serialized_end=2895
-  _globals['_ATTENDPENDINGRESPONSE']._serialized_start=2897
-  _globals['_ATTENDPENDINGRESPONSE']._serialized_end=2954
-  _globals['_WALLETSERVICE']._serialized_start=2957
-  _globals['_WALLETSERVICE']._serialized_end=3805
+  _globals['_STATEMENTLINE']._serialized_end=1336
+  _globals['_FINDPAYMENTREQUEST']._serialized_start=1338
+  _globals['_FINDPAYMENTREQUEST']._serialized_end=1415
+  _globals['_FINDPAYMENTRESPONSE']._serialized_start=1417
+  _globals['_FINDPAYMENTRESPONSE']._serialized_end=1520
+  _globals['_ADJUSTWALLETREQUEST']._serialized_start=1523
+  _globals['_ADJUSTWALLETREQUEST']._serialized_end=1653
+  _globals['_ADJUSTWALLETRESPONSE']._serialized_start=1655
+  _globals['_ADJUSTWALLETRESPONSE']._serialized_end=1744
+  _globals['_REVERSEDEPOSITREQUEST']._serialized_start=1746
+  _globals['_REVERSEDEPOSITREQUEST']._serialized_end=1862
+  _globals['_REVERSEDEPOSITRESPONSE']._serialized_start=1864
+  _globals['_REVERSEDEPOSITRESPONSE']._serialized_end=1961
+  _globals['_PLAYERNAME']._serialized_start=1963
+  _globals['_PLAYERNAME']._serialized_end=2037
+  _globals['_PLAYER']._serialized_start=2039
+  _globals['_PLAYER']._serialized_end=2166
+  _globals['_LIMITINUSE']._serialized_start=2168
+  _globals['_LIMITINUSE']._serialized_end=2226
+  _globals['_SETPLAYERLIMITREQUEST']._serialized_start=2228
+  _globals['_SETPLAYERLIMITREQUEST']._serialized_end=2344
+  _globals['_SETPLAYERLIMITRESPONSE']._serialized_start=2346
+  _globals['_SETPLAYERLIMITRESPONSE']._serialized_end=2404
+  _globals['_GETPLAYERREQUEST']._serialized_start=2406
+  _globals['_GETPLAYERREQUEST']._serialized_end=2462
+  _globals['_GETPLAYERRESPONSE']._serialized_start=2464
+  _globals['_GETPLAYERRESPONSE']._serialized_end=2517
+  _globals['_LISTPENDINGREQUEST']._serialized_start=2519
+  _globals['_LISTPENDINGREQUEST']._serialized_end=2593
+  _globals['_LISTPENDINGRESPONSE']._serialized_start=2596
+  _globals['_LISTPENDINGRESPONSE']._serialized_end=2792
+  _globals['_LISTPENDINGRESPONSE_SUBJECTSENTRY']._serialized_start=2745
+  _globals['_LISTPENDINGRESPONSE_SUBJECTSENTRY']._serialized_end=2792
+  _globals['_ATTENDPENDINGREQUEST']._serialized_start=2794
+  _globals['_ATTENDPENDINGREQUEST']._serialized_end=2912
+  _globals['_ATTENDPENDINGRESPONSE']._serialized_start=2914
+  _globals['_ATTENDPENDINGRESPONSE']._serialized_end=2971
+  _globals['_WALLETSERVICE']._serialized_start=2974
+  _globals['_WALLETSERVICE']._serialized_end=3822
 # @@protoc_insertion_point(module_scope)

@@ -372,6 +372,7 @@ class StatementLine(_message.Message):
     AMOUNT_FIELD_NUMBER: _builtins.int
     BALANCE_FIELD_NUMBER: _builtins.int
     EVENT_FIELD_NUMBER: _builtins.int
+    SETTLED_FIELD_NUMBER: _builtins.int
     sequence: _builtins.int
     """The record's number in the wallet's book."""
     time_ms: _builtins.int
@@ -382,6 +383,8 @@ class StatementLine(_message.Message):
     """Minor units; negative for money out."""
     balance: _builtins.int
     """The balance afterwards."""
+    settled: _builtins.bool
+    """Whether it is a win or rollback that the operator settled, and that the platform may never have had."""
     @_builtins.property
     def event(self) -> _event_pb2.Event:
         """What caused it, with the operator's reference or the transfer."""
@@ -395,10 +398,11 @@ class StatementLine(_message.Message):
         amount: _builtins.int = ...,
         balance: _builtins.int = ...,
         event: _event_pb2.Event | None = ...,
+        settled: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["event", b"event"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["amount", b"amount", "balance", b"balance", "event", b"event", "kind", b"kind", "sequence", b"sequence", "time_ms", b"time_ms"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["amount", b"amount", "balance", b"balance", "event", b"event", "kind", b"kind", "sequence", b"sequence", "settled", b"settled", "time_ms", b"time_ms"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -516,7 +520,7 @@ class AdjustWalletResponse(_message.Message):
 
     @_builtins.property
     def house(self) -> Global___Wallet:
-        """The house's wallet as it is now."""
+        """The house's wallet as it is now. A brand's staff do not get it."""
 
     def __init__(
         self,

@@ -16,14 +16,16 @@ from sette_service.store import keyspace
 async def export_trail(
     services: Services, _caller: Caller, request: pb.ExportRequest
 ) -> AsyncIterator[pb.ExportResponse]:
+    history, brand = services.history, services.check_brand(request.brand)
     # A signed trail of what is left would pass for the truth.
     for book, why in (await services.store.quarantined()).items():
         is_wanted = not request.table_ids or names.table_id_of(book) in request.table_ids
-        if is_wanted and why == keyspace.DIVERGED:
+        is_lost = is_wanted and why == keyspace.DIVERGED
+        if is_lost and await export_selection.is_in_brand(history, book, brand):
             raise diverged(book)
     if await services.archiver.is_outrun(await services.backlog.read(0, 0)):
         raise retired.older()
-    history, keys, now_ms = services.history, services.keys, services.now_ms()
+    keys, now_ms = services.keys, services.now_ms()
     if request.ListFields():
         spans = await export_selection.spans(history, request)
         chunks = export_part(history, keys, now_ms, spans, export_selection.covers(request))

@@ -1,4 +1,4 @@
-"""Choosing the records of a partial trail: some tables, a period, or both."""
+"""Choosing the records of a partial trail: by table, by period and by brand."""
 
 from datetime import UTC, datetime, timedelta
 
@@ -24,6 +24,8 @@ async def spans(history: History, request: pb.ExportRequest) -> dict[str, tuple[
             raise Refusal(pb.REASON_UNKNOWN_TABLE, f"there is no table {names.table_id_of(book)!a}")
     chosen = {}
     for book in books or heads:
+        if not await is_in_brand(history, book, request.brand):
+            continue
         before, last = 0, heads[book]
         if request.from_ms:
             before = await history.sequence_before(book, request.from_ms)
@@ -35,12 +37,28 @@ async def spans(history: History, request: pb.ExportRequest) -> dict[str, tuple[
     return chosen
 
 
+async def is_in_brand(history: History, book: str, brand: str) -> bool:
+    """Whether it is of one of the brand's players, or its own table or pool. Empty takes all."""
+    if not brand:
+        return True
+    if names.is_table(book) or names.is_pool(book):
+        # From the chain, which can be read even when the book's snapshot is damaged.
+        firsts = (record.carried for record in await history.read(book, 0, 1))
+        named = (first.table.config.brands or first.pool.config.brands for first in firsts)
+        return names.is_only_for(brand, next(named, ()))
+    return names.brand_of(names.owner_of_book(book)) == brand
+
+
 def covers(request: pb.ExportRequest) -> str:
     tables = sorted(set(request.table_ids))
     words = f"table{'s' * (len(tables) > 1)} {', '.join(tables[:_MAX_NAMED_TABLES])}"
     if len(tables) > _MAX_NAMED_TABLES:
         words += f" and {len(tables) - _MAX_NAMED_TABLES} more"
     clauses = [words if tables else "the books that changed"]
+    if brand := request.brand:
+        own = f"the players of {brand}, and the tables and pools that are its alone"
+        clauses = [f"{words}, as far as it is for {brand} alone" if tables else own]
+        clauses[0] += "," * bool(request.from_ms or request.to_ms)
     if request.from_ms:
         clauses.append(f"from {_spell(request.from_ms)}")
     if request.to_ms:

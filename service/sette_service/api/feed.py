@@ -10,8 +10,7 @@ from sette import v1 as pb
 from sette_audit import recall
 from sette_book import names
 from sette_book.refusal import Refusal
-from sette_ledger import statement
-from sette_service.api import paging
+from sette_service.api import paging, scopes, wallets
 from sette_service.archive import schema, segments
 from sette_service.auth.tokens import Caller
 from sette_service.services import Services
@@ -35,12 +34,15 @@ class Cursor(NamedTuple):
 
 
 async def read_feed(
-    services: Services, _caller: Caller, request: pb.ReadFeedRequest
+    services: Services, caller: Caller, request: pb.ReadFeedRequest
 ) -> pb.ReadFeedResponse:
     after, size = _cursor_in(request.cursor), paging.size(request.page_size)
-    page = await services.archive.read(lambda db: _page(db, after, size))
-    people = await services.people.lookup({each for item in page.items for each in _ids_in(item)})
+    brand = services.check_brand(request.brand)
+    page = await services.archive.read(lambda db: _page(db, after, size, brand))
+    ids = {each for item in page.items for each in _ids_in(item)}
+    people = await services.people.lookup([each for each in ids if scopes.reaches(caller, each)])
     for item in page.items:
+        item.brands.update({id_: of for id_ in _ids_in(item) if (of := names.named_brand_of(id_))})
         item.subjects.update({id_: people[id_].subject for id_ in _ids_in(item) if id_ in people})
     return page
 
@@ -54,12 +56,12 @@ def _cursor_in(text: str) -> Cursor | None:
     return Cursor(int(found[1]), int(found[2]), found[3], int(found[4] or 0))
 
 
-def _page(db: sql.Connection, after: Cursor | None, size: int) -> pb.ReadFeedResponse:
+def _page(db: sql.Connection, after: Cursor | None, size: int, brand: str) -> pb.ReadFeedResponse:
     found = segments.since(db, after.position if after else 0, _SEGMENTS_PER_PAGE)
     if after and not (found and _mark(found[0]) == after.mark and after.sequence <= found[0].last):
         raise _foreign()
     page = pb.ReadFeedResponse(caught_up=len(found) < _SEGMENTS_PER_PAGE)
-    for count, (cursor, items) in enumerate(_read_on(db, found, after)):
+    for count, (cursor, items) in enumerate(_read_on(db, found, after, brand)):
         full = page.items and len(page.items) + max(len(items), 1) > size
         if full or count == _RECORDS_PER_PAGE:
             page.caught_up = False
@@ -74,7 +76,7 @@ def _page(db: sql.Connection, after: Cursor | None, size: int) -> pb.ReadFeedRes
 
 
 def _read_on(
-    db: sql.Connection, found: list[segments.Segment], after: Cursor | None
+    db: sql.Connection, found: list[segments.Segment], after: Cursor | None, brand: str
 ) -> Iterator[tuple[Cursor, list[pb.FeedItem]]]:
     gap_ms = after.gap_ms if after else 0
     for segment in found:
@@ -84,16 +86,39 @@ def _read_on(
             if record.sequence > seen:
                 item = _item_of(record, _backwards(db, records, index))
                 items = [*([item] if item else []), *_shortfalls_in(record), *_gap_in(record)]
+                if brand:
+                    items = list(_of_brand(brand, record, items))
                 gap_ms = record.command.bridge_gap.began_ms or gap_ms
                 for each in items if gap_ms else ():
                     each.id += f"@{gap_ms}"
                 yield Cursor(segment.position, record.sequence, _mark(segment), gap_ms), items
 
 
+def _of_brand(brand: str, record: pb.Record, items: list[pb.FeedItem]) -> Iterator[pb.FeedItem]:
+    """Those that concern the brand's players. A gap does if any of their items may be in it."""
+    for item in items:
+        if item.HasField("gap"):
+            gains = [gain for gain in item.gap.gains if names.brand_of(gain.owner_id) == brand]
+            del item.gap.gains[:]
+            item.gap.gains.extend(gains)
+            if _is_open_to(brand, record):
+                yield item
+        elif brand in map(names.brand_of, _ids_in(item)):
+            yield item
+
+
+def _is_open_to(brand: str, record: pb.Record) -> bool:
+    """Of the book of a record that carries its state. The log is open to all."""
+    if owner_id := names.owner_of_book(record.book):
+        return names.brand_of(owner_id) == brand
+    brands = record.carried.table.config.brands or record.carried.pool.config.brands
+    return not brands or brand in brands
+
+
 def _item_of(record: pb.Record, back: Iterator[pb.Record]) -> pb.FeedItem | None:
     """`back` is the record's book, from it backwards. Shortfalls and gaps are left out."""
     if names.is_wallet(record.book):
-        if line := statement.line_of(record):
+        if line := wallets.line_of(record):
             owner_id, currency = names.owner_and_currency_of(record.book)
             moved = pb.WalletMovement(owner_id=owner_id, currency=currency, line=line)
             return pb.FeedItem(id=_id_of(record), time_ms=record.time_ms, movement=moved)

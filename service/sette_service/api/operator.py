@@ -8,7 +8,7 @@ from sette_engine import versions
 from sette_engine.snapshot import Snapshot
 from sette_game import config
 from sette_game.config import Config
-from sette_service.api import controls, settings, tables
+from sette_service.api import controls, scopes, settings, tables
 from sette_service.auth.tokens import Caller
 from sette_service.commit.requests import Request, Result
 from sette_service.services import Services
@@ -74,7 +74,8 @@ async def fund_house(
     services: Services, caller: Caller, request: pb.FundHouseRequest
 ) -> pb.FundHouseResponse:
     order = pb.BuyIn(table_id=request.table_id, amount=request.amount, top_up=True)
-    result = await tables.buy_in(services, caller, names.HOUSE, order, request)
+    with scopes.drawing_on_house(caller):
+        result = await tables.buy_in(services, caller, names.HOUSE, order, request)
     return pb.FundHouseResponse(table=_view(services, result))
 
 

@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from sette import v1 as pb
 from sette_book import names
@@ -12,7 +12,7 @@ from sette_engine.snapshot import Snapshot
 from sette_game import pool as pools
 from sette_game.config import Config
 from sette_game.pool import Pool
-from sette_service.api import paging, settings
+from sette_service.api import paging, scopes, settings
 from sette_service.auth.tokens import Caller
 from sette_service.commit.requests import Request, Result
 from sette_service.services import Services
@@ -62,13 +62,19 @@ async def close_pool(
 
 
 async def list_pools(
-    services: Services, _: Caller, request: pb.ListPoolsRequest
+    services: Services, caller: Caller, request: pb.ListPoolsRequest
 ) -> pb.ListPoolsResponse:
-    after, size = paging.last_name("pools", request.page_token), paging.size(request.page_size)
-    found, last_id = await page(services, after, size, include_closed=request.include_closed)
+    found, last_id = await page(
+        services,
+        paging.last_name("pools", paging.revealed(services, request.page_token)),
+        paging.size(request.page_size),
+        include_closed=request.include_closed,
+        is_listed=lambda pool: scopes.lists(caller, pool.config.brands),
+    )
     return pb.ListPoolsResponse(
         pools=await views_of(services, found),
-        next_page_token=last_id and paging.token("pools", last_id),
+        next_page_token=last_id
+        and paging.concealed(services, caller, paging.token("pools", last_id)),
     )
 
 
@@ -86,14 +92,16 @@ async def get_pool(services: Services, _: Caller, request: pb.GetPoolRequest) ->
 
 
 async def page(
-    services: Services, after_id: str, size: int, *, include_closed: bool = False
+    services: Services,
+    after_id: str,
+    size: int,
+    *,
+    include_closed: bool = False,
+    is_listed: Callable[[Pool], bool] = lambda _: True,
 ) -> tuple[list[Pool], str]:
     """Also gives the id after which the next page begins, if there is one."""
-    following = await services.pools.following(after_id, size + 1)
-    ids = list(following)[:size]
-    found = [pool for each in ids if (pool := following[each])]
-    listed = [pool for pool in found if include_closed or not pool.closed]
-    return listed, ids[-1] if len(following) > size else ""
+    found, last_id = await paging.filled(services.pools.following, after_id, size, is_listed)
+    return [pool for pool in found if include_closed or not pool.closed], last_id
 
 
 async def views_of(services: Services, found: Iterable[Pool]) -> list[pb.PoolView]:

@@ -12,7 +12,7 @@ from sette_audit.replay import replay
 from sette_book import names
 from sette_book.refusal import Refusal
 from sette_game.table import unknown_table
-from sette_service.api import paging
+from sette_service.api import paging, scopes
 from sette_service.archive.index import RoundRow
 from sette_service.auth.tokens import STAFF, Caller
 from sette_service.services import Services
@@ -40,22 +40,27 @@ async def list_rounds(
         raise Refusal(pb.REASON_MALFORMED_REQUEST, detail)
     player_id = _player_asked_for(services, caller, request)
     size = min(paging.size(request.page_size), MAX_ROUNDS_PER_PAGE)
+    # Every round of a player has one of their brand.
+    brand = services.check_brand(request.brand)
+    brand = "" if brand == names.brand_of(player_id) else brand
     filters = (request.table_id, player_id, request.from_ms, request.to_ms, request.newest_first)
-    listing = "rounds-" + hashlib.sha256(ascii(filters).encode()).hexdigest()[:8]
+    listing = "rounds-" + hashlib.sha256((ascii(filters) + brand).encode()).hexdigest()[:8]
+    scanned = paging.MAX_SCANNED if brand else size
     rows = await services.rounds.select(
         table_id=request.table_id,
         player_id=player_id,
         from_ms=request.from_ms,
         to_ms=request.to_ms,
-        after=_place_in(listing, request.page_token),
-        most=size + 1,
+        after=_place_in(listing, paging.revealed(services, request.page_token)),
+        most=scanned + 1,
         newest_first=request.newest_first,
     )
-    response = pb.ListRoundsResponse(rounds=[await _summary(services, row) for row in rows[:size]])
-    if len(rows) > size:
-        last = rows[size - 1]
-        place = f"{last.ended_ms}:{last.table_id}:{last.round}"
-        response.next_page_token = paging.token(listing, place)
+    found = [row for row in rows[:scanned] if not brand or row.has_player_of(brand)]
+    response = pb.ListRoundsResponse(rounds=[await _summary(services, row) for row in found[:size]])
+    if len(found) > size or len(rows) > scanned:
+        last = found[size - 1] if len(found) > size else rows[scanned - 1]
+        token = paging.token(listing, f"{last.ended_ms}:{last.table_id}:{last.round}")
+        response.next_page_token = paging.concealed(services, caller, token)
     ids = (seat.player_id for summary in response.rounds for seat in summary.seats)
     response.people.extend(await _people(services, caller, ids))
     return response
@@ -71,12 +76,11 @@ async def get_round(
     refused = await services.rounds.refusals(row.table_id, row.round)
     summary = recall.summarise(row.table_id, row.round, records)
     ids = [seat.player_id for seat in summary.seats]
-    if caller.role in STAFF:
-        ids += (seat.player_id for seat in opening.carried.table.seats)
-        ids += (record.actor.id for record in records)
-        ids += (record.command.receive.owner_id for record in records)
-    else:
-        refused = [action for action in refused if action.player_id == caller.id]
+    others = [seat.player_id for seat in opening.carried.table.seats]
+    others += (record.actor.id for record in records)
+    others += (record.command.receive.owner_id for record in records)
+    ids += (each for each in others if scopes.reaches(caller, each))
+    refused = [action for action in refused if _knows(caller, action.player_id)]
     return pb.GetRoundResponse(
         summary=summary,
         opening=found.opening,
@@ -132,7 +136,8 @@ async def get_people(
         detail = f"a call may look up {MAX_PEOPLE} ids, not {len(request.ids)}"
         raise Refusal(pb.REASON_MALFORMED_REQUEST, detail)
     ids = [names.check_id("an id", each) for each in request.ids]
-    return pb.GetPeopleResponse(people=await _people(services, caller, ids))
+    reached = (each for each in ids if scopes.reaches(caller, each))
+    return pb.GetPeopleResponse(people=await _people(services, caller, reached))
 
 
 async def _find(services: Services, caller: Caller, table_id: str, round_: int) -> RoundRow:
@@ -181,11 +186,16 @@ async def _people(services: Services, caller: Caller, ids: Iterable[str]) -> lis
         pb.Person(
             id=each,
             name=known[each].name,
-            subject=known[each].subject if caller.role in STAFF or each == caller.id else "",
+            subject=known[each].subject if _knows(caller, each) else "",
+            brand=names.named_brand_of(each),
         )
         for each in wanted
         if each in known
     ]
+
+
+def _knows(caller: Caller, player_id: str) -> bool:
+    return player_id == caller.id or scopes.reaches(caller, player_id)
 
 
 def _player_asked_for(services: Services, caller: Caller, request: pb.ListRoundsRequest) -> str:

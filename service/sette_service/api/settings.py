@@ -32,6 +32,8 @@ async def submit(
     before = Snapshot() if is_new else await services.books.load(asked.book)
     warnings: list[str] = []
     if judged := _settings(outcome, before):
+        for brand in judged.brands if is_new else ():
+            services.check_brand(brand)
         allowed = request.allow_player_edge
         if allowed and judged.house_banked:
             # First, so that no crash leaves such a game without its record.

@@ -11,7 +11,7 @@ from sette_ledger import platform_calls, statement
 from sette_ledger.accounts import TRANSIT
 from sette_ledger.money import MAX_WALLET_AMOUNT, check_amount, check_currency
 from sette_ledger.wallet import Wallet, free_balance, parties_to, seamless
-from sette_service.api import paging
+from sette_service.api import paging, scopes
 from sette_service.auth.tokens import Caller
 from sette_service.commit.requests import Request
 from sette_service.services import Services
@@ -46,7 +46,7 @@ async def get_statement(
     response = pb.GetStatementResponse()
     after = paging.last_number(book, request.page_token)
     async for stored in services.history.records(book, after, None):
-        if line := statement.line_of(pb.Record.FromString(stored.body)):
+        if line := line_of(pb.Record.FromString(stored.body)):
             if len(response.lines) == size:
                 response.next_page_token = paging.token(book, line.sequence - 1)
                 break
@@ -110,7 +110,8 @@ async def adjust_wallet(
             payer, pb.Command(adjust=order), request.request_id, not_after_ms=not_after_ms
         )
         asked.launch, asked.prior_refusal = await services.platforms.launch_to_debit(payer)
-        record, _ = await services.books.submit(caller, asked)
+        with scopes.drawing_on_house(caller) if order.amount > 0 else contextlib.nullcontext():
+            record, _ = await services.books.submit(caller, asked)
     transfer = await services.calls.transfer_of(record)
     # It is committed, and the money will follow.
     with contextlib.suppress(Refusal):
@@ -119,7 +120,7 @@ async def adjust_wallet(
     house = names.wallet_book(names.HOUSE, currency)
     return pb.AdjustWalletResponse(
         wallet=await present_view(services, book),
-        house=view_of(house, await services.books.load(house)),
+        house=None if scopes.limit_of(caller) else view_of(house, await services.books.load(house)),
     )
 
 
@@ -147,6 +148,13 @@ def owner_of(
     if caller.role == pb.ROLE_PLAYER and owner_id != caller.id:
         raise Refusal(pb.REASON_NOT_YOURS, "a player may name only themselves")
     return owner_id
+
+
+def line_of(record: pb.Record) -> pb.StatementLine | None:
+    """A win or rollback that the operator settled must not pass for one that the platform made."""
+    if line := statement.line_of(record):
+        line.settled = record.command.attend_call.settle
+    return line
 
 
 def view_of(book: str, snapshot: Snapshot) -> pb.Wallet:

@@ -16,6 +16,9 @@ class RoundRow(NamedTuple):
     void: bool
     players: tuple[str, ...]
 
+    def has_player_of(self, brand: str) -> bool:
+        return brand in map(names.brand_of, self.players)
+
 
 def round_ended_by(record: pb.Record, opening: int) -> RoundRow | None:
     for event in record.events:

@@ -1,5 +1,5 @@
-"""What every call passes on its way to a handler, whatever carried it: token, role, limits, size
-and form. Only a `Refusal` ever comes back out."""
+"""What every call passes on its way to a handler, whatever carried it: token, role, limits, size,
+form and brand. Only a `Refusal` ever comes back out."""
 
 import asyncio
 import contextlib
@@ -14,6 +14,7 @@ from sette import v1 as pb
 from sette_book.names import MAX_ID_CHARACTERS, check_foreign_id, check_id
 from sette_book.refusal import Refusal
 from sette_game import proto_splice
+from sette_service.api import scopes
 from sette_service.api.routes import OF_A_SITTING, Route
 from sette_service.auth.tokens import ROLES, Authenticator, Caller
 from sette_service.commit.requests import Result
@@ -128,8 +129,13 @@ class Dispatcher:
         # A call that is refused at once must take no other caller's room.
         in_flight = 1
         try:
-            self.admit(route, caller, request, payload)
-            begun = route.handler(self.services, caller, request)
+            self._check(route, caller, request, payload)
+            # Only a brand's staff may have to wait for a read, so a bet needs no task.
+            if scopes.limit_of(caller):
+                begun = self._serve_in_scope(route, caller, request)
+            else:
+                self._remember_people(route, caller, request)
+                begun = route.handler(self.services, caller, request)
             work = begun if isinstance(begun, asyncio.Future) else self.services.tasks.hold(begun)
         except Exception as error:
             work, in_flight = asyncio.Future(), 0
@@ -167,7 +173,7 @@ class Dispatcher:
         request = route.request_type()
         try:
             caller = await self.authenticator.caller(token)
-            self.admit(route, caller, request, payload)
+            await self.admit(route, caller, request, payload)
             self.limits.open_stream(caller)
             try:
                 async with contextlib.aclosing(
@@ -180,9 +186,23 @@ class Dispatcher:
         except Exception as error:
             raise refusal_for(route, request, error) from None
 
-    def admit(
+    async def admit(
         self, route: Route, caller: Caller, request: Message, payload: bytes | None = None
     ) -> None:
+        """For a call that streams."""
+        self._check(route, caller, request, payload)
+        await self._apply_scope(route, caller, request)
+
+    async def _apply_scope(self, route: Route, caller: Caller, request: Message) -> None:
+        if brand := scopes.limit_of(caller):
+            await route.scope(self.services, brand, request)
+
+    async def _serve_in_scope(self, route: Route, caller: Caller, request: Message) -> Any:
+        await self._apply_scope(route, caller, request)
+        self._remember_people(route, caller, request)
+        return await route.handler(self.services, caller, request)
+
+    def _check(self, route: Route, caller: Caller, request: Message, payload: bytes | None) -> None:
         """A payload, if there is one, is parsed into `request`."""
         if self.closed:
             raise shutting_down()
@@ -204,9 +224,10 @@ class Dispatcher:
         request.DiscardUnknownFields()
         if route.changes:
             check_id("request_id", getattr(request, "request_id", ""))
-            self._remember_people(caller, request)
 
-    def _remember_people(self, caller: Caller, request: Message) -> None:
+    def _remember_people(self, route: Route, caller: Caller, request: Message) -> None:
+        if not route.changes:
+            return
         sitting = type(request) in _SITTING
         self.services.people.remember(
             caller.id, caller.subject, caller.label.name, caller.expires_s, again=sitting

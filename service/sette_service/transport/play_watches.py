@@ -51,7 +51,7 @@ class PlayWatches:
     def open(self, call: int, token: str, request: pb.WatchRequest) -> None:
         async def admit() -> Caller:
             caller = await self._identify(token)
-            self._dispatcher.admit(_WATCH, caller, request)
+            await self._dispatcher.admit(_WATCH, caller, request)
             self._dispatcher.limits.open_stream(caller)
             return caller
 
@@ -61,7 +61,7 @@ class PlayWatches:
         try:
             caller = await self._identify(token)
             if (watch := self._watches.by_call.get(call)) and (old := watch.caller):
-                if (caller.role, caller.id) != (old.role, old.id):
+                if (caller.role, caller.id, caller.brand) != (old.role, old.id, old.brand):
                     raise Refusal(pb.REASON_NOT_YOURS, "a watch cannot pass to another caller")
                 watch.caller = caller
         except Refusal as refusal:
