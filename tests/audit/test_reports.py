@@ -280,6 +280,8 @@ def test_an_event_that_differs_from_its_entries_stops_the_report(trail, kind, ev
 
 def test_a_fold_that_loses_a_record_stops_the_report(records, monkeypatch):
     told = play._told_of_play
-    monkeypatch.setattr(play, "_told_of_play", lambda line: line.round != 3 and told(line))
+    monkeypatch.setattr(
+        play, "_told_of_play", lambda line, scope: line.round != 3 and told(line, scope)
+    )
     with pytest.raises(Unreconciled, match="the report has"):
         run(Kind.DAILY, records)

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from sette import v1 as pb
-from sette_audit.reports import balances, incidents, play, returns
+from sette_audit.reports import balances, incidents, play, returns, settlement
 from sette_audit.reports.lines import Line, Scope, follow
 from sette_audit.reports.movements import reconciled
 from sette_audit.reports.sheet import Sheet
@@ -22,12 +22,13 @@ class Kind(enum.StrEnum):
     RETURN = "return"
     EVENTS = "events"
     FLOW = "flow"
+    SETTLEMENT = "settlement"
 
 
 class Report(NamedTuple):
     title: str
     fold: Callable[[Iterable[Line], Scope, Sheet], None]
-    # The filters that fit it, besides period and currency.
+    # The filters that fit it, besides period, currency and brand.
     filters: tuple[str, ...]
     # Whether it needs the books that lay still in the period, for what they hold.
     cumulative: bool = False
@@ -42,6 +43,9 @@ REPORTS = {
     Kind.RETURN: Report("Observed and theoretical return", returns.returns, ("table", "player")),
     Kind.EVENTS: Report("Significant events", incidents.significant, ("table", "player", "large")),
     Kind.FLOW: Report("Net flow between players", play.flow, ("table", "player")),
+    Kind.SETTLEMENT: Report(
+        "Settlement by brand", settlement.settlement, ("by", "transactions"), cumulative=True
+    ),
 }
 
 

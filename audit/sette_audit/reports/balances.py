@@ -26,7 +26,6 @@ _HEADINGS = (
     "rake at tables",
     _BETWEEN,
 )
-_PAYMENTS = (movements.DEPOSIT, movements.WITHDRAWAL, movements.REVERSAL)
 _OF_A_ROUND = (movements.HAND, movements.BANK, movements.VOID, movements.RAKE)
 
 
@@ -34,19 +33,26 @@ def trial_balance(lines: Iterable[Line], scope: Scope, sheet: Sheet) -> None:
     sheet.columns = {"currency": Holds.TEXT, "account": Holds.TEXT} | dict.fromkeys(
         ("opening", "in", "out", "closing"), Holds.SUM
     )
-    sheet.notes.append("The cashier is below zero by what was deposited and not withdrawn.")
+    sheet.notes.append(
+        "The cashier is below zero by what was deposited, or came from platforms, and is here."
+    )
+    if scope.brand:
+        sheet.notes.append(
+            "These are the brand's wallets and the tables that are its alone. "
+            "What went to shared tables and has not come back is between books."
+        )
     accounts: defaultdict[tuple[str, str], Counter[str]] = defaultdict(Counter)
-    for _, book in itertools.groupby(lines, lambda line: line.record.book):
+    for _, book in itertools.groupby(filter(scope.owns, lines), lambda line: line.record.book):
         held: Counter[str] = Counter()
         for line in book:
             currency, counted = line.currency, scope.spans(line)
-            for account, amount in _changes(line):
+            for account, amount in line.changes():
                 held[account] += amount
                 column = "opening" if not counted else "in" if amount > 0 else "out"
                 accounts[currency, _heading(line, account)][column] += amount
             _check_carried(line, held)
             for movement in line.movements if counted else ():
-                if movement.what in _PAYMENTS:
+                if movement.what in movements.PAYMENTS:
                     sheet.tell(currency, "net deposits", movement.amount)
 
     for (currency, heading), sums in accounts.items():
@@ -80,7 +86,7 @@ def statement(lines: Iterable[Line], scope: Scope, sheet: Sheet) -> None:
         opening = balance = 0
         for line in book:
             place = {"currency": line.currency, "book": name}
-            for owner_id, amount in _owned_changes(line):
+            for owner_id, amount in line.owned_changes():
                 if owner_id == scope.player_id:
                     sheet.book(line.currency, "amount", amount)
                     opening += amount if line.is_opening else 0
@@ -103,18 +109,6 @@ def statement(lines: Iterable[Line], scope: Scope, sheet: Sheet) -> None:
                 )
         if opening:
             sheet.add(0, **place, what="brought forward", amount=opening, balance=opening)
-
-
-def _changes(line: Line) -> Iterable[tuple[str, int]]:
-    if line.is_opening:
-        return ((balance.account, balance.amount) for balance in line.record.carried.balances)
-    return line.postings()
-
-
-def _owned_changes(line: Line) -> Iterable[tuple[str | None, int]]:
-    if line.is_opening:
-        return ((line.owner_of(account), amount) for account, amount in _changes(line))
-    return line.owned_postings()
 
 
 def _check_carried(line: Line, held: Counter[str]) -> None:

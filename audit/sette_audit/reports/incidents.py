@@ -17,6 +17,10 @@ _LARGE = {
     movements.DEPOSIT: "large_deposit",
     movements.WITHDRAWAL: "large_withdrawal",
     movements.REVERSAL: "large_reversal",
+    movements.BET: "large_debit",
+    movements.WIN: "large_credit",
+    movements.ROLLBACK: "large_credit",
+    movements.SETTLED: "large_credit",
     movements.HAND: "large_win",
     movements.BANK: "large_win",
     movements.SALE: "large_bank_sale",
@@ -142,7 +146,9 @@ def significant(lines: Iterable[Line], scope: Scope, sheet: Sheet) -> None:
         heads = barred.get(record.actor.id, ())
         removes = any(record.request_id == removal_id(head, record.book) for head in heads)
         for cells in _significant(line, scope, removes=removes):
-            if scope.concerns(str(cells.get("player"))):
+            player_id = str(cells.get("player", ""))
+            is_of_brand = scope.owns(line) or scope.in_brand(player_id)
+            if is_of_brand and scope.player_id in ("", player_id):
                 sheet.add(
                     record.time_ms,
                     time=record.time_ms,
@@ -177,6 +183,14 @@ def _significant(line: Line, scope: Scope, *, removes: bool) -> Iterator[Row]:
             case "gap_bridged":
                 for gain in event.gap_bridged.gains:
                     yield {"what": "gap", "player": gain.owner_id, "amount": gain.amount}
+            case "platform_answered" if _fails_adjustment(event.platform_answered):
+                call = event.platform_answered.call
+                yield {
+                    "what": "adjustment_failed",
+                    "player": line.wallet_owner_id,
+                    "amount": call.amount,
+                    "detail": f"the platform answered {call.status} to {call.transfer.reference}",
+                }
             case "deadline_renewed":
                 yield {"what": "outage", "detail": _lateness(event.deadline_renewed)}
             case "seat_left" if removes or event.seat_left.cause == pb.LEAVE_CAUSE_REMOVED:
@@ -189,6 +203,12 @@ def _significant(line: Line, scope: Scope, *, removes: bool) -> Iterator[Row]:
             yield {"what": _LARGE[what], "player": owner_id, "amount": amount, "detail": detail}
 
 
+def _fails_adjustment(outcome: pb.PlatformOutcome) -> bool:
+    """Its control was recorded before the platform was asked for the money."""
+    is_adjustment = outcome.call.transfer.kind == pb.TRANSFER_KIND_ADJUSTMENT
+    return is_adjustment and outcome.result != pb.PLATFORM_RESULT_ACCEPTED
+
+
 def _subject(line: Line) -> Row:
     """Whom a control concerns, and what it gave them."""
     book, command = line.record.book, line.record.command
@@ -196,6 +216,9 @@ def _subject(line: Line) -> Row:
         return {"player": command.adjust.player_id, "amount": command.adjust.amount}
     if command.HasField("withdraw"):
         return {"player": line.wallet_owner_id, "amount": -command.withdraw.amount}
+    if command.HasField("attend_call"):
+        paid = sum(event.withdrawn.amount for event in line.record.events)
+        return {"player": line.wallet_owner_id, "amount": -paid or None}
     if command.HasField("unseat"):
         return {"player": command.unseat.player_id}
     if command.HasField("withdraw_house"):

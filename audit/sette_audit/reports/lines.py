@@ -1,7 +1,7 @@
 """A trail's records in order, each with what the ones before it established: who sits where."""
 
 from collections.abc import Iterable, Iterator
-from datetime import UTC, tzinfo
+from datetime import UTC, datetime, tzinfo
 from pathlib import Path
 from typing import NamedTuple
 
@@ -65,6 +65,17 @@ class Line(msgspec.Struct):
             yield owner_of(entry.source), -entry.amount
             yield owner_of(entry.destination), entry.amount
 
+    def changes(self) -> Iterable[tuple[str, int]]:
+        """As `postings`, except that an opening brings in the balances that it carries."""
+        if self.is_opening:
+            return ((balance.account, balance.amount) for balance in self.record.carried.balances)
+        return self.postings()
+
+    def owned_changes(self) -> Iterable[tuple[str | None, int]]:
+        if self.is_opening:
+            return ((self.owner_of(account), amount) for account, amount in self.changes())
+        return self.owned_postings()
+
     def later_seats(self) -> dict[int, str]:
         """`seats`, with those who sit there after the record's gap, if it has one."""
         seated = self.record.command.bridge_gap.state.table.seats
@@ -88,6 +99,10 @@ class Scope(msgspec.Struct, frozen=True, kw_only=True):
     player_id: str = ""
     # A payment, sale or win of this much is a significant event.
     large: int = 0
+    brand: str = ""
+    # For a settlement: a row for each `day` or `month`, or else one for each transaction.
+    by: str = ""
+    transactions: bool = False
 
     def reaches(self, line: Line) -> bool:
         """Lines from before the period are wanted too, for balances and rounds under way."""
@@ -101,7 +116,19 @@ class Scope(msgspec.Struct, frozen=True, kw_only=True):
         return line.record.time_ms >= self.from_ms and not line.is_opening
 
     def concerns(self, *player_ids: str | None) -> bool:
-        return not self.player_id or self.player_id in player_ids
+        return (not self.player_id or self.player_id in player_ids) and self.in_brand(*player_ids)
+
+    def in_brand(self, *player_ids: str | None) -> bool:
+        return not self.brand or any(names.brand_of(id_ or "") == self.brand for id_ in player_ids)
+
+    def owns(self, line: Line) -> bool:
+        """Whether the book is of one of the brand's players, or a table or pool of its alone."""
+        config = line.config or line.record.carried.pool.config
+        owner_id = names.owner_of_book(line.record.book)
+        return self.in_brand(owner_id) or names.is_only_for(self.brand, config.brands)
+
+    def day_of(self, line: Line) -> str:
+        return datetime.fromtimestamp(line.record.time_ms // 1000, self.zone).date().isoformat()
 
 
 def read_records(path: Path) -> Iterator[tuple[pb.Record, bool]]:
@@ -144,8 +171,8 @@ def follow(records: Iterable[tuple[pb.Record, bool]]) -> Iterator[Line]:
 
 
 def census(records: Iterable[tuple[pb.Record, bool]]) -> dict[str, set[str]]:
-    """Every player, table and currency in the trail, by which to tell a filter that is mistyped."""
-    players, tables, currencies = set(), set(), set()
+    """Every player, table, currency and brand in the trail, by which to tell a mistyped filter."""
+    players, tables, currencies, brands = set(), set(), set(), set[str]()
     for line in follow(records):
         record = line.record
         players.update([line.wallet_owner_id, record.command.adjust.player_id])
@@ -154,7 +181,10 @@ def census(records: Iterable[tuple[pb.Record, bool]]) -> dict[str, set[str]]:
             players.add(record.book.partition("/")[2])
         tables.add(line.table_id)
         currencies.add(line.currency)
-    return {"player": players - {""}, "table": tables - {""}, "currency": currencies - {""}}
+        brands.update(record.command.create_table.brands, record.command.create_pool.config.brands)
+    brands.update(map(names.brand_of, players))
+    found = {"player": players, "table": tables, "currency": currencies, "brand": brands}
+    return {name: values - {""} for name, values in found.items()}
 
 
 def _first(record: pb.Record, is_opening: bool) -> Line:

@@ -11,7 +11,13 @@ from sette_book.names import OPERATOR
 
 DEPOSIT, WITHDRAWAL, REVERSAL = "deposit", "withdrawal", "deposit reversed"
 HAND, BANK, VOID, RAKE, SALE = "hand", "hand as banker", "stake refunded", "rake", "bank sale"
-GAP = "gap"
+GAP, SHORTFALL = "gap", "shortfall"
+BET, WIN, ROLLBACK = "debited by platform", "credited by platform", "rolled back by platform"
+SETTLED = "settled by operator"
+# What crosses between a wallet and the cashier or a platform.
+PAYMENTS = (DEPOSIT, WITHDRAWAL, REVERSAL, BET, WIN, ROLLBACK, SETTLED)
+
+_BY_PLATFORM = {"bet": BET, "win": WIN, "rollback": ROLLBACK}
 
 
 def reconciled(lines: Iterable[Line]) -> Iterator[Line]:
@@ -47,7 +53,13 @@ def _movements(line: Line, event: pb.Event) -> Iterator[Movement]:
     match event.WhichOneof("kind"):
         case "deposited":
             payment = event.deposited
-            yield Movement(owner_id, DEPOSIT, payment.amount, detail=payment.reference)
+            what = _BY_PLATFORM.get(payment.platform_call, DEPOSIT)
+            yield Movement(owner_id, what, payment.amount, detail=payment.reference)
+        case "withdrawn" if call := event.withdrawn.platform_call:
+            what = SETTLED if line.record.command.attend_call.settle else _BY_PLATFORM[call]
+            yield Movement(
+                owner_id, what, -event.withdrawn.amount, detail=event.withdrawn.reference
+            )
         case "withdrawn":
             payment = event.withdrawn
             reference = payment.reference.removeprefix(permanent_ids.REVERSAL)
@@ -64,7 +76,7 @@ def _movements(line: Line, event: pb.Event) -> Iterator[Movement]:
             yield _transfer(line, refused, "refunded", refused.amount, refused.destination)
         case "shortfall":
             borne = event.shortfall
-            yield Movement(owner_id or borne.owner_id, "shortfall", borne.amount, OPERATOR)
+            yield Movement(owner_id or borne.owner_id, SHORTFALL, borne.amount, OPERATOR)
         case "gap_bridged":
             gains = event.gap_bridged.gains
             yield from (Movement(g.owner_id, GAP, g.amount, detail="records lost") for g in gains)

@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from datetime import datetime
 
 from sette import v1 as pb
 from sette_audit.reports import movements
@@ -22,13 +21,19 @@ def daily(lines: Iterable[Line], scope: Scope, sheet: Sheet) -> None:
         "their bankers, before rake. The house result is the rake and what the house made as "
         "banker after its own rake."
     )
+    if scope.brand:
+        sheet.notes.append("These are the hands that the brand's players played, whoever banked.")
     days: defaultdict[tuple[str, str], Counter[str]] = defaultdict(Counter)
     for line in filter(scope.spans, lines):
-        if told := _told_of_play(line):
-            day = datetime.fromtimestamp(line.record.time_ms // 1000, scope.zone).date()
-            days[day.isoformat(), line.currency].update(told)
+        if told := _told_of_play(line, scope):
+            days[scope.day_of(line), line.currency].update(told)
+        player_id = None
         for entry in line.record.entries:
-            _book_play(line, entry, sheet)
+            # A hand's entries begin with its stake leaving escrow.
+            if entry.source.startswith("escrow/"):
+                player_id = line.owner_of(entry.source)
+            if scope.in_brand(player_id):
+                _book_play(line, entry, sheet)
     for (date, currency), sums in days.items():
         sheet.add(date, currency, day=date, currency=currency, **{f: sums[f] for f in figures})
         sheet.tell(currency, "stakes and refunds", sums["stakes"] + sums["refunds"])
@@ -36,12 +41,14 @@ def daily(lines: Iterable[Line], scope: Scope, sheet: Sheet) -> None:
             sheet.book(currency, figure, 0)
 
 
-def _told_of_play(line: Line) -> Counter[str]:
+def _told_of_play(line: Line, scope: Scope) -> Counter[str]:
     told: Counter[str] = Counter()
     for event in line.record.events:
         if event.HasField("round_ended") and not event.round_ended.void:
-            told["rounds"] += 1
-        elif event.HasField("hand_settled"):
+            ended = event.round_ended
+            if scope.in_brand(*(seat.player_id for seat in ended.seats), *ended.left):
+                told["rounds"] += 1
+        elif event.HasField("hand_settled") and scope.in_brand(line.seats[event.hand_settled.seat]):
             hand = event.hand_settled
             if hand.result == pb.RESULT_VOID:
                 told["refunds"] += hand.stake

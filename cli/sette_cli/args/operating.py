@@ -4,6 +4,7 @@ from typing import Annotated, Any
 
 import typer
 
+from sette_book import names
 from sette_cli.args.amounts import minor_units
 from sette_cli.output import UnusableInput
 
@@ -25,6 +26,23 @@ def text(typed: str) -> str:
 
 def currency_code(typed: str) -> str:
     return text(typed).upper()
+
+
+def brand_id(typed: str) -> str:
+    brand = text(typed).lower()
+    if not names.is_brand(brand):
+        raise UnusableInput(f"--brand takes {names.BRAND_FORM}, not {typed[:40]!a}")
+    return brand
+
+
+def brand_option(about: str) -> Any:
+    """An empty one is refused, since an unset variable would otherwise mean another player."""
+    return typer.Option(
+        "--brand",
+        metavar="BRAND",
+        callback=lambda typed: None if typed is None else brand_id(typed),
+        help=about,
+    )
 
 
 def amount_option(about: str, least: int = 1, **more: Any) -> Any:
@@ -50,6 +68,10 @@ Who = Annotated[
         callback=text,
         help="The player's id in your system, or the opaque id that stands for them in the books.",
     ),
+]
+OfBrand = Annotated[
+    str | None,
+    brand_option("Take PLAYER to be of this brand, instead of the token's own or the default one."),
 ]
 ById = Annotated[
     bool,

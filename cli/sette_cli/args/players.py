@@ -1,10 +1,10 @@
-"""Telling a misspelt player from one who has nothing to show."""
+"""Naming a player, and telling a misspelt player from one who has nothing to show."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from sette import v1 as pb
-from sette_book.names import HOUSE, OPERATOR
+from sette_book.names import HOUSE, OPERATOR, brand_of, is_opaque_id
 from sette_cli.output import UnusableInput, plain, stderr
 from sette_client import Client, SetteError
 
@@ -12,17 +12,25 @@ from sette_client import Client, SetteError
 _AS_IF_UNUSED = ("WALLET_SHORT", "UNKNOWN_PAYMENT", "NO_CHANGE")
 
 
+def named(typed: str, brand: str | None, *, by_id: bool = False) -> pb.PlayerName:
+    if not (by_id or is_opaque_id(typed)):
+        return pb.PlayerName(player=typed, brand=brand or "")
+    if brand and brand_of(typed) != brand:
+        raise UnusableInput(f"{typed[:80]!a} is not of the brand {brand}; leave out --brand")
+    return pb.PlayerName(player_id=typed)
+
+
 def _not_seen(name: pb.PlayerName) -> str:
     return (
-        f"no player {name.player or name.player_id!r} has been seen to pay in or play; "
-        "check the spelling and the letter case"
+        f"no player {name.player or name.player_id!r}{name.brand and f' of {name.brand}'} has been "
+        "seen to pay in or play; check the spelling and the letter case, and any --brand"
     )
 
 
 def owner_of(wallet: pb.WalletName) -> pb.PlayerName:
     if wallet.HasField("owner_id"):
         return pb.PlayerName(player_id=wallet.owner_id)
-    return pb.PlayerName(player=wallet.player)
+    return pb.PlayerName(player=wallet.player, brand=wallet.brand)
 
 
 async def check_seen(client: Client, name: pb.PlayerName) -> None:

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Concatenate, ParamSpec, TypeAlias
 
 import typer
 
+from sette import v1 as pb
 from sette_cli import eventloop
 from sette_cli.args.folders import DEFAULT_DATA, DataOption, KeysOption, keys_folder
 from sette_cli.output import UnusableInput
@@ -97,6 +98,17 @@ def _connect(
         return Client(address, source, tls=security, retry_for_s=_RETRY_FOR_S)
     except (CannotStart, ValueError) as error:
         raise UnusableInput(str(error)) from None
+
+
+async def own_brand(client: Client) -> str:
+    """Of the client's token; empty for staff who reach all brands."""
+    try:
+        return str((await client.call(pb.GetSessionRequest())).brand)
+    except SetteError as error:
+        # A worker of release 0.1.0 knows no brands.
+        if error.reason == "UNIMPLEMENTED":
+            return ""
+        raise
 
 
 def connected(role: str) -> Callable[[RemoteCommand[P]], Callable[..., None]]:

@@ -11,7 +11,7 @@ from google.protobuf.message import Message
 
 from sette import v1 as pb
 from sette_cli.args import game_options
-from sette_cli.args.operating import Reason, amount_option, currency_code, text
+from sette_cli.args.operating import Reason, amount_option, brand_id, currency_code, text
 from sette_cli.output import UnusableInput, plain, stderr
 from sette_client import Client, SetteError
 from sette_game.config import MAX_LIMIT_MS, MAX_SEATS, MIN_SEATS, TimeLimits
@@ -143,6 +143,15 @@ def _new_config(
         bool,
         typer.Option("--house-banked", help="Have the house hold the bank, instead of a player."),
     ] = False,
+    brands: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--brand",
+            metavar="BRAND",
+            help="Admit only this brand's players. Repeat this for several brands.",
+            show_default="the token's own, or else all",
+        ),
+    ] = None,
 ) -> pb.TableConfig:
     fixed = {
         "currency": currency,
@@ -151,6 +160,7 @@ def _new_config(
         "max_bet": game_options.read_limits(min_bet, given.get("max_bet")).max_bet,
         "rules": game_options.read_rules(source, changes).message(),
         "house_banked": house_banked,
+        "brands": list(map(brand_id, brands or ())),
     }
     return _config_of(given | fixed)
 

@@ -8,7 +8,8 @@ import typer
 
 from sette import v1 as pb
 from sette_cli.args.dates import SinceOption, UntilOption, ZoneOption, period
-from sette_cli.args.remote import connected
+from sette_cli.args.operating import brand_option
+from sette_cli.args.remote import connected, own_brand
 from sette_cli.args.rounds import typed_id
 from sette_cli.output import JsonOption, plain, print_json, stdout
 from sette_cli.render.files import save
@@ -25,6 +26,10 @@ async def command(
         list[str] | None,
         typer.Option(metavar="ID", help="Include only this table. Repeat this for several tables."),
     ] = None,
+    brand: Annotated[
+        str | None,
+        brand_option("Include only this brand's players, and the tables that are its alone."),
+    ] = None,
     since: SinceOption = None,
     until: UntilOption = None,
     zone: ZoneOption = None,
@@ -32,13 +37,14 @@ async def command(
 ) -> None:
     """Write the books to one signed trail file, for `sette verify`.
 
-    With a table or a period the trail is partial. A period is widened so that no round, and no
-    drawing of lots, is cut in two.
+    With a table, a brand or a period the trail is partial. A period is widened so that no round,
+    and no drawing of lots, is cut in two.
     """
     from_ms, to_ms = period(since, until, zone)
     table_ids = [typed_id("--table", table_id) for table_id in table or ()]
-    request = pb.ExportRequest(table_ids=table_ids, from_ms=from_ms, to_ms=to_ms)
-    partial = bool(request.ListFields())
+    request = pb.ExportRequest(table_ids=table_ids, from_ms=from_ms, to_ms=to_ms, brand=brand or "")
+    # A brand's staff get only their part, whatever they ask for.
+    partial = bool(request.ListFields() or await own_brand(client))
     async with aclosing(client.stream(request)) as responses:
         size = await save((response.chunk async for response in responses), file)
     if as_json:

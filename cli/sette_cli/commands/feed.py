@@ -9,6 +9,7 @@ from typing import Annotated
 
 import typer
 
+from sette_cli.args.operating import brand_option
 from sette_cli.args.remote import connected
 from sette_cli.args.user_files import read_text
 from sette_cli.output import UnusableInput, plain, print_json, stderr
@@ -33,6 +34,9 @@ async def command(
     follow: Annotated[
         bool, typer.Option("--follow", help="Keep running, and print new lines as they come.")
     ] = False,
+    brand: Annotated[
+        str | None, brand_option("Print only what concerns this brand's players.")
+    ] = None,
     _as_json: Annotated[
         bool, typer.Option("--json", help="This changes nothing, since the lines are always JSON.")
     ] = False,
@@ -44,7 +48,7 @@ async def command(
     cursor = _read(cursor_file) if cursor_file else ""
     while True:
         try:
-            async for page in client.feed(cursor, follow=follow):
+            async for page in client.feed(cursor, follow=follow, brand=brand or ""):
                 for item in page.items:
                     print_json(as_object(item))
                 cursor = page.cursor

@@ -6,9 +6,8 @@ from typing import Annotated, Any
 import typer
 
 from sette import v1 as pb
-from sette_book.names import is_opaque_id
 from sette_cli.args import dates, players
-from sette_cli.args.operating import Reason, Unseen, Who, currency_code, group, text
+from sette_cli.args.operating import OfBrand, Reason, Unseen, Who, currency_code, group, text
 from sette_cli.args.remote import connected
 from sette_cli.output import JsonOption, UnusableInput
 from sette_cli.render.answers import answer
@@ -42,12 +41,13 @@ async def suspend(
         ),
     ] = None,
     zone: dates.ZoneOption = None,
+    brand: OfBrand = None,
     unseen: Unseen = False,
     as_json: JsonOption = False,
 ) -> None:
     """Keep a player from new play until a time, or until reinstated."""
     request = _restriction(
-        pb.RESTRICTION_SUSPENDED, await _name(client, player, unseen), reason, until, zone
+        pb.RESTRICTION_SUSPENDED, await _name(client, player, brand, unseen), reason, until, zone
     )
     _show(player, await client.call(request), as_json)
 
@@ -66,12 +66,13 @@ async def exclude(
         ),
     ] = None,
     zone: dates.ZoneOption = None,
+    brand: OfBrand = None,
     unseen: Unseen = False,
     as_json: JsonOption = False,
 ) -> None:
     """Keep a player from new play until reinstated, which nobody can do before --until."""
     request = _restriction(
-        pb.RESTRICTION_EXCLUDED, await _name(client, player, unseen), reason, until, zone
+        pb.RESTRICTION_EXCLUDED, await _name(client, player, brand, unseen), reason, until, zone
     )
     _show(player, await client.call(request), as_json)
 
@@ -79,10 +80,10 @@ async def exclude(
 @app.command()
 @connected("operator")
 async def reinstate(
-    client: Client, player: Who, reason: Reason, as_json: JsonOption = False
+    client: Client, player: Who, reason: Reason, brand: OfBrand = None, as_json: JsonOption = False
 ) -> None:
     """Lift a suspension or an exclusion."""
-    name = await _name(client, player, unseen=True)
+    name = await _name(client, player, brand, unseen=True)
     async with players.explaining_refusals(client, name):
         response = await client.call(pb.RestrictPlayerRequest(player=name, reason=reason))
     _show(player, response, as_json)
@@ -106,6 +107,7 @@ async def limits(
     reason: Annotated[
         str, typer.Option(callback=text, help="Say why the limits change.", metavar="TEXT")
     ] = "",
+    brand: OfBrand = None,
     unseen: Unseen = False,
     as_json: JsonOption = False,
 ) -> None:
@@ -114,7 +116,7 @@ async def limits(
     changes = [_read_limit(kind, typed) for kind in asked for typed in asked[kind]]
     if changes and not currency:
         raise UnusableInput("a change of limits needs --currency")
-    name = await _name(client, player, unseen)
+    name = await _name(client, player, brand, unseen)
     for change in changes:
         change.currency, change.reason = currency, reason
         try:
@@ -126,8 +128,8 @@ async def limits(
     _show(player, await client.call(pb.GetPlayerRequest(player=name)), as_json)
 
 
-async def _name(client: Client, player: str, unseen: bool) -> pb.PlayerName:
-    name = pb.PlayerName(player_id=player) if is_opaque_id(player) else pb.PlayerName(player=player)
+async def _name(client: Client, player: str, brand: str | None, unseen: bool) -> pb.PlayerName:
+    name = players.named(player, brand)
     if not unseen:
         await players.check_seen(client, name)
     return name

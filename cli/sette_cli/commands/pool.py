@@ -64,7 +64,7 @@ async def list_(
         print_json({"ok": True, "pools": [answers.as_object(view) for view in views]})
         return
     answers.print_rows(
-        ("Pool", "Name", "Game", "Bets", "Tables", "Players"),
+        ("Pool", "Name", "Game", "Bets", "Tables", "Players", "Brands"),
         (
             (
                 view.pool.pool_id,
@@ -73,6 +73,7 @@ async def list_(
                 answers.bets(view.pool.config),
                 view.table_count,
                 view.player_count,
+                answers.brands(view.pool.config),
             )
             for view in views
         ),
@@ -136,6 +137,7 @@ def _lines(view: pb.PoolView) -> list[str]:
     return [
         f"Pool {pool.pool_id}{name}: {_game(pool)}, bets {answers.bets(config)}, in minor units",
         f"Buy-ins are {config.min_buy_in} to {config.max_buy_in}{house}.",
+        *([f"It is for {answers.brands(config)}."] if config.brands else []),
         f"Open tables: {view.table_count}. Players at them: {view.player_count}.",
     ]
 

@@ -16,14 +16,16 @@ import typer
 from sette import v1 as pb
 from sette_audit.reports import REPORTS, Kind, report
 from sette_audit.reports.lines import Scope, census, read_records
+from sette_audit.reports.settlement import Period
 from sette_audit.reports.sheet import Unreconciled
 from sette_audit.verify import NotATrail, Verdict, verify
 from sette_book import names
 from sette_book.refusal import Refusal
 from sette_cli import eventloop
-from sette_cli.args import dates
+from sette_cli.args import dates, players
 from sette_cli.args.evidence import UNCHECKED_SIGNER, KeyOption, read_key
-from sette_cli.args.remote import connected
+from sette_cli.args.operating import brand_option
+from sette_cli.args.remote import connected, own_brand
 from sette_cli.output import JsonOption, UnusableInput, plain, print_json, progress, stderr, stdout
 from sette_cli.render import report as render
 from sette_cli.render.files import save
@@ -95,6 +97,20 @@ async def _report(
     currency: Annotated[
         str | None, typer.Option(metavar="CODE", help="Include only this currency, such as EUR.")
     ] = None,
+    brand: Annotated[
+        str | None,
+        brand_option("Include only what concerns this brand, and take PLAYER to be of it."),
+    ] = None,
+    by: Annotated[
+        Period | None,
+        typer.Option(
+            case_sensitive=False, help="In a settlement, give each day or month its rows."
+        ),
+    ] = None,
+    transactions: Annotated[
+        bool,
+        typer.Option("--transactions", help="List the transactions behind a settlement, with ids."),
+    ] = False,
     large: Annotated[
         int | None,
         typer.Option(
@@ -123,15 +139,19 @@ async def _report(
     - return: observed against theoretical return
     - events: the operator's controls, and other significant events
     - flow: net money between pairs of players, through hands and sales
+    - settlement: what each brand paid in and got back, and what the brands owe each other
 
     Exits with 1 if the trail fails, or if the report differs from the ledger.
     """
-    for option, value in {"player": player, "table": table, "large": large}.items():
+    chosen = {"player": player, "table": table, "large": large, "by": by}
+    for option, value in (chosen | {"transactions": transactions or None}).items():
         if value is not None and option not in REPORTS[kind].filters:
             fitting = ", ".join(name for name, each in REPORTS.items() if option in each.filters)
             raise UnusableInput(f"--{option} does not apply to {kind}, only to {fitting}")
     if kind is Kind.STATEMENT and player is None:
         raise UnusableInput("a statement needs --player, with a subject or an opaque id")
+    if by and transactions:
+        raise UnusableInput("choose either --by or --transactions")
     if as_csv and as_json:
         raise UnusableInput("choose either --csv or --json")
     from_ms, to_ms = dates.period(since, until, zone)
@@ -143,7 +163,11 @@ async def _report(
         table_id=_typed("--table", table),
         player_id=_typed("--player", player),
         large=large or 0,
+        brand=brand or "",
+        by=by or "",
+        transactions=transactions,
     )
+    players.named(scope.player_id, brand)  # refuses an opaque id of another brand
     order = _Order(kind, scope, zone, read_key(key) if key else None, as_csv, as_json)
     try:
         with tempfile.TemporaryDirectory(prefix="sette-") as scratch:
@@ -191,6 +215,7 @@ def _typed(option: str, text: str | None) -> str:
 
 
 async def _export(client: Client, order: _Order, file: Path) -> None:
+    """Not narrowed to a brand, which would leave out its players' part in shared tables."""
     scope = order.scope
     request = pb.ExportRequest(
         table_ids=[scope.table_id] if scope.table_id else [],
@@ -247,7 +272,7 @@ async def _settle(
     trail: Path, scope: Scope, people: _People, *, partial: bool
 ) -> tuple[Scope, list[str]]:
     """Turn a subject into its id, and tell a mistyped filter from a quiet period."""
-    if not (scope.player_id or scope.table_id or scope.currency):
+    if not (scope.player_id or scope.table_id or scope.currency or scope.brand):
         return scope, []
     known, notes = census(read_records(trail)), []
     if scope.player_id and scope.player_id not in known["player"]:
@@ -258,9 +283,10 @@ async def _settle(
                 f"no opaque id in the trail is {scope.player_id!r}, "
                 "and a subject needs the service to say whose it is"
             )
-        scope = msgspec.structs.replace(scope, player_id=found[0] if found else scope.player_id)
+        if found:
+            scope = msgspec.structs.replace(scope, player_id=await _one_of(found, scope, people))
     filters = {"player": scope.player_id, "table": scope.table_id, "currency": scope.currency}
-    for name, value in filters.items():
+    for name, value in (filters | {"brand": scope.brand}).items():
         if value and value not in known[name]:
             if not partial:
                 raise UnusableInput(f"the trail has no {name} {value!r}")
@@ -268,11 +294,24 @@ async def _settle(
     return scope, notes
 
 
+async def _one_of(namesakes: list[str], scope: Scope, people: _People) -> str:
+    """The same subject in two brands is two players."""
+    by_brand = {names.brand_of(player_id): player_id for player_id in namesakes}
+    own = await own_brand(people.client) if people.client else ""
+    if (brand := scope.brand or own or names.DEFAULT_BRAND) not in by_brand:
+        raise UnusableInput(
+            f"the trail has no player {scope.player_id!r} of the brand {brand}, "
+            f"but has one of {' and of '.join(sorted(by_brand))}; choose with --brand"
+        )
+    return by_brand[brand]
+
+
 def _title(order: _Order, scope: Scope, people: _People) -> str:
     parts = [
         REPORTS[order.kind].title,
         scope.player_id and f"player {render.who(scope.player_id, people)}",
         scope.table_id and f"table {scope.table_id}",
+        scope.brand and f"brand {scope.brand}",
         scope.currency,
         scope.from_ms and f"from {dates.format_time(scope.from_ms, order.zone)}",
         scope.to_ms and f"before {dates.format_time(scope.to_ms, order.zone)}",

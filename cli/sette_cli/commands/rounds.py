@@ -6,9 +6,10 @@ import typer
 from rich.text import Text
 
 from sette import v1 as pb
-from sette_book.names import HOUSE, check_foreign_id, is_opaque_id
+from sette_book.names import HOUSE, check_foreign_id
 from sette_cli.args.dates import SinceOption, UntilOption, ZoneOption, format_time, period
-from sette_cli.args.players import warn_if_unseen
+from sette_cli.args.operating import brand_option
+from sette_cli.args.players import named, warn_if_unseen
 from sette_cli.args.remote import connected
 from sette_cli.args.rounds import typed_id
 from sette_cli.output import JsonOption, plain, print_json, stderr, stdout
@@ -30,6 +31,10 @@ async def command(
             "opaque id.",
         ),
     ] = None,
+    brand: Annotated[
+        str | None,
+        brand_option("List only the rounds of this brand's players, and take PLAYER to be one."),
+    ] = None,
     since: SinceOption = None,
     until: UntilOption = None,
     zone: ZoneOption = None,
@@ -43,12 +48,15 @@ async def command(
 ) -> None:
     """List finished rounds, latest first, with who played and what each won or lost."""
     from_ms, to_ms = period(since, until, zone)
-    request = pb.ListRoundsRequest(from_ms=from_ms, to_ms=to_ms, newest_first=not oldest_first)
+    request = pb.ListRoundsRequest(
+        from_ms=from_ms, to_ms=to_ms, newest_first=not oldest_first, brand=brand or ""
+    )
     if table is not None:
         request.table_id = typed_id("--table", table)
     if player is not None:
         who = typed_id("--player", player, check_foreign_id)
-        setattr(request, "player_id" if is_opaque_id(who) or who == HOUSE else "player", who)
+        name = pb.PlayerName(player_id=who) if who == HOUSE else named(who, brand)
+        setattr(request, "player_id" if name.player_id else "player", who)
 
     listed: list[dict[str, Any]] = []
     count, more = 0, True
@@ -64,8 +72,6 @@ async def command(
         request.page_token = page.next_page_token
 
     if player is not None and not count:
-        by_id = request.HasField("player_id")
-        name = pb.PlayerName(player_id=who) if by_id else pb.PlayerName(player=who)
         await warn_if_unseen(client, name)
     if as_json:
         print_json({"ok": True, "rounds": listed, "more": more})

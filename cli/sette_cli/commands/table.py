@@ -5,8 +5,7 @@ from typing import Annotated
 import typer
 
 from sette import v1 as pb
-from sette_book.names import is_opaque_id
-from sette_cli.args import operating, table_settings
+from sette_cli.args import operating, players, table_settings
 from sette_cli.args.operating import Amount, Reason, Who, currency_code, text
 from sette_cli.args.remote import connected
 from sette_cli.output import JsonOption, UnusableInput, print_json
@@ -68,10 +67,15 @@ async def change(
 @app.command()
 @connected("operator")
 async def unseat(
-    client: Client, table_id: _TableId, who: Who, reason: Reason, as_json: JsonOption = False
+    client: Client,
+    table_id: _TableId,
+    who: Who,
+    reason: Reason,
+    brand: operating.OfBrand = None,
+    as_json: JsonOption = False,
 ) -> None:
     """Cash one player out, after any hand that they hold."""
-    name = pb.PlayerName(player_id=who) if is_opaque_id(who) else pb.PlayerName(player=who)
+    name = players.named(who, brand)
     request = pb.UnseatPlayerRequest(table_id=table_id, player=name, reason=reason)
     _show((await client.call(request)).table, as_json)
 
@@ -107,7 +111,7 @@ async def list_(
         print_json({"ok": True, "tables": [answers.as_object(table) for table in tables]})
         return
     answers.print_rows(
-        ("Table", "Name", "Rules", "Bets", "Seats", "State"),
+        ("Table", "Name", "Rules", "Bets", "Seats", "State", "Brands"),
         (
             (
                 t.table_id,
@@ -116,6 +120,7 @@ async def list_(
                 answers.bets(t.config),
                 _seats(t),
                 _state(t),
+                answers.brands(t.config),
             )
             for t in tables
         ),
@@ -209,6 +214,7 @@ def _show(table: pb.TableView, as_json: bool) -> None:
     name = "" if config.name == table.table_id else f" ({config.name})"
     heading = f"Table {table.table_id}{name}: {config.rules.preset}, bets {answers.bets(config)}"
     heading += ", in minor units"
+    heading += f", for {answers.brands(config)}" if config.brands else ""
     answer(table, heading, f"Round {table.round}: {_state(table)}", as_json=False)
     if table.HasField("next_config"):
         answer(table, f"From the next round: bets {answers.bets(table.next_config)}", as_json=False)

@@ -5,10 +5,10 @@ from typing import Annotated
 import typer
 
 from sette import v1 as pb
-from sette_book.names import HOUSE, OPERATOR, is_opaque_id, table_id_of
+from sette_book.names import HOUSE, OPERATOR, table_id_of
 from sette_book.permanent_ids import REVERSAL
 from sette_cli.args import dates, operating, pending, players
-from sette_cli.args.operating import Amount, ById, Currency, Reason, Who, amount_option
+from sette_cli.args.operating import Amount, ById, Currency, OfBrand, Reason, Who, amount_option
 from sette_cli.args.remote import connected
 from sette_cli.output import JsonOption, UnusableInput, plain, print_json, stdout
 from sette_cli.render import answers
@@ -39,11 +39,12 @@ async def deposit(
     amount: Amount,
     currency: Currency,
     reference: _Reference,
+    brand: OfBrand = None,
     by_id: ById = False,
     as_json: JsonOption = False,
 ) -> None:
     """Pay into a wallet."""
-    name = _name(player, currency, by_id)
+    name = _name(player, currency, brand, by_id)
     response = await client.call(pb.DepositRequest(wallet=name, amount=amount, reference=reference))
     answer(response, _told(response.line), _held(player, response.wallet), as_json=as_json)
 
@@ -56,11 +57,12 @@ async def withdraw(
     amount: Amount,
     currency: Currency,
     reference: _Reference,
+    brand: OfBrand = None,
     by_id: ById = False,
     as_json: JsonOption = False,
 ) -> None:
     """Pay out of a wallet."""
-    name = _name(player, currency, by_id)
+    name = _name(player, currency, brand, by_id)
     request = pb.WithdrawRequest(wallet=name, amount=amount, reference=reference)
     async with players.explaining_refusals(client, players.owner_of(name)):
         response = await client.call(request)
@@ -73,11 +75,12 @@ async def balance(
     client: Client,
     player: Who,
     currency: Currency,
+    brand: OfBrand = None,
     by_id: ById = False,
     as_json: JsonOption = False,
 ) -> None:
     """Show what a wallet holds."""
-    name = _name(player, currency, by_id)
+    name = _name(player, currency, brand, by_id)
     response = await client.call(pb.GetWalletRequest(wallet=name))
     # A wallet that was ever used needs no archive to vouch for its owner.
     used = response.wallet.sequence > 0
@@ -97,12 +100,13 @@ async def statement(
     player: Who,
     currency: Currency,
     zone: dates.ZoneOption = None,
+    brand: OfBrand = None,
     by_id: ById = False,
     as_json: JsonOption = False,
 ) -> None:
     """List all that changed a wallet's balance."""
-    name = _name(player, currency, by_id)
-    lines = await client.statement(name.player, currency, owner_id=name.owner_id)
+    name = _name(player, currency, brand, by_id)
+    lines = await client.statement(name.player, currency, owner_id=name.owner_id, brand=name.brand)
     seen = bool(lines) or await players.warn_if_unseen(client, players.owner_of(name))
     if as_json:
         print_json({"ok": True, "lines": [answers.as_object(line) for line in lines], "seen": seen})
@@ -124,11 +128,12 @@ async def find(
     player: Who,
     currency: Currency,
     reference: _Reference,
+    brand: OfBrand = None,
     by_id: ById = False,
     as_json: JsonOption = False,
 ) -> None:
     """Look up a deposit or withdrawal by its reference."""
-    name = _name(player, currency, by_id)
+    name = _name(player, currency, brand, by_id)
     async with players.explaining_refusals(client, players.owner_of(name)):
         response = await client.call(pb.FindPaymentRequest(wallet=name, reference=reference))
     found = [line for line in (response.line, response.reversal) if line.sequence]
@@ -150,13 +155,14 @@ async def adjust(
         int | None, amount_option("Move this amount, in minor units, from the player to the house.")
     ] = None,
     unseen: operating.Unseen = False,
+    brand: OfBrand = None,
     by_id: ById = False,
     as_json: JsonOption = False,
 ) -> None:
     """Move money between a player's wallet and the house's, to settle a dispute."""
     if bool(credit) == bool(debit):
         raise UnusableInput("give either --credit or --debit")
-    name = _name(player, currency, by_id)
+    name = _name(player, currency, brand, by_id)
     if not unseen:
         await players.check_seen(client, players.owner_of(name))
     response = await client.call(
@@ -167,7 +173,9 @@ async def adjust(
             reason=reason,
         )
     )
-    lines = _held(player, response.wallet), _held("The house", response.house)
+    lines = [_held(player, response.wallet)]
+    if response.HasField("house"):
+        lines.append(_held("The house", response.house))
     answer(response, *lines, as_json=as_json)
 
 
@@ -179,11 +187,12 @@ async def reverse(
     currency: Currency,
     reference: _Reference,
     reason: Reason,
+    brand: OfBrand = None,
     by_id: ById = False,
     as_json: JsonOption = False,
 ) -> None:
     """Take back the whole deposit that was made under a reference."""
-    name = _name(player, currency, by_id)
+    name = _name(player, currency, brand, by_id)
     request = pb.ReverseDepositRequest(wallet=name, reference=reference, reason=reason)
     async with players.explaining_refusals(client, players.owner_of(name)):
         response = await client.call(request)
@@ -202,6 +211,7 @@ async def unfreeze(
         str, typer.Argument(help="The code of the wallet's currency, such as EUR.")
     ] = "",
     every: Annotated[bool, typer.Option("--all", help="Unfreeze every frozen wallet.")] = False,
+    brand: OfBrand = None,
     by_id: ById = False,
     as_json: JsonOption = False,
 ) -> None:
@@ -209,10 +219,12 @@ async def unfreeze(
     player, currency = operating.text(player), operating.currency_code(currency)
     if every == bool(player) or bool(player) != bool(currency):
         raise UnusableInput("give either PLAYER and CURRENCY, or --all")
+    if every and brand:
+        raise UnusableInput("--all takes the wallets of every brand, and so no --brand")
     if every:
         total = await _unfreeze_all(client, reason)
     else:
-        name = _name(player, currency, by_id)
+        name = _name(player, currency, brand, by_id)
         async with players.explaining_refusals(client, players.owner_of(name)):
             total = await client.call(pb.UnfreezeWalletsRequest(reason=reason, wallet=name))
     answer(total, f"Wallets unfrozen: {total.unfrozen_count:,}.", as_json=as_json)
@@ -278,13 +290,13 @@ async def _unfreeze_all(client: Client, reason: str) -> pb.UnfreezeWalletsRespon
             return total
 
 
-def _name(player: str, currency: str, by_id: bool) -> pb.WalletName:
-    if by_id or is_opaque_id(player):
+def _name(player: str, currency: str, brand: str | None, by_id: bool) -> pb.WalletName:
+    if players.named(player, brand, by_id=by_id).HasField("player_id"):
         return pb.WalletName(owner_id=player, currency=currency)
     if player in (HOUSE, OPERATOR):
         # Taken as a subject, it would quietly put the house's money in a player's wallet.
         raise UnusableInput(f"add --id to name the {player}'s own wallet")
-    return pb.WalletName(player=player, currency=currency)
+    return pb.WalletName(player=player, currency=currency, brand=brand or "")
 
 
 def _held(typed: str, wallet: pb.Wallet) -> str:
@@ -308,7 +320,10 @@ def _told(line: pb.StatementLine) -> str:
 def _what(line: pb.StatementLine) -> str:
     event = line.event
     if call := event.deposited.platform_call or event.withdrawn.platform_call:
-        return f"platform's {call} {event.deposited.reference or event.withdrawn.reference}"
+        told = f"{call} {event.deposited.reference or event.withdrawn.reference}"
+        return f"{told}, settled by the operator" if line.settled else f"platform's {told}"
+    if event.HasField("gap_bridged"):
+        return "records lost"
     if event.HasField("deposited"):
         return f"deposit {event.deposited.reference}"
     if event.HasField("withdrawn"):

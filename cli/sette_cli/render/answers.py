@@ -43,3 +43,7 @@ def print_rows(headings: Sequence[str], rows: Iterable[Sequence[object]], empty:
 
 def bets(config: pb.TableConfig) -> str:
     return f"{config.min_bet} to {config.max_bet} {config.currency}"
+
+
+def brands(config: pb.TableConfig) -> str:
+    return ", ".join(config.brands) or "all"

@@ -12,6 +12,7 @@ from rich.cells import cell_len
 
 from sette import v1 as pb
 from sette_audit.reports.sheet import Cell, Holds, Row, Sheet
+from sette_book.names import named_brand_of
 from sette_cli.args.dates import format_time
 from sette_cli.output import plain
 
@@ -77,6 +78,7 @@ def who(person_id: str, people: Mapping[str, pb.Person]) -> str:
         return person_id
     # Quoted, so that a player whose subject is `house` is not taken for the house.
     subject = json.dumps(person.subject, ensure_ascii=False)
+    subject += person.brand and f" of {person.brand}"
     return f"{subject} ({person.name})" if person.name else subject
 
 
@@ -120,6 +122,10 @@ def _spread(shown: Shown, row: Row) -> Row:
             person = shown.people.get(str(cell))
             spread[f"{name}_subject"] = person.subject if person else None
             spread[f"{name}_name"] = person.name if person else None
+    # Last, so that no earlier column has moved since release 0.1.0.
+    for name, holds in shown.sheet.columns.items():
+        if holds is Holds.PERSON:
+            spread[f"{name}_brand"] = named_brand_of(str(row[name] or "")) or None
     return spread
 
 

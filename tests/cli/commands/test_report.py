@@ -80,7 +80,7 @@ def test_a_damaged_trail_gives_no_report(trail, tmp_path):
 
 
 def test_a_report_that_differs_from_the_ledger_is_not_printed(trail, monkeypatch):
-    monkeypatch.setattr(play, "_told_of_play", lambda line: None)
+    monkeypatch.setattr(play, "_told_of_play", lambda line, scope: None)
     result = report(trail, "daily")
     assert (result.exit_code, result.stdout, "not reconcile" in result.stderr) == (1, "", True)
 

@@ -70,7 +70,10 @@ def person(player_id: str, people: Iterable[pb.Person]) -> str:
     if player_id == HOUSE:
         return "The house"
     known = next((each for each in people if each.id == player_id), pb.Person())
-    handle = known.subject or player_id
+    # An opaque id shows its brand by itself.
+    handle = (
+        f"{known.subject}{known.brand and f' of {known.brand}'}" if known.subject else player_id
+    )
     return plain(f"{known.name} ({handle})" if known.name not in ("", handle) else handle)
 
 
