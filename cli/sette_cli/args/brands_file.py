@@ -1,6 +1,7 @@
 """Reading the brands file. A mistake in it is named by its line or its key."""
 
 import contextlib
+import os
 import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -87,6 +88,8 @@ def _wallet(key: str, table: object, folder: Path) -> SeamlessWallet:
         ours = _key(folder, fields.get("signing_key"), signatures.private_key)
     with _under(f"{key}.platform_key"):
         theirs = _key(folder, fields.get("platform_key"), signatures.public_key)
+        if signatures.private_key(ours).public_key() == signatures.public_key(theirs):
+            raise ValueError("it is the public half of signing_key; give the platform's own key")
     with _under(f"{key}.timeout_s"):
         timeout_s = _seconds(fields.get("timeout_s", DEFAULT_TIMEOUT_S))
     return SeamlessWallet(url.geturl().rstrip("/"), ours, theirs, timeout_s)
@@ -99,8 +102,10 @@ def _table(value: object) -> dict[str, object]:
 
 
 def _text(value: object) -> str:
-    if not isinstance(value, str) or not value.strip():
+    if not isinstance(value, str):
         raise ValueError("it is missing" if value is None else "it must be text in quotes")
+    if not value.strip():
+        raise ValueError("it is empty")
     return value.strip()
 
 
@@ -112,7 +117,7 @@ def _seconds(value: object) -> float:
 
 
 def _key(folder: Path, name: object, load: Callable[[bytes], object]) -> bytes:
-    path = folder / Path(_text(name)).expanduser()
+    path = folder / os.path.expanduser(_text(name))  # noqa: PTH111 (pathlib's raises)
     pem = keyfiles.read(path)
     try:
         load(pem)
@@ -136,4 +141,6 @@ def _origin(typed: object) -> str:
     url = _address(_text(typed))
     if url.path.strip("/"):
         raise ValueError(f"an origin has no path, as {url.path[:80]!a} is")
-    return f"{url.scheme}://{url.netloc.lower().removesuffix(f':{_DEFAULT_PORTS[url.scheme]}')}"
+    host = f"[{url.hostname}]" if url.netloc.startswith("[") else url.hostname
+    port = "" if url.port in (None, _DEFAULT_PORTS[url.scheme]) else f":{url.port}"
+    return f"{url.scheme}://{host}{port}"
