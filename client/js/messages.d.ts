@@ -830,7 +830,7 @@ export interface ExportRequest {
   fromMs?: Int64;
   /** Up to, and without, this time; zero for now. A period is widened to whole draws. */
   toMs?: Int64;
-  /** Only this brand's players and wallets, and the tables that are its alone. */
+  /** Only this brand's players and wallets, and the tables and pools that are its alone. */
   brand?: string;
 }
 
@@ -849,6 +849,8 @@ export interface ReadFeedRequest {
    * parted, so a page that holds only those of a recovery's record may have more.
    */
   pageSize?: number;
+  /** Only the items that concern this brand's players. Default: all that the caller may see. */
+  brand?: string;
 }
 
 /** A page of the feed. */
@@ -887,7 +889,7 @@ export interface FeedItem {
   gap?: BookGap;
   /**
    * The token subject behind each opaque id in the item. `house` and `operator` have none, nor
-   * has a player who was erased from the archive.
+   * has a player who was erased from the archive. A brand's staff get only their own players'.
    */
   subjects?: { [key: string]: string };
   /** The brand of each opaque id in the item that is not of the default brand. */
@@ -1774,7 +1776,10 @@ export interface ListRoundsRequest {
 
 /** A page of finished rounds. */
 export interface ListRoundsResponse {
-  /** By the time of their end, then table and number. */
+  /**
+   * By the time of their end, then table and number. With a brand, a page may be short or
+   * empty and still have a next one.
+   */
   rounds?: RoundSummary[];
   /** Empty on the last page. */
   nextPageToken?: string;
@@ -1826,7 +1831,10 @@ export interface SeatOutcome {
 export interface Person {
   /** The opaque id. */
   id?: string;
-  /** The subject of their token. A player is told only their own. */
+  /**
+   * The subject of their token. A player is told only their own, and a brand's staff only its
+   * players'.
+   */
   subject?: string;
   /** The name in their token, if it had one. */
   name?: string;
@@ -1858,7 +1866,10 @@ export interface GetRoundResponse {
   cuts?: CutGiven[];
   /** The shuffled pack, top card first. */
   pack?: string[];
-  /** The actions that the table refused, oldest first. A player gets only their own. */
+  /**
+   * The actions that the table refused, oldest first. A player gets only their own, and a
+   * brand's staff only its players'.
+   */
   refused?: RefusedAction[];
   /** Those who appear in it, as far as they are known. A player is not told who an operator is. */
   people?: Person[];
@@ -2483,7 +2494,10 @@ export interface ListLobbyRequest {
   currency?: string;
 }
 
-/** A page of the lobby. With a currency, it may be short or empty and still have a next one. */
+/**
+ * A page of the lobby. With a currency or brands, it may be short or empty and still have a
+ * next one.
+ */
 export interface ListLobbyResponse {
   /** The pools, by id. */
   pools?: PoolView[];
@@ -3104,6 +3118,11 @@ export interface StatementLine {
   balance?: Int64;
   /** What caused it, with the operator's reference or the transfer. */
   event?: Event;
+  /**
+   * Whether it is a win or rollback that the operator settled, and that the platform may never
+   * have had.
+   */
+  settled?: boolean;
 }
 
 /** Which payment to find. */
@@ -3143,7 +3162,7 @@ export interface AdjustWalletRequest {
 export interface AdjustWalletResponse {
   /** The wallet as it is now. */
   wallet?: Wallet;
-  /** The house's wallet as it is now. */
+  /** The house's wallet as it is now. A brand's staff do not get it. */
   house?: Wallet;
 }
 
