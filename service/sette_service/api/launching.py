@@ -113,13 +113,11 @@ async def _game(services: Services, brand: str, game_code: str) -> tuple[str, Co
     """A pool, or else a table that belongs to none."""
     names.check_id("game_code", game_code)
     pool = (await services.books.load(names.pool_book(game_code))).state
-    if isinstance(pool, Pool):
-        if pool.config.is_open_to(brand) and not pool.closed:
-            return "pool", pool.config
-    else:
-        table = (await services.books.load(names.table_book(game_code))).table
-        if table and table.config.is_open_to(brand) and not (table.closing or table.config.pool):
-            return "table", table.config
+    if isinstance(pool, Pool) and pool.config.is_open_to(brand) and not pool.closed:
+        return "pool", pool.config
+    table = (await services.books.load(names.table_book(game_code))).table
+    if table and table.config.is_open_to(brand) and not (table.closing or table.config.pool):
+        return "table", table.config
     raise Refusal(pb.REASON_UNKNOWN_POOL, f"this brand has no open game {game_code!a}")
 
 

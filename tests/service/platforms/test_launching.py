@@ -41,6 +41,11 @@ async def test_a_launch_signs_the_player_in_and_calls_no_wallet(w):
     assert (len({each[-24:] for each in ids}), ids[2]) == (3, session.player_id)
 
 
+async def test_another_brands_pool_does_not_hide_a_table_of_the_same_id(w):
+    await w.operator.create_table(pb.TableConfig(**CONFIG), "theirs")
+    assert fragment((await w.player("theirs")).url)["table"] == "theirs"
+
+
 async def test_a_bad_launch_is_refused_with_its_cause(w):
     good = {"user": "u", "token": "t", "currency": "EUR", "game_code": "all"}
     for change, status, words in [
