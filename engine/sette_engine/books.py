@@ -31,7 +31,8 @@ def decide(state: State | None, record: pb.Record, draw: Draw) -> State:
         state = table.decide(state, step)
     elif names.is_wallet(record.book) and isinstance(state, Wallet | None):
         step = Step(record)
-        state = wallet.decide(state, step)
+        counts = versions.counts_cash_outs(record.rules_version)
+        state = wallet.decide(state, step, counts_cash_outs=counts)
     elif names.is_player(record.book) and isinstance(state, Player | None):
         step = Step(record)
         state = standing.decide(state, step)

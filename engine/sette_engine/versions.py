@@ -29,3 +29,8 @@ def table_defaults(version: int) -> pb.TableConfig:
     if not is_known(version):
         raise Refusal(pb.REASON_WORKER_OUTDATED, f"this release has no rules version {version}")
     return TABLE_DEFAULTS[version]
+
+
+def counts_cash_outs(version: int) -> bool:
+    """For loss limits. Each record of a wallet carries its counts, so older ones must not."""
+    return version > FIRST

@@ -15,8 +15,10 @@ from sette_ledger.limits import KINDS, PERIODS
 from sette_ledger.money import MAX_WALLET_AMOUNT, check_amount, check_currency
 
 EASING_DELAY_MS = DAY_MS
-# For the player and the operator each: all six limits in 16 currencies.
-MAX_LIMITS = 96
+# For the player and the operator each: all nine limits in 16 currencies.
+MAX_LIMITS = 144
+MIN_CHECK_MS, MAX_CHECK_MS = 1_000, DAY_MS
+OWN_CHOICE = "the player's own choice"
 MAX_RESTRICTION_MS = 100 * 366 * DAY_MS
 
 _CONTROLS = {
@@ -38,7 +40,7 @@ class Player(Stored, tag="player"):
     def at(self, now_ms: int) -> pb.Standing:
         """A suspension ends and a limit eases by the clock alone, with no record."""
         kept = pb.Standing.FromString(self.standing)
-        standing = pb.Standing()
+        standing = pb.Standing(reality_check_ms=kept.reality_check_ms)
         if kept.restriction != pb.RESTRICTION_SUSPENDED or not 0 < kept.until_ms <= now_ms:
             standing.restriction, standing.until_ms = kept.restriction, kept.until_ms
         for limit in kept.limits:
@@ -61,6 +63,8 @@ def decide(player: Player | None, step: Step) -> Player:
             _restrict(standing, step, command.restrict)
         case "set_limit":
             _set_limit(standing, step, command.set_limit)
+        case "set_reality_check":
+            _set_reality_check(standing, step, command.set_reality_check.interval_ms)
         case "bridge_gap":
             gap.check_no_money(command.bridge_gap)
             before, standing = standing, command.bridge_gap.state.standing
@@ -100,7 +104,7 @@ def _describe(standing: pb.Standing) -> str:
 
 
 def _restrict(standing: pb.Standing, step: Step, order: pb.Restrict) -> None:
-    step.require(pb.ROLE_OPERATOR)
+    own = _is_own(step)
     if order.restriction not in _CONTROLS:
         raise _malformed("the restriction is of no known kind")
     if order.until_ms and not order.restriction:
@@ -112,9 +116,43 @@ def _restrict(standing: pb.Standing, step: Step, order: pb.Restrict) -> None:
         shortened = standing.until_ms > max(step.now_ms, order.until_ms)
         if shortened or order.restriction == pb.RESTRICTION_SUSPENDED:
             raise Refusal(pb.REASON_EXCLUSION_STANDS, f"the player is {before}")
+    if own and not _is_as_strict(order, standing):
+        detail = f"a player may only make their restriction stricter, and is {before}"
+        raise Refusal(pb.REASON_WRONG_ROLE, detail)
     standing.restriction, standing.until_ms = order.restriction, order.until_ms
     after = describe_restriction(order.restriction, order.until_ms)
-    control.record(step, _CONTROLS[order.restriction], order.reason, before, after)
+    control.record(
+        step, _CONTROLS[order.restriction], order.reason or OWN_CHOICE * own, before, after
+    )
+
+
+def _is_as_strict(order: pb.Restrict, standing: pb.Standing) -> bool:
+    """A suspension with no time lasts until it is lifted. An exclusion never ends by itself."""
+    if order.restriction == standing.restriction == pb.RESTRICTION_SUSPENDED:
+        return not order.until_ms or 0 < standing.until_ms <= order.until_ms
+    return order.restriction != pb.RESTRICTION_UNSPECIFIED
+
+
+def _set_reality_check(standing: pb.Standing, step: Step, interval_ms: int) -> None:
+    step.require(pb.ROLE_PLAYER)
+    _is_own(step)
+    if interval_ms and not MIN_CHECK_MS <= interval_ms <= MAX_CHECK_MS:
+        raise _malformed(f"interval_ms must be zero, or {MIN_CHECK_MS} to {MAX_CHECK_MS}")
+    before, after = (
+        f"a reality check every {each / 1000:g} s" if each else "no reality check"
+        for each in (standing.reality_check_ms, interval_ms)
+    )
+    control.record(step, "set_reality_check", OWN_CHOICE, before, after)
+    standing.reality_check_ms = interval_ms
+
+
+def _is_own(step: Step) -> bool:
+    """Whether the player gives the command. Only they and the operator may."""
+    step.require(pb.ROLE_OPERATOR, pb.ROLE_PLAYER)
+    own = step.record.actor.role == pb.ROLE_PLAYER
+    if own and step.record.book != names.player_book(step.record.actor.id):
+        raise Refusal(pb.REASON_NOT_YOURS, "a player may limit only themselves")
+    return own
 
 
 def _set_limit(standing: pb.Standing, step: Step, order: pb.SetLimit) -> None:
@@ -137,16 +175,12 @@ def _set_limit(standing: pb.Standing, step: Step, order: pb.SetLimit) -> None:
             set_by_player=own,
         )
     after = "no limit" if limit is None else describe_limit(limit)
-    reason = order.reason or ("the player's own choice" if own else "")
-    control.record(step, "set_limit", reason, before, after)
+    control.record(step, "set_limit", order.reason or OWN_CHOICE * own, before, after)
 
 
 def _check_limit(step: Step, order: pb.SetLimit) -> bool:
     """Whether the limit is the player's own."""
-    step.require(pb.ROLE_OPERATOR, pb.ROLE_PLAYER)
-    own = step.record.actor.role == pb.ROLE_PLAYER
-    if own and step.record.book != names.player_book(step.record.actor.id):
-        raise Refusal(pb.REASON_NOT_YOURS, "a player sets only their own limits")
+    own = _is_own(step)
     if order.kind not in KINDS or order.period not in PERIODS:
         raise _malformed("a limit needs a kind and a period")
     check_currency(order.currency)

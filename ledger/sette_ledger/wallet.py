@@ -37,13 +37,15 @@ def restore(book: str, carried: pb.Carried) -> Wallet:
     return Wallet(owner_id, accounts, limits.restore(carried), carried.frozen, platform)
 
 
-def decide(wallet: Wallet | None, step: Step) -> Wallet:
+def decide(wallet: Wallet | None, step: Step, *, counts_cash_outs: bool = False) -> Wallet:
     wallet = wallet or restore(step.record.book, pb.Carried())
     mirror, carried = (
         Mirror(wallet.accounts, wallet.counts, wallet.platform, step),
         step.record.carried,
     )
     _obey(wallet, mirror, step, step.record.command)
+    if counts_cash_outs:
+        limits.count_cash_out(wallet.counts, step, step.record.command.receive)
     if _is_seamless(step):
         mirror.sweep()
     wallet.accounts.carry(carried)

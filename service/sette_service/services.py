@@ -63,7 +63,7 @@ class Services:
         self.people = People(self.backlog, archive, keys)
 
         loader = Loader(store, self.history, keys, self.troubles)
-        self.facts = Facts(loader.load, store, settings.wallet_of)
+        self.facts = Facts(loader.load, store, settings)
         self.books = Books(
             store, loader, self.facts, keys, Allowance(settings.rate_limit), self.tasks
         )

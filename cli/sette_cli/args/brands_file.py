@@ -62,7 +62,9 @@ def _brand(brand: str, table: object, folder: Path) -> Brand:
     with _under(key):
         if names.check_brand(brand) == names.DEFAULT_BRAND:
             raise ValueError("this id stands for the players who have no brand; choose another")
-        fields = known_keys(_table(table), ["name", "frame_origins", "wallet"])
+        fields = known_keys(
+            _table(table), ["name", "frame_origins", "reality_check_minutes", "wallet"]
+        )
     with _under(f"{key}.name"):
         name = names.check_text("it", _text(fields.get("name", brand)))
     with _under(f"{key}.frame_origins"):
@@ -73,7 +75,10 @@ def _brand(brand: str, table: object, folder: Path) -> Brand:
         if len(origins) > MAX_ORIGINS:
             raise ValueError(f"there may be {MAX_ORIGINS}, not {len(origins)}")
     wallet = _wallet(f"{key}.wallet", fields["wallet"], folder) if "wallet" in fields else None
-    return Brand(name, origins, wallet)
+    with _under(f"{key}.reality_check_minutes"):
+        minutes = fields.get("reality_check_minutes")
+        check_ms = None if minutes is None else int(_number(minutes, 0, 1_440) * 60_000)
+    return Brand(name, origins, wallet, check_ms)
 
 
 def _wallet(key: str, table: object, folder: Path) -> SeamlessWallet:
@@ -88,7 +93,9 @@ def _wallet(key: str, table: object, folder: Path) -> SeamlessWallet:
     with _under(f"{key}.platform_key"):
         theirs = _key(folder, fields.get("platform_key"), signatures.public_key)
     with _under(f"{key}.timeout_s"):
-        timeout_s = _seconds(fields.get("timeout_s", DEFAULT_TIMEOUT_S))
+        timeout_s = _number(
+            fields.get("timeout_s", DEFAULT_TIMEOUT_S), MIN_TIMEOUT_S, MAX_TIMEOUT_S
+        )
     return SeamlessWallet(url.geturl().rstrip("/"), ours, theirs, timeout_s)
 
 
@@ -104,11 +111,11 @@ def _text(value: object) -> str:
     return value.strip()
 
 
-def _seconds(value: object) -> float:
+def _number(value: object, least: float, most: float) -> float:
     with contextlib.suppress(ValueError):
-        if MIN_TIMEOUT_S <= (seconds := float(str(value))) <= MAX_TIMEOUT_S:
-            return seconds
-    raise ValueError(f"it must be a number of seconds from {MIN_TIMEOUT_S} to {MAX_TIMEOUT_S}")
+        if least <= (number := float(str(value))) <= most:
+            return number
+    raise ValueError(f"it must be a number from {least} to {most}")
 
 
 def _key(folder: Path, name: object, load: Callable[[bytes], object]) -> bytes:

@@ -95,6 +95,7 @@ async def limits(
     player: Who,
     deposit: Annotated[list[str] | None, _limit_option("deposits")] = None,
     buy_in: Annotated[list[str] | None, _limit_option("buy-ins")] = None,
+    loss: Annotated[list[str] | None, _limit_option("buy-ins less cash-outs")] = None,
     currency: Annotated[
         str,
         typer.Option(
@@ -110,8 +111,8 @@ async def limits(
     as_json: JsonOption = False,
 ) -> None:
     """Show a player's standing and limits, or change limits. An increase takes 24 hours."""
-    asked = {pb.LIMIT_KIND_DEPOSIT: deposit or [], pb.LIMIT_KIND_BUY_IN: buy_in or []}
-    changes = [_read_limit(kind, typed) for kind in asked for typed in asked[kind]]
+    asked = {pb.LIMIT_KIND_DEPOSIT: deposit, pb.LIMIT_KIND_BUY_IN: buy_in, pb.LIMIT_KIND_LOSS: loss}
+    changes = [_read_limit(kind, typed) for kind in asked for typed in asked[kind] or ()]
     if changes and not currency:
         raise UnusableInput("a change of limits needs --currency")
     name = await _name(client, player, unseen)
@@ -167,4 +168,7 @@ def _show(typed: str, response: pb.RestrictPlayerResponse, as_json: bool) -> Non
     ]
     heading = f"{typed} ({player.player_id}) is {standing}."
     heading += " Limits are in minor units." if lines else ""
-    answer(response, heading, *(lines or ["  no limits"]), as_json=as_json)
+    lines = lines or ["  no limits"]
+    if interval_ms := player.reality_check.interval_ms:
+        lines.append(f"  a reality check every {interval_ms / 60_000:g} minutes")
+    answer(response, heading, *lines, as_json=as_json)

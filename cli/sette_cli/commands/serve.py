@@ -128,6 +128,18 @@ def command(
             max=86_400,
         ),
     ] = Settings.launch_ttl_s,
+    reality_check: Annotated[
+        int,
+        _setting(
+            "reality-check",
+            "Platforms",
+            "Hold a player's bets this often, until they have seen their time and result. "
+            "0 leaves it to each brand and player.",
+            metavar="MINUTES",
+            min=0,
+            max=1_440,
+        ),
+    ] = 0,
     redis: Annotated[
         str | None,
         _setting(
@@ -363,6 +375,7 @@ def command(
                 brands=known_brands,
                 public_url=page_url,
                 launch_ttl_s=launch_ttl,
+                reality_check_ms=reality_check * 60_000,
             )
             if workers == 1:
                 serving.serve(settings, announce, parent)

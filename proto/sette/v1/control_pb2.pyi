@@ -55,6 +55,8 @@ class _LimitKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_LimitKind.V
     """Deposits."""
     LIMIT_KIND_BUY_IN: _LimitKind.ValueType  # 2
     """Buy-ins and top-ups, less those that were refunded."""
+    LIMIT_KIND_LOSS: _LimitKind.ValueType  # 3
+    """Buy-ins and top-ups, less cash-outs. It is checked when a player buys in or tops up."""
 
 class LimitKind(_LimitKind, metaclass=_LimitKindEnumTypeWrapper):
     """What a limit counts."""
@@ -65,6 +67,8 @@ LIMIT_KIND_DEPOSIT: LimitKind.ValueType  # 1
 """Deposits."""
 LIMIT_KIND_BUY_IN: LimitKind.ValueType  # 2
 """Buy-ins and top-ups, less those that were refunded."""
+LIMIT_KIND_LOSS: LimitKind.ValueType  # 3
+"""Buy-ins and top-ups, less cash-outs. It is checked when a player buys in or tops up."""
 Global___LimitKind: _TypeAlias = LimitKind  # noqa: Y015
 
 class _Period:
@@ -162,8 +166,8 @@ class Controlled(_message.Message):
     `reverse_deposit`, `suspend_player`, `exclude_player`, `reinstate_player`, `set_limit`,
     `release_book`, `rotate_signing_key`, `rotate_sealing_key`, `recover`, `recover_table`,
     `recover_book`, `accept_gap`, `freeze_wallet`, `unfreeze_wallet`, `change_table`,
-    `unseat_player`, `withdraw_house`, `create_pool`, `change_pool`, `close_pool`, `retry_call` or
-    `settle_call`.
+    `unseat_player`, `withdraw_house`, `create_pool`, `change_pool`, `close_pool`, `retry_call`,
+    `settle_call` or `set_reality_check`.
     """
     reason: _builtins.str
     """Why, in the actor's words. It is text: never treat it as markup."""
@@ -327,7 +331,7 @@ Global___Restrict: _TypeAlias = Restrict  # noqa: Y015
 
 @_typing.final
 class Limit(_message.Message):
-    """The most that a player may deposit or buy in with during a period."""
+    """The most that a player may deposit, buy in with or lose during a period."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -414,6 +418,28 @@ class SetLimit(_message.Message):
 Global___SetLimit: _TypeAlias = SetLimit  # noqa: Y015
 
 @_typing.final
+class SetRealityCheck(_message.Message):
+    """Choose how often a player is reminded of their time and result."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    INTERVAL_MS_FIELD_NUMBER: _builtins.int
+    interval_ms: _builtins.int
+    """From a second to a day; zero to leave it to the brand. The brand's applies if it is shorter."""
+    def __init__(
+        self,
+        *,
+        interval_ms: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["interval_ms", b"interval_ms"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SetRealityCheck: _TypeAlias = SetRealityCheck  # noqa: Y015
+
+@_typing.final
 class Usage(_message.Message):
     """What a wallet has counted towards limits in the present period."""
 
@@ -424,7 +450,7 @@ class Usage(_message.Message):
     NUMBER_FIELD_NUMBER: _builtins.int
     AMOUNT_FIELD_NUMBER: _builtins.int
     kind: Global___LimitKind.ValueType
-    """What is counted."""
+    """What is counted. For a loss, it is the cash-outs, which come off the buy-ins."""
     period: Global___Period.ValueType
     """Over what time."""
     number: _builtins.int
@@ -456,10 +482,13 @@ class Standing(_message.Message):
     RESTRICTION_FIELD_NUMBER: _builtins.int
     UNTIL_MS_FIELD_NUMBER: _builtins.int
     LIMITS_FIELD_NUMBER: _builtins.int
+    REALITY_CHECK_MS_FIELD_NUMBER: _builtins.int
     restriction: Global___Restriction.ValueType
     """What keeps them from new play."""
     until_ms: _builtins.int
     """Its time, in milliseconds since 1970 UTC; zero if it has none."""
+    reality_check_ms: _builtins.int
+    """How often they have asked for a reality check; zero if they have not."""
     @_builtins.property
     def limits(self) -> _containers.RepeatedCompositeFieldContainer[Global___Limit]:
         """Their limits."""
@@ -470,10 +499,11 @@ class Standing(_message.Message):
         restriction: Global___Restriction.ValueType = ...,
         until_ms: _builtins.int = ...,
         limits: _abc.Iterable[Global___Limit] | None = ...,
+        reality_check_ms: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["limits", b"limits", "restriction", b"restriction", "until_ms", b"until_ms"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["limits", b"limits", "reality_check_ms", b"reality_check_ms", "restriction", b"restriction", "until_ms", b"until_ms"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

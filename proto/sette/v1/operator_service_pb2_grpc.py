@@ -231,7 +231,8 @@ class OperatorServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def RestrictPlayer(self, request, context):
-        """Suspends, excludes or reinstates a player, at every table and in every currency.
+        """Suspends, excludes or reinstates a player, at every table and in every currency. A player may
+        call it for themselves, but only to make their restriction stricter.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -63,7 +63,9 @@ class OperatorServiceStub:
     VoidLiveRound: _grpc.UnaryUnaryMultiCallable[_operator_service_pb2.VoidLiveRoundRequest, _operator_service_pb2.VoidLiveRoundResponse]
     """Ends a live round. Settled hands stay, other stakes go back, and the seed is revealed."""
     RestrictPlayer: _grpc.UnaryUnaryMultiCallable[_operator_service_pb2.RestrictPlayerRequest, _operator_service_pb2.RestrictPlayerResponse]
-    """Suspends, excludes or reinstates a player, at every table and in every currency."""
+    """Suspends, excludes or reinstates a player, at every table and in every currency. A player may
+    call it for themselves, but only to make their restriction stricter.
+    """
     ReleaseBook: _grpc.UnaryUnaryMultiCallable[_operator_service_pb2.ReleaseBookRequest, _operator_service_pb2.ReleaseBookResponse]
     """Lets a quarantined book take commands again."""
     UnfreezeWallets: _grpc.UnaryUnaryMultiCallable[_operator_service_pb2.UnfreezeWalletsRequest, _operator_service_pb2.UnfreezeWalletsResponse]
@@ -105,7 +107,9 @@ class OperatorServiceAsyncStub(OperatorServiceStub):
     VoidLiveRound: _aio.UnaryUnaryMultiCallable[_operator_service_pb2.VoidLiveRoundRequest, _operator_service_pb2.VoidLiveRoundResponse]  # type: ignore[assignment]
     """Ends a live round. Settled hands stay, other stakes go back, and the seed is revealed."""
     RestrictPlayer: _aio.UnaryUnaryMultiCallable[_operator_service_pb2.RestrictPlayerRequest, _operator_service_pb2.RestrictPlayerResponse]  # type: ignore[assignment]
-    """Suspends, excludes or reinstates a player, at every table and in every currency."""
+    """Suspends, excludes or reinstates a player, at every table and in every currency. A player may
+    call it for themselves, but only to make their restriction stricter.
+    """
     ReleaseBook: _aio.UnaryUnaryMultiCallable[_operator_service_pb2.ReleaseBookRequest, _operator_service_pb2.ReleaseBookResponse]  # type: ignore[assignment]
     """Lets a quarantined book take commands again."""
     UnfreezeWallets: _aio.UnaryUnaryMultiCallable[_operator_service_pb2.UnfreezeWalletsRequest, _operator_service_pb2.UnfreezeWalletsResponse]  # type: ignore[assignment]
@@ -234,7 +238,9 @@ class OperatorServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _operator_service_pb2.RestrictPlayerRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_operator_service_pb2.RestrictPlayerResponse, _abc.Awaitable[_operator_service_pb2.RestrictPlayerResponse]]:
-        """Suspends, excludes or reinstates a player, at every table and in every currency."""
+        """Suspends, excludes or reinstates a player, at every table and in every currency. A player may
+        call it for themselves, but only to make their restriction stricter.
+        """
 
     @_abc_1.abstractmethod
     def ReleaseBook(

@@ -149,6 +149,8 @@ class _ReasonEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Reason.ValueTy
     """The platform did not confirm the debit, and whatever it took is being returned. Try later, with
     a new request.
     """
+    REASON_REALITY_CHECK: _Reason.ValueType  # 243
+    """A reality check is due. Show it, call `AcknowledgeRealityCheck`, and send a new request."""
     REASON_UNKNOWN_TABLE: _Reason.ValueType  # 300
     """No table has this id. List the tables."""
     REASON_UNKNOWN_TRANSFER: _Reason.ValueType  # 301
@@ -354,6 +356,8 @@ REASON_PLATFORM_FAILED: Reason.ValueType  # 242
 """The platform did not confirm the debit, and whatever it took is being returned. Try later, with
 a new request.
 """
+REASON_REALITY_CHECK: Reason.ValueType  # 243
+"""A reality check is due. Show it, call `AcknowledgeRealityCheck`, and send a new request."""
 REASON_UNKNOWN_TABLE: Reason.ValueType  # 300
 """No table has this id. List the tables."""
 REASON_UNKNOWN_TRANSFER: Reason.ValueType  # 301

@@ -640,6 +640,7 @@ class Player(_message.Message):
     RESTRICTION_FIELD_NUMBER: _builtins.int
     UNTIL_MS_FIELD_NUMBER: _builtins.int
     LIMITS_FIELD_NUMBER: _builtins.int
+    REALITY_CHECK_FIELD_NUMBER: _builtins.int
     player_id: _builtins.str
     """Their opaque id."""
     restriction: _control_pb2.Restriction.ValueType
@@ -650,6 +651,10 @@ class Player(_message.Message):
     def limits(self) -> _containers.RepeatedCompositeFieldContainer[Global___LimitInUse]:
         """The limits in force."""
 
+    @_builtins.property
+    def reality_check(self) -> Global___RealityCheck:
+        """Their reality check."""
+
     def __init__(
         self,
         *,
@@ -657,10 +662,11 @@ class Player(_message.Message):
         restriction: _control_pb2.Restriction.ValueType = ...,
         until_ms: _builtins.int = ...,
         limits: _abc.Iterable[Global___LimitInUse] | None = ...,
+        reality_check: Global___RealityCheck | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["reality_check", b"reality_check"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["limits", b"limits", "player_id", b"player_id", "restriction", b"restriction", "until_ms", b"until_ms"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["limits", b"limits", "player_id", b"player_id", "reality_check", b"reality_check", "restriction", b"restriction", "until_ms", b"until_ms"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -674,8 +680,11 @@ class LimitInUse(_message.Message):
 
     LIMIT_FIELD_NUMBER: _builtins.int
     USED_FIELD_NUMBER: _builtins.int
+    RESETS_MS_FIELD_NUMBER: _builtins.int
     used: _builtins.int
-    """Minor units counted in the present period."""
+    """Minor units counted in the present period. A loss is negative for a player who is ahead."""
+    resets_ms: _builtins.int
+    """When the next period begins, in milliseconds since 1970 UTC."""
     @_builtins.property
     def limit(self) -> _control_pb2.Limit:
         """The limit."""
@@ -685,10 +694,11 @@ class LimitInUse(_message.Message):
         *,
         limit: _control_pb2.Limit | None = ...,
         used: _builtins.int = ...,
+        resets_ms: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["limit", b"limit"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["limit", b"limit", "used", b"used"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["limit", b"limit", "resets_ms", b"resets_ms", "used", b"used"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -941,3 +951,180 @@ class AttendPendingResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___AttendPendingResponse: _TypeAlias = AttendPendingResponse  # noqa: Y015
+
+@_typing.final
+class RealityCheck(_message.Message):
+    """A reminder that holds a player's next bet until they acknowledge it. An interval starts when they
+    bet or read their own `Player`, unless one is running, and lapses after 15 minutes of neither.
+    """
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    INTERVAL_MS_FIELD_NUMBER: _builtins.int
+    BRAND_INTERVAL_MS_FIELD_NUMBER: _builtins.int
+    OWN_INTERVAL_MS_FIELD_NUMBER: _builtins.int
+    DUE_MS_FIELD_NUMBER: _builtins.int
+    interval_ms: _builtins.int
+    """The shorter of the next two; zero if there is no check."""
+    brand_interval_ms: _builtins.int
+    """What the brand asks for."""
+    own_interval_ms: _builtins.int
+    """What the player has chosen."""
+    due_ms: _builtins.int
+    """When the next is due, in milliseconds since 1970 UTC. Only the player is told."""
+    def __init__(
+        self,
+        *,
+        interval_ms: _builtins.int = ...,
+        brand_interval_ms: _builtins.int = ...,
+        own_interval_ms: _builtins.int = ...,
+        due_ms: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["brand_interval_ms", b"brand_interval_ms", "due_ms", b"due_ms", "interval_ms", b"interval_ms", "own_interval_ms", b"own_interval_ms"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RealityCheck: _TypeAlias = RealityCheck  # noqa: Y015
+
+@_typing.final
+class ChooseRealityCheckRequest(_message.Message):
+    """A player's choice of reality check."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
+    CHECK_FIELD_NUMBER: _builtins.int
+    request_id: _builtins.str
+    """Unique to this request, such as a UUID."""
+    @_builtins.property
+    def check(self) -> _control_pb2.SetRealityCheck:
+        """The choice."""
+
+    def __init__(
+        self,
+        *,
+        request_id: _builtins.str = ...,
+        check: _control_pb2.SetRealityCheck | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["check", b"check"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["check", b"check", "request_id", b"request_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ChooseRealityCheckRequest: _TypeAlias = ChooseRealityCheckRequest  # noqa: Y015
+
+@_typing.final
+class ChooseRealityCheckResponse(_message.Message):
+    """The player after the choice."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PLAYER_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def player(self) -> Global___Player:
+        """The player as they stand now."""
+
+    def __init__(
+        self,
+        *,
+        player: Global___Player | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["player", b"player"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["player", b"player"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ChooseRealityCheckResponse: _TypeAlias = ChooseRealityCheckResponse  # noqa: Y015
+
+@_typing.final
+class AcknowledgeRealityCheckRequest(_message.Message):
+    """The player has seen their reality check."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___AcknowledgeRealityCheckRequest: _TypeAlias = AcknowledgeRealityCheckRequest  # noqa: Y015
+
+@_typing.final
+class AcknowledgeRealityCheckResponse(_message.Message):
+    """The player after the acknowledgement."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PLAYER_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def player(self) -> Global___Player:
+        """The player as they stand now."""
+
+    def __init__(
+        self,
+        *,
+        player: Global___Player | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["player", b"player"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["player", b"player"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___AcknowledgeRealityCheckResponse: _TypeAlias = AcknowledgeRealityCheckResponse  # noqa: Y015
+
+@_typing.final
+class ListWalletsRequest(_message.Message):
+    """Whose wallets to list."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PLAYER_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def player(self) -> Global___PlayerName:
+        """The player."""
+
+    def __init__(
+        self,
+        *,
+        player: Global___PlayerName | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["player", b"player"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["player", b"player"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListWalletsRequest: _TypeAlias = ListWalletsRequest  # noqa: Y015
+
+@_typing.final
+class ListWalletsResponse(_message.Message):
+    """A player's wallets."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    WALLETS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def wallets(self) -> _containers.RepeatedCompositeFieldContainer[Global___Wallet]:
+        """Up to 100, as `GetWallet` gives them. While the archive is down, empty ones may be missing."""
+
+    def __init__(
+        self,
+        *,
+        wallets: _abc.Iterable[Global___Wallet] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["wallets", b"wallets"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListWalletsResponse: _TypeAlias = ListWalletsResponse  # noqa: Y015

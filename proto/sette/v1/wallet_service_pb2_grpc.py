@@ -80,6 +80,21 @@ class WalletServiceStub:
                 request_serializer=sette_dot_v1_dot_wallet__service__pb2.GetPlayerRequest.SerializeToString,
                 response_deserializer=sette_dot_v1_dot_wallet__service__pb2.GetPlayerResponse.FromString,
                 _registered_method=True)
+        self.ListWallets = channel.unary_unary(
+                '/sette.v1.WalletService/ListWallets',
+                request_serializer=sette_dot_v1_dot_wallet__service__pb2.ListWalletsRequest.SerializeToString,
+                response_deserializer=sette_dot_v1_dot_wallet__service__pb2.ListWalletsResponse.FromString,
+                _registered_method=True)
+        self.ChooseRealityCheck = channel.unary_unary(
+                '/sette.v1.WalletService/ChooseRealityCheck',
+                request_serializer=sette_dot_v1_dot_wallet__service__pb2.ChooseRealityCheckRequest.SerializeToString,
+                response_deserializer=sette_dot_v1_dot_wallet__service__pb2.ChooseRealityCheckResponse.FromString,
+                _registered_method=True)
+        self.AcknowledgeRealityCheck = channel.unary_unary(
+                '/sette.v1.WalletService/AcknowledgeRealityCheck',
+                request_serializer=sette_dot_v1_dot_wallet__service__pb2.AcknowledgeRealityCheckRequest.SerializeToString,
+                response_deserializer=sette_dot_v1_dot_wallet__service__pb2.AcknowledgeRealityCheckResponse.FromString,
+                _registered_method=True)
         self.ListPending = channel.unary_unary(
                 '/sette.v1.WalletService/ListPending',
                 request_serializer=sette_dot_v1_dot_wallet__service__pb2.ListPendingRequest.SerializeToString,
@@ -159,6 +174,27 @@ class WalletServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ListWallets(self, request, context):
+        """Lists a player's wallets by currency. Any role; a player lists only their own.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ChooseRealityCheck(self, request, context):
+        """Sets how often the player gets a reality check. Players only.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def AcknowledgeRealityCheck(self, request, context):
+        """Says that the player has seen a reality check, and starts the next interval. Players only.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def ListPending(self, request, context):
         """Lists the calls that wait on platforms, oldest wallet first. Operators and auditors.
         """
@@ -220,6 +256,21 @@ def add_WalletServiceServicer_to_server(servicer, server):
                     servicer.GetPlayer,
                     request_deserializer=sette_dot_v1_dot_wallet__service__pb2.GetPlayerRequest.FromString,
                     response_serializer=sette_dot_v1_dot_wallet__service__pb2.GetPlayerResponse.SerializeToString,
+            ),
+            'ListWallets': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListWallets,
+                    request_deserializer=sette_dot_v1_dot_wallet__service__pb2.ListWalletsRequest.FromString,
+                    response_serializer=sette_dot_v1_dot_wallet__service__pb2.ListWalletsResponse.SerializeToString,
+            ),
+            'ChooseRealityCheck': grpc.unary_unary_rpc_method_handler(
+                    servicer.ChooseRealityCheck,
+                    request_deserializer=sette_dot_v1_dot_wallet__service__pb2.ChooseRealityCheckRequest.FromString,
+                    response_serializer=sette_dot_v1_dot_wallet__service__pb2.ChooseRealityCheckResponse.SerializeToString,
+            ),
+            'AcknowledgeRealityCheck': grpc.unary_unary_rpc_method_handler(
+                    servicer.AcknowledgeRealityCheck,
+                    request_deserializer=sette_dot_v1_dot_wallet__service__pb2.AcknowledgeRealityCheckRequest.FromString,
+                    response_serializer=sette_dot_v1_dot_wallet__service__pb2.AcknowledgeRealityCheckResponse.SerializeToString,
             ),
             'ListPending': grpc.unary_unary_rpc_method_handler(
                     servicer.ListPending,
@@ -476,6 +527,87 @@ class WalletService:
             '/sette.v1.WalletService/GetPlayer',
             sette_dot_v1_dot_wallet__service__pb2.GetPlayerRequest.SerializeToString,
             sette_dot_v1_dot_wallet__service__pb2.GetPlayerResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListWallets(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/sette.v1.WalletService/ListWallets',
+            sette_dot_v1_dot_wallet__service__pb2.ListWalletsRequest.SerializeToString,
+            sette_dot_v1_dot_wallet__service__pb2.ListWalletsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ChooseRealityCheck(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/sette.v1.WalletService/ChooseRealityCheck',
+            sette_dot_v1_dot_wallet__service__pb2.ChooseRealityCheckRequest.SerializeToString,
+            sette_dot_v1_dot_wallet__service__pb2.ChooseRealityCheckResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def AcknowledgeRealityCheck(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/sette.v1.WalletService/AcknowledgeRealityCheck',
+            sette_dot_v1_dot_wallet__service__pb2.AcknowledgeRealityCheckRequest.SerializeToString,
+            sette_dot_v1_dot_wallet__service__pb2.AcknowledgeRealityCheckResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -51,6 +51,12 @@ class WalletServiceStub:
     """Sets, changes or removes a limit. Operators, and players for themselves."""
     GetPlayer: _grpc.UnaryUnaryMultiCallable[_wallet_service_pb2.GetPlayerRequest, _wallet_service_pb2.GetPlayerResponse]
     """Gives a player's restriction and limits. Any role; a player reads only their own."""
+    ListWallets: _grpc.UnaryUnaryMultiCallable[_wallet_service_pb2.ListWalletsRequest, _wallet_service_pb2.ListWalletsResponse]
+    """Lists a player's wallets by currency. Any role; a player lists only their own."""
+    ChooseRealityCheck: _grpc.UnaryUnaryMultiCallable[_wallet_service_pb2.ChooseRealityCheckRequest, _wallet_service_pb2.ChooseRealityCheckResponse]
+    """Sets how often the player gets a reality check. Players only."""
+    AcknowledgeRealityCheck: _grpc.UnaryUnaryMultiCallable[_wallet_service_pb2.AcknowledgeRealityCheckRequest, _wallet_service_pb2.AcknowledgeRealityCheckResponse]
+    """Says that the player has seen a reality check, and starts the next interval. Players only."""
     ListPending: _grpc.UnaryUnaryMultiCallable[_wallet_service_pb2.ListPendingRequest, _wallet_service_pb2.ListPendingResponse]
     """Lists the calls that wait on platforms, oldest wallet first. Operators and auditors."""
     AttendPending: _grpc.UnaryUnaryMultiCallable[_wallet_service_pb2.AttendPendingRequest, _wallet_service_pb2.AttendPendingResponse]
@@ -79,6 +85,12 @@ class WalletServiceAsyncStub(WalletServiceStub):
     """Sets, changes or removes a limit. Operators, and players for themselves."""
     GetPlayer: _aio.UnaryUnaryMultiCallable[_wallet_service_pb2.GetPlayerRequest, _wallet_service_pb2.GetPlayerResponse]  # type: ignore[assignment]
     """Gives a player's restriction and limits. Any role; a player reads only their own."""
+    ListWallets: _aio.UnaryUnaryMultiCallable[_wallet_service_pb2.ListWalletsRequest, _wallet_service_pb2.ListWalletsResponse]  # type: ignore[assignment]
+    """Lists a player's wallets by currency. Any role; a player lists only their own."""
+    ChooseRealityCheck: _aio.UnaryUnaryMultiCallable[_wallet_service_pb2.ChooseRealityCheckRequest, _wallet_service_pb2.ChooseRealityCheckResponse]  # type: ignore[assignment]
+    """Sets how often the player gets a reality check. Players only."""
+    AcknowledgeRealityCheck: _aio.UnaryUnaryMultiCallable[_wallet_service_pb2.AcknowledgeRealityCheckRequest, _wallet_service_pb2.AcknowledgeRealityCheckResponse]  # type: ignore[assignment]
+    """Says that the player has seen a reality check, and starts the next interval. Players only."""
     ListPending: _aio.UnaryUnaryMultiCallable[_wallet_service_pb2.ListPendingRequest, _wallet_service_pb2.ListPendingResponse]  # type: ignore[assignment]
     """Lists the calls that wait on platforms, oldest wallet first. Operators and auditors."""
     AttendPending: _aio.UnaryUnaryMultiCallable[_wallet_service_pb2.AttendPendingRequest, _wallet_service_pb2.AttendPendingResponse]  # type: ignore[assignment]
@@ -158,6 +170,30 @@ class WalletServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_wallet_service_pb2.GetPlayerResponse, _abc.Awaitable[_wallet_service_pb2.GetPlayerResponse]]:
         """Gives a player's restriction and limits. Any role; a player reads only their own."""
+
+    @_abc_1.abstractmethod
+    def ListWallets(
+        self,
+        request: _wallet_service_pb2.ListWalletsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_wallet_service_pb2.ListWalletsResponse, _abc.Awaitable[_wallet_service_pb2.ListWalletsResponse]]:
+        """Lists a player's wallets by currency. Any role; a player lists only their own."""
+
+    @_abc_1.abstractmethod
+    def ChooseRealityCheck(
+        self,
+        request: _wallet_service_pb2.ChooseRealityCheckRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_wallet_service_pb2.ChooseRealityCheckResponse, _abc.Awaitable[_wallet_service_pb2.ChooseRealityCheckResponse]]:
+        """Sets how often the player gets a reality check. Players only."""
+
+    @_abc_1.abstractmethod
+    def AcknowledgeRealityCheck(
+        self,
+        request: _wallet_service_pb2.AcknowledgeRealityCheckRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_wallet_service_pb2.AcknowledgeRealityCheckResponse, _abc.Awaitable[_wallet_service_pb2.AcknowledgeRealityCheckResponse]]:
+        """Says that the player has seen a reality check, and starts the next interval. Players only."""
 
     @_abc_1.abstractmethod
     def ListPending(

@@ -121,7 +121,7 @@ async def restrict_player(
     _, snapshot = await services.books.submit(caller, Request(book, command, request.request_id))
     if order.restriction:
         await services.unseating.everywhere(player_id)
-    return pb.RestrictPlayerResponse(player=await _view(services, player_id, snapshot))
+    return pb.RestrictPlayerResponse(player=await view_of(services, caller, player_id, snapshot))
 
 
 async def set_player_limit(
@@ -130,7 +130,7 @@ async def set_player_limit(
     player_id = player_id_of(services, caller, request.player)
     book, command = names.player_book(player_id), pb.Command(set_limit=request.limit)
     _, snapshot = await services.books.submit(caller, Request(book, command, request.request_id))
-    return pb.SetPlayerLimitResponse(player=await _view(services, player_id, snapshot))
+    return pb.SetPlayerLimitResponse(player=await view_of(services, caller, player_id, snapshot))
 
 
 async def get_player(
@@ -138,7 +138,7 @@ async def get_player(
 ) -> pb.GetPlayerResponse:
     player_id = player_id_of(services, caller, request.player)
     snapshot = await services.books.load(names.player_book(player_id))
-    return pb.GetPlayerResponse(player=await _view(services, player_id, snapshot))
+    return pb.GetPlayerResponse(player=await view_of(services, caller, player_id, snapshot))
 
 
 def player_id_of(services: Services, caller: Caller, name: pb.PlayerName) -> str:
@@ -150,12 +150,16 @@ def player_id_of(services: Services, caller: Caller, name: pb.PlayerName) -> str
     return player_id
 
 
-async def _view(services: Services, player_id: str, snapshot: Snapshot) -> pb.Player:
+async def view_of(
+    services: Services, caller: Caller, player_id: str, snapshot: Snapshot
+) -> pb.Player:
     now_ms, state = services.now_ms(), snapshot.state
     standing = state.at(now_ms) if isinstance(state, Player) else pb.Standing()
     view = pb.Player(
         player_id=player_id, restriction=standing.restriction, until_ms=standing.until_ms
     )
+    check = await services.facts.reality_check(player_id, standing, runs=caller.id == player_id)
+    view.reality_check.CopyFrom(check)
     currencies = sorted({limit.currency for limit in standing.limits})
     loads = (services.books.load(names.wallet_book(player_id, currency)) for currency in currencies)
     for currency, wallet in zip(currencies, await asyncio.gather(*loads), strict=True):
@@ -163,5 +167,6 @@ async def _view(services: Services, player_id: str, snapshot: Snapshot) -> pb.Pl
         for limit in standing.limits:
             if limit.currency == currency:
                 used = limits.used(counts, limit.kind, limit.period, now_ms)
-                view.limits.add(limit=limit, used=used)
+                resets_ms = limits.resets_ms(limit.period, now_ms)
+                view.limits.add(limit=limit, used=used, resets_ms=resets_ms)
     return view

@@ -153,7 +153,7 @@ async def _choose_seat(
     asked.launch, no_debit = await services.platforms.launch_to_debit(asked.book)
     if no_debit:
         raise no_debit
-    facts, _ = await services.facts.gather(caller, asked.book, asked.command)
+    facts = (await services.facts.gather(caller, asked.book, asked.command)).facts
     actor, now_ms = pb.Actor(role=caller.role, id=caller.id), services.now_ms()
     records.decide(
         wallet, records.begin(asked.book, wallet, actor, asked.command, now_ms, facts=facts)

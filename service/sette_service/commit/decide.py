@@ -81,6 +81,9 @@ class Decider:
             raise refusal
         if submission.gathered.barred:
             _try_as_barred(snapshots.decode(decision.before), record)
+        # A bet after the first card belongs to a hand that is in play.
+        if submission.gathered.is_check_due and not _is_staking(snapshot):
+            raise Refusal(pb.REASON_REALITY_CHECK, "a reality check must be acknowledged first")
         record.nonce = self._nonce  # An earlier record of the batch may have kept the last.
         records.decide(snapshot, record)
         if record.nonce:
@@ -109,6 +112,10 @@ class Decider:
             decision.after = writes.add_snapshot(
                 decision.commit, self._keys, decision.snapshot, is_move=is_move
             )
+
+
+def _is_staking(snapshot: Snapshot) -> bool:
+    return snapshot.table is not None and snapshot.table.phase == pb.PHASE_STAKING
 
 
 def _keep_launches(snapshot: Snapshot, record: pb.Record, launch: Launch | None) -> None:

@@ -22,9 +22,9 @@ from sette_ledger.operator_log import Log
 from sette_ledger.standing import Player
 from sette_service.auth.tokens import Caller
 from sette_service.runtime import ticks
-from sette_service.runtime.brands import SeamlessWallet
 from sette_service.runtime.recent import Recent
-from sette_service.store import keyspace
+from sette_service.runtime.settings import Settings
+from sette_service.store import keyspace, reality_checks
 from sette_service.store.store import Store
 
 MAX_AGE_S = 1.0
@@ -33,6 +33,8 @@ MARK_LIFE_S = 300.0
 CACHED_PLAYERS = 65_536
 
 _RISKS = NEW_RISKS | {pb.ACTION_KIND_SPLIT}
+# What a reality check holds: a banker bets by starting a round, or by buying the bank.
+_BETS = frozenset({pb.ACTION_KIND_BET, pb.ACTION_KIND_START, pb.ACTION_KIND_ACCEPT})
 _OF_THE_LOG_ALONE = (pb.REASON_STORE_UNAVAILABLE, pb.REASON_BOOK_QUARANTINED)
 
 
@@ -41,6 +43,8 @@ class Gathered(NamedTuple):
     facts: pb.Facts | None = None
     # Whether the sender of a table's command is suspended or excluded. That is not recorded.
     barred: bool = False
+    # Whether the sender has a reality check to acknowledge. Nor is that.
+    is_check_due: bool = False
 
 
 _NOTHING = Gathered()
@@ -54,7 +58,14 @@ class _Mark:
     until_s: float = -math.inf
 
 
+class _Cleared(NamedTuple):
+    mark: _Mark
+    # When their next reality check is due.
+    until_ms: float = math.inf
+
+
 _NO_MARK = _Mark()
+_IN_DOUBT = _Cleared(_NO_MARK)
 
 
 class Facts:
@@ -62,19 +73,19 @@ class Facts:
         self,
         load: Callable[[str], Awaitable[Snapshot]],
         store: Store,
-        wallet_of: Callable[[str], SeamlessWallet | None] = lambda _: None,
+        settings: Settings,
     ) -> None:
         # Tables, and barred players who may still sit there.
         self.to_unseat: set[tuple[str, str]] = set()
         self._load = load
         self._store = store
-        self._wallet_of = wallet_of
+        self._settings = settings
         self._log = Log()
         self._log_read_s = -math.inf
         self._log_is_down = False
         self._marks: dict[int, _Mark] = {}
         # The mark under which each player was found free to play. A barred one is always read.
-        self._cleared = Recent[str, _Mark](CACHED_PLAYERS)
+        self._cleared = Recent[str, _Cleared](CACHED_PLAYERS)
 
     async def run(self) -> None:
         while True:
@@ -128,16 +139,31 @@ class Facts:
         if self._log_is_old():
             await self._refresh_log()
         player_id = self._player_in_doubt(caller, command)
-        facts = await self._of_player(player_id)
+        facts = await self._of_player(player_id, bets=command.HasField("act"))
         barred = facts is not None and facts.barred
         if barred and len(self.to_unseat) < CACHED_PLAYERS:
             self.to_unseat.add((book, player_id))
         # The wallet refuses a barred player's buy-in. One that was on its way is sent back later.
-        return self._for_table(barred=barred and not command.HasField("receive"))
+        gathered = self._for_table(barred=barred and not command.HasField("receive"))
+        due_ms = self._cleared.get(player_id, _IN_DOUBT).until_ms
+        is_due = command.act.kind in _BETS and due_ms <= self._store.clock.now_ms()
+        return gathered._replace(is_check_due=is_due)
+
+    async def reality_check(
+        self, player_id: str, standing: pb.Standing, *, runs: bool
+    ) -> pb.RealityCheck:
+        """`runs` is whether the player is here, so that an interval must be running."""
+        asked = self._settings.reality_check_of(player_id), standing.reality_check_ms
+        check = pb.RealityCheck(brand_interval_ms=asked[0], own_interval_ms=asked[1])
+        check.interval_ms = min(filter(None, asked), default=0)
+        if check.interval_ms and runs:
+            began_ms = await reality_checks.began_ms(self._store, player_id)
+            check.due_ms = began_ms + check.interval_ms
+        return check
 
     def _with_platform(self, book: str, facts: pb.Facts | None) -> Gathered:
         owner_id = names.owner_and_currency_of(book)[0]
-        if names.is_wallet(book) and (wallet := self._wallet_of(owner_id)):
+        if names.is_wallet(book) and (wallet := self._settings.wallet_of(owner_id)):
             facts = facts or pb.Facts()
             facts.platform_timeout_ms = int(wallet.timeout_s * 1000)
         return Gathered(facts)
@@ -166,14 +192,17 @@ class Facts:
         """Whose book must be read before a table takes the command; empty if nobody's."""
         action = command.act
         if (kind := action.kind) in _RISKS or (kind == pb.ACTION_KIND_DRAW and action.amount):
-            seen_s = self._cleared.get(caller.id, _NO_MARK).seen_s
-            return "" if time.monotonic() - seen_s < MAX_AGE_S else caller.id
+            mark, until_ms = self._cleared.get(caller.id, _IN_DOUBT)
+            is_fresh = time.monotonic() - mark.seen_s < MAX_AGE_S
+            return "" if is_fresh and self._store.clock.now_ms() < until_ms else caller.id
         return command.receive.owner_id if command.HasField("receive") else ""
 
-    async def _of_player(self, player_id: str, currency: str = "") -> pb.Facts | None:
+    async def _of_player(
+        self, player_id: str, currency: str = "", *, bets: bool = False
+    ) -> pb.Facts | None:
         if player_id in ("", names.HOUSE, names.OPERATOR):
             return None
-        book, facts = names.player_book(player_id), None
+        book, facts, standing = names.player_book(player_id), None, pb.Standing()
         # From before the read, so that a change during it is not taken to have been seen.
         mark = self._marks.get(self._store.shard_of(book), _NO_MARK)
         snapshot = await self._load(book)
@@ -184,7 +213,11 @@ class Facts:
                 limits=[limit for limit in standing.limits if limit.currency == currency],
                 standing_sequence=snapshot.sequence,
             )
-        self._cleared.put(player_id, _NO_MARK if facts and facts.barred else mark)
+        check = await self.reality_check(player_id, standing, runs=bets)
+        if standing.restriction or (check.interval_ms and not bets):
+            self._cleared.put(player_id, _IN_DOUBT)
+        else:
+            self._cleared.put(player_id, _Cleared(mark, check.due_ms or math.inf))
         return facts
 
 

@@ -130,7 +130,9 @@ async def _install(site: Site, book: Book, commit: Commit) -> None:
         raise changed
     await store.release(name, repaired=True)
     loader = Loader(store, History(store, site.archive), site.keys, Troubles(store))
-    books = Books(store, loader, Facts(loader.load, store), site.keys, Allowance(0), Tasks())
+    books = Books(
+        store, loader, Facts(loader.load, store, site.settings), site.keys, Allowance(0), Tasks()
+    )
     change = pb.Controlled(
         what="recover_book", reason=_REASON, before=f"{name} damaged", after=f"{name} rebuilt"
     )

@@ -66,6 +66,7 @@ class Site(NamedTuple):
     # What this Redis is to be, and the format in which it is laid out, or 0 if it is not.
     identity: Identity
     laid_out: int
+    settings: Settings
 
 
 @contextlib.asynccontextmanager
@@ -82,7 +83,7 @@ async def opened(settings: Settings) -> AsyncIterator[Site]:
                 ours, laid_out = await _identify(router, archive, keys, settings)
                 store = Store(router, ours.shards)
                 await used_keys.check_ring(store, archive, keys)
-                yield Site(store, archive, keys, Ids(database), ours, laid_out)
+                yield Site(store, archive, keys, Ids(database), ours, laid_out, settings)
         except Refusal as refusal:
             cause = f"the archive: {archive.trouble}" if archive.trouble else refusal
             raise CannotStart(f"the recovery stopped, and can be run again ({cause})") from None

@@ -20,3 +20,5 @@ class Brand:
     frame_origins: tuple[str, ...] = ()
     # None for a brand that uses Deposit and Withdraw.
     wallet: SeamlessWallet | None = None
+    # Zero for none, and None to leave it to the worker's setting.
+    reality_check_ms: int | None = None

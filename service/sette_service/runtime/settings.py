@@ -57,6 +57,13 @@ class Settings:
     # The page's address as players reach it; empty if that is the web port itself.
     public_url: str = ""
     launch_ttl_s: int = 1_800
+    # For the brands that name no interval of their own.
+    reality_check_ms: int = 0
+
+    def reality_check_of(self, player_id: str) -> int:
+        brand = self.brands.get(brand_of(player_id))
+        own_ms = brand.reality_check_ms if brand else None
+        return self.reality_check_ms if own_ms is None else own_ms
 
     def wallet_of(self, owner_id: str) -> SeamlessWallet | None:
         brand = self.brands.get(brand_of(owner_id))

@@ -23,3 +23,11 @@ register_for_shards('lease', function(keys, args)
   end
   return leased
 end, 'allow-oom')
+
+-- Gives when a player's present interval began, and starts one if none runs or if told to.
+register('interval', function(keys, args)
+  local restarts, life_ms = unpack(args)
+  local began = restarts == '0' and redis.call('GET', keys[1]) or string.format('%d', now_ms())
+  redis.call('SET', keys[1], began, 'PX', life_ms)
+  return began
+end, 'allow-oom')
