@@ -28,5 +28,11 @@ async def list_wallets(
     books = {book for book in following if book.startswith(prefix)}
     if caller.launched:
         books.add(prefix + caller.launched.currency)
-    views = (wallets.present_view(services, book) for book in sorted(books))
+    views = (wallets.present_view(services, book, _launch_for(caller, book)) for book in sorted(books))
     return pb.ListWalletsResponse(wallets=await asyncio.gather(*views))
+
+
+def _launch_for(caller: Caller, wallet: str) -> str:
+    """A launch is in one currency. The others go by their own latest."""
+    currency = names.owner_and_currency_of(wallet)[1]
+    return caller.launch_id if caller.launched and caller.launched.currency == currency else ""

@@ -1,5 +1,7 @@
 // Making elements. A string only ever becomes a text node, so nobody's words can become markup.
 
+import { common } from "./words/common.js";
+
 /** `el("p.note", {hidden: true, onclick}, "text", child)`. A false or absent child is skipped. */
 export function el(selector, ...parts) {
   const [tag, ...classes] = selector.split(".");
@@ -26,7 +28,7 @@ export function refill(node, ...children) {
 
 /** Opens a modal dialog, which is removed when it closes. */
 export function dialog(title, ...children) {
-  const close = el("button.quiet", { onclick: () => box.close() }, "Close");
+  const close = el("button.quiet", { onclick: () => box.close() }, common.close());
   const box = el(
     "dialog",
     { "aria-label": title, onclose: () => box.remove() },

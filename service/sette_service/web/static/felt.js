@@ -1,7 +1,8 @@
 // Draws the table from a view: the seats round it, their hands, and what is going on.
 
-import { HIDDEN, cardFace } from "./cards.js";
+import { cardFace } from "./cards.js";
 import { el, refill } from "./dom.js";
+import { HIDDEN } from "./lib/index.js";
 import { figure, signed } from "./money.js";
 import { situation } from "./story.js";
 import { nameAt, seatAt } from "./view.js";
@@ -135,7 +136,7 @@ function plate(view, seat) {
     el(
       "span.face",
       { "aria-hidden": "true", "data-hue": seat.seat % 5 },
-      seat.house ? "H" : [...name][0],
+      seat.house ? "H" : seat.name ? [...name][0] : String(seat.seat + 1),
     ),
     el(
       "div",
