@@ -843,7 +843,7 @@ export interface ExportRequest {
   fromMs?: Int64;
   /** Up to, and without, this time; zero for now. A period is widened to whole draws. */
   toMs?: Int64;
-  /** Only this brand's players and wallets, and the tables that are its alone. */
+  /** Only this brand's players and wallets, and the tables and pools that are its alone. */
   brand?: string;
 }
 
@@ -862,6 +862,8 @@ export interface ReadFeedRequest {
    * parted, so a page that holds only those of a recovery's record may have more.
    */
   pageSize?: number;
+  /** Only the items that concern this brand's players. Default: all that the caller may see. */
+  brand?: string;
 }
 
 /** A page of the feed. */
@@ -900,7 +902,7 @@ export interface FeedItem {
   gap?: BookGap;
   /**
    * The token subject behind each opaque id in the item. `house` and `operator` have none, nor
-   * has a player who was erased from the archive.
+   * has a player who was erased from the archive. A brand's staff get only their own players'.
    */
   subjects?: { [key: string]: string };
   /** The brand of each opaque id in the item that is not of the default brand. */
@@ -1788,7 +1790,10 @@ export interface ListRoundsRequest {
 
 /** A page of finished rounds. */
 export interface ListRoundsResponse {
-  /** By the time of their end, then table and number. */
+  /**
+   * By the time of their end, then table and number. With a brand, a page may be short or
+   * empty and still have a next one.
+   */
   rounds?: RoundSummary[];
   /** Empty on the last page. */
   nextPageToken?: string;
@@ -1812,6 +1817,8 @@ export interface RoundSummary {
   currency?: string;
   /** The players in playing order, then the banker. */
   seats?: SeatOutcome[];
+  /** The table's name when the round ended. */
+  tableName?: string;
 }
 
 /** What a round did to one seat. Amounts are minor units. */
@@ -1840,7 +1847,10 @@ export interface SeatOutcome {
 export interface Person {
   /** The opaque id. */
   id?: string;
-  /** The subject of their token. A player is told only their own. */
+  /**
+   * The subject of their token. A player is told only their own, and a brand's staff only its
+   * players'.
+   */
   subject?: string;
   /** The name in their token, if it had one. */
   name?: string;
@@ -1872,7 +1882,10 @@ export interface GetRoundResponse {
   cuts?: CutGiven[];
   /** The shuffled pack, top card first. */
   pack?: string[];
-  /** The actions that the table refused, oldest first. A player gets only their own. */
+  /**
+   * The actions that the table refused, oldest first. A player gets only their own, and a
+   * brand's staff only its players'.
+   */
   refused?: RefusedAction[];
   /** Those who appear in it, as far as they are known. A player is not told who an operator is. */
   people?: Person[];
@@ -2499,7 +2512,10 @@ export interface ListLobbyRequest {
   currency?: string;
 }
 
-/** A page of the lobby. With a currency, it may be short or empty and still have a next one. */
+/**
+ * A page of the lobby. With a currency or brands, it may be short or empty and still have a
+ * next one.
+ */
 export interface ListLobbyResponse {
   /** The pools, by id. */
   pools?: PoolView[];
@@ -2805,6 +2821,25 @@ export interface RenewTokenResponse {
   expiresMs?: Int64;
 }
 
+/** Which game's odds to give. */
+export interface GetOddsRequest {
+  /** A table. */
+  tableId?: string;
+  /** A pool. */
+  poolId?: string;
+}
+
+/**
+ * What comes back to one player who plays best, against a banker who draws by rote as the
+ * house does. It is after rake, in percent of a first bet of the minimum.
+ */
+export interface GetOddsResponse {
+  /** What a known way of playing gets. */
+  returnPercent?: number;
+  /** What no way of playing can pass. If it equals the first, that is exact. */
+  ceilingPercent?: number;
+}
+
 /** The first frame of a trail file. */
 export interface TrailHeader {
   /** The signing keys, oldest first, each endorsed by the one before. */
@@ -3096,6 +3131,8 @@ export interface GetStatementRequest {
   pageSize?: number;
   /** From the previous page. */
   pageToken?: string;
+  /** Whether the latest comes first. */
+  newestFirst?: boolean;
 }
 
 /** A page of a statement. */
@@ -3104,6 +3141,11 @@ export interface GetStatementResponse {
   lines?: StatementLine[];
   /** Empty on the last page. */
   nextPageToken?: string;
+  /**
+   * For a player's own token: the names of the tables in these lines, by id, as far as they
+   * can be read.
+   */
+  tableNames?: { [key: string]: string };
 }
 
 /** One change of a wallet's balance. */
@@ -3120,6 +3162,11 @@ export interface StatementLine {
   balance?: Int64;
   /** What caused it, with the operator's reference or the transfer. */
   event?: Event;
+  /**
+   * Whether it is a win or rollback that the operator settled, and that the platform may never
+   * have had.
+   */
+  settled?: boolean;
 }
 
 /** Which payment to find. */
@@ -3159,7 +3206,7 @@ export interface AdjustWalletRequest {
 export interface AdjustWalletResponse {
   /** The wallet as it is now. */
   wallet?: Wallet;
-  /** The house's wallet as it is now. */
+  /** The house's wallet as it is now. A brand's staff do not get it. */
   house?: Wallet;
 }
 
@@ -3439,6 +3486,11 @@ export interface Calls {
   TopUp: { request: TopUpRequest; response: TopUpResponse };
   /** Does one of the seat's legal actions. Players only. */
   Act: { request: ActRequest; response: ActResponse };
+  /**
+   * Gives the return to player of a table or a pool. The first call for a game can take some
+   * seconds. Any role.
+   */
+  GetOdds: { request: GetOddsRequest; response: GetOddsResponse };
   /** Says what the caller's token stands for. Any role. */
   GetSession: { request: GetSessionRequest; response: GetSessionResponse };
   /**

@@ -15,5 +15,6 @@ def line_of(record: pb.Record) -> pb.StatementLine | None:
                 amount=entry.amount if entry.destination == WALLET else -entry.amount,
                 balance=sum(b.amount for b in record.carried.balances if b.account == WALLET),
                 event=record.events[0],
+                settled=record.command.attend_call.settle,
             )
     return None

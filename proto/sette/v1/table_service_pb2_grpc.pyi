@@ -68,6 +68,10 @@ class TableServiceStub:
     The web port serves it as a WebSocket at `GET /sette.v1.TableService/Play`, with one message in
     each binary frame.
     """
+    GetOdds: _grpc.UnaryUnaryMultiCallable[_table_service_pb2.GetOddsRequest, _table_service_pb2.GetOddsResponse]
+    """Gives the return to player of a table or a pool. The first call for a game can take some
+    seconds. Any role.
+    """
     GetSession: _grpc.UnaryUnaryMultiCallable[_table_service_pb2.GetSessionRequest, _table_service_pb2.GetSessionResponse]
     """Says what the caller's token stands for. Any role."""
     RenewToken: _grpc.UnaryUnaryMultiCallable[_table_service_pb2.RenewTokenRequest, _table_service_pb2.RenewTokenResponse]
@@ -114,6 +118,10 @@ class TableServiceAsyncStub(TableServiceStub):
     call has the refusals, retries and resuming of its unary form. The stream itself needs no token.
     The web port serves it as a WebSocket at `GET /sette.v1.TableService/Play`, with one message in
     each binary frame.
+    """
+    GetOdds: _aio.UnaryUnaryMultiCallable[_table_service_pb2.GetOddsRequest, _table_service_pb2.GetOddsResponse]  # type: ignore[assignment]
+    """Gives the return to player of a table or a pool. The first call for a game can take some
+    seconds. Any role.
     """
     GetSession: _aio.UnaryUnaryMultiCallable[_table_service_pb2.GetSessionRequest, _table_service_pb2.GetSessionResponse]  # type: ignore[assignment]
     """Says what the caller's token stands for. Any role."""
@@ -218,6 +226,16 @@ class TableServiceServicer(metaclass=_abc_1.ABCMeta):
         call has the refusals, retries and resuming of its unary form. The stream itself needs no token.
         The web port serves it as a WebSocket at `GET /sette.v1.TableService/Play`, with one message in
         each binary frame.
+        """
+
+    @_abc_1.abstractmethod
+    def GetOdds(
+        self,
+        request: _table_service_pb2.GetOddsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_table_service_pb2.GetOddsResponse, _abc.Awaitable[_table_service_pb2.GetOddsResponse]]:
+        """Gives the return to player of a table or a pool. The first call for a game can take some
+        seconds. Any role.
         """
 
     @_abc_1.abstractmethod
