@@ -90,7 +90,9 @@ class ListRoundsResponse(_message.Message):
     """Empty on the last page."""
     @_builtins.property
     def rounds(self) -> _containers.RepeatedCompositeFieldContainer[Global___RoundSummary]:
-        """By the time of their end, then table and number."""
+        """By the time of their end, then table and number. With a brand, a page may be short or empty and
+        still have a next one.
+        """
 
     @_builtins.property
     def people(self) -> _containers.RepeatedCompositeFieldContainer[Global___Person]:
@@ -124,6 +126,7 @@ class RoundSummary(_message.Message):
     VOID_FIELD_NUMBER: _builtins.int
     CURRENCY_FIELD_NUMBER: _builtins.int
     SEATS_FIELD_NUMBER: _builtins.int
+    TABLE_NAME_FIELD_NUMBER: _builtins.int
     table_id: _builtins.str
     """The table."""
     round: _builtins.int
@@ -136,6 +139,8 @@ class RoundSummary(_message.Message):
     """Whether it was not played to its end."""
     currency: _builtins.str
     """The table's currency."""
+    table_name: _builtins.str
+    """The table's name when the round ended."""
     @_builtins.property
     def seats(self) -> _containers.RepeatedCompositeFieldContainer[Global___SeatOutcome]:
         """The players in playing order, then the banker."""
@@ -150,10 +155,11 @@ class RoundSummary(_message.Message):
         void: _builtins.bool = ...,
         currency: _builtins.str = ...,
         seats: _abc.Iterable[Global___SeatOutcome] | None = ...,
+        table_name: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["currency", b"currency", "ended_ms", b"ended_ms", "round", b"round", "seats", b"seats", "started_ms", b"started_ms", "table_id", b"table_id", "void", b"void"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["currency", b"currency", "ended_ms", b"ended_ms", "round", b"round", "seats", b"seats", "started_ms", b"started_ms", "table_id", b"table_id", "table_name", b"table_name", "void", b"void"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -226,7 +232,7 @@ class Person(_message.Message):
     id: _builtins.str
     """The opaque id."""
     subject: _builtins.str
-    """The subject of their token. A player is told only their own."""
+    """The subject of their token. A player is told only their own, and a brand's staff only its players'."""
     name: _builtins.str
     """The name in their token, if it had one."""
     brand: _builtins.str
@@ -314,7 +320,9 @@ class GetRoundResponse(_message.Message):
 
     @_builtins.property
     def refused(self) -> _containers.RepeatedCompositeFieldContainer[_refused_pb2.RefusedAction]:
-        """The actions that the table refused, oldest first. A player gets only their own."""
+        """The actions that the table refused, oldest first. A player gets only their own, and a brand's
+        staff only its players'.
+        """
 
     @_builtins.property
     def people(self) -> _containers.RepeatedCompositeFieldContainer[Global___Person]:

@@ -85,6 +85,11 @@ class TableServiceStub:
                 request_serializer=sette_dot_v1_dot_table__service__pb2.PlayRequest.SerializeToString,
                 response_deserializer=sette_dot_v1_dot_table__service__pb2.PlayResponse.FromString,
                 _registered_method=True)
+        self.GetOdds = channel.unary_unary(
+                '/sette.v1.TableService/GetOdds',
+                request_serializer=sette_dot_v1_dot_table__service__pb2.GetOddsRequest.SerializeToString,
+                response_deserializer=sette_dot_v1_dot_table__service__pb2.GetOddsResponse.FromString,
+                _registered_method=True)
         self.GetSession = channel.unary_unary(
                 '/sette.v1.TableService/GetSession',
                 request_serializer=sette_dot_v1_dot_table__service__pb2.GetSessionRequest.SerializeToString,
@@ -180,6 +185,14 @@ class TableServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def GetOdds(self, request, context):
+        """Gives the return to player of a table or a pool. The first call for a game can take some
+        seconds. Any role.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def GetSession(self, request, context):
         """Says what the caller's token stands for. Any role.
         """
@@ -247,6 +260,11 @@ def add_TableServiceServicer_to_server(servicer, server):
                     servicer.Play,
                     request_deserializer=sette_dot_v1_dot_table__service__pb2.PlayRequest.FromString,
                     response_serializer=sette_dot_v1_dot_table__service__pb2.PlayResponse.SerializeToString,
+            ),
+            'GetOdds': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetOdds,
+                    request_deserializer=sette_dot_v1_dot_table__service__pb2.GetOddsRequest.FromString,
+                    response_serializer=sette_dot_v1_dot_table__service__pb2.GetOddsResponse.SerializeToString,
             ),
             'GetSession': grpc.unary_unary_rpc_method_handler(
                     servicer.GetSession,
@@ -530,6 +548,33 @@ class TableService:
             '/sette.v1.TableService/Play',
             sette_dot_v1_dot_table__service__pb2.PlayRequest.SerializeToString,
             sette_dot_v1_dot_table__service__pb2.PlayResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetOdds(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/sette.v1.TableService/GetOdds',
+            sette_dot_v1_dot_table__service__pb2.GetOddsRequest.SerializeToString,
+            sette_dot_v1_dot_table__service__pb2.GetOddsResponse.FromString,
             options,
             channel_credentials,
             insecure,

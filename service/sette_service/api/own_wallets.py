@@ -28,7 +28,9 @@ async def list_wallets(
     books = {book for book in following if book.startswith(prefix)}
     if caller.launched:
         books.add(prefix + caller.launched.currency)
-    views = (wallets.present_view(services, book, _launch_for(caller, book)) for book in sorted(books))
+    views = (
+        wallets.present_view(services, book, _launch_for(caller, book)) for book in sorted(books)
+    )
     return pb.ListWalletsResponse(wallets=await asyncio.gather(*views))
 
 

@@ -11,7 +11,7 @@ from sette_ledger import platform_calls, statement
 from sette_ledger.accounts import TRANSIT
 from sette_ledger.money import MAX_WALLET_AMOUNT, check_amount, check_currency
 from sette_ledger.wallet import Wallet, free_balance, parties_to, seamless
-from sette_service.api import paging
+from sette_service.api import scopes
 from sette_service.auth.tokens import Caller
 from sette_service.commit.requests import Request
 from sette_service.services import Services
@@ -37,21 +37,6 @@ async def get_wallet(
 ) -> pb.GetWalletResponse:
     book = book_of(services, caller, request.wallet)
     return pb.GetWalletResponse(wallet=await present_view(services, book, caller.launch_id))
-
-
-async def get_statement(
-    services: Services, caller: Caller, request: pb.GetStatementRequest
-) -> pb.GetStatementResponse:
-    book, size = book_of(services, caller, request.wallet), paging.size(request.page_size)
-    response = pb.GetStatementResponse()
-    after = paging.last_number(book, request.page_token)
-    async for stored in services.history.records(book, after, None):
-        if line := statement.line_of(pb.Record.FromString(stored.body)):
-            if len(response.lines) == size:
-                response.next_page_token = paging.token(book, line.sequence - 1)
-                break
-            response.lines.append(line)
-    return response
 
 
 async def find_payment(
@@ -110,7 +95,8 @@ async def adjust_wallet(
             payer, pb.Command(adjust=order), request.request_id, not_after_ms=not_after_ms
         )
         asked.launch, asked.prior_refusal = await services.platforms.launch_to_debit(payer)
-        record, _ = await services.books.submit(caller, asked)
+        with scopes.drawing_on_house(caller) if order.amount > 0 else contextlib.nullcontext():
+            record, _ = await services.books.submit(caller, asked)
     transfer = await services.calls.transfer_of(record)
     # It is committed, and the money will follow.
     with contextlib.suppress(Refusal):
@@ -119,7 +105,7 @@ async def adjust_wallet(
     house = names.wallet_book(names.HOUSE, currency)
     return pb.AdjustWalletResponse(
         wallet=await present_view(services, book),
-        house=view_of(house, await services.books.load(house)),
+        house=None if scopes.limit_of(caller) else view_of(house, await services.books.load(house)),
     )
 
 

@@ -53,11 +53,11 @@ class HouseEdgeCheck:
         """Whether the house should bank this. A failure to price is raised, so never recorded."""
         if not config.house_banked:
             return Verdict(None, [])
-        game = Game(config.rules, odds.Limits(config.min_bet, config.max_bet))
-        edge = await self._edge(game, tasks)
+        edge = await self.edge(config, tasks)
         return Verdict(None if allow_player_edge else _refusal(edge), _warnings(edge))
 
-    async def _edge(self, game: Game, tasks: Tasks) -> Edge:
+    async def edge(self, config: Config, tasks: Tasks) -> Edge:
+        game = Game(config.rules, odds.Limits(config.min_bet, config.max_bet))
         if game in self._known:
             return self._known[game]
         if game not in self._pending:

@@ -143,3 +143,25 @@ async def test_a_player_lists_all_their_wallets_and_nobody_elses(casino):
     assert [(each.currency, each.balance) for each in listed] == [("CHIPS", 7), ("EUR", 498_450)]
     with refused("NOT_YOURS"):
         await other.call(pb.ListWalletsRequest(player={"player": player.subject}))
+
+
+async def test_a_statement_reads_newest_first_with_the_names_of_its_tables(casino):
+    table, player = await casino.table(name="The Lido"), await casino.player()
+    for _ in range(2):
+        await player.sit(table, 1000, "EUR")
+        await do(player, table, "LEAVE")
+    request = pb.GetStatementRequest(wallet={"currency": "EUR"}, page_size=2, newest_first=True)
+    pages = [await player.call(request)]
+    while token := pages[-1].next_page_token:
+        request.page_token = token
+        pages.append(await player.call(request))
+    lines = [line for page in pages for line in page.lines]
+    assert lines[::-1] == await player.statement(currency="EUR")
+    assert (len(pages), dict(pages[0].table_names)) == (3, {table: "The Lido"})
+
+
+@pytest.mark.slow
+async def test_a_player_is_told_the_return_of_a_game(casino):
+    table = await casino.table(rules={"preset": "casino"})
+    odds = await (await casino.player()).call(pb.GetOddsRequest(table_id=table))
+    assert round(odds.return_percent, 4) == 99.3139 <= odds.ceiling_percent
