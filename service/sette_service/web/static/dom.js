@@ -2,7 +2,10 @@
 
 import { common } from "./words/common.js";
 
-/** `el("p.note", {hidden: true, onclick}, "text", child)`. A false or absent child is skipped. */
+/**
+ * `el("p.note", {hidden: true, onclick}, "text", child)`. A false or absent child is skipped.
+ * @type {(selector: string, ...parts: any[]) => any}
+ */
 export function el(selector, ...parts) {
   const [tag, ...classes] = selector.split(".");
   const node = document.createElement(tag);
@@ -17,16 +20,23 @@ export function el(selector, ...parts) {
   return node;
 }
 
-/** Replaces what a node holds. The keyboard stays on the control with the same `data-key`. */
+/**
+ * Replaces what a node holds. The keyboard stays on the control with the same `data-key`.
+ * @type {(node: Element, ...children: unknown[]) => void}
+ */
 export function refill(node, ...children) {
   const focused = document.activeElement;
   const key = node.contains(focused) && focused.getAttribute("data-key");
   node.replaceChildren(...present(children));
   const controls = key ? [...node.querySelectorAll("[data-key]")] : [];
-  controls.find((control) => control.dataset.key === key)?.focus({ preventScroll: true });
+  const same = controls.find((control) => control.getAttribute("data-key") === key);
+  if (same instanceof HTMLElement) same.focus({ preventScroll: true });
 }
 
-/** Opens a modal dialog, which is removed when it closes. */
+/**
+ * Opens a modal dialog, which is removed when it closes.
+ * @type {(title: string, ...children: unknown[]) => HTMLDialogElement}
+ */
 export function dialog(title, ...children) {
   const close = el("button.quiet", { onclick: () => box.close() }, common.close());
   const box = el(
@@ -40,6 +50,43 @@ export function dialog(title, ...children) {
   return box;
 }
 
+/**
+ * Asks before something that cannot be undone. The keyboard starts on the way out, and the second
+ * half of a double click does not agree.
+ * @param {string} title
+ * @param {string | unknown[]} words A sentence, or a list of sentences and elements.
+ * @param {string} agree The label of the button that goes ahead.
+ * @param {AbortSignal} [signal] Withdraws the question, which then counts as refused.
+ * @returns {Promise<boolean>}
+ */
+export function confirm(title, words, agree, signal) {
+  if (signal?.aborted) return Promise.resolve(false);
+  /** @param {MouseEvent} event */
+  const onclick = (event) => event.detail > 1 || box.close("agreed");
+  const cancel = el("button", { onclick: () => box.close() }, common.cancel());
+  const box = dialog(
+    title,
+    present([words]).map((each) => (typeof each === "string" ? el("p", each) : each)),
+    el("div.ways-out", cancel, el("button.primary", { onclick }, agree)),
+  );
+  box.classList.add("question");
+  cancel.focus();
+  signal?.addEventListener("abort", () => box.close());
+  return new Promise((answer) => {
+    box.addEventListener("close", () => answer(box.returnValue === "agreed"));
+  });
+}
+
+/**
+ * A sentence with an element in it: `around((table) => words.seated({ table }), link)`.
+ * @type {(phrase: (mark: string) => string, node: Node) => (string | Node)[]}
+ */
+export function around(phrase, node) {
+  const [before, after] = phrase("\0").split("\0");
+  return [before, node, after];
+}
+
+/** @type {(headings: string[], body: HTMLElement) => HTMLElement} */
 export function grid(headings, body) {
   return el(
     "table",
@@ -54,6 +101,7 @@ export function grid(headings, body) {
   );
 }
 
+/** @type {(children: any[]) => any[]} */
 function present(children) {
   return children.flat(Infinity).filter(Boolean);
 }

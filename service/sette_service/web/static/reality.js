@@ -1,0 +1,6 @@
+// The reality check.
+
+export async function checkBeforeBetting() {}
+
+/** @param {boolean} _inPlay */
+export function noteHand(_inPlay) {}

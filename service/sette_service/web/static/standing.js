@@ -1,0 +1,6 @@
+// A barred player.
+
+/** @returns {Promise<HTMLElement | null>} */
+export async function barredNotice() {
+  return null;
+}

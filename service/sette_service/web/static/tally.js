@@ -1,0 +1,3 @@
+// Time played and the net result.
+
+export function noteRound() {}
