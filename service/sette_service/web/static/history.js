@@ -1,42 +1,54 @@
-// A player's past rounds.
+// A player's past rounds, newest first.
 
-import { dialog, el, grid } from "./dom.js";
+import { dialog, el } from "./dom.js";
 import { figure, signed } from "./money.js";
 import { paged, when } from "./pages.js";
-import { claims } from "./session.js";
+import { ownOutcome } from "./recalled.js";
+import { openRound } from "./replay.js";
 import { openVerify } from "./verify.js";
+import { common } from "./words/common.js";
+import { words } from "./words/history.js";
 
-/** @import { Input, ListRoundsRequest, ListRoundsResponse, RoundSummary } from "./messages.js" */
+/** @import { ListRoundsResponse, Person, RoundSummary, SeatOutcome } from "./messages.js" */
 
 export function openHistory() {
-  dialog("History", roundList({ newestFirst: true }, "No rounds played yet."));
+  dialog(words.title(), roundList(words.none()));
 }
 
-/** @type {(request: Input<ListRoundsRequest>, whenEmpty: string) => HTMLElement[]} */
-export function roundList(request, whenEmpty) {
-  const list = el("tbody");
-  const footer = paged(list, "ListRounds", { pageSize: 20, ...request }, rowsOf, whenEmpty);
-  return [grid(["Round", "Ended", "Result", "Proof"], list), footer];
+/** @type {(whenEmpty: string) => HTMLElement[]} */
+export function roundList(whenEmpty) {
+  const list = el("ol.past-rounds");
+  /** @param {ListRoundsResponse} page */
+  const rowsOf = ({ rounds = [], people }) => rounds.map((round) => rowOf(round, people));
+  return [list, paged(list, "ListRounds", { pageSize: 20, newestFirst: true }, rowsOf, whenEmpty)];
 }
 
-/** @param {ListRoundsResponse} page */
-function rowsOf({ rounds = [], people = [] }) {
-  const me = people.find((person) => person.subject === claims().sub);
-  return rounds.map((round) => rowOf(round, me?.id));
-}
-
-/** @type {(summary: RoundSummary, playerId?: string) => HTMLElement} */
-function rowOf({ tableId, round, endedMs, currency, seats, void: isVoid }, playerId) {
-  const own = seats.find((seat) => seat.playerId === playerId);
-  const net = own && `${signed(own.net, currency)} ${currency}`;
-  const part = own?.banker ? "as banker" : own?.staked && `staked ${figure(own.staked, currency)}`;
-  const label = `Verify round ${round} at ${tableId}`;
-  const onclick = () => openVerify(tableId, round);
+/** @type {(summary: RoundSummary, people?: Person[]) => HTMLElement} */
+function rowOf(summary, people) {
+  const { tableId, tableName, round, endedMs, currency } = summary;
+  const own = ownOutcome({ summary, people });
+  const place = { round, table: tableName || tableId };
+  /** @type {(text: string, label: string, open: typeof openRound) => HTMLElement} */
+  const button = (text, label, open) =>
+    el("button", { "aria-label": label, onclick: () => open(tableId, round) }, text);
   return el(
-    "tr",
-    el("td", `No. ${round}`, el("small", el("bdi", tableId))),
-    el("td", when(endedMs)),
-    el("td", net, el("small", isVoid ? "void" : part)),
-    el("td", el("button", { "aria-label": label, onclick }, "Verify")),
+    "li",
+    el("div", el("bdi", place.table), el("small", `${common.round(place)} · ${when(endedMs)}`)),
+    el(
+      "div.past-net",
+      own && el("b", `${signed(own.net, currency)} ${currency}`),
+      el("small", summary.void ? words.isVoid() : own && partWords(own, currency)),
+    ),
+    el(
+      "div.past-buttons",
+      button(words.view(), words.viewAt(place), openRound),
+      button(words.verify(), words.verifyAt(place), openVerify),
+    ),
   );
+}
+
+/** @type {(own: SeatOutcome, currency: string) => string} */
+function partWords({ banker, staked }, currency) {
+  if (banker) return common.banker();
+  return staked ? words.stake({ amount: figure(staked, currency) }) : words.noBet();
 }

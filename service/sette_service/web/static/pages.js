@@ -1,14 +1,25 @@
 // A list that the service gives a page at a time.
 
 import { el } from "./dom.js";
+import { locale } from "./language.js";
 import { explain } from "./notices.js";
 import { service } from "./service.js";
+import { common } from "./words/common.js";
+import { words } from "./words/history.js";
 
-/** Appends `rowsOf(page)` to `list`. Gives the footer, with its button for the next page. */
+/**
+ * Appends `rowsOf(page)` to `list`. Gives the footer, with its button for the next page.
+ * @param {HTMLElement} list
+ * @param {any} method The name of a call that takes a `pageToken`.
+ * @param {object} request
+ * @param {(page: any) => Node[]} rowsOf
+ * @param {string} whenEmpty
+ * @returns {HTMLElement}
+ */
 export function paged(list, method, request, rowsOf, whenEmpty) {
   let pageToken = "";
-  const state = el("p.faint", { role: "status" }, "Loading…");
-  const more = el("button", { hidden: true, onclick: load }, "Show more");
+  const state = el("p.faint", { role: "status" }, common.loading());
+  const more = el("button", { hidden: true, onclick: load });
 
   async function load() {
     more.disabled = true;
@@ -16,9 +27,10 @@ export function paged(list, method, request, rowsOf, whenEmpty) {
       const page = await service.call(method, { ...request, pageToken });
       list.append(...rowsOf(page));
       pageToken = page.nextPageToken;
-      more.hidden = !pageToken;
+      [more.hidden, more.textContent] = [!pageToken, words.more()];
       state.textContent = list.childElementCount || pageToken ? "" : whenEmpty;
     } catch (error) {
+      [more.hidden, more.textContent] = [false, words.again()];
       state.textContent = explain(error);
     }
     more.disabled = false;
@@ -28,6 +40,8 @@ export function paged(list, method, request, rowsOf, whenEmpty) {
   return el("div", state, more);
 }
 
+/** @param {string | number | bigint} timeMs */
 export function when(timeMs) {
-  return new Date(Number(timeMs)).toLocaleString([], { dateStyle: "short", timeStyle: "short" });
+  const style = /** @type {const} */ ({ dateStyle: "medium", timeStyle: "short" });
+  return new Date(Number(timeMs)).toLocaleString(locale(), style);
 }

@@ -4,6 +4,7 @@ import { el } from "./dom.js";
 import { roundList } from "./history.js";
 import { when } from "./pages.js";
 import { claims } from "./session.js";
+import { words } from "./words/history.js";
 
 /**
  * @param {HTMLElement} main
@@ -11,22 +12,22 @@ import { claims } from "./session.js";
  */
 export function showSitting(main, { view, brandName }) {
   const facts = [
-    ["Casino", brandName],
-    ["Player", claims().sub],
-    ["Table", view.tableId ?? "None"],
-    ["From", view.fromMs && when(view.fromMs)],
-    ["To", view.toMs ? when(view.toMs) : "Not over when this link was made"],
+    [words.casino(), brandName],
+    [words.player(), claims().sub],
+    [words.table(), view.tableId ?? words.noTable()],
+    [words.from(), view.fromMs && when(view.fromMs)],
+    [words.to(), view.toMs ? when(view.toMs) : words.notOver()],
   ];
-  document.title = "Rounds of a sitting";
+  document.title = words.sitting();
   main.replaceChildren(
     el(
       "div.lobby.sitting",
-      el("h1", "Rounds of a sitting"),
+      el("h1", words.sitting()),
       el(
         "dl",
         facts.map(([name, value]) => value && [el("dt", name), el("dd", el("bdi", value))]),
       ),
-      roundList({}, "No round of this sitting has been finished."),
+      roundList(words.noneInSitting()),
     ),
   );
 }

@@ -4,126 +4,126 @@ import { cardFace } from "./cards.js";
 import { dialog, el, refill } from "./dom.js";
 import { fromBase64, toHex } from "./lib/index.js";
 import { explain } from "./notices.js";
+import { nameIn } from "./recalled.js";
+import { receiptControl } from "./receipt.js";
 import { service } from "./service.js";
+import { common } from "./words/common.js";
+import { words } from "./words/verify.js";
 
-/** @import { Finding, Judgement } from "./lib/checks.js" */
+/** @import { Check, Finding, Verdict } from "./lib/checks.js" */
+/** @typedef {Awaited<ReturnType<typeof service.verify>>} Found */
+/** @typedef {(values?: Record<string, number>) => string} Speaker */
 
-const MARKS = new Map([
-  [true, ["passed", "✓", "Passed"]],
-  [false, ["failed", "✕", "Failed"]],
-  [null, ["skipped", "–", "Not checked"]],
-]);
+/** @type {Record<string, [style: string, mark: string, label: Speaker]>} By `passed`. */
+const MARKS = {
+  true: ["passed", "✓", words.checkPassed],
+  false: ["failed", "✕", words.checkFailed],
+  null: ["skipped", "–", words.checkSkipped],
+};
 
-/** @type {Record<Finding, (found: Judgement) => string>} */
+/** @type {Record<Finding, Speaker>} */
 const FINDINGS = {
-  "seed/matches": () => "The seed matches the commitment that the service now reports.",
-  "seed/differs": () => "The seed does not match the commitment that the service now reports.",
-  "seed/missing": () => "The round was played out, but has no seed.",
-  "commitment/seen": () => "It is the commitment that this browser saw during play.",
-  "commitment/differs": () => "This browser saw another commitment during play.",
-  "commitment/unseen": () => "This browser did not see the commitment.",
-  "cut/used": () => "Your own random cut went into the shuffle.",
-  "cut/dropped": () => "Your cut was accepted, but left out of the shuffle.",
-  "cut/unused": () => "Your cut was sent, but is not in the shuffle.",
-  "cut/none": () => "This browser has no cut in this round.",
-  "pack/matches": () => "The seed and the cuts give the pack that the service reports.",
-  "pack/differs": () => "The seed and the cuts give another pack than the service reports.",
-  "deal/matches": ({ deal }) =>
-    `All ${deal.dealt} cards dealt came from the top of that pack, in order.`,
-  "deal/differs": ({ fault }) => fault,
-  "deal/missing": () => "The record shows no deal.",
-  "deal/void": () => "No cards were dealt.",
-  "hands/seen": () => "They are the cards that this browser showed you.",
-  "hands/differ": () => "This browser showed you cards that the pack does not give.",
-  "hands/unseen": () => "This browser saw none of the cards.",
-  "hands/uncompared": () => "The cards that this browser showed could not be compared.",
+  "seed/matches": words.seedMatches,
+  "seed/differs": words.seedDiffers,
+  "seed/missing": words.seedMissing,
+  "commitment/seen": words.commitmentSeen,
+  "commitment/differs": words.commitmentDiffers,
+  "commitment/unseen": words.commitmentUnseen,
+  "cut/used": words.cutUsed,
+  "cut/dropped": words.cutDropped,
+  "cut/unused": words.cutUnused,
+  "cut/none": words.cutNone,
+  "pack/matches": words.packMatches,
+  "pack/differs": words.packDiffers,
+  "deal/matches": words.dealMatches,
+  "deal/differs": words.dealDiffers,
+  "deal/missing": words.dealMissing,
+  "deal/void": words.dealVoid,
+  "hands/seen": words.handsSeen,
+  "hands/differ": words.handsDiffer,
+  "hands/unseen": words.handsUnseen,
+  "hands/uncompared": words.handsUncompared,
 };
 
+/** @type {Record<Verdict, Speaker[]>} The verdict, and then what it means. */
 const VERDICTS = {
-  verified: ["passed", "Verified in this browser."],
-  uncut: [
-    null,
-    "Consistent, but shuffled without your cut. That happens when a cut is refused or lost on " +
-      "the way, or its seat is given up. If it happens often, ask the operator.",
-  ],
-  unwitnessed: [null, "Consistent, but this browser did not witness this round."],
-  renumbered: [
-    null,
-    "Consistent, but this browser saw an earlier round with this number. " +
-      "That happens when a recovery loses rounds. If you were told of none, ask the operator.",
-  ],
-  abandoned: [
-    null,
-    "This round cannot be verified: its seed was lost in a recovery, which made it void.",
-  ],
-  failed: ["failed", "This round does not verify. Keep this page, and tell the operator."],
+  verified: [words.verified, words.provedWithCut, words.notProved],
+  uncut: [words.uncut, words.provedWithoutCut, words.whyUncut, words.notProved],
+  unwitnessed: [words.unwitnessed, words.provedConsistent, words.notProved],
+  renumbered: [words.renumbered, words.provedConsistent, words.whyRenumbered, words.notProved],
+  abandoned: [words.abandoned],
+  failed: [words.failed],
 };
 
+/** @type {(tableId: string, round: string) => Promise<void>} */
 export async function openVerify(tableId, round) {
-  const [verdict, body] = [el("p.verdict", { role: "status" }, "Recomputing…"), el("div")];
-  dialog(`Round ${round}`, verdict, body);
+  const verdict = el("p.verdict", { role: "status" }, words.working());
+  const [body, fold] = [el("div"), el("div")];
+  dialog(common.round({ round }), verdict, body, receiptControl(tableId, round), fold);
   if (!crypto.subtle) {
-    verdict.textContent = "Browsers allow these checks only on pages served over HTTPS.";
+    verdict.textContent = words.needsHttps();
     return;
   }
   try {
     const found = await service.verify(tableId, round);
-    const [style, words] = VERDICTS[found.verdict];
-    if (style) verdict.classList.add(style);
-    verdict.textContent = words;
+    const [headline, ...meaning] = verdictWords(found);
+    verdict.classList.toggle("passed", found.verdict === "verified");
+    verdict.classList.toggle("failed", found.verdict === "failed");
+    verdict.textContent = headline;
     const lines = found.checks.map((check) => checkLine(check, found));
-    refill(body, el("ul.checks", lines), found.pack && report(found));
+    refill(
+      body,
+      meaning.map((sentence) => el("p", sentence)),
+      lines.length > 0 && [el("h3", words.checks()), el("ul.checks", lines)],
+    );
+    refill(fold, found.pack && el("details", el("summary", words.details()), report(found)));
   } catch (error) {
-    verdict.textContent = `Not verified. ${explain(error)}`;
+    verdict.textContent = words.notVerified({ cause: explain(error) });
   }
 }
 
-/** @param {Awaited<ReturnType<typeof service.verify>>} found */
-function report({ draw, pack, deal, recalled }) {
+/** @param {Found} found */
+function verdictWords({ verdict, checks }) {
+  // Seeing the commitment earns a pass, but only a cut keeps the operator from choosing the pack.
+  const hasCut = checks.some(({ finding }) => finding === "cut/used");
+  return VERDICTS[verdict].map((say) =>
+    say === words.provedWithCut && !hasCut ? words.provedWithoutCut() : say(),
+  );
+}
+
+/** @param {Found} found */
+function report({ draw, pack, deal, fault, recalled }) {
   const inputs = [
-    ["Table", draw.tableId],
-    ["Commitment", toHex(fromBase64(recalled.commitment))],
-    ["Seed", toHex(draw.seed)],
-    ...draw.cuts.map((cut) => [`Cut ${cut.seat}`, toHex(cut.value)]),
+    [words.tableId(), draw.tableId],
+    [words.commitment(), toHex(fromBase64(recalled.commitment))],
+    [words.seed(), toHex(draw.seed)],
+    ...draw.cuts.map((cut) => [words.cut({ seat: cut.seat }), toHex(cut.value)]),
   ];
+  /** @param {string[]} cards */
+  const fan = (cards) => el("span.pack", ...cards.map((card) => cardFace(card)));
   const hands = [...(deal?.hands ?? [])].map(([seat, held]) => [
-    el("dt", nameAt(seat, recalled)),
-    el(
-      "dd.dealt",
-      held.map((cards) =>
-        el(
-          "span.pack",
-          cards.map((card) => cardFace(card)),
-        ),
-      ),
-    ),
+    el("dt", el("bdi", nameIn(recalled, seat))),
+    el("dd.dealt", held.map(fan)),
   ]);
   return [
-    hands.length > 0 && [el("h3", "The hands, dealt again"), el("dl", hands)],
-    el("h3", "The pack, top card first"),
+    fault && [el("h3", words.fault()), el("code", { lang: "en" }, fault)],
+    hands.length > 0 && [el("h3", words.hands()), el("dl", hands)],
+    el("h3", words.pack()),
     el(
       "div.pack",
       pack.map((card, i) => el(i < deal?.dealt ? "span" : "span.undealt", cardFace(card))),
     ),
-    el("h3", "What it was computed from"),
+    el("h3", words.inputs()),
     el(
       "dl",
       inputs.map(([name, value]) => [el("dt", name), el("dd", el("code", value))]),
     ),
-    el("p.faint", "This checks the shuffle and the deal. It cannot show that nobody saw the pack."),
   ];
 }
 
-/** @type {(check: import("./lib/checks.js").Check, found: Judgement) => HTMLElement} */
-function checkLine({ finding, passed }, found) {
-  const words = FINDINGS[finding](found);
-  const [style, mark, label] = MARKS.get(passed);
-  return el("li", { class: [style] }, el("b", { role: "img", "aria-label": label }, mark), words);
-}
-
-/** @type {(seat: number, recalled: import("./messages.js").GetRoundResponse) => string} */
-function nameAt(seat, { summary, people = [] }) {
-  const id = summary.seats.find((each) => (each.seat ?? 0) === seat)?.playerId;
-  if (id === "house") return "The house";
-  return people.find((person) => person.id === id)?.name ?? `Seat ${seat + 1}`;
+/** @type {(check: Check, found: Found) => HTMLElement} */
+function checkLine({ finding, passed }, { deal }) {
+  const [style, mark, label] = MARKS[String(passed)];
+  const sign = el("b", { role: "img", "aria-label": label() }, mark);
+  return el("li", { class: [style] }, sign, FINDINGS[finding]({ dealt: deal?.dealt }));
 }
