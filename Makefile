@@ -23,7 +23,8 @@ TEST_FLAGS ?= --numprocesses 3 --dist worksteal
 test: $(VENV)/.dev
 	$(BIN)/pytest -m "not slow" $(TEST_FLAGS)
 
-test-slow: $(VENV)/.dev
+# With npm, the page's texts and accessibility are checked too.
+test-slow: $(VENV)/.dev $(if $(shell command -v npm),lint/node_modules/.package-lock.json)
 	$(BIN)/pytest -m slow $(TEST_FLAGS)
 
 # Simulated play against the exact odds, with this many bets for each game.

@@ -1,5 +1,3 @@
-import os
-import shutil
 from contextlib import aclosing
 
 import pytest
@@ -8,6 +6,7 @@ from playwright.async_api import async_playwright, expect
 from sette_cli.local.stack import Stack
 from sette_service import worker
 from tests.service.casino import Casino
+from tests.service.web.tools import program
 from tests.service.web.visitors import Visitor
 
 
@@ -28,10 +27,7 @@ async def web(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 async def browser():
-    names = ("chromium", "chromium-browser", "google-chrome")
-    if not (chromium := next(filter(None, map(shutil.which, names)), None)):
-        in_ci = os.environ.get("CI") == "true"
-        (pytest.fail if in_ci else pytest.skip)("the browser tests need Chromium on PATH")
+    chromium = program("chromium", "chromium-browser", "google-chrome")
     expect.set_options(timeout=30_000)
     async with async_playwright() as playwright:
         launched = await playwright.chromium.launch(executable_path=chromium)

@@ -75,7 +75,7 @@ async def test_the_shuffle_gives_the_published_vectors(page, vector):
 
 def recalled(table):
     """Each round as `GetRound` would tell it, after its number."""
-    rounds, records, commitment, pending = [], [], b"", b""
+    rounds, records, commitment, pending, opening = [], [], b"", b"", None
     for record in table.records:
         records.append(pb.StoredRecord(body=record.SerializeToString()))
         kinds = {event.WhichOneof("kind"): event for event in record.events}
@@ -84,6 +84,8 @@ def recalled(table):
         if "round_ended" in kinds:
             reveal = kinds["seed_revealed"].seed_revealed
             told = pb.GetRoundResponse(
+                summary=recall.summarise(TABLE_ID, reveal.draw, recall.read(records)),
+                opening=opening,
                 records=records,
                 commitment=commitment,
                 seed=reveal.seed,
@@ -92,7 +94,7 @@ def recalled(table):
             )
             rounds.append([str(reveal.draw), MessageToDict(told), []])
         if "draw_committed" in kinds:
-            records = []
+            opening, records = records[-1], []
     return rounds
 
 

@@ -69,8 +69,11 @@ export function highlights({ rules, houseBanked }) {
   ].filter(Boolean);
 }
 
-/** @type {(config: TableConfig, game: GetOddsRequest) => void} */
-export function openRules(config, game) {
+/**
+ * @param {TableConfig} config
+ * @param {GetOddsRequest} [game] Whose return to give; by default the table or pool that is open.
+ */
+export function openRules(config, game = openGame()) {
   /** @type {(title: string, lines: Lines) => HTMLElement[]} */
   const section = (title, lines) => [
     el("h3", title),
@@ -84,6 +87,12 @@ export function openRules(config, game) {
     section(words.bank(), bank),
     section(words.time(), time),
   );
+}
+
+/** @returns {GetOddsRequest} */
+function openGame() {
+  const address = new URLSearchParams(location.hash.slice(1));
+  return address.get("table") ? { tableId: address.get("table") } : { poolId: address.get("pool") };
 }
 
 /** @type {Lines} */
