@@ -164,4 +164,4 @@ async def test_a_statement_reads_newest_first_with_the_names_of_its_tables(casin
 async def test_a_player_is_told_the_return_of_a_game(casino):
     table = await casino.table(rules={"preset": "casino"})
     odds = await (await casino.player()).call(pb.GetOddsRequest(table_id=table))
-    assert round(odds.return_percent, 4) == 99.3139 <= odds.ceiling_percent
+    assert round(odds.return_percent, 4) == round(odds.ceiling_percent, 4) == 99.3139
