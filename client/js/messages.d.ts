@@ -2975,6 +2975,14 @@ export interface SeatView {
   hands?: Hand[];
   /** All that it may do now. */
   legalActions?: LegalAction[];
+  /** While it sits out: when it is cashed out, in milliseconds since 1970 UTC. Otherwise zero. */
+  awayUntilMs?: Int64;
+  /** Whether it sits out because its time ran out in several rounds running. */
+  satOut?: boolean;
+  /** The rounds that count towards the table's `max_idle_rounds`. */
+  idleRounds?: number;
+  /** Whether its player is suspended or excluded, and so may only finish the hands in play. */
+  barred?: boolean;
 }
 
 /** What a table is doing. */

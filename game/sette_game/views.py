@@ -19,6 +19,7 @@ from sette_game import actions, config, hands, proto_splice
 from sette_game.cards import BY_NAME, HIDDEN, NAMES
 from sette_game.legal import Amounts, Move
 from sette_game.rules import Rules
+from sette_game.seating import TIMEOUTS_TO_SIT_OUT
 from sette_game.state import COVER, TURNS, Hand, Seat, Table, pending_of, stack_of
 
 _remembered = functools.lru_cache(maxsize=8_192)
@@ -94,7 +95,9 @@ class Views:
             view += _legal_actions(table, actions.allowed_in_game(table, seat))
         if number not in self._of_seat:
             always = _legal_actions(table, actions.allowed_of_seat(table, seat))
-            self._of_seat[number] = always + _seat_number(number)
+            self._of_seat[number] = always + _seat_state(
+                number, seat.away_until_ms, seat.timeouts, seat.idle_rounds, seat.barred
+            )
         return view + self._of_seat[number]
 
     def _move_to(self, table: Table) -> None:
@@ -219,8 +222,10 @@ def _one_copy_of(rules: Rules) -> Rules:
 
 
 @_remembered
-def _seat_number(number: int) -> bytes:
-    return pb.SeatView(seat=number).SerializeToString()
+def _seat_state(number: int, away_until_ms: int, timeouts: int, idle: int, barred: bool) -> bytes:
+    view = pb.SeatView(seat=number, away_until_ms=away_until_ms, idle_rounds=idle, barred=barred)
+    view.sat_out = bool(away_until_ms) and timeouts >= TIMEOUTS_TO_SIT_OUT
+    return view.SerializeToString()
 
 
 def _legal_actions(table: Table, allowed: Iterable[tuple[Move, Amounts | None]]) -> bytes:

@@ -110,7 +110,7 @@ export const MESSAGES = {
   SeatChanged: {1: ["seat", "int32"], 2: ["sittingOut", "bool"], 3: ["refusesBank", "bool"], 4: ["leaving", "bool"]},
   SeatFunded: {1: ["seat", "int32"], 2: ["playerId", "string"], 3: ["amount", "int64"]},
   SeatLeft: {1: ["seat", "int32"], 2: ["playerId", "string"], 3: ["stack", "int64"], 4: ["cause", "LeaveCause"]},
-  SeatView: {1: ["seat", "int32"], 2: ["hands", "Hand", "repeated"], 3: ["legalActions", "LegalAction", "repeated"]},
+  SeatView: {1: ["seat", "int32"], 2: ["hands", "Hand", "repeated"], 3: ["legalActions", "LegalAction", "repeated"], 4: ["awayUntilMs", "int64"], 5: ["satOut", "bool"], 6: ["idleRounds", "int32"], 7: ["barred", "bool"]},
   SeedRevealed: {1: ["draw", "uint64"], 2: ["seed", "bytes"], 3: ["cuts", "CutGiven", "repeated"]},
   SettingsChanged: {1: ["config", "TableConfig"], 2: ["afterRound", "bool"]},
   Shortfall: {1: ["transferId", "string"], 2: ["ownerId", "string"], 3: ["amount", "int64"]},

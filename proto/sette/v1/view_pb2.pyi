@@ -389,8 +389,20 @@ class SeatView(_message.Message):
     SEAT_FIELD_NUMBER: _builtins.int
     HANDS_FIELD_NUMBER: _builtins.int
     LEGAL_ACTIONS_FIELD_NUMBER: _builtins.int
+    AWAY_UNTIL_MS_FIELD_NUMBER: _builtins.int
+    SAT_OUT_FIELD_NUMBER: _builtins.int
+    IDLE_ROUNDS_FIELD_NUMBER: _builtins.int
+    BARRED_FIELD_NUMBER: _builtins.int
     seat: _builtins.int
     """The seat's number."""
+    away_until_ms: _builtins.int
+    """While it sits out: when it is cashed out, in milliseconds since 1970 UTC. Otherwise zero."""
+    sat_out: _builtins.bool
+    """Whether it sits out because its time ran out in several rounds running."""
+    idle_rounds: _builtins.int
+    """The rounds that count towards the table's `max_idle_rounds`."""
+    barred: _builtins.bool
+    """Whether its player is suspended or excluded, and so may only finish the hands in play."""
     @_builtins.property
     def hands(self) -> _containers.RepeatedCompositeFieldContainer[Global___Hand]:
         """Its own hands, with every card."""
@@ -405,10 +417,14 @@ class SeatView(_message.Message):
         seat: _builtins.int = ...,
         hands: _abc.Iterable[Global___Hand] | None = ...,
         legal_actions: _abc.Iterable[_action_pb2.LegalAction] | None = ...,
+        away_until_ms: _builtins.int = ...,
+        sat_out: _builtins.bool = ...,
+        idle_rounds: _builtins.int = ...,
+        barred: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["hands", b"hands", "legal_actions", b"legal_actions", "seat", b"seat"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["away_until_ms", b"away_until_ms", "barred", b"barred", "hands", b"hands", "idle_rounds", b"idle_rounds", "legal_actions", b"legal_actions", "sat_out", b"sat_out", "seat", b"seat"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
