@@ -6,38 +6,57 @@ import { depositLink, exitLink } from "./exits.js";
 import { openHistory } from "./history.js";
 import { figure, money } from "./money.js";
 import { tellParent } from "./parent.js";
+import { openResponsiblePlay } from "./responsible.js";
 import { claims, launch } from "./session.js";
+import { drawTally, tallyLine } from "./tally.js";
 import { openWallet } from "./wallet.js";
+import { common } from "./words/common.js";
+import { shell } from "./words/shell.js";
 
-/**
- * @param {HTMLElement} nav
- * @param {AbortSignal} signal Ends with the sign-in.
- */
-export function showAccount(nav, signal) {
-  const wallet = el("button.wallet", { onclick: openWallet }, "Wallet");
+const [nav, gauges] = ["account", "tally"].map((id) => document.getElementById(id));
+const walletButton = el("button.wallet", { onclick: openWallet });
+/** @type {import("./messages.js").Wallet | null} That of the launch. */
+let wallet = null;
+
+/** @param {import("./messages.js").GetSessionResponse} session */
+export function showAccount(session) {
   refill(
     nav,
     el("span", { id: "whoami" }, claims().name),
-    wallet,
-    el("button", { onclick: openHistory }, "History"),
+    walletButton,
+    el("button", { onclick: () => openHistory() }, shell.history()),
     depositLink(),
-    exitLink("Exit"),
+    exitLink(shell.exit()),
   );
-  signal.addEventListener("abort", () => refill(nav));
+  const onclick = () => openResponsiblePlay(session);
+  refill(gauges, tallyLine, el("button.quiet", { onclick }, shell.limits()));
+  drawWallet();
+  drawTally();
+}
 
+/** @param {AbortSignal} signal Ends with the sign-in. */
+export function followAccount(signal) {
+  wallet = null;
+  for (const node of [nav, gauges]) signal.addEventListener("abort", () => refill(node));
   let reported = null;
   followBalance((found) => {
-    const [balance, { currency }] = [balanceOf(found), launch()];
-    const { pendingAmount } = found;
-    refill(
-      wallet,
-      el("span.unseen", "Wallet: "),
-      balance === null ? "Balance unknown" : money(balance, currency),
-      pendingAmount && el("small", ` +${figure(pendingAmount, currency)} on its way`),
-    );
+    wallet = found;
+    drawWallet();
+    const balance = balanceOf(found);
     if (balance === null || balance === reported) return;
     reported = balance;
     // No balance is over 10^15, so a number holds it exactly.
-    tellParent({ type: "balance", currency, balance: Number(balance) });
+    tellParent({ type: "balance", currency: launch().currency, balance: Number(balance) });
   }, signal);
+}
+
+function drawWallet() {
+  if (!wallet) return refill(walletButton, common.wallet());
+  const [balance, { currency }, { pendingAmount }] = [balanceOf(wallet), launch(), wallet];
+  refill(
+    walletButton,
+    el("span.unseen", `${common.wallet()}: `),
+    balance === null ? shell.balanceUnknown() : money(balance, currency),
+    pendingAmount && el("small", " ", shell.onItsWay({ amount: figure(pendingAmount, currency) })),
+  );
 }

@@ -17,6 +17,7 @@ import { amounts as words } from "./words/amounts.js";
  * @property {string} [typed] The same as `start`, as text.
  * @property {string} currency
  * @property {boolean} [primary]
+ * @property {boolean} [isOpen] It starts empty, and its limits are too wide to be worth showing.
  * @property {(amount: bigint) => void} send Gets only an amount within the limits.
  */
 
@@ -31,7 +32,7 @@ import { amounts as words } from "./words/amounts.js";
 
 /** @type {(form: AmountForm) => AmountControl} */
 export function amountForm({ label, key = label, least, most, step, currency, ...form }) {
-  const { labelWith = (amount) => `${label} ${amount}`, typed = "", primary, send } = form;
+  const { labelWith = (amount) => `${label} ${amount}`, typed = "", primary, isOpen, send } = form;
   /** @param {bigint} amount */
   const show = (amount) => figure(amount, currency);
   /** @type {bigint | null} What the field means, if the control wrote it or has asked. */
@@ -84,8 +85,8 @@ export function amountForm({ label, key = label, least, most, step, currency, ..
 
   function check() {
     const [chosen, range] = [amount(), { least: show(least), most: show(most) }];
-    limits.textContent = words.range(range);
-    input.setAttribute("aria-label", words.field({ label, ...range }));
+    limits.textContent = isOpen ? currency : words.range(range);
+    input.setAttribute("aria-label", (isOpen ? words.openField : words.field)({ label, ...range }));
     input.setAttribute("aria-invalid", String(chosen === null));
     button.textContent = chosen === null ? label : labelWith(show(chosen));
     if (least < most || chosen === null) field.hidden = false;
@@ -146,6 +147,7 @@ export function amountForm({ label, key = label, least, most, step, currency, ..
     check();
   }
 
-  put(clamp(form.start ?? readAmount(typed, currency) ?? least, least, most));
+  if (isOpen) check();
+  else put(clamp(form.start ?? readAmount(typed, currency) ?? least, least, most));
   return Object.assign(el("form.amount", { onsubmit }, field, button, fault), { setRange, amount });
 }

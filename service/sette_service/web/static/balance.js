@@ -3,6 +3,7 @@
 
 import { service } from "./service.js";
 import { launch } from "./session.js";
+import { sleep } from "./times.js";
 
 /** @import { Wallet } from "./messages.js" */
 
@@ -21,14 +22,29 @@ let lastReadMs = 0;
 
 /** @type {(currency: string) => Promise<Wallet>} */
 export async function readWallet(currency) {
+  const hear = beginReading();
+  const { wallet } = await service.call("GetWallet", { wallet: { currency } });
+  return hear({ ...wallet, currency });
+}
+
+/** @returns {Promise<Wallet[]>} */
+export async function readWallets() {
+  const hear = beginReading();
+  const { wallets = [] } = await service.call("ListWallets");
+  return wallets.map(hear);
+}
+
+/** @returns {(wallet: Wallet) => Wallet} Passes on the launch's wallet, unless a later reading has. */
+function beginReading() {
   const number = ++asked;
   lastReadMs = Date.now();
-  const { wallet } = await service.call("GetWallet", { wallet: { currency } });
-  if (currency === launch().currency && number > told) {
-    [told, lastBalance] = [number, balanceOf(wallet)];
-    listener(wallet);
-  }
-  return wallet;
+  return (wallet) => {
+    if (wallet.currency === launch().currency && number > told) {
+      [told, lastBalance] = [number, balanceOf(wallet)];
+      listener(wallet);
+    }
+    return wallet;
+  };
 }
 
 /** @type {(wallet: Wallet) => bigint | null} Null if the platform did not say. */
@@ -67,6 +83,6 @@ export async function refreshBalance({ expectChange = false } = {}) {
     const isAwaited = expectChange && reads < EXPECTED_READS && balanceOf(wallet) === before;
     if (!(isAwaited || wallet.pending || wallet.inTransit || wallet.platformTrouble)) return;
     const pauseMs = Math.min(FIRST_PAUSE_MS * 2 ** reads, LONGEST_PAUSE_MS);
-    await new Promise((over) => setTimeout(over, pauseMs));
+    await sleep(pauseMs);
   }
 }

@@ -86,6 +86,19 @@ export function around(phrase, node) {
   return [before, node, after];
 }
 
+/**
+ * A labelled menu, whose `control` has the chosen value.
+ * @template Value
+ * @param {string} label
+ * @param {Value[]} values
+ * @param {(value: Value) => string} nameOf
+ * @returns {HTMLLabelElement & {control: HTMLSelectElement}}
+ */
+export function picker(label, values, nameOf) {
+  const options = values.map((value) => el("option", { value }, nameOf(value)));
+  return el("label", label, el("select", { "aria-label": label }, options));
+}
+
 /** @type {(headings: string[], body: HTMLElement) => HTMLElement} */
 export function grid(headings, body) {
   return el(

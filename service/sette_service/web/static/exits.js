@@ -1,6 +1,6 @@
 // The ways back to the casino that launched the page. They leave its frame.
 
-import { dialog, el } from "./dom.js";
+import { around, dialog, el } from "./dom.js";
 import { legal } from "./lib/index.js";
 import { money } from "./money.js";
 import { explain } from "./notices.js";
@@ -8,6 +8,7 @@ import { isFramed, tellParent } from "./parent.js";
 import { service } from "./service.js";
 import { currentToken, launch } from "./session.js";
 import { heldAt } from "./view.js";
+import { shell } from "./words/shell.js";
 
 /** @import { PlayerSeat } from "./messages.js" */
 
@@ -19,7 +20,7 @@ const MESSAGE_WAIT_MS = 300;
 /** @returns {HTMLElement | undefined} */
 export function depositLink() {
   const href = launch().depositUrl;
-  return href ? el("a.action", { href, target: "_top" }, "Deposit") : undefined;
+  return href ? el("a.action", { href, target: "_top" }, shell.deposit()) : undefined;
 }
 
 /** @type {(label: string) => HTMLElement | undefined} Without a `lobby_url`, the parent acts. */
@@ -32,7 +33,16 @@ export function exitLink(label) {
 /** @type {(error: {reason?: string}) => HTMLElement | undefined} What may cure a refused buy-in. */
 export function remedyFor({ reason }) {
   if (reason === "WALLET_SHORT") return depositLink();
-  return reason === "NOT_LAUNCHED" ? exitLink("Back to the casino") : undefined;
+  return reason === "NOT_LAUNCHED" ? exitLink(shell.backToCasino()) : undefined;
+}
+
+/** @param {PlayerSeat[]} seats */
+export async function leaveAll(seats) {
+  for (const { tableId } of seats) {
+    const { update } = await service.call("GetTable", { tableId });
+    const leave = legal(update, "LEAVE");
+    if (leave) await service.act(update, leave);
+  }
 }
 
 /** @param {Event} event */
@@ -50,19 +60,16 @@ function offerCashOut(seats) {
   const trouble = el("p.failed", { role: "alert" });
   const choices = el(
     "div.ways-out",
-    el("button.primary", { onclick: cashOut }, "Cash out and exit"),
-    el("button", { onclick: exit }, "Keep my seat and exit"),
+    el("button.primary", { onclick: cashOut }, shell.cashOutAndExit()),
+    el("button", { onclick: exit }, shell.keepAndExit()),
   );
   dialog(
-    "Exit the game",
-    seats.map((seat) =>
-      el("p", `You have ${money(heldAt(seat), seat.currency)} at `, el("bdi", seat.name), "."),
-    ),
-    el(
-      "p.faint",
-      "A bet that is down is played as if your time had run out. A seat that you keep is cashed " +
-        "out once you have been away for too long.",
-    ),
+    shell.exitTitle(),
+    seats.map((seat) => {
+      const amount = money(heldAt(seat), seat.currency);
+      return el("p", around((table) => shell.youHave({ amount, table }), el("bdi", seat.name)));
+    }),
+    el("p.faint", shell.exitTerms()),
     choices,
     trouble,
   );
@@ -70,11 +77,7 @@ function offerCashOut(seats) {
   async function cashOut() {
     choices.inert = true;
     try {
-      for (const { tableId } of seats) {
-        const { update } = await service.call("GetTable", { tableId });
-        const leave = legal(update, "LEAVE");
-        if (leave) await service.act(update, leave);
-      }
+      await leaveAll(seats);
       exit();
     } catch (error) {
       trouble.textContent = explain(error);

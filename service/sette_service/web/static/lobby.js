@@ -1,92 +1,188 @@
-// The player's own seats, the pools and the open tables.
+// The player's own seats, the pools and the open tables, kept current.
 
 import { balanceOf, readWallet, refreshBalance } from "./balance.js";
-import { openQuickSeat, quickSeat, usualBuyIn } from "./buyin.js";
-import { cardFace } from "./cards.js";
+import { banner } from "./banner.js";
 import { el, refill } from "./dom.js";
-import { depositLink, remedyFor } from "./exits.js";
 import { SetteError } from "./lib/index.js";
-import { money } from "./money.js";
-import { explain, owedOnReturn } from "./notices.js";
-import { paged } from "./pages.js";
-import { gameName, highlights, stakes } from "./rules.js";
+import { explain } from "./notices.js";
+import { payments } from "./payment.js";
 import { service } from "./service.js";
 import { launch } from "./session.js";
-import { addressOf, heldAt } from "./view.js";
-import { currencies } from "./wallet.js";
+import { barring, knownPlayer, readPlayer, standing } from "./standing.js";
+import { noteRound } from "./tally.js";
+import { PoolTile, seatLine, tableTile } from "./tiles.js";
+import { every } from "./times.js";
+import { addressOf } from "./view.js";
+import { lobby as words } from "./words/lobby.js";
 
-// A seat can be cashed out while nobody watches its table.
-const SEATED_READ_MS = 30_000;
-const MOTTO = "Closest to 7½ wins. Every shuffle can be checked, right here in your browser.";
+/** @import { GetSessionResponse, PlayerSeat, PoolView, TableSummary } from "./messages.js" */
+/** @typedef {{pools: PoolView[], tables: TableSummary[], hasMore: boolean}} Games */
 
-/** @type {(main: HTMLElement, signal: AbortSignal) => void} */
-export function showLobby(main, signal) {
-  const [own, list] = [el("ul.own-seats", { "aria-label": "Your seats" }), el("ul.tables")];
-  const [seats, request] = [ownSeats(), { currency: launch().currency }];
-  const balances = new Map();
-  const balance = (currency) => {
-    if (!balances.has(currency)) balances.set(currency, knownBalance(currency));
-    return balances.get(currency);
-  };
-  const rowsOf = ({ pools = [], tables = [] }) => [
-    ...pools.map((each) => poolTile(each, seats, balance(each.pool.config.currency))),
-    ...tables.map(tableTile),
-  ];
-  seats.then((held) => {
-    refill(own, held.map(seatLine));
-    if (!held.length || signal.aborted) return;
-    const reading = setInterval(() => document.hidden || refreshBalance(), SEATED_READ_MS);
-    signal.addEventListener("abort", () => clearInterval(reading));
-  });
-  document.title = "Seven and a Half";
-  main.replaceChildren(
-    el(
-      "div.lobby",
-      banner(MOTTO),
-      own,
-      list,
-      paged(list, "ListLobby", request, rowsOf, "No table is open just now."),
-    ),
-  );
+const READ_MS = 10_000;
+const PAGE_SIZE = 50;
+
+/** @type {(main: HTMLElement, session: GetSessionResponse, signal: AbortSignal) => void} */
+export function showLobby(main, session, signal) {
+  const lobby = new Lobby(session, signal, "");
+  main.replaceChildren(el("div.lobby", banner(words.motto()), lobby.nodes));
 }
 
 /**
  * One pool, ready to buy in, unless the player has a seat there already.
- * @type {(main: HTMLElement, poolId: string, signal: AbortSignal) => Promise<void>}
+ * @type {(main: HTMLElement, poolId: string, session: GetSessionResponse, signal: AbortSignal) => void}
  */
-export async function showPool(main, poolId, signal) {
-  const [seats, all] = [ownSeats(), el("p", el("a", { href: "#" }, "All games"))];
-  const seat = (await seats).find((each) => each.poolId === poolId);
-  if (signal.aborted) return;
-  if (seat) return location.replace(addressOf(seat.tableId));
-  let body;
+export function showPool(main, poolId, session, signal) {
+  const lobby = new Lobby(session, signal, poolId);
+  const all = el("p", el("a", { href: "#" }, words.allGames()));
+  main.replaceChildren(el("div.lobby.one-pool", banner(words.motto()), lobby.nodes, all));
+}
+
+class Lobby {
+  #barred = el("div");
+  #own = el("ul.own-seats", { "aria-label": words.yourSeats() });
+  #list = el("ul.tables");
+  #state = el("p.faint", { role: "status" }, words.finding());
+  #more = el("button", { hidden: true, onclick: () => this.#showMore() }, words.more());
+  nodes = [this.#barred, this.#own, this.#list, this.#state, this.#more];
+  #wanted = PAGE_SIZE;
+  /** @type {Games | undefined} */
+  #games;
+  /** @type {PlayerSeat[]} */
+  #seats = [];
+  /** @type {Map<string, bigint | null>} */
+  #balances = new Map();
+  /** @type {Map<string, PoolTile>} */
+  #tiles = new Map();
+  #reading = new AbortController();
+
+  /**
+   * @param {GetSessionResponse} session
+   * @param {AbortSignal} signal
+   * @param {string} poolId The only one to show, if any.
+   */
+  constructor({ seamless }, signal, poolId) {
+    [this.seamless, this.signal, this.poolId] = [seamless, signal, poolId];
+    const read = () => document.hidden || this.#read();
+    // The player may have been at the cashier.
+    const onReturn = () => document.hidden || this.#read({ hasCause: true });
+    every(READ_MS, signal, () => this.isReading || read());
+    addEventListener("online", read, { signal });
+    document.addEventListener("visibilitychange", onReturn, { signal });
+    payments.addEventListener("change", () => this.#draw(), { signal });
+    payments.addEventListener("settled", () => this.#read({ hasCause: true }), { signal });
+    standing.addEventListener("change", () => this.#draw(), { signal });
+    signal.addEventListener("abort", () => this.#reading.abort());
+    this.#read();
+  }
+
+  #showMore() {
+    this.#wanted += PAGE_SIZE;
+    this.#read();
+  }
+
+  async #read({ hasCause = false } = {}) {
+    this.#reading.abort();
+    this.#reading = new AbortController();
+    const { signal } = this.#reading;
+    this.isReading = true;
+    try {
+      const [games, seats] = await Promise.all([
+        this.poolId ? findPool(this.poolId, signal) : listGames(this.#wanted, signal),
+        ownSeats(signal),
+        readPlayer().catch(() => {}),
+      ]);
+      const hasMoved = this.#games && idsOf(seats) !== idsOf(this.#seats);
+      const currencies = new Set(games.pools.map(({ pool }) => pool.config.currency));
+      // Reading a balance that a platform keeps is a call to it, which needs a cause.
+      const isKnown = (/** @type {string} */ currency) =>
+        this.seamless && !hasMoved && !hasCause && (this.#balances.get(currency) ?? null) !== null;
+      const unknown = [...currencies].filter((currency) => !isKnown(currency));
+      const balances = await Promise.all(unknown.map(knownBalance));
+      signal.throwIfAborted();
+      const seat = !this.#games && seats.find((each) => this.poolId && each.poolId === this.poolId);
+      if (seat) return location.replace(addressOf(seat.tableId));
+      if (hasMoved) refreshBalance({ expectChange: true });
+      if (hasMoved) noteRound();
+      for (const [n, currency] of unknown.entries()) this.#balances.set(currency, balances[n]);
+      [this.#games, this.#seats] = [games, seats];
+      const isEmpty = !(games.pools.length || games.tables.length);
+      this.#state.textContent = isEmpty ? words.noneOpen() : "";
+    } catch (error) {
+      if (signal.aborted) return;
+      this.#state.textContent = error.mayPass ? words.outOfReach() : explain(error);
+      if (!error.mayPass) this.#games = { pools: [], tables: [], hasMore: false };
+    }
+    this.isReading = false;
+    this.#draw();
+  }
+
+  #draw() {
+    const player = knownPlayer();
+    const { pools = [], tables = [], hasMore = false } = this.#games ?? {};
+    const tiles = pools.map((view) => {
+      const { poolId, config } = view.pool;
+      const tile = this.#tiles.get(poolId) ?? new PoolTile(this.signal);
+      const seat = this.#seats.find((each) => each.poolId === poolId);
+      tile.draw(view, seat, this.#balances.get(config.currency) ?? null, player);
+      return /** @type {const} */ ([poolId, tile]);
+    });
+    const places = new Map([...this.#tiles.values()].map((tile) => [tile, tile.place()]));
+    this.#tiles = new Map(tiles);
+    const seatAt = (/** @type {string} */ id) => this.#seats.find((seat) => seat.tableId === id);
+    renew(this.#barred, [barring(player)].filter(Boolean));
+    renew(this.#own, this.#seats.map(seatLine));
+    renew(this.#list, [
+      ...tiles.map(([, tile]) => tile.node),
+      ...tables.map((table) => tableTile(table, seatAt(table.tableId))),
+    ]);
+    this.#more.hidden = !hasMore;
+    // Another pool's button may now be under the player's finger.
+    for (const [, tile] of tiles) if (places.size && places.get(tile) !== tile.place()) tile.hold();
+  }
+}
+
+/** @type {(parent: HTMLElement, nodes: HTMLElement[]) => void} Leaves alone what has not changed. */
+function renew(parent, nodes) {
+  const present = [...parent.children];
+  if (present.length !== nodes.length) return refill(parent, nodes);
+  const isSame = (/** @type {number} */ n) =>
+    present[n] === nodes[n] || (!nodes[n].isConnected && present[n].isEqualNode(nodes[n]));
+  if (!nodes.every((_, n) => isSame(n))) refill(parent, nodes);
+}
+
+/** @type {(wanted: number, signal: AbortSignal, isEnough?: (games: Games) => boolean) => Promise<Games>} */
+async function listGames(wanted, signal, isEnough) {
+  const games = { pools: [], tables: [], hasMore: true };
+  const request = { currency: launch().currency, pageSize: Math.min(wanted, 500), pageToken: "" };
+  while (games.hasMore && games.pools.length + games.tables.length < wanted && !isEnough?.(games)) {
+    const page = await service.call("ListLobby", request, { signal });
+    games.pools.push(...(page.pools ?? []));
+    games.tables.push(...(page.tables ?? []));
+    [games.hasMore, request.pageToken] = [Boolean(page.nextPageToken), page.nextPageToken];
+  }
+  return games;
+}
+
+/** @type {(poolId: string, signal: AbortSignal) => Promise<Games>} */
+async function findPool(poolId, signal) {
+  /** @param {Games} games */
+  const among = ({ pools }) => pools.filter(({ pool }) => pool.poolId === poolId);
+  /** @param {Games} games The pools come before any table. */
+  const isEnough = (games) => games.tables.length > 0 || among(games).length > 0;
+  const pools = among(await listGames(Number.POSITIVE_INFINITY, signal, isEnough));
+  if (!pools.length) throw new SetteError({ code: "not_found", reason: "UNKNOWN_POOL" });
+  return { pools, tables: [], hasMore: false };
+}
+
+/** @type {(signal: AbortSignal) => Promise<PlayerSeat[]>} */
+async function ownSeats(signal) {
   try {
-    const found = await findPool(poolId);
-    body = el("ul.tables", poolTile(found, seats, knownBalance(found.pool.config.currency)));
+    return (await service.call("GetSeats", {}, { signal })).seats ?? [];
   } catch (error) {
-    body = el("p", { role: "alert" }, explain(error));
+    if (error.mayPass) throw error;
+    // A token that may only watch has no seat and no wallet, and the lobby is still of use to it.
+    return [];
   }
-  if (signal.aborted) return;
-  document.title = "Seven and a Half";
-  main.replaceChildren(el("div.lobby.one-pool", banner(MOTTO), body, all));
-}
-
-/** @type {(poolId: string) => Promise<import("./messages.js").PoolView>} */
-async function findPool(poolId) {
-  const request = { currency: launch().currency, pageSize: 500, pageToken: "" };
-  for (;;) {
-    const { pools = [], tables, nextPageToken } = await service.call("ListLobby", request);
-    const found = pools.find(({ pool }) => pool.poolId === poolId);
-    if (found) return found;
-    // The pools come before any table.
-    if (tables || !nextPageToken) throw new SetteError({ code: "not_found", reason: "UNKNOWN_POOL" });
-    request.pageToken = nextPageToken;
-  }
-}
-
-/** A token that may only watch has no seat and no wallet, and the lobby is still of use to it. */
-async function ownSeats() {
-  return (await service.call("GetSeats").catch(() => null))?.seats ?? [];
 }
 
 /** @type {(currency: string) => Promise<bigint | null>} */
@@ -94,108 +190,7 @@ function knownBalance(currency) {
   return readWallet(currency).then(balanceOf, () => null);
 }
 
-export function banner(words) {
-  return el(
-    "div.banner",
-    el(
-      "div.fan",
-      { "aria-hidden": "true" },
-      ["As", "Qh", "7d", "Kc"].map((c) => cardFace(c)),
-    ),
-    el("div", el("h1", "Seven and a Half"), el("p", words)),
-  );
-}
-
-/** @param {import("./messages.js").PlayerSeat} seat */
-function seatLine(seat) {
-  const { tableId, name, currency, leaving } = seat;
-  currencies.add(currency);
-  const held = money(heldAt(seat), currency);
-  const link = el("a", { href: addressOf(tableId) }, el("bdi", name));
-  return el("li", leaving ? "You are leaving " : "You have a seat at ", link, `, with ${held}.`);
-}
-
-/** @param {import("./messages.js").PoolView} view */
-function poolTile({ pool, playerCount = 0 }, seats, balance) {
-  const { poolId, config, solo } = pool;
-  const way = el("div.way-in");
-  Promise.all([seats, balance]).then(([held, funds]) => {
-    const seat = held.find((each) => each.poolId === poolId);
-    const back = seat && el("a", { href: addressOf(seat.tableId) }, "Back to your seat");
-    refill(way, back || wayIn(pool, funds));
-  });
-  const playing = playerCount ? `${playerCount} playing now` : "Nobody is playing yet";
-  return el(
-    "li",
-    el(
-      "div.tile",
-      { role: "group", "aria-label": config.name },
-      about(config),
-      el("p.company", solo ? "Play alone against the house" : playing),
-      way,
-    ),
-  );
-}
-
-/** @type {(pool: import("./messages.js").Pool, balance: bigint | null) => HTMLElement[]} */
-function wayIn({ poolId, config }, balance) {
-  const { currency } = config;
-  let amount = usualBuyIn(config, balance);
-  const label = () => `Play with ${money(amount, currency)}`;
-  const play = el("button.primary", { onclick }, label());
-  const other = el("button", { onclick: () => openQuickSeat(poolId, config) }, "Other amount…");
-  const isShort = balance !== null && balance < amount;
-  const note = el(
-    "p.trouble",
-    { role: "status" },
-    isShort && [el("span", `Your wallet holds only ${money(balance, currency)}.`), depositLink()],
-  );
-
-  async function onclick() {
-    [play.disabled, other.disabled] = [true, true];
-    refill(note, "Paying…");
-    try {
-      await quickSeat(poolId, amount, currency);
-    } catch (error) {
-      refill(note, el("span", explain(error, currency)), remedyFor(error));
-      amount = owedOnReturn(error) ?? amount;
-      play.textContent = label();
-    }
-    [play.disabled, other.disabled] = [false, false];
-  }
-
-  return [play, other, note];
-}
-
-function tableTile({ tableId, config, takenCount = 0, botCount = 0, paused, closing }) {
-  const free = config.seats - takenCount;
-  const people = takenCount - botCount - (config.houseBanked ? 1 : 0);
-  const company = [
-    people > 0 && `${people} ${people === 1 ? "person" : "people"}`,
-    botCount && `${botCount} ${botCount === 1 ? "bot" : "bots"}`,
-    closing ? "closing" : free ? `${free} ${free === 1 ? "seat" : "seats"} free` : "full",
-    paused && "paused",
-  ];
-  const dots = Array.from({ length: config.seats }, (_, n) => el(n < takenCount ? "i.taken" : "i"));
-  return el(
-    "li",
-    el(
-      "a.tile",
-      { href: addressOf(tableId) },
-      about(config),
-      el("p.company", el("span.dots", dots), company.filter(Boolean).join(", ")),
-    ),
-  );
-}
-
-function about(config) {
-  currencies.add(config.currency);
-  return [
-    el("h2", el("bdi", config.name)),
-    el("p", `${gameName(config)} · ${stakes(config)}`),
-    el(
-      "p.tags",
-      highlights(config).map((words) => el("span", words)),
-    ),
-  ];
+/** @param {PlayerSeat[]} seats */
+function idsOf(seats) {
+  return seats.map((seat) => seat.tableId).join();
 }

@@ -1,72 +1,53 @@
 // Telling the player what went wrong, and what they can do about it.
 
+import { el, refill } from "./dom.js";
 import { SetteError } from "./lib/index.js";
 import { money } from "./money.js";
+import { refusals as words } from "./words/refusals.js";
+import { shell } from "./words/shell.js";
 
 const SHOWN_MS = 8000;
-const TOO_LATE = "The table had already moved on, so that did not count.";
-const WORDS = {
-  WALLET_SHORT: "Your wallet does not hold that much.",
-  STACK_SHORT: "Your stack is too short for that. Stake less, or top up.",
-  BANK_SHORT: "The bank cannot cover that much. Try a smaller stake.",
-  BANK_UNFUNDED: "The bank lacks the money for that just now.",
-  BELOW_MINIMUM: "That is less than this table allows.",
-  ABOVE_MAXIMUM: "That is more than this table allows.",
-  SEAT_TAKEN: "Someone has just taken that seat. Try another.",
-  TABLE_FULL: "The table has just filled up. You can watch, or try another.",
-  TABLE_CLOSED: "This table has closed. Stacks go back to their wallets.",
-  UNKNOWN_TABLE: "There is no such table. The lobby lists those that are open.",
-  UNKNOWN_POOL: "There is no such game. The lobby lists those that are open.",
-  POOL_CLOSED: "This game has closed. The lobby lists those that are open.",
-  SEAT_LEAVING: "You are still leaving your seat. Try again when its round is over.",
-  REJOIN_SHORT: "You left a moment ago with more. Bring as much back, or come again later.",
-  MUST_DRAW: "The rules make this hand draw.",
-  PAUSED: "Play is paused for now. Your stack is safe.",
-  PLAYER_BARRED: "Your account is closed to new play. You can finish a hand and leave.",
-  LIMIT_REACHED: "That would pass one of your limits. Your wallet or your casino shows them.",
-  PLATFORM_FAILED:
-    "The casino did not confirm the payment. Whatever it took is being returned. Try again soon.",
-  NOT_LAUNCHED: "The casino has not opened this game for you. Open it from the casino again.",
-  NO_SUCH_OFFER: "That offer is no longer open.",
-  WRONG_ROUND: TOO_LATE,
-  WRONG_PHASE: TOO_LATE,
-  WRONG_COMMITMENT: TOO_LATE,
-  DECISION_OVER: TOO_LATE,
-  NOT_YOUR_TURN: TOO_LATE,
-  REQUEST_EXPIRED: "That took too long to arrive. Look at the table before you try again.",
-  TOKEN_EXPIRED: "Your sign-in has expired. Sign in again to carry on where you were.",
-  TOKEN_MISSING: "That is not a token. Paste the whole of it.",
-  TOKEN_INVALID: "That token is not valid here. Check that you pasted the whole of it.",
-  WRONG_AUDIENCE: "That token was made for another service.",
-  WRONG_ROLE: "This token may watch, but only a player's can do that.",
-  BOOK_QUARANTINED: "This has been stopped for a check. Your money is kept as it was.",
-  INTERNAL: "Something went wrong on our side. Please try again.",
+/** Reasons that are all one to a player. Any other has a phrase under its own name. */
+const ALIKE = {
+  tooLate: "WRONG_ROUND WRONG_PHASE WRONG_COMMITMENT DECISION_OVER NOT_YOUR_TURN CUT_CLOSED",
+  notAllowed: "NOT_THE_BANKER NOT_IN_RULES HAND_NOT_ELIGIBLE WRONG_SEAT",
+  outOfReach:
+    "STORE_UNAVAILABLE CONTENDED WORKER_OUTDATED SHUTTING_DOWN ISSUER_UNAVAILABLE OVERLOADED",
+  notUnderstood:
+    "MALFORMED_REQUEST MESSAGE_TOO_LARGE INVALID_ID INVALID_TEXT INVALID_CURRENCY INVALID_CUT " +
+    "INVALID_PAGE_TOKEN REQUEST_ID_REUSED SEQUENCE_AHEAD",
+  notYours: "NOT_YOURS OTHER_BRAND UNKNOWN_BRAND",
+  tooMuch: "AMOUNT_OVER_CAP BALANCE_OVER_CAP",
 };
 
-/** The least buy-in that a `REJOIN_SHORT` names, or null. */
+/** @type {(error: {reason?: string, message?: string}) => bigint | null} After `REJOIN_SHORT`. */
 export function owedOnReturn({ reason, message }) {
   const named = reason === "REJOIN_SHORT" && /\bbring (\d+)/.exec(message);
   return named ? BigInt(named[1]) : null;
 }
 
-/** With the `currency` of a buy-in, it can name the amount that would do. */
+/**
+ * @param {unknown} error
+ * @param {string} [currency] That of a buy-in, so as to name the amount that would do.
+ * @returns {string}
+ */
 export function explain(error, currency = "") {
   if (!(error instanceof SetteError)) {
     reportError(error);
-    return "Something went wrong in this page. Reloading it is safe.";
+    return words.pageFault();
   }
-  if (error.code === "unavailable") {
-    return "The service is out of reach. When it is back, look before you try again.";
-  }
+  const { reason, code } = error;
   if (currency && owedOnReturn(error)) {
-    const owed = money(owedOnReturn(error), currency);
-    return `You left a moment ago with more. Bring at least ${owed}, or come again later.`;
+    return words.bringBack({ amount: money(owedOnReturn(error), currency) });
   }
-  return WORDS[error.reason] ?? `That was refused: ${error.message}.`;
+  const key = Object.keys(ALIKE).find((each) => ALIKE[each].split(" ").includes(reason)) ?? reason;
+  if (Object.hasOwn(words, key)) return words[key]();
+  return error.mayPass ? words.outOfReach() : words.refused({ reason: reason || code });
 }
 
-let timer;
+let timer = 0;
 
+/** @param {unknown} error */
 export function notify(error) {
   announce(explain(error));
 }
@@ -77,4 +58,41 @@ export function announce(words) {
   notice.textContent = words;
   clearTimeout(timer);
   timer = setTimeout(() => (notice.textContent = ""), SHOWN_MS);
+}
+
+/** @type {Map<string, {parts: () => unknown[], onDismiss: (() => void) | null}>} */
+const pinned = new Map();
+
+/**
+ * Shows a notice under the header until it is dismissed or unpinned.
+ * @param {string} key A notice replaces the one with the same key.
+ * @param {() => unknown[]} parts A sentence, and then any controls.
+ * @param {(() => void) | null} [onDismiss] Null if the player cannot dismiss it.
+ */
+export function pin(key, parts, onDismiss = () => {}) {
+  pinned.set(key, { parts, onDismiss });
+  redrawPinned();
+}
+
+/** @param {string} key */
+export function unpin(key) {
+  if (pinned.delete(key)) redrawPinned();
+}
+
+export function unpinAll() {
+  pinned.clear();
+  redrawPinned();
+}
+
+export function redrawPinned() {
+  const notices = [...pinned].map(([key, { parts, onDismiss }]) => {
+    const [sentence, ...controls] = parts();
+    const onclick = () => {
+      unpin(key);
+      onDismiss();
+    };
+    const dismiss = onDismiss && el("button", { "data-key": key, onclick }, shell.dismiss());
+    return el("div", el("p", sentence), controls, dismiss);
+  });
+  refill(document.getElementById("pinned"), notices);
 }

@@ -3,6 +3,19 @@
 import { Client } from "./lib/index.js";
 import { sightings } from "./sightings.js";
 
+/** Has an event for every refusal, named for its reason, whichever part of the page met it. */
+export const refusals = new EventTarget();
+
+class PageClient extends Client {
+  /** @type {Client["call"]} */
+  call(method, request, options) {
+    return super.call(method, request, options).catch((error) => {
+      if (error.reason && this === service) refusals.dispatchEvent(new Event(error.reason));
+      throw error;
+    });
+  }
+}
+
 /** @type {Client} */
 export let service;
 
@@ -11,5 +24,5 @@ export let service;
  * @param {string} token
  */
 export function connectAs(token) {
-  service = new Client({ url: new URL(".", import.meta.url), token, sightings });
+  service = new PageClient({ url: new URL(".", import.meta.url), token, sightings });
 }

@@ -10,16 +10,39 @@
  * @property {string} [depositUrl]
  */
 
+/**
+ * What else must outlive a reload.
+ * @typedef {object} Kept
+ * @property {string} [language] As chosen from the menu since the launch.
+ * @property {import("./tally.js").Tally} [tally]
+ * @property {import("./payment.js").Payment | null} [payment]
+ */
+/** @typedef {{token: string, launch: Launch, kept?: Kept}} Held */
+
 /** The brand under whose prefix the page is served, if any. */
 export const brand = /\/platform\/([^/]+)\/[^/]*$/.exec(location.pathname)?.[1] ?? "";
 
-const [TOKEN_KEY, LAUNCH_KEY] = ["token", "launch"].map(
+const [TOKEN_KEY, LAUNCH_KEY, KEPT_KEY] = ["token", "launch", "kept"].map(
   (name) => `sette/1/${name}${brand && `/${brand}`}`,
 );
 const LAUNCH_FIELDS = ["token", "currency", "lang", "lobby_url", "deposit_url"];
 
-/** @type {{token: string, launch: Launch}} */
+/** @type {Held} */
 let held = history.state?.signIn ?? stored();
+// An older entry of the tab's history knows nothing of a later payment.
+if (held.token && stored().token === held.token) held = stored();
+
+/** @returns {Kept} */
+export function kept() {
+  return held.kept ?? {};
+}
+
+/** @param {Kept} changes */
+export function keep(changes) {
+  held = { ...held, kept: { ...held.kept, ...changes } };
+  history.replaceState({ signIn: held }, "");
+  if (stored().token === held.token) shareToken();
+}
 
 /** @returns {string} */
 export function currentToken() {
@@ -40,16 +63,50 @@ export function readAddress() {
   if (asked.has("token")) {
     const [token, currency, lang, lobby, deposit] = LAUNCH_FIELDS.map((name) => asked.get(name));
     const links = { lobbyUrl: webAddress(lobby), depositUrl: webAddress(deposit) };
-    held = { token: cleaned(token), launch: { currency, lang, ...links } };
-    for (const name of LAUNCH_FIELDS) asked.delete(name);
-  }
+    const { tally, payment, language } = kept();
+    const isNew = cleaned(token) !== held.token;
+    held = {
+      token: cleaned(token),
+      launch: { currency, lang, ...links },
+      kept: {
+        payment,
+        tally: tally && isNew ? { ...tally, isOver: true } : tally,
+        language: lang && isNew ? undefined : language,
+      },
+    };
+  } else if (asked.has("lang")) keep({ language: asked.get("lang") });
+  for (const name of LAUNCH_FIELDS) asked.delete(name);
   history.replaceState({ signIn: held }, "", `#${asked}`);
   return asked;
 }
 
-/** @param {string} pasted */
-export function holdToken(pasted) {
-  held = { ...held, token: cleaned(pasted) };
+/**
+ * Signs in with a token or a whole link. The page stays where it is, unless the link names a game.
+ * @param {string} pasted
+ * @returns {boolean} False if it holds no token.
+ */
+export function signInWith(pasted) {
+  const fragment = pasted.replace(/\s/g, "").replace(/["'>).,]+$/, "").replace(/^[^#]*#/, "");
+  const link = new URLSearchParams(fragment);
+  const isLink = link.has("token") || /:\/\//.test(pasted);
+  const token = cleaned(isLink ? (link.get("token") ?? "") : pasted);
+  if (!token) return false;
+  const { currency, lang, lobbyUrl, depositUrl } = held.launch;
+  const present = Object.entries({ currency, lang, lobby_url: lobbyUrl, deposit_url: depositUrl });
+  const asked = isLink ? link : new URLSearchParams(present.filter(([, value]) => value));
+  // A bare token is no new launch, so the language stays.
+  if (!isLink && kept().language) asked.set("lang", kept().language);
+  if (!asked.has("table") && !asked.has("pool")) {
+    for (const [name, value] of new URLSearchParams(location.hash.slice(1))) asked.set(name, value);
+  }
+  asked.set("token", token);
+  location.replace(`#${asked}`);
+  return true;
+}
+
+/** @param {string} token One that follows the present token, in the same sign-in. */
+export function holdToken(token) {
+  held = { ...held, token };
   history.replaceState({ signIn: held }, "");
 }
 
@@ -58,6 +115,7 @@ export function shareToken() {
   try {
     sessionStorage.setItem(TOKEN_KEY, held.token);
     sessionStorage.setItem(LAUNCH_KEY, JSON.stringify(held.launch));
+    sessionStorage.setItem(KEPT_KEY, JSON.stringify(kept()));
   } catch {
     // Storage is switched off.
   }
@@ -80,11 +138,12 @@ export function claims() {
   }
 }
 
-/** @returns {{token: string, launch: Launch}} */
+/** @returns {Held} */
 function stored() {
   try {
-    const [token, launch] = [TOKEN_KEY, LAUNCH_KEY].map((key) => sessionStorage.getItem(key));
-    return { token: token ?? "", launch: JSON.parse(launch) ?? {} };
+    const keys = [TOKEN_KEY, LAUNCH_KEY, KEPT_KEY];
+    const [token, launch, kept] = keys.map((key) => sessionStorage.getItem(key));
+    return { token: token ?? "", launch: JSON.parse(launch) ?? {}, kept: JSON.parse(kept) ?? {} };
   } catch {
     return { token: "", launch: {} };
   }

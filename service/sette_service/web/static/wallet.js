@@ -1,90 +1,87 @@
-// The player's wallets, limits and statements.
+// All the player's money: in each wallet, at tables and on its way, and the limits on it.
 
-import { balanceOf, readWallet } from "./balance.js";
-import { dialog, el, grid, refill } from "./dom.js";
+import { balanceOf, readWallets } from "./balance.js";
+import { dialog, el, refill } from "./dom.js";
 import { depositLink } from "./exits.js";
-import { figure, money, signed } from "./money.js";
+import { limitLine } from "./limits.js";
+import { money } from "./money.js";
 import { explain } from "./notices.js";
-import { paged, when } from "./pages.js";
+import { describe, isPaying, lastPayment } from "./payment.js";
 import { service } from "./service.js";
-import { launch } from "./session.js";
+import { barring, readPlayer } from "./standing.js";
+import { statement } from "./statement.js";
+import { seatLine } from "./tiles.js";
+import { common } from "./words/common.js";
+import { paying } from "./words/paying.js";
+import { wallets as words } from "./words/wallets.js";
 
-const KINDS = {
-  ENTRY_KIND_DEPOSIT: "Deposit",
-  ENTRY_KIND_WITHDRAWAL: "Withdrawal",
-  ENTRY_KIND_REFUND: "Buy-in returned",
-  ENTRY_KIND_GAP: "Net of records that were lost",
-  TRANSFER_KIND_BUY_IN: "Buy-in",
-  TRANSFER_KIND_TOP_UP: "Top-up",
-  TRANSFER_KIND_CASH_OUT: "Cash-out",
-  TRANSFER_KIND_ADJUSTMENT: "Adjustment",
-};
+/** @import { LimitInUse, PlatformCall, PlayerSeat, Wallet } from "./messages.js" */
+
 const PENDING = {
-  PLATFORM_CALL_KIND_BET: (sum) => `A buy-in of ${sum} waits for the casino's answer.`,
-  PLATFORM_CALL_KIND_WIN: (sum) => `${sum} is on its way to your balance.`,
-  PLATFORM_CALL_KIND_ROLLBACK: (sum) => `A buy-in of ${sum} is being undone.`,
+  PLATFORM_CALL_KIND_BET: words.betWaits,
+  PLATFORM_CALL_KIND_WIN: words.winWaits,
+  PLATFORM_CALL_KIND_ROLLBACK: words.rollbackWaits,
 };
 
-/** Those of the tables seen so far: a wallet is asked for by its currency. */
-export const currencies = new Set();
+export function openWallet() {
+  const body = el("div.wallets");
+  dialog(common.wallet(), body);
 
-export async function openWallet() {
-  const body = el("div", el("p.faint", "Loading…"));
-  dialog("Wallet", body);
-  try {
-    const { player } = await service.call("GetPlayer");
-    const known = launch().currency ? [launch().currency] : [...currencies];
-    const wallets = await Promise.all(known.map((each) => walletIn(each, player)));
-    refill(body, wallets, el("p.faint", "A stack comes back here when you leave its table."));
-  } catch (error) {
-    refill(body, el("p", { role: "alert" }, explain(error)));
+  async function load() {
+    refill(body, el("p.faint", common.loading()));
+    try {
+      const asked = /** @type {const} */ ([readWallets(), readPlayer(), service.call("GetSeats")]);
+      const [wallets, player, { seats = [] }] = await Promise.all(asked);
+      const { limits = [] } = player;
+      const listed = wallets.map((wallet) => wallet.currency);
+      const others = [...seats, ...limits.map(({ limit }) => limit)].map((each) => each.currency);
+      const sections = [...new Set([...listed, ...others])].map((currency) =>
+        section(
+          wallets.find((wallet) => wallet.currency === currency) ?? { currency },
+          seats.filter((seat) => seat.currency === currency),
+          limits.filter(({ limit }) => limit.currency === currency),
+          wallets.length === 1,
+        ),
+      );
+      refill(
+        body,
+        barring(player),
+        isPaying() && el("p.earlier", describe(lastPayment())),
+        sections,
+        el("p.faint", sections.length ? words.comesBack() : words.noMoney()),
+      );
+    } catch (error) {
+      const again = el("button", { onclick: load }, paying.tryAgain());
+      refill(body, el("p.trouble", { role: "alert" }, el("span", explain(error)), again));
+    }
   }
+
+  load();
 }
 
-async function walletIn(currency, { limits = [] }) {
-  const list = el("tbody");
-  const rowsOf = ({ lines = [] }) => lines.map((line) => statementRow(line, currency));
-  const wallet = await readWallet(currency);
+/** @type {(wallet: Wallet, seats: PlayerSeat[], limits: LimitInUse[], isOnly: boolean) => HTMLElement} */
+function section(wallet, seats, limits, isOnly) {
+  const { currency, inTransit, frozen, seamless, pending = [] } = wallet;
   const balance = balanceOf(wallet);
+  // Folded where there are several, so that every balance is in sight.
+  const fold = el("details", { open: isOnly }, el("summary", words.statement()));
+  const unfold = () => fold.open && fold.childElementCount === 1 && fold.append(statement(currency));
+  fold.addEventListener("toggle", unfold);
   return el(
     "section",
-    balance === null
-      ? el("p", "The casino did not give your balance just now. Your money is not affected.")
-      : el("p.balance", money(balance, currency)),
-    (wallet.pending ?? []).map((call) => pendingLine(call, currency)),
-    limits.filter(({ limit }) => limit.currency === currency).map(limitLine),
-    wallet.seamless
-      ? [el("p", "The casino keeps this balance, and its statement."), depositLink()]
-      : [
-          grid(["When", "What", "Amount", "Balance"], list),
-          paged(list, "GetStatement", { wallet: { currency } }, rowsOf, "Nothing yet."),
-        ],
+    { "aria-label": currency },
+    balance === null ? el("p", words.unknown()) : el("p.balance", money(balance, currency)),
+    frozen && el("p.failed", words.frozen()),
+    seats.length > 0 && el("ul.held", seats.map(seatLine)),
+    inTransit && el("p", words.inTransit({ amount: money(inTransit, currency) })),
+    pending.map((call) => pendingLine(call, currency)),
+    limits.map(limitLine),
+    seamless ? el("p.trouble", el("span", words.casinoKeeps()), depositLink()) : fold,
   );
 }
 
-/** @type {(call: import("./messages.js").PlatformCall, currency: string) => HTMLElement} */
+/** @type {(call: PlatformCall, currency: string) => HTMLElement | undefined} */
 function pendingLine({ kind, amount, stuck }, currency) {
-  const words = PENDING[kind]?.(money(amount, currency));
-  const advice = stuck && " The casino has not accepted it. It is kept for you; ask their support.";
-  return amount && words && el("p", words, advice);
-}
-
-function limitLine({ limit: { kind, period, amount, currency }, used }) {
-  const word = (name) =>
-    name
-      .replace(/LIMIT_KIND_|PERIOD_/, "")
-      .replace("_", "-")
-      .toLowerCase();
-  const gone = `${figure(used, currency)} of ${figure(amount, currency)} used`;
-  return el("p", `Your ${word(kind)} limit for the ${word(period)}: ${gone}.`);
-}
-
-function statementRow({ timeMs, kind, amount, balance, event }, currency) {
-  const transfer = event?.transferSent ?? event?.transferReceived?.transfer;
-  const what = KINDS[kind] ?? KINDS[transfer?.kind] ?? "Transfer";
-  const cells = [when(timeMs), what, signed(amount, currency), figure(balance, currency)];
-  return el(
-    "tr",
-    cells.map((cell) => el("td", cell)),
-  );
+  const said = amount && PENDING[kind]?.({ amount: money(amount, currency) });
+  return said ? el("p", said, stuck && ` ${words.stuck()}`) : undefined;
 }

@@ -17,6 +17,12 @@ export const amounts = catalogue({
     es: "{label}: importe, de {least} a {most}",
     pt: "{label}: valor, de {least} a {most}",
   },
+  openField: {
+    en: "{label}: amount",
+    it: "{label}: importo",
+    es: "{label}: importe",
+    pt: "{label}: valor",
+  },
   outOfRange: {
     en: "Choose an amount from {least} to {most}.",
     it: "Scegli un importo da {least} a {most}.",

@@ -1,0 +1,57 @@
+// A wallet's statement, newest first.
+
+import { el, grid } from "./dom.js";
+import { figure, signed } from "./money.js";
+import { paged, when } from "./pages.js";
+import { wallets as words } from "./words/wallets.js";
+
+/** @import { GetStatementResponse, StatementLine } from "./messages.js" */
+
+const KINDS = {
+  ENTRY_KIND_DEPOSIT: words.deposit,
+  ENTRY_KIND_WITHDRAWAL: words.withdrawal,
+  ENTRY_KIND_REFUND: words.refund,
+  ENTRY_KIND_GAP: words.gap,
+  TRANSFER_KIND_BUY_IN: words.buyIn,
+  TRANSFER_KIND_TOP_UP: words.topUp,
+  TRANSFER_KIND_CASH_OUT: words.cashOut,
+  TRANSFER_KIND_ADJUSTMENT: words.adjustment,
+};
+
+/** @type {(currency: string) => HTMLElement} */
+export function statement(currency) {
+  const list = el("tbody");
+  const request = { wallet: { currency }, newestFirst: true, pageSize: 10 };
+  /** @param {GetStatementResponse} page */
+  const rowsOf = ({ lines = [], tableNames = {} }) =>
+    lines.map((line) => rowOf(line, new Map(Object.entries(tableNames)), currency));
+  return el(
+    "div.statement",
+    grid([words.when(), words.what(), words.amount(), words.balance()], list),
+    paged(list, "GetStatement", request, rowsOf, words.nothingYet()),
+  );
+}
+
+/** @type {(line: StatementLine) => string | undefined} The table that the money went to or came from. */
+export function tableOf(line) {
+  const { source, destination } = transferOf(line) ?? {};
+  return [source, destination].find((book) => book?.startsWith("table/"))?.slice("table/".length);
+}
+
+/** @param {StatementLine} line */
+function transferOf({ event }) {
+  return event?.transferSent ?? (event?.transferReceived ?? event?.transferResolved)?.transfer;
+}
+
+/** @type {(line: StatementLine, tableNames: Map<string, string>, currency: string) => HTMLElement} */
+function rowOf(line, tableNames, currency) {
+  const what = KINDS[line.kind] ?? KINDS[transferOf(line)?.kind] ?? words.transfer;
+  const table = tableNames.get(tableOf(line));
+  return el(
+    "tr",
+    el("td", when(line.timeMs)),
+    el("td", what(), table && el("small", el("bdi", table))),
+    el("td", signed(line.amount, currency)),
+    el("td", figure(line.balance, currency)),
+  );
+}
