@@ -22,6 +22,7 @@ export const CALLS = {
   GetCheckpoint: ["AuditService"],
   GetConsistencyProof: ["AuditService"],
   GetInclusionProof: ["AuditService"],
+  GetOdds: ["TableService"],
   GetPeople: ["AuditService"],
   GetPlayer: ["WalletService"],
   GetPool: ["OperatorService"],

@@ -413,6 +413,8 @@ from sette.v1.table_service_pb2 import (
     Call as Call,
     Delivered as Delivered,
     Failure as Failure,
+    GetOddsRequest as GetOddsRequest,
+    GetOddsResponse as GetOddsResponse,
     GetSeatsRequest as GetSeatsRequest,
     GetSeatsResponse as GetSeatsResponse,
     GetSessionRequest as GetSessionRequest,
