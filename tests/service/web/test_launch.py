@@ -72,7 +72,7 @@ async def launch(w, cents=5000, brand=None, game=None, **more):
 
 
 async def test_a_launched_player_plays_and_the_casino_hears_of_it(w, ann):
-    player = await launch(w, lang="it")
+    player = await launch(w, lang="en-GB")
     calls = len(heard(w.lido))
     await ann.open(w.site, player.url)
     await ann.hears(type="balance", currency="EUR", balance=5000)
@@ -86,6 +86,7 @@ async def test_a_launched_player_plays_and_the_casino_hears_of_it(w, ann):
     await ann.press("Leave")
     await ann.hears(type="balance", currency="EUR", balance=4000 + seat.stack)
     assert ann.balances == [5000, 4000, 4000 + seat.stack]
+    await ann.sees(re.compile(rf"Net [+−]?{abs(seat.stack - 1000) / 100:.2f} EUR"))
     await ann.press("Exit")
     await ann.hears(type="leave")
     await ann.page.wait_for_url(f"{w.site}/lobby?a=1&b=2")
@@ -217,6 +218,8 @@ async def test_play_outlasts_its_tokens_until_the_platform_ends_the_session(brie
         await ann.sees(words)
     await ann.reload_frame()
     await ann.play_a_round()
+    [seat] = await brief.operator.seats(player.subject, brand="lido")
+    await ann.sees(re.compile(rf"Net [+−]?{abs(seat.stack - 1000) / 100:.2f} EUR"))
 
     brief.lido.books.sessions[player.platform_token].expired = True
     await ann.sees("Your session at the casino is ending.")

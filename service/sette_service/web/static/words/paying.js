@@ -12,7 +12,7 @@ export const paying = catalogue({
     es: "Añadir {amount}",
     pt: "Adicionar {amount}",
   },
-  sit: { en: "Sit down", it: "Siediti", es: "Sentarse", pt: "Sentar-se" },
+  sit: { en: "Sit down with", it: "Siediti con", es: "Sentarse con", pt: "Sentar-se com" },
   sitWith: {
     en: "Sit down with {amount}",
     it: "Siediti con {amount}",
