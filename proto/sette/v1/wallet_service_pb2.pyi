@@ -309,10 +309,13 @@ class GetStatementRequest(_message.Message):
     WALLET_FIELD_NUMBER: _builtins.int
     PAGE_SIZE_FIELD_NUMBER: _builtins.int
     PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    NEWEST_FIRST_FIELD_NUMBER: _builtins.int
     page_size: _builtins.int
     """At most this many lines: 50 by default, and never over 500."""
     page_token: _builtins.str
     """From the previous page."""
+    newest_first: _builtins.bool
+    """Whether the latest comes first."""
     @_builtins.property
     def wallet(self) -> Global___WalletName:
         """The wallet."""
@@ -323,10 +326,11 @@ class GetStatementRequest(_message.Message):
         wallet: Global___WalletName | None = ...,
         page_size: _builtins.int = ...,
         page_token: _builtins.str = ...,
+        newest_first: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["wallet", b"wallet"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["page_size", b"page_size", "page_token", b"page_token", "wallet", b"wallet"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["newest_first", b"newest_first", "page_size", b"page_size", "page_token", b"page_token", "wallet", b"wallet"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -338,23 +342,51 @@ class GetStatementResponse(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    @_typing.final
+    class TableNamesEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     LINES_FIELD_NUMBER: _builtins.int
     NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    TABLE_NAMES_FIELD_NUMBER: _builtins.int
     next_page_token: _builtins.str
     """Empty on the last page."""
     @_builtins.property
     def lines(self) -> _containers.RepeatedCompositeFieldContainer[Global___StatementLine]:
         """The lines."""
 
+    @_builtins.property
+    def table_names(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """For a player's own token: the names of the tables in these lines, by id, as far as they can be
+        read.
+        """
+
     def __init__(
         self,
         *,
         lines: _abc.Iterable[Global___StatementLine] | None = ...,
         next_page_token: _builtins.str = ...,
+        table_names: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["lines", b"lines", "next_page_token", b"next_page_token"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["lines", b"lines", "next_page_token", b"next_page_token", "table_names", b"table_names"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -372,6 +404,7 @@ class StatementLine(_message.Message):
     AMOUNT_FIELD_NUMBER: _builtins.int
     BALANCE_FIELD_NUMBER: _builtins.int
     EVENT_FIELD_NUMBER: _builtins.int
+    SETTLED_FIELD_NUMBER: _builtins.int
     sequence: _builtins.int
     """The record's number in the wallet's book."""
     time_ms: _builtins.int
@@ -382,6 +415,8 @@ class StatementLine(_message.Message):
     """Minor units; negative for money out."""
     balance: _builtins.int
     """The balance afterwards."""
+    settled: _builtins.bool
+    """Whether it is a win or rollback that the operator settled, and that the platform may never have had."""
     @_builtins.property
     def event(self) -> _event_pb2.Event:
         """What caused it, with the operator's reference or the transfer."""
@@ -395,10 +430,11 @@ class StatementLine(_message.Message):
         amount: _builtins.int = ...,
         balance: _builtins.int = ...,
         event: _event_pb2.Event | None = ...,
+        settled: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["event", b"event"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["amount", b"amount", "balance", b"balance", "event", b"event", "kind", b"kind", "sequence", b"sequence", "time_ms", b"time_ms"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["amount", b"amount", "balance", b"balance", "event", b"event", "kind", b"kind", "sequence", b"sequence", "settled", b"settled", "time_ms", b"time_ms"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -516,7 +552,7 @@ class AdjustWalletResponse(_message.Message):
 
     @_builtins.property
     def house(self) -> Global___Wallet:
-        """The house's wallet as it is now."""
+        """The house's wallet as it is now. A brand's staff do not get it."""
 
     def __init__(
         self,
