@@ -1,117 +1,118 @@
 // The seat's legal actions as buttons. It knows no rule: what the view lists is what it offers.
 
-import { amountForm } from "./amount.js";
-import { el, refill } from "./dom.js";
+import { amountPart, buttonPart } from "./controls.js";
+import { el } from "./dom.js";
+import { keep } from "./keyed.js";
 import { figure } from "./money.js";
-import { isSolo, nameAt } from "./view.js";
+import { isClosing, isSolo, kindOf, nameAt } from "./view.js";
+import { moves as words } from "./words/moves.js";
 
-const MOVES = {
-  START: "Deal",
-  BET: "Bet",
-  PASS: "Pass",
-  DRAW: "Draw",
-  STAND: "Stand",
-  SPLIT: "Split for",
-  EXCHANGE: "Exchange the four",
-  CALL: "Call",
-  ACCEPT: "Buy the bank for",
-  DECLINE: "Decline",
-  WITHDRAW_OFFER: "Withdraw the offer",
-  SIT_IN: "Sit back in",
-};
-const SEAT_CHOICES = {
-  SIT_OUT: "Sit out",
-  REFUSE_BANK: "Refuse the bank",
-  WELCOME_BANK: "Welcome the bank",
-  LEAVE: "Leave",
-};
-const PRIMARY = ["START", "BET", "DRAW", "ACCEPT", "SIT_IN"];
+/** @import { Part } from "./keyed.js" */
+/** @import { Action, LegalAction } from "./messages.js" */
+/** @import { View } from "./view.js" */
 
-const kindOf = (action) => action.kind.replace("ACTION_KIND_", "");
+/**
+ * @typedef {object} Doings
+ * @property {(action: Action) => void} act
+ * @property {() => void} buyIn Sits down, or tops up.
+ * @property {() => void} sell
+ * @property {() => void} buy
+ * @property {() => void} leave
+ */
+
+const SEAT_CHOICES = ["SIT_OUT", "REFUSE_BANK", "WELCOME_BANK", "LEAVE"];
+const PRIMARY = ["START", "BET", "DRAW", "SIT_IN"];
 
 export class Actions {
-  moves = el("div.moves", { role: "group", "aria-label": "Your moves", tabindex: -1 });
-  choices = el("div.choices", { role: "group", "aria-label": "Your place" });
-  #drawn = "";
-  #lastBet = "";
+  moves = el("div.moves", { role: "group", "aria-label": words.moves(), tabindex: -1 });
+  choices = el("div.choices", { role: "group", "aria-label": words.choices() });
+  #does;
+  /** @type {Record<string, bigint>} By phase, since a first bet and a whole stake differ. */
+  #lastBets = {};
 
-  /** `does` has `act(action)`, `sit()`, `topUp()` and `sell(offers)`. */
+  /** @param {Doings} does */
   constructor(does) {
-    this.does = does;
-    // The second half of a double click, or a held key, would answer the next decision.
+    this.#does = does;
+    /** @param {Event} event The second half of a double click, or a held key. */
     const ignore = (event) => {
       event.preventDefault();
       event.stopPropagation();
     };
-    const onMove = ({ target }) => !target.closest(".stepper");
-    this.moves.addEventListener("click", (e) => e.detail > 1 && onMove(e) && ignore(e), true);
-    this.moves.addEventListener("keydown", (e) => e.repeat && e.key === "Enter" && ignore(e));
+    for (const group of [this.moves, this.choices]) {
+      /** @param {MouseEvent & {target: Element}} event */
+      const click = (event) => event.detail > 1 && !event.target.closest(".stepper") && ignore(event);
+      group.addEventListener("click", click, true);
+      group.addEventListener("keydown", (e) => e.repeat && e.key === "Enter" && ignore(e));
+    }
   }
 
+  /** @param {View} view */
   draw(view) {
-    const closed = view.closing || view.phase === "PHASE_CLOSED";
+    const { act, buyIn, sell, leave } = this.#does;
     // A pool finds a seat at another table if this one is full or closed.
     const { pool, seats } = view.config;
-    const maySit = view.me === null && Boolean(pool || (!closed && view.seats.length < seats));
-    const sitting = isSolo(view) ? "Play again" : pool ? "Find me a seat" : "Take a seat";
-    // Others' moves must not take a button from under a finger.
-    const signature = JSON.stringify([view.legal, view.me, maySit]);
-    if (signature === this.#drawn) return;
-    this.#drawn = signature;
-    this.#lastBet = this.moves.querySelector("[data-key='Bet/amount']")?.value ?? this.#lastBet;
-    const among = (words) => view.legal.filter(({ action }) => kindOf(action) in words);
-    const offers = among({ OFFER: true });
-    const raises = ({ action, range }) => Boolean(range) && kindOf(action) === "DRAW";
-    const moves = among(MOVES)
-      .sort((a, b) => Number(raises(a)) - Number(raises(b)))
+    const maySit = view.me === null && (pool || (!isClosing(view) && view.seats.length < seats));
+    const sitting = isSolo(view) ? words.playAgain : pool ? words.findSeat : words.takeSeat;
+    const choices = view.legal.filter((legal) => SEAT_CHOICES.includes(kindOf(legal)));
+    const moves = view.legal
+      .filter((legal) => !choices.includes(legal) && kindOf(legal) in words)
+      .sort((a, b) => Number(isRaise(a)) - Number(isRaise(b)))
       .map((legal) => this.#move(view, legal));
-    refill(
-      this.moves,
-      moves,
-      offers.length > 0 && button("Sell the bank…", () => this.does.sell(offers)),
-      maySit && button(sitting, () => this.does.sit(), true),
-    );
-    refill(
-      this.choices,
-      view.me !== null && !closed && button("Top up", () => this.does.topUp()),
-      among(SEAT_CHOICES).map(({ action }) =>
-        button(SEAT_CHOICES[kindOf(action)], () => this.does.act(action)),
+    const offers = view.legal.some((legal) => kindOf(legal) === "OFFER");
+    const before = [...this.moves.children];
+    keep(this.moves, [
+      ...moves,
+      ...(offers ? [buttonPart(words.sell(), sell)] : []),
+      ...(maySit ? [buttonPart(sitting(), buyIn, true)] : []),
+    ]);
+    keep(this.choices, [
+      ...(view.me === null || isClosing(view) ? [] : [buttonPart(words.topUp(), buyIn)]),
+      ...choices.map((legal) =>
+        buttonPart(words[kindOf(legal)](), kindOf(legal) === "LEAVE" ? leave : () => act(legal.action)),
       ),
-    );
+    ]);
+    const isNew = [...this.moves.children].some((node) => !before.includes(node));
     // The group and not a button, so that a key pressed for the last move makes no new one.
-    if (moves.length && document.activeElement === document.body) {
+    if (isNew && moves.length && document.activeElement === document.body) {
       this.moves.focus({ preventScroll: true });
     }
   }
 
-  #move(view, { action, range }) {
-    const [label, kind] = [labelOf(view, action, range), kindOf(action)];
-    const primary = PRIMARY.includes(kind) && !action.faceDown && !(kind === "DRAW" && range);
-    if (!range) return button(label, () => this.does.act(action), primary);
+  /** @type {(view: View, legal: LegalAction) => Part} */
+  #move(view, legal) {
+    const [{ action, range }, kind, { act, buy }] = [legal, kindOf(legal), this.#does];
     const { currency, minBet } = view.config;
-    const [least, most] = [BigInt(range.min ?? 0), BigInt(range.max ?? 0)];
-    const send = (amount) => this.does.act({ ...action, amount: String(amount) });
-    const roundRaise = figure(least - 1n + BigInt(minBet), currency);
-    const typed = { BET: this.#lastBet, DRAW: roundRaise }[kind];
-    return amountForm({ label, least, most, step: BigInt(minBet), typed, currency, primary, send });
+    if (kind === "ACCEPT") {
+      return buttonPart(words.ACCEPT({ price: figure(view.offer.price, currency) }), buy, true);
+    }
+    const label = labelOf(view, legal);
+    const primary = PRIMARY.includes(kind) && !action.faceDown && !isRaise(legal);
+    if (!range) {
+      // Two players may have one name.
+      return { ...buttonPart(label, () => act(action), primary), key: `${label}/${action.seat}` };
+    }
+    const step = BigInt(minBet);
+    const start = { BET: this.#lastBets[view.phase], DRAW: BigInt(range.min) - 1n + step }[kind];
+    const key = [label, action.round, action.decision].join("/");
+    return amountPart(key, legal, { label, step, start, currency, primary }, (chosen) => {
+      if (kind === "BET") this.#lastBets[view.phase] = BigInt(chosen.amount);
+      act(chosen);
+    });
   }
 }
 
-function labelOf(view, action, range) {
-  const kind = kindOf(action);
-  const draw = action.faceDown ? "Draw face down" : "Draw";
-  switch (kind) {
-    case "DRAW":
-      return range ? `${draw}, raising to` : draw;
-    case "CALL":
-      return `${MOVES.CALL} ${nameAt(view, action.seat)}${action.hand ? `, hand ${action.hand + 1}` : ""}`;
-    case "ACCEPT":
-      return `${MOVES.ACCEPT} ${figure(view.offer.price, view.config.currency)}`;
-    default:
-      return MOVES[kind];
-  }
+/** @param {LegalAction} legal */
+export function isRaise(legal) {
+  return kindOf(legal) === "DRAW" && Boolean(legal.range);
 }
 
-function button(label, onclick, primary) {
-  return el("button", { "data-key": label, class: [primary && "primary"], onclick }, label);
+/** @type {(view: View, legal: LegalAction) => string} */
+function labelOf(view, legal) {
+  const [{ faceDown, seat = 0, hand = 0 }, kind] = [legal.action, kindOf(legal)];
+  if (isRaise(legal)) return faceDown ? words.raiseDown() : words.raise();
+  if (faceDown) return words.drawDown();
+  if (kind === "BET" && view.phase === "PHASE_STAKING") return words.wholeStake();
+  if (kind !== "CALL") return words[kind]();
+  const isSplit = view.hands.some((each) => each.seat === seat && each.hand);
+  return (isSplit ? words.callHand : words.CALL)({ name: nameAt(view, seat), hand: hand + 1 });
 }

@@ -1,52 +1,55 @@
 // Tells the players what the operator has changed at their table, before and after it applies.
 
 import { el } from "./dom.js";
+import { write } from "./keyed.js";
 import { figure, money } from "./money.js";
 import { duration, stakes } from "./rules.js";
+import { changes as words } from "./words/changes.js";
 
-/** Each setting that can change, in words. Those whose words differ have changed. */
+/** @import { TableConfig } from "./messages.js" */
+
+/** @param {TableConfig} config Each setting that can change. Those whose words differ have changed. */
 function terms(config) {
   const { name, currency, timeLimits, minRoundMs, maxIdleRounds, rejoinMs = 0 } = config;
+  /** @param {string | number} ms */
+  const time = (ms) => ({ time: duration(Number(ms)) });
   return [
-    `the name is ${name}`,
-    `bets are ${stakes(config)}`,
-    `a buy-in is ${figure(config.minBuyIn, currency)} to ${money(config.maxBuyIn, currency)}`,
-    config.rules.bankSale && `the bank sells for up to ${money(config.maxBankPrice, currency)}`,
-    `you have ${duration(timeLimits.betMs)} to bet`,
-    `you have ${duration(timeLimits.turnMs)} for each move`,
-    !config.houseBanked && `the banker has ${duration(timeLimits.startMs)} to deal`,
-    `the wait for cuts is ${duration(timeLimits.cutMs)}`,
-    `a seat is kept for ${duration(timeLimits.awayMs)} while you are away`,
-    minRoundMs ? `a round lasts at least ${duration(minRoundMs)}` : "a round has no least length",
-    maxIdleRounds
-      ? `a seat is cashed out after ${maxIdleRounds} rounds without a bet`
-      : "you may keep a seat without betting",
-    Number(rejoinMs)
-      ? `if you return within ${duration(rejoinMs)}, you bring the stack that you left with`
-      : "you may return with any buy-in",
+    words.name({ name }),
+    words.bets({ stakes: stakes(config) }),
+    words.buyIn({ least: figure(config.minBuyIn, currency), most: money(config.maxBuyIn, currency) }),
+    config.rules.bankSale && words.bankPrice({ most: money(config.maxBankPrice, currency) }),
+    words.toBet(time(timeLimits.betMs)),
+    words.toMove(time(timeLimits.turnMs)),
+    !config.houseBanked && words.toDeal(time(timeLimits.startMs)),
+    words.toCut(time(timeLimits.cutMs)),
+    words.away(time(timeLimits.awayMs)),
+    minRoundMs ? words.roundLasts(time(minRoundMs)) : words.roundFree(),
+    maxIdleRounds ? words.idle({ count: maxIdleRounds }) : words.idleFree(),
+    Number(rejoinMs) ? words.rejoin(time(rejoinMs)) : words.rejoinFree(),
   ];
 }
 
+/** @type {(before: TableConfig, after: TableConfig) => string} */
 function difference(before, after) {
   const old = terms(before);
   return terms(after)
-    .filter((words) => words && !old.includes(words))
+    .filter((term) => term && !old.includes(term))
     .join("; ");
 }
 
 export class ChangeNotice {
   node = el("p.change", { role: "status" });
+  /** @type {TableConfig} */
   #config;
-  #applied = { words: "", round: "" };
+  #applied = { text: "", round: "" };
 
-  /** A change that has applied stays in sight until its first round is over. */
+  /** @param {import("./view.js").View} view A change stays in sight until its first round is over. */
   draw({ config, nextConfig, round }) {
     const changed = difference(this.#config ?? config, config);
-    if (changed) this.#applied = { words: `This table has changed: ${changed}.`, round };
+    if (changed) this.#applied = { text: words.changed({ terms: changed }), round };
     this.#config = config;
     const coming = nextConfig && difference(config, nextConfig);
-    const past = this.#applied.round === round ? this.#applied.words : "";
-    const words = coming ? `From the next round: ${coming}.` : past;
-    if (this.node.textContent !== words) this.node.textContent = words;
+    const past = this.#applied.round === round ? this.#applied.text : "";
+    write(this.node, coming ? words.coming({ terms: coming }) : past);
   }
 }

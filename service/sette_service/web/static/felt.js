@@ -4,28 +4,30 @@ import { cardFace } from "./cards.js";
 import { el, refill } from "./dom.js";
 import { HIDDEN } from "./lib/index.js";
 import { figure, signed } from "./money.js";
-import { situation } from "./story.js";
-import { nameAt, seatAt } from "./view.js";
+import { rankWords } from "./outcome.js";
+import { gainOf } from "./round.js";
+import { points, rakeOn, scoreOf } from "./score.js";
+import { situation } from "./situation.js";
+import { isClosing, isLive, nameAt, seatAt } from "./view.js";
+import { common } from "./words/common.js";
+import { felt as words } from "./words/felt.js";
 
-const RESULTS = {
-  RESULT_WON: "Won",
-  RESULT_LOST: "Lost",
-  RESULT_BUST: "Bust",
-  RESULT_STAND_OFF: "Stand-off",
-  RESULT_VOID: "Void",
-};
-
-const IN_PLAY = ["PHASE_BETTING", "PHASE_STAKING", "PHASE_PLAYING", "PHASE_BANKING"];
+/** @import { LastResult } from "./lastround.js" */
+/** @import { Hand, Seat } from "./messages.js" */
+/** @import { View } from "./view.js" */
 
 export class Felt {
-  node = el("section.felt", { "aria-label": "Table" });
+  node = el("section.felt", { "aria-label": words.table() });
   #onTable = new Set();
+  #sitAt;
 
+  /** @param {(seat: number) => void} sitAt */
   constructor(sitAt) {
-    this.sitAt = sitAt;
+    this.#sitAt = sitAt;
   }
 
-  draw(view) {
+  /** @type {(view: View, last: LastResult | null) => void} */
+  draw(view, last) {
     // The viewer sits at the bottom, and play goes on to their right.
     const count = view.config.seats;
     const [near, ...others] = Array.from({ length: count }, (_, step) =>
@@ -40,11 +42,12 @@ export class Felt {
       el("div.right", right),
       el("div.far", others),
       el("div.left", left),
-      el("div.middle", headline(view), el("p", situation(view))),
+      el("div.middle", headline(view, last), el("p", situation(view))),
     );
     this.#onTable = new Set(view.hands.flatMap((hand) => hand.cards.map((c) => hand.seat + c)));
   }
 
+  /** @type {(view: View, number: number) => HTMLElement} */
   #place(view, number) {
     const seat = seatAt(view, number);
     if (!seat) return el("div.place.vacant", this.#vacancy(view, number));
@@ -54,9 +57,10 @@ export class Felt {
       "div.place",
       {
         role: "group",
-        "aria-label": mine ? "Your seat" : nameAt(view, number),
+        "aria-label": mine ? words.yourSeat() : nameAt(view, number),
         class: [
           mine && "mine",
+          number === view.banker && "banks",
           seat.sittingOut && "away",
           view.awaited.includes(number) && "awaited",
         ],
@@ -64,94 +68,101 @@ export class Felt {
       plate(view, seat),
       el(
         "div.hands",
-        hands.map((hand) => this.#hand(view, hand)),
+        hands.map((hand) => this.#hand(view, hand, hands.length > 1)),
       ),
     );
   }
 
+  /** @type {(view: View, number: number) => HTMLElement} */
   #vacancy(view, number) {
-    const closed = view.closing || view.phase === "PHASE_CLOSED";
-    if (view.me !== null || closed || view.config.pool) return el("span", "Free");
-    const attributes = { "aria-label": `Sit here, in seat ${number + 1}`, "data-key": number };
-    return el("button", { ...attributes, onclick: () => this.sitAt(number) }, "Sit here");
+    if (view.me !== null || isClosing(view) || view.config.pool) return el("span", words.free());
+    const attributes = { "aria-label": words.sitIn({ seat: number + 1 }), "data-key": number };
+    return el("button", { ...attributes, onclick: () => this.#sitAt(number) }, words.sit());
   }
 
-  #hand(view, { seat, cards, faceDown, rank, stake, active, result, winnings }) {
-    const { currency } = view.config;
+  /** @type {(view: View, hand: Hand, isSplit: boolean) => HTMLElement} */
+  #hand(view, { seat, hand, cards, faceDown, stake, active, result, winnings = "0" }, isSplit) {
+    const { currency, rules } = view.config;
     const faces = cards.map((card, i) =>
       cardFace(card, {
-        secret: faceDown[i] && card !== HIDDEN,
+        secret: Boolean(faceDown[i]) && card !== HIDDEN,
         fresh: !this.#onTable.has(seat + card),
+        wild: card === rules.wild,
       }),
     );
-    const outcome = winnings ? `${RESULTS[result]} ${signed(winnings, currency)}` : RESULTS[result];
-    const staked = !result && stake && figure(stake, currency);
+    const score = scoreOf(rules, cards);
+    const gain = gainOf({ winnings: BigInt(winnings), rake: rakeOn(rules, BigInt(winnings)) });
+    const rank = score?.kind === "twoCards" ? words.inTwo() : rankWords(rules, cards);
+    const wild = score?.wildHalves ? words.wildAs({ value: points(score.wildHalves) }) : common.wild();
+    const isBust = score?.kind === "bust";
     return el(
       "div.hand",
-      {
-        class: [active && "active", result === "RESULT_BUST" && "bust", cards.length > 4 && "long"],
-      },
+      { class: [active && "active", isBust && "bust", cards.length > 4 && "long"] },
       el("div.cards", faces),
       el(
         "div.marks",
-        rank &&
-          result !== "RESULT_BUST" &&
-          el("span.rank", rank.replace(" in two cards", " in two")),
-        staked && el("span.stake", el("span.unseen", "stake "), staked),
-        result &&
-          el("span.result", { class: [winnings > 0 && "won", winnings < 0 && "lost"] }, outcome),
+        isSplit && el("span.nth", words.nth({ hand: hand + 1 })),
+        rank && el("span.rank", rank),
+        cards.includes(rules.wild) && el("span.wild", wild),
+        !result && stake && el("span.stake", unseen(common.stake()), figure(stake, currency)),
+        (result || isBust) &&
+          el(
+            "span.result",
+            { class: [gain > 0n && "won", gain < 0n && "lost"] },
+            words[result ?? "RESULT_BUST"](),
+            gain !== 0n && ` ${signed(gain, currency)}`,
+          ),
       ),
     );
   }
 }
 
-/** Between rounds, what the viewer's seat made of the last one, before any rake. */
-function headline({ hands, me, phase, config }) {
-  const settled = hands.filter((hand) => hand.result);
-  const banked = hands.at(-1)?.seat === me;
-  const own = banked ? settled : settled.filter((hand) => hand.seat === me);
-  if (!own.length || IN_PLAY.includes(phase)) return el("p.motto", { "aria-hidden": "true" }, "7½");
-  const won = own.reduce((sum, hand) => sum + BigInt(hand.winnings ?? 0), 0n);
-  const net = banked ? -won : won;
-  return el(
-    "p.outcome",
-    { class: [net > 0n && "passed"] },
-    net ? signed(net, config.currency) : "Even",
-  );
+/** @type {(view: View, last: LastResult | null) => HTMLElement[]} What the stack has just received. */
+function headline(view, last) {
+  const isFresh = last && !isLive(view) && BigInt(last.round) + 1n === BigInt(view.round ?? 0);
+  if (!isFresh) return [el("p.motto", { "aria-hidden": "true" }, "7½")];
+  const net = last.net ? signed(last.net, view.config.currency) : words.even();
+  return [el("p.outcome", { class: [last.net > 0n && "passed"] }, net), last.why && el("p.why", last.why)];
 }
 
+/** @type {(view: View, seat: Seat) => HTMLElement} */
 function plate(view, seat) {
   const { currency } = view.config;
   const name = nameAt(view, seat.seat);
   const badges = [
-    seat.seat === view.me && "You",
-    seat.house && "House",
-    seat.bot && "Bot",
-    seat.leaving ? "Leaving" : seat.sittingOut && "Away",
-    seat.waitsForBank && "Waiting",
+    seat.seat === view.me && common.you(),
+    seat.house && words.house(),
+    seat.bot && words.bot(),
+    seat.leaving ? words.leaving() : seat.sittingOut && words.away(),
+    seat.waitsForBank && words.waiting(),
   ];
   const banks = seat.seat === view.banker;
+  const initial = seat.house ? "7½" : seat.name ? [...name][0] : String(seat.seat + 1);
   return el(
     "div.plate",
-    el(
-      "span.face",
-      { "aria-hidden": "true", "data-hue": seat.seat % 5 },
-      seat.house ? "H" : seat.name ? [...name][0] : String(seat.seat + 1),
-    ),
+    el("span.face", { "aria-hidden": "true", "data-hue": seat.seat % 5 }, initial),
     el(
       "div",
       el(
         "div.name",
-        el("bdi", name),
-        badges.map((words) => words && el("span.badge", words)),
+        el("bdi", { title: name }, name),
+        banks && el("span.bank", words.bank()),
+        badges.map((badge) => badge && el("span.badge", badge)),
       ),
       el(
         "div.stack",
-        el("span.unseen", "stack "),
+        unseen(common.stack()),
         figure(seat.stack, currency),
         seat.pending && ` ${signed(seat.pending, currency)}`,
       ),
+      banks &&
+        view.cover &&
+        el("div.cover", { title: words.coverMeans() }, words.cover({ cover: figure(view.cover, currency) })),
     ),
-    banks && el("span.bank", "Bank"),
   );
+}
+
+/** @param {string} name */
+function unseen(name) {
+  return el("span.unseen", `${name} `);
 }

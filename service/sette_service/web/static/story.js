@@ -1,141 +1,102 @@
-// The table in words: what is going on now, and what has just happened.
+// What has just happened at the table, in words.
 
-import { HIDDEN, cardName } from "./lib/index.js";
+import { cardWords } from "./cards.js";
+import { HIDDEN } from "./lib/index.js";
 import { figure } from "./money.js";
-import { isSolo, mayDo, nameAt, seatAt } from "./view.js";
+import { receivedWords, whyWords } from "./outcome.js";
+import { gainOf } from "./round.js";
+import { story as words } from "./words/story.js";
 
-const LEAVE_CAUSES = {
-  LEAVE_CAUSE_AWAY: " after too long without play",
-  LEAVE_CAUSE_IDLE: " after too many rounds without a bet",
-  LEAVE_CAUSE_TABLE_CLOSED: " as the table closes",
-  LEAVE_CAUSE_REMOVED: " at the operator's word",
-};
-const CONTROLS = { void_round: "voids the round", change_table: "changes the table" };
+/**
+ * The table as it was when an event happened, which a view may be well ahead of.
+ * @typedef {object} Scene
+ * @property {import("./messages.js").TableConfig} config
+ * @property {number | null} me
+ * @property {(seat: number) => string} nameAt
+ * @property {import("./round.js").Round} round It has heard the event.
+ * @property {bigint} stakeBefore What a bettor had down already.
+ */
 
-export function situation(view) {
-  const [first] = view.awaited;
-  const mine = view.awaited.includes(view.me);
-  const playing = mine ? ownTurn(view) : `${nameAt(view, first ?? view.banker)} is playing`;
-  const starting = mine ? "You hold the bank" : `${nameAt(view, view.banker)} is about to deal`;
-  if (seatAt(view, view.me)?.waitsForBank && !view.closing && !view.paused) {
-    return "You wait until a bank can cover you too";
-  }
-  if (view.offer) {
-    const { seller, buyer, price } = view.offer;
-    const to = buyer === view.me ? "you" : nameAt(view, buyer);
-    const sum = figure(price, view.config.currency);
-    return `${does(view, seller, "offer", "offers")} ${to} the bank for ${sum}`;
-  }
-  const now = {
-    PHASE_WAITING: waitingFor(view),
-    PHASE_LOTS: "Drawing lots for the bank",
-    PHASE_STARTING: isSolo(view) ? "Place your bet" : starting,
-    PHASE_BETTING: mine ? "Place your bet" : "Bets are going down",
-    PHASE_STAKING: mine ? "Name your whole stake" : "Stakes are being named",
-    PHASE_PLAYING: playing,
-    PHASE_BANKING: playing,
-    PHASE_RESTING: "The next round begins shortly",
-    PHASE_PAUSED: "Play is paused. Your stack is safe, and you may leave at any time.",
-    PHASE_CLOSED: "This table has closed. Every stack goes back to its wallet.",
-  }[view.phase];
-  if (view.closing) return `${now}. The table closes after this round.`;
-  return view.paused && view.phase !== "PHASE_PAUSED" ? `${now}. A pause follows this round.` : now;
+const OF_A_HAND = ["cardDealt", "handShown", "stakeRaised", "fourExchanged", "stood", "handSettled"];
+
+/** @type {(event: import("./messages.js").Event, scene: Scene) => string} Empty if it is no news. */
+export function tell(event, scene) {
+  const [kind, fields = {}] = /** @type {[string, any]} */ (Object.entries(event)[0] ?? []);
+  const line = sentence(kind, fields, scene) || "";
+  const isSplit = OF_A_HAND.includes(kind) && scene.round.handsOf(fields.seat ?? 0).length > 1;
+  return isSplit ? words.ofHand({ hand: (fields.hand ?? 0) + 1, line }) : line;
 }
 
-function waitingFor(view) {
-  const own = seatAt(view, view.me);
-  if (own && BigInt(own.stack ?? 0) < BigInt(view.config.minBet)) {
-    return "Your stack is below the least bet. Top up to play on";
-  }
-  if (own?.sittingOut) return "You are sitting out";
-  return isSolo(view)
-    ? "Waiting for the house to fund the bank"
-    : "Waiting for players, or for one who can fund the bank";
-}
-
-/** The service says whether the hand may stand. This only finds the words for why not. */
-function ownTurn(view) {
-  const hand = view.hands.find((each) => each.active);
-  if (!hand || !mayDo(view, "DRAW") || mayDo(view, "STAND")) return "Your turn";
-  if (String(hand.cards) === view.config.rules.wild) return "You must draw to a lone wild card";
-  const banker = view.hands.at(-1);
-  return hand.totalHalves < banker.totalHalves
-    ? `You must draw: ${hand.rank} is below the banker's ${banker.rank}`
-    : `You must draw on ${hand.rank} against the banker's ${banker.rank}`;
-}
-
-/** One sentence, or nothing for an event that a player need not hear of. */
-export function tell(event, view) {
-  const [kind, fields] = Object.entries(event)[0] ?? [];
-  const { seat = 0, card, stake, winnings = 0, rake, result, price, buyer = 0 } = fields ?? {};
-  const who = (you, they) => does(view, seat, you, they);
-  const sum = (amount) => figure(amount, view.config.currency);
+/** @type {(kind: string, fields: any, scene: Scene) => string | false | undefined} */
+function sentence(kind, fields, { config, me, nameAt, round, stakeBefore }) {
+  const { seat = 0, card } = fields;
+  /** @param {bigint | string} amount */
+  const sum = (amount) => figure(amount, config.currency);
+  /** @type {(key: string, values?: object, who?: number) => string} A key has a twin for "you". */
+  const does = (key, values = {}, who = seat) =>
+    words[who === me ? `${key}You` : key]({ name: nameAt(who), ...values });
+  const stake = { stake: sum(fields.stake) };
   switch (kind) {
     case "seatTaken":
-      return `${who("sit", "sits")} down with ${sum(fields.amount)}.`;
     case "toppedUp":
-      return `${who("top", "tops")} up by ${sum(fields.amount)}.`;
+      return does(kind, { amount: sum(fields.amount) });
     case "seatLeft":
-      return `Seat ${seat + 1} is given up${LEAVE_CAUSES[fields.cause] ?? ""}, and ${sum(fields.stack)} goes back to its wallet.`;
+      return [does(kind, { amount: sum(fields.stack) }), words[fields.cause]?.()].join(" ").trim();
+    case "seatChanged":
+      return fields.sittingOut && !fields.leaving && does("sitsOut");
     case "roundStarted":
-      return `Round ${fields.round}. ${does(view, fields.banker ?? 0, "bank", "banks")}.`;
+      return does(kind, { round: fields.round }, fields.banker ?? 0);
     case "betPlaced":
-      return `${who("bet", "bets")} ${sum(stake)}.`;
+      if (!stakeBefore) return does(kind, stake);
+      return does(BigInt(fields.stake) === stakeBefore ? "keepsStake" : "namesStake", stake);
     case "passed":
-      return `${who("pass", "passes")}.`;
-    case "cardDealt":
-      return `${who("get", "gets")} ${card === HIDDEN ? "a" : "the"} ${cardName(card)}.`;
-    case "handShown":
-      return `${who("show", "shows")} ${fields.cards.map(cardName).join(", ")}.`;
-    case "stakeRaised":
-      return `${who("raise", "raises")} to ${sum(stake)}.`;
-    case "handSplit":
-      return `${who("split", "splits")}, with ${sum(stake)} on the new hand.`;
-    case "fourExchanged":
-      return `${who("exchange", "exchanges")} the ${cardName(card)}.`;
     case "stood":
-      return `${who("stand", "stands")}.`;
-    case "packReshuffled":
-      return "The discards are shuffled into a new pack.";
-    case "handSettled":
-      if (result === "RESULT_WON") {
-        return `${who("win", "wins")} ${sum(winnings)}${rake ? `, less ${sum(rake)} rake` : ""}.`;
-      }
-      if (result === "RESULT_BUST")
-        return `${who("bust and lose", "busts and loses")} ${sum(stake)}.`;
-      if (result === "RESULT_LOST") return `${who("lose", "loses")} ${sum(stake)}.`;
-      return `${who("get", "gets")} the stake of ${sum(stake)} back.`;
-    case "roundEnded":
-      return fields.void && `Round ${fields.round} is void.`;
+      return does(kind);
+    case "cardDealt":
+      return card === HIDDEN ? does("getsHidden") : does(kind, { card: cardWords(card) });
+    case "fourExchanged":
+      return does(kind, { card: cardWords(card) });
+    case "handShown":
+      return does(kind, { cards: fields.cards.map(cardWords).join(", ") });
+    case "stakeRaised":
+    case "handSplit":
+      return does(kind, { ...stake, hand: (fields.hand ?? 0) + 1 });
+    case "handSettled": {
+      const hand = round.handAt(fields);
+      const [gain, { rake }] = [gainOf(hand.settled), hand.settled];
+      const key = gain > 0n ? (rake ? "winsRaked" : "wins") : gain ? "loses" : "getsBack";
+      const lead = does(key, { ...stake, net: sum(gain), gross: sum(gain + rake), rake: sum(rake) });
+      const banked = gain < 0n && rake > 0n && receivedWords(hand, config.currency, true);
+      return [lead, whyWords(config.rules, hand), banked].filter(Boolean).join(" ");
+    }
+    case "roundEnded": {
+      if (fields.void) return words.roundVoid({ round: fields.round });
+      if (me === null || !round.settledFor(me).length) return "";
+      const net = round.netOf(me);
+      const say = net > 0n ? words.roundUp : net ? words.roundDown : words.roundEven;
+      return say({ round: fields.round, net: sum(net < 0n ? -net : net) });
+    }
     case "bankMoved":
-      if (fields.seat === undefined) return "Nobody holds the bank.";
-      if (fields.cause === "BANK_CAUSE_SOLD") return `${who("buy", "buys")} the bank.`;
-      return `${who("take", "takes")} the bank.`;
+      if (fields.seat === undefined) return words.noBanker();
+      return does({ BANK_CAUSE_SOLD: "buysBank", BANK_CAUSE_WON: "winsBank" }[fields.cause] ?? kind);
     case "bankOffered":
-      return `The bank is offered to ${buyer === view.me ? "you" : nameAt(view, buyer)} for ${sum(price)}.`;
+      return does(kind, { price: sum(fields.price) }, fields.buyer ?? 0);
     case "offerEnded":
-      return fields.end === "OFFER_END_DECLINED" && "The offer is declined.";
+      return words[fields.end]?.({ price: sum(fields.offer?.price) });
     case "timedOut":
-      return fields.seats
-        ?.map((late) => `${does(view, late, "run", "runs")} out of time.`)
-        .join(" ");
+      return fields.seats?.map((late) => does(kind, {}, late)).join(" ");
+    case "packReshuffled":
     case "deadlineRenewed":
-      return "The service was held up, so the clock starts again.";
+      return words[kind]();
     case "pauseChanged":
-      return fields.paused ? "The operator has paused play." : "Play resumes.";
+      return fields.paused ? words.paused() : words.resumed();
     case "waitsForBank":
-      return fields.waiting
-        ? `${who("wait", "waits")} until a banker has ${sum(fields.bankNeeds)}, to cover one more.`
-        : `${who("are", "is")} dealt in.`;
+      return fields.waiting ? does(kind, { needed: sum(fields.bankNeeds) }) : does("dealtIn");
     case "settingsChanged":
-      return fields.afterRound ? "New terms apply from the next round." : "New terms apply now.";
-    case "controlled":
-      return (
-        CONTROLS[fields.what] && `The operator ${CONTROLS[fields.what]}: ${fields.reason ?? ""}`
-      );
+      return fields.afterRound ? words.termsNext() : words.termsNow();
+    case "controlled": {
+      const say = { void_round: words.operatorVoids, change_table: words.operatorChanges };
+      return say[fields.what]?.({ reason: fields.reason ?? "" });
+    }
   }
-}
-
-function does(view, seat, you, they) {
-  return seat === view.me ? `You ${you}` : `${nameAt(view, seat)} ${they}`;
 }

@@ -1,161 +1,138 @@
-// A table's page: follows its stream, and keeps the felt, the buttons and the log in step.
+// A table's page: follows its stream, sends the player's moves, and keeps the room in step.
 
-import { Actions } from "./actions.js";
 import { refreshBalance } from "./balance.js";
 import { openBuyIn } from "./buyin.js";
-import { ChangeNotice } from "./changes.js";
-import { el, refill } from "./dom.js";
-import { Felt } from "./felt.js";
-import { cardName, fromBase64, legal, toHex } from "./lib/index.js";
+import { Chronicle } from "./chronicle.js";
+import { el } from "./dom.js";
+import { agreesToLeave } from "./leaving.js";
+import { legal } from "./lib/index.js";
 import { explain, notify } from "./notices.js";
-import { gameName, openRules, stakes } from "./rules.js";
-import { openSale } from "./sale.js";
+import { checkBeforeBetting, noteHand } from "./reality.js";
+import { Room } from "./room.js";
 import { service } from "./service.js";
-import { situation, tell } from "./story.js";
-import { timer } from "./timer.js";
-import { openVerify } from "./verify.js";
-import { readUpdate, seatAt } from "./view.js";
+import { noteRound } from "./tally.js";
+import { holdsHand, mayDo, readUpdate } from "./view.js";
 import { currencies } from "./wallet.js";
+import { table as words } from "./words/table.js";
 
-const LOG_LINES = 200;
+/** @import { Action, Update } from "./messages.js" */
 
+/** @type {(main: HTMLElement, tableId: string, signal: AbortSignal) => Promise<void>} */
 export async function showTable(main, tableId, signal) {
-  let [latest, view, sending, cutLots] = [null, null, null, ""];
-  const sitAt = (seat) => openBuyIn(view, seat, draw);
-  const felt = new Felt(sitAt);
-  const change = new ChangeNotice();
-  const actions = new Actions({
-    act: send,
-    sit: sitAt,
-    topUp: sitAt,
-    sell: (offers) => openSale(view, offers, send),
-  });
-  const [title, subtitle, seal, proof] = [el("h1"), el("p.faint"), el("p.seal"), el("div")];
-  const log = el("div.log", { role: "log", "aria-label": "What happened", tabindex: 0 });
-  const prompt = el("p.unseen", { role: "status" });
-  const rules = el("button", { onclick: () => openRules(view.config) }, "Rules");
-  const bar = el(
-    "div.bar",
-    timer(() => view, signal),
-    actions.moves,
-    prompt,
-  );
-  const page = el(
-    "div.room",
-    el("div.heading", el("div", title, subtitle, change.node), rules),
-    felt.node,
-    bar,
-    el(
-      "aside",
-      actions.choices,
-      el("section", el("h2", "Fair shuffle"), seal, proof),
-      el("section.story", el("h2", "At the table"), log),
-    ),
-  );
+  /** @type {Update} */
+  let latest;
+  /** @type {import("./view.js").View} */
+  let view;
+  /** @type {{legal: string} | null} */
+  let sending = null;
+  let [cutLots, checkedRound] = ["", ""];
+  const chronicle = new Chronicle(tableId);
+  const room = new Room(tableId, { act, leave, buyIn: (seat) => openBuyIn(view, seat, draw) }, signal);
+  const { news } = room;
 
   // One action is sent for each set of choices. The stream can bring the next set before the
   // answer comes, and the player's clock then runs, so that set does not wait for the answer.
   const isBusy = () => sending?.legal === JSON.stringify(view.legal);
-  const showBusy = () => actions.moves.setAttribute("aria-busy", String(isBusy()));
 
-  async function send(action) {
+  /** @param {Action} action */
+  async function act(action) {
     if (isBusy()) return;
     const own = { legal: JSON.stringify(view.legal) };
     sending = own;
-    showBusy();
-    await service.act(latest, action).then(draw, notify);
+    room.showBusy(true);
+    await service.act(latest, action).then((update) => {
+      news.dismiss();
+      draw(update);
+    }, refused);
     if (sending === own) sending = null;
-    showBusy();
+    room.showBusy(isBusy());
   }
 
-  // An answer and the stream race, so either may bring the older view.
+  /** @param {import("./lib/errors.js").SetteError} error After a check, the player decides afresh. */
+  function refused(error) {
+    if (error.reason === "REALITY_CHECK") checkBeforeBetting().catch(notify);
+    else notify(error);
+  }
+
+  async function leave() {
+    const action = (await agreesToLeave(view)) && legal(latest, "LEAVE");
+    if (action) await service.act(latest, action).then(draw, notify);
+  }
+
+  /** @param {Update} update An answer and the stream race, so either may bring the older view. */
   function draw(update) {
-    if (signal.aborted || BigInt(update.table.sequence) < BigInt(view?.sequence ?? 0)) return;
-    const first = !view;
-    if (latest?.seat && !update.seat) refreshBalance({ expectChange: true });
-    [latest, view] = [update, readUpdate(update)];
-    if (first) open();
-    name(view.config);
-    change.draw(view);
-    felt.draw(view);
-    actions.draw(view);
-    showBusy();
-    refill(seal, sealWords(view));
-    const asked = view.awaited.includes(view.me) ? turnWords(view) : "";
-    if (prompt.textContent !== asked) {
-      prompt.textContent = asked;
-      if (asked) showOwnSeat();
+    if (signal.aborted) return;
+    if (!view) {
+      currencies.add(update.table.config.currency);
+      main.replaceChildren(room.node);
     }
-    const cut = legal(update, "CUT");
+    if (BigInt(update.table.sequence) >= BigInt(view?.sequence ?? 0)) {
+      if (latest?.seat && !update.seat) refreshBalance({ expectChange: true });
+      [latest, view] = [update, readUpdate(update)];
+    }
+    room.last.draw(chronicle.last, view.config);
+    room.draw(view, chronicle.pauseReason);
+    room.showBusy(isBusy());
+    news.seeOff(view.me === null ? chronicle.gone : null, view.config.currency);
+    noteHand(holdsHand(view));
+    const mayRisk = ["BET", "START", "ACCEPT"].some((kind) => mayDo(view, kind)) && !holdsHand(view);
+    if (mayRisk && checkedRound !== view.round) {
+      checkedRound = view.round;
+      checkBeforeBetting().catch(notify);
+    }
+    const cut = legal(latest, "CUT");
     if (view.phase === "PHASE_LOTS" && cut && cutLots !== view.commitment) {
       cutLots = view.commitment;
       // Lots may be drawn before the cut arrives, which is no news to the player.
-      service.act(update, cut).then(draw, () => {});
+      service.act(latest, cut).then(draw, () => {});
     }
   }
 
-  // On a small screen, a full table would leave the player's cards behind their buttons.
-  function showOwnSeat() {
-    const { bottom } = felt.node.querySelector(".mine").getBoundingClientRect();
-    scrollBy(0, Math.max(bottom + bar.offsetHeight - innerHeight, 0));
-  }
-
-  function open() {
-    currencies.add(view.config.currency);
-    main.replaceChildren(page);
-  }
-
-  function name(config) {
-    document.title = `${config.name} · Seven and a Half`;
-    title.textContent = config.name;
-    subtitle.textContent = `${gameName(config)} · ${stakes(config)}`;
-  }
-
+  /** @param {Update} update */
   function hear(update) {
+    const lines = chronicle.hear(update, readUpdate(update));
+    news.hear(lines);
     draw(update);
-    const following = log.scrollHeight - log.scrollTop - log.clientHeight < 40;
-    for (const event of (update.changes ?? []).flatMap((change) => change.events ?? [])) {
-      const words = tell(event, view);
-      if (words) log.append(el(event.roundStarted ? "p.opening" : "p", words));
-      const { round, seats = [] } = event.roundEnded ?? {};
-      if (seats.some(({ playerId }) => playerId === seatAt(view, view.me)?.playerId)) {
-        const onclick = () => openVerify(tableId, round);
-        refill(proof, el("button", { "data-key": "verify", onclick }, `Verify round ${round}`));
-      }
-    }
-    while (log.childElementCount > LOG_LINES) log.firstChild.remove();
-    if (following) log.scrollTop = log.scrollHeight;
+    if (lines.some(({ isOwn, event }) => isOwn && (event.roundEnded || event.offerEnded))) noteRound();
   }
 
-  main.replaceChildren(el("p.lobby.faint", "Finding the table…"));
-  try {
-    for await (const update of service.watch(tableId, { signal })) {
+  /** @param {string} [afterSequence] */
+  async function follow(afterSequence) {
+    for await (const update of service.watch(tableId, { signal, afterSequence })) {
       try {
         hear(update);
       } catch (error) {
         reportError(error); // the next update may still be drawn
       }
     }
+  }
+
+  /** Goes on from where this browser last saw the player seated. */
+  async function resume() {
+    const { update } = await service.call("GetTable", { tableId }, { signal });
+    news.awayUntilMs = Number(update.table.nowMs);
+    await follow(chronicle.resume(readUpdate(update)));
+  }
+
+  const stops = [
+    service.on("lost", () => (news.awayUntilMs = Infinity)),
+    service.on("found", () => (news.awayUntilMs = service.nowMs())),
+    () => noteHand(false),
+  ];
+  for (const stop of stops) signal.addEventListener("abort", stop);
+  main.replaceChildren(el("p.lobby.faint", words.finding()));
+  room.last.recall();
+  try {
+    if (!chronicle.wasSeated) return await follow();
+    await resume().catch((error) => {
+      // Old records may be out of reach while the table itself is not.
+      if (signal.aborted || error.code === "unauthenticated") throw error;
+      chronicle.skip();
+      return follow();
+    });
   } catch (error) {
     if (signal.aborted) return;
-    const back = el("a", { href: "#" }, "Back to the lobby");
-    main.replaceChildren(el("div.lobby", el("p", { role: "alert" }, explain(error)), back));
+    const [why, back] = [el("p", { role: "alert" }, explain(error)), el("a", { href: "#" }, words.toLobby())];
+    main.replaceChildren(el("div.lobby", why, back, room.last.node));
   }
-}
-
-function sealWords(view) {
-  if (!view.commitment) return "No round is to come.";
-  const cut = seatAt(view, view.me)?.hasCut;
-  return [
-    `The seed for round ${view.round} is sealed as `,
-    el("code", `${toHex(fromBase64(view.commitment)).slice(0, 12)}…`),
-    cut ? " Your own random cut is mixed in." : " Your browser adds a random cut when you play.",
-  ];
-}
-
-function turnWords(view) {
-  const own = view.hands.filter((hand) => hand.seat === view.me && hand.cards.length);
-  const hand = own.find((each) => each.active) ?? (view.phase === "PHASE_STAKING" && own[0]);
-  const held = hand ? ` You hold ${hand.cards.map(cardName).join(", ")}: ${hand.rank}.` : "";
-  return `${situation(view)}.${held}`;
 }

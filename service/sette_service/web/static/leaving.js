@@ -1,0 +1,20 @@
+// Giving up a seat, which in the middle of a hand is asked about first.
+
+import { confirm } from "./dom.js";
+import { money } from "./money.js";
+import { points } from "./score.js";
+import { holdsHand } from "./view.js";
+import { moves as words } from "./words/moves.js";
+
+/** @param {import("./view.js").View} view */
+export async function agreesToLeave(view) {
+  if (!holdsHand(view)) return true;
+  const { rules, currency } = view.config;
+  const open = view.hands.filter((hand) => hand.seat === view.me && !hand.result);
+  const staked = open.reduce((sum, hand) => sum + BigInt(hand.stake ?? 0), 0n);
+  const fate =
+    view.banker === view.me
+      ? words.leaveBank({ total: points(rules.bankerStandsOn * 2) })
+      : staked > 0n && words.leaveHand({ stake: money(staked, currency) });
+  return confirm(words.leaveTitle(), [fate, words.leaveAfter()], words.leaveAnyway());
+}
