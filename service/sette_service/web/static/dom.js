@@ -96,7 +96,8 @@ export function around(phrase, node) {
  */
 export function picker(label, values, nameOf) {
   const options = values.map((value) => el("option", { value }, nameOf(value)));
-  return el("label", label, el("select", { "aria-label": label }, options));
+  const control = el("select", { "aria-label": label }, options);
+  return Object.assign(el("label", label, control), { control });
 }
 
 /** @type {(headings: string[], body: HTMLElement) => HTMLElement} */

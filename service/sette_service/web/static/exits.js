@@ -67,7 +67,10 @@ function offerCashOut(seats) {
     shell.exitTitle(),
     seats.map((seat) => {
       const amount = money(heldAt(seat), seat.currency);
-      return el("p", around((table) => shell.youHave({ amount, table }), el("bdi", seat.name)));
+      return el(
+        "p",
+        around((table) => shell.youHave({ amount, table }), el("bdi", seat.name)),
+      );
     }),
     el("p.faint", shell.exitTerms()),
     choices,

@@ -48,7 +48,8 @@ export function limitRow(each, change) {
   const name = nameOf(each.limit);
   async function onclick() {
     const said = [el("p", el("b", name)), words.removalWaits()];
-    if (await confirm(words.removeTitle(), said, words.remove())) change({ kind, period, currency });
+    if (await confirm(words.removeTitle(), said, words.remove()))
+      change({ kind, period, currency });
   }
   const isGoing = easesMs && easesTo === undefined;
   const label = `${words.remove()}: ${name}, ${currency}`;

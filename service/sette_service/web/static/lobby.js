@@ -54,6 +54,7 @@ class Lobby {
   /** @type {Map<string, PoolTile>} */
   #tiles = new Map();
   #reading = new AbortController();
+  #isReading = false;
 
   /**
    * @param {GetSessionResponse} session
@@ -61,11 +62,13 @@ class Lobby {
    * @param {string} poolId The only one to show, if any.
    */
   constructor({ seamless }, signal, poolId) {
-    [this.seamless, this.signal, this.poolId] = [seamless, signal, poolId];
+    this.seamless = seamless;
+    this.signal = signal;
+    this.poolId = poolId;
     const read = () => document.hidden || this.#read();
     // The player may have been at the cashier.
     const onReturn = () => document.hidden || this.#read({ hasCause: true });
-    every(READ_MS, signal, () => this.isReading || read());
+    every(READ_MS, signal, () => this.#isReading || read());
     addEventListener("online", read, { signal });
     document.addEventListener("visibilitychange", onReturn, { signal });
     payments.addEventListener("change", () => this.#draw(), { signal });
@@ -84,7 +87,7 @@ class Lobby {
     this.#reading.abort();
     this.#reading = new AbortController();
     const { signal } = this.#reading;
-    this.isReading = true;
+    this.#isReading = true;
     try {
       const [games, seats] = await Promise.all([
         this.poolId ? findPool(this.poolId, signal) : listGames(this.#wanted, signal),
@@ -112,7 +115,7 @@ class Lobby {
       this.#state.textContent = error.mayPass ? words.outOfReach() : explain(error);
       if (!error.mayPass) this.#games = { pools: [], tables: [], hasMore: false };
     }
-    this.isReading = false;
+    this.#isReading = false;
     this.#draw();
   }
 

@@ -6,7 +6,7 @@ import { explain } from "./notices.js";
 import { refusals, service } from "./service.js";
 import { askAbout, knownPlayer, readPlayer } from "./standing.js";
 import { noteRound, tallied } from "./tally.js";
-import { every } from "./times.js";
+import { every, sleep } from "./times.js";
 import { care as words } from "./words/care.js";
 
 // Time to see how the hand ended.
@@ -27,10 +27,14 @@ export function watchReality(signal) {
   every(1000, signal, async () => {
     if (isLooking || !mayInterrupt()) return;
     isLooking = true;
-    // Another tab may have acknowledged it.
-    await readPlayer().catch(() => {});
+    // Another tab may have acknowledged it, or have a hand in play.
+    const isFree = await Promise.all([service.call("GetSeats"), readPlayer()]).then(
+      ([{ seats = [] }]) => !seats.some((seat) => seat.inPlay),
+      () => false,
+    );
+    if (isFree && mayInterrupt() && !signal.aborted) show();
+    await sleep(AFTER_HAND_MS);
     isLooking = false;
-    if (mayInterrupt() && !signal.aborted) show();
   });
 }
 

@@ -21,7 +21,11 @@ const CHECK_MINUTES = [5, 15, 30, 60, 120];
 
 /** @param {GetSessionResponse} session */
 export async function openResponsiblePlay({ seamless }) {
-  const [body, barred, limits] = [el("div.care", el("p.faint", common.loading())), el("div"), el("div")];
+  const [body, barred, limits] = [
+    el("div.care", el("p.faint", common.loading())),
+    el("div"),
+    el("div"),
+  ];
   const box = dialog(words.title(), body);
 
   function draw() {
@@ -91,7 +95,8 @@ function checkForm({ brandIntervalMs, ownIntervalMs }, save) {
   const [brandMs, ownMs] = [Number(brandIntervalMs ?? 0), Number(ownIntervalMs ?? 0)];
   const usual = CHECK_MINUTES.map((n) => n * MINUTE_MS).filter((ms) => !brandMs || ms < brandMs);
   /** @param {number} ms */
-  const spelt = (ms) => (ms % MINUTE_MS ? span(ms / 1000, "second") : span(ms / MINUTE_MS, "minute"));
+  const spelt = (ms) =>
+    ms % MINUTE_MS ? span(ms / 1000, "second") : span(ms / MINUTE_MS, "minute");
   const otherwise = brandMs ? words.casinoInterval({ time: spelt(brandMs) }) : words.never();
   const choices = [...new Set([0, ownMs, ...usual])].sort((a, b) => a - b);
   const interval = picker(words.interval(), choices, (ms) => (ms ? spelt(ms) : otherwise));
@@ -108,8 +113,20 @@ function checkForm({ brandIntervalMs, ownIntervalMs }, save) {
 function restrictionForm(restriction, save) {
   const isBreak = restriction === "RESTRICTION_SUSPENDED";
   const [terms, about, ask, warning, agree] = isBreak
-    ? [["1 hour", "1 day", "7 day", "30 day"], words.aboutBreak, words.takeBreak, words.breakWarning, words.startBreak]
-    : [["6 month", "1 year", "5 year"], words.aboutExclusion, words.exclude, words.exclusionWarning, words.startExclusion];
+    ? [
+        ["1 hour", "1 day", "7 day", "30 day"],
+        words.aboutBreak,
+        words.takeBreak,
+        words.breakWarning,
+        words.startBreak,
+      ]
+    : [
+        ["6 month", "1 year", "5 year"],
+        words.aboutExclusion,
+        words.exclude,
+        words.exclusionWarning,
+        words.startExclusion,
+      ];
   const label = isBreak ? words.breakLength() : words.exclusionLength();
   const term = picker(label, terms, (each) => span(Number.parseInt(each, 10), each.split(" ")[1]));
 

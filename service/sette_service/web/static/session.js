@@ -86,7 +86,10 @@ export function readAddress() {
  * @returns {boolean} False if it holds no token.
  */
 export function signInWith(pasted) {
-  const fragment = pasted.replace(/\s/g, "").replace(/["'>).,]+$/, "").replace(/^[^#]*#/, "");
+  const fragment = pasted
+    .replace(/\s/g, "")
+    .replace(/["'>).,]+$/, "")
+    .replace(/^[^#]*#/, "");
   const link = new URLSearchParams(fragment);
   const isLink = link.has("token") || /:\/\//.test(pasted);
   const token = cleaned(isLink ? (link.get("token") ?? "") : pasted);

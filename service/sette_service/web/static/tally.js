@@ -134,7 +134,9 @@ async function follow(currency, count, fromMs) {
   const request = { wallet: { currency }, newestFirst: true, pageSize: 2, pageToken: "" };
   do {
     const { lines = [], nextPageToken } = await service.call("GetStatement", request);
-    const unseen = lines.filter((l) => Number(l.sequence) > count.seen && Number(l.timeMs) >= fromMs);
+    const unseen = lines.filter(
+      (l) => Number(l.sequence) > count.seen && Number(l.timeMs) >= fromMs,
+    );
     fresh.push(...unseen);
     [request.pageSize, request.pageToken] = [50, unseen.length === lines.length && nextPageToken];
   } while (request.pageToken);

@@ -33,7 +33,9 @@ export class PoolTile {
   #group = el("div.tile", { role: "group" }, this.#about, this.#way);
   #rules = el("div");
   node = el("li", this.#group, this.#rules);
-  #play = el("button.primary", { onclick: (/** @type {MouseEvent} */ e) => e.detail > 1 || this.#pay() });
+  #play = el("button.primary", {
+    onclick: (/** @type {MouseEvent} */ e) => e.detail > 1 || this.#pay(),
+  });
   #other = el("button", { onclick: () => this.#chooseAmount() }, words.otherAmount());
   #note = el("p.trouble", { role: "status" });
   /** @type {Pool} */
@@ -64,11 +66,19 @@ export class PoolTile {
     const left = limit ? leftOf(limit) : null;
     const funds = left === null ? balance : clamp(balance ?? left, 0n, left);
     const amount = this.#owed ?? usualBuyIn(config, funds);
-    const way = [seat?.tableId, player.restriction, amount, funds !== null && funds < amount && funds].join();
+    const way = [
+      seat?.tableId,
+      player.restriction,
+      amount,
+      funds !== null && funds < amount && funds,
+    ].join();
     if (way !== this.#drawn.way) {
-      const [phrase, most] = funds === balance ? [words.holdsOnly, balance] : [words.limitLeaves, left];
-      const lack = funds !== null && funds < amount && phrase({ amount: money(most, config.currency) });
-      if (!this.#owed) refill(this.#note, lack && [el("span", lack), funds === balance && depositLink()]);
+      const [phrase, most] =
+        funds === balance ? [words.holdsOnly, balance] : [words.limitLeaves, left];
+      const lack =
+        funds !== null && funds < amount && phrase({ amount: money(most, config.currency) });
+      if (!this.#owed)
+        refill(this.#note, lack && [el("span", lack), funds === balance && depositLink()]);
       const back = seat && el("a", { href: addressOf(seat.tableId) }, words.backToSeat());
       refill(this.#way, back ?? (!player.restriction && [this.#play, this.#other, this.#note]));
     }

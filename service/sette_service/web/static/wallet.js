@@ -65,7 +65,8 @@ function section(wallet, seats, limits, isOnly) {
   const balance = balanceOf(wallet);
   // Folded where there are several, so that every balance is in sight.
   const fold = el("details", { open: isOnly }, el("summary", words.statement()));
-  const unfold = () => fold.open && fold.childElementCount === 1 && fold.append(statement(currency));
+  const unfold = () =>
+    fold.open && fold.childElementCount === 1 && fold.append(statement(currency));
   fold.addEventListener("toggle", unfold);
   return el(
     "section",
