@@ -101,7 +101,7 @@ export class Chronicle {
       state.holders[seatTaken.seat ?? 0] = { playerId: seatTaken.playerId };
       if (seatTaken.playerId === state.playerId) [state.seat, this.gone] = [seatTaken.seat ?? 0, null];
     }
-    if (controlled?.what.includes("pause")) state.pauseReason = controlled.reason ?? "";
+    if (controlled?.what.startsWith("pause_")) state.pauseReason = controlled.reason ?? "";
     if (event.pauseChanged && !event.pauseChanged.paused) state.pauseReason = "";
     if (roundStarted) state.events = [];
     if (roundStarted || state.events.length) state.events.push(event);
@@ -143,7 +143,7 @@ function concerns(event, me) {
 function eventsBehind({ round, banker, hands, config }) {
   // Without the banker's cards, which may not be those that a settled hand met.
   const settled = hands.flatMap(({ seat, hand, stake, result, winnings = "0" }) => {
-    const rake = String(rakeOn(config.rules, BigInt(winnings)));
+    const rake = /** @type {`${bigint}`} */ (`${rakeOn(config.rules, BigInt(winnings))}`);
     return result ? [{ handSettled: { seat, hand, stake, result, winnings, rake } }] : [];
   });
   const dealt = hands.flatMap(({ seat, hand, stake, cards }) => [

@@ -31,7 +31,7 @@ export function amountPart(key, { action, range }, form, act) {
     key,
     make() {
       /** @param {bigint} amount */
-      const send = (amount) => act({ ...actions.get(control), amount: String(amount) });
+      const send = (amount) => act({ ...actions.get(control), amount: `${amount}` });
       const control = amountForm({ ...form, least, most, send });
       return control;
     },

@@ -58,7 +58,8 @@ export class LastRound {
   /** The service knows of rounds that this browser never saw. A failure costs only this panel. */
   async recall() {
     const request = { tableId: this.#tableId, newestFirst: true, pageSize: SEARCHED_ROUNDS };
-    const { rounds = [], people = [] } = await service.call("ListRounds", request).catch(() => ({}));
+    const nothing = { rounds: [], people: [] };
+    const { rounds = [], people = [] } = await service.call("ListRounds", request).catch(() => nothing);
     const me = people.find((person) => person.subject === claims().sub);
     for (const { round, seats = [], currency, void: isVoid } of rounds) {
       const own = seats.find((seat) => seat.playerId === me?.id);

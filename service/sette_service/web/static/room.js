@@ -59,7 +59,7 @@ export class Room {
     this.#steady = new Steady(() => [this.#hints, actions.moves, actions.choices, ...sale.areas]);
     this.last = new LastRound(tableId);
     this.#cloth.append(this.#felt.node);
-    const rules = el("button", { onclick: () => openRules(this.#view.config, tableId) }, words.rules());
+    const rules = el("button", { onclick: () => openRules(this.#view.config, { tableId }) }, words.rules());
     const clock = timer(() => this.#view, signal);
     this.node = el(
       "div.room",

@@ -11,11 +11,13 @@ import { checkBeforeBetting, noteHand } from "./reality.js";
 import { Room } from "./room.js";
 import { service } from "./service.js";
 import { noteRound } from "./tally.js";
-import { holdsHand, mayDo, readUpdate } from "./view.js";
+import { holdsHand, readUpdate } from "./view.js";
 import { currencies } from "./wallet.js";
 import { table as words } from "./words/table.js";
 
 /** @import { Action, Update } from "./messages.js" */
+
+const NEW_RISKS = ["ACTION_KIND_BET", "ACTION_KIND_START", "ACTION_KIND_ACCEPT"];
 
 /** @type {(main: HTMLElement, tableId: string, signal: AbortSignal) => Promise<void>} */
 export async function showTable(main, tableId, signal) {
@@ -25,7 +27,7 @@ export async function showTable(main, tableId, signal) {
   let view;
   /** @type {{legal: string} | null} */
   let sending = null;
-  let [cutLots, checkedRound] = ["", ""];
+  let cutLots = "";
   const chronicle = new Chronicle(tableId);
   const room = new Room(tableId, { act, leave, buyIn: (seat) => openBuyIn(view, seat, draw) }, signal);
   const { news } = room;
@@ -36,7 +38,9 @@ export async function showTable(main, tableId, signal) {
 
   /** @param {Action} action */
   async function act(action) {
-    if (isBusy()) return;
+    // After a reality check, the player decides afresh.
+    const isRisk = NEW_RISKS.includes(action.kind) && !holdsHand(view);
+    if ((isRisk && (await checkBeforeBetting())) || isBusy()) return;
     const own = { legal: JSON.stringify(view.legal) };
     sending = own;
     room.showBusy(true);
@@ -48,7 +52,7 @@ export async function showTable(main, tableId, signal) {
     room.showBusy(isBusy());
   }
 
-  /** @param {import("./lib/errors.js").SetteError} error After a check, the player decides afresh. */
+  /** @param {import("./lib/errors.js").SetteError} error */
   function refused(error) {
     if (error.reason === "REALITY_CHECK") checkBeforeBetting().catch(notify);
     else notify(error);
@@ -75,11 +79,6 @@ export async function showTable(main, tableId, signal) {
     room.showBusy(isBusy());
     news.seeOff(view.me === null ? chronicle.gone : null, view.config.currency);
     noteHand(holdsHand(view));
-    const mayRisk = ["BET", "START", "ACCEPT"].some((kind) => mayDo(view, kind)) && !holdsHand(view);
-    if (mayRisk && checkedRound !== view.round) {
-      checkedRound = view.round;
-      checkBeforeBetting().catch(notify);
-    }
     const cut = legal(latest, "CUT");
     if (view.phase === "PHASE_LOTS" && cut && cutLots !== view.commitment) {
       cutLots = view.commitment;
