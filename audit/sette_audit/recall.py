@@ -75,6 +75,7 @@ def add_to_summary(summary: pb.RoundSummary, record: pb.Record) -> None:
             case "round_ended":
                 summary.ended_ms, summary.void = record.time_ms, event.round_ended.void
                 summary.currency = record.carried.table.config.currency
+                summary.table_name = record.carried.table.config.name
                 stacks = {seat.seat: seat.amount for seat in event.round_ended.seats}
                 for outcome in summary.seats:
                     outcome.stack_after = stacks.get(outcome.seat, outcome.stack_after)

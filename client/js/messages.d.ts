@@ -316,7 +316,8 @@ export interface Controlled {
    * `reinstate_player`, `set_limit`, `release_book`, `rotate_signing_key`,
    * `rotate_sealing_key`, `recover`, `recover_table`, `recover_book`, `accept_gap`,
    * `freeze_wallet`, `unfreeze_wallet`, `change_table`, `unseat_player`, `withdraw_house`,
-   * `create_pool`, `change_pool`, `close_pool`, `retry_call` or `settle_call`.
+   * `create_pool`, `change_pool`, `close_pool`, `retry_call`, `settle_call` or
+   * `set_reality_check`.
    */
   what?: string;
   /** Why, in the actor's words. It is text: never treat it as markup. */
@@ -371,7 +372,7 @@ export interface Restrict {
   reason?: string;
 }
 
-/** The most that a player may deposit or buy in with during a period. */
+/** The most that a player may deposit, buy in with or lose during a period. */
 export interface Limit {
   /** What it counts. */
   kind?: LimitKind;
@@ -406,9 +407,18 @@ export interface SetLimit {
   reason?: string;
 }
 
+/** Choose how often a player is reminded of their time and result. */
+export interface SetRealityCheck {
+  /**
+   * From a second to a day; zero to leave it to the brand. The brand's applies if it is
+   * shorter.
+   */
+  intervalMs?: Int64;
+}
+
 /** What a wallet has counted towards limits in the present period. */
 export interface Usage {
-  /** What is counted. */
+  /** What is counted. For a loss, it is the cash-outs, which come off the buy-ins. */
   kind?: LimitKind;
   /** Over what time. */
   period?: Period;
@@ -426,6 +436,8 @@ export interface Standing {
   untilMs?: Int64;
   /** Their limits. */
   limits?: Limit[];
+  /** How often they have asked for a reality check; zero if they have not. */
+  realityCheckMs?: Int64;
 }
 
 /** A worker is about to use a key that is not its ring's first. */
@@ -458,7 +470,8 @@ export type Restriction =
 export type LimitKind =
   | "LIMIT_KIND_UNSPECIFIED"
   | "LIMIT_KIND_DEPOSIT"
-  | "LIMIT_KIND_BUY_IN";
+  | "LIMIT_KIND_BUY_IN"
+  | "LIMIT_KIND_LOSS";
 
 /** A calendar period in UTC. */
 export type Period =
@@ -1720,6 +1733,7 @@ export type Reason =
   | "REASON_SEAMLESS_WALLET"
   | "REASON_NOT_LAUNCHED"
   | "REASON_PLATFORM_FAILED"
+  | "REASON_REALITY_CHECK"
   | "REASON_UNKNOWN_TABLE"
   | "REASON_UNKNOWN_TRANSFER"
   | "REASON_UNKNOWN_ROUND"
@@ -1803,6 +1817,8 @@ export interface RoundSummary {
   currency?: string;
   /** The players in playing order, then the banker. */
   seats?: SeatOutcome[];
+  /** The table's name when the round ended. */
+  tableName?: string;
 }
 
 /** What a round did to one seat. Amounts are minor units. */
@@ -2051,6 +2067,8 @@ export interface Command {
   sendBet?: string;
   /** Settle or retry a call that waits on a platform. */
   attendCall?: AttendCall;
+  /** Choose how often a player gets a reality check. */
+  setRealityCheck?: SetRealityCheck;
 }
 
 /** Money for a seat. */
@@ -2803,6 +2821,25 @@ export interface RenewTokenResponse {
   expiresMs?: Int64;
 }
 
+/** Which game's odds to give. */
+export interface GetOddsRequest {
+  /** A table. */
+  tableId?: string;
+  /** A pool. */
+  poolId?: string;
+}
+
+/**
+ * What comes back to one player who plays best, against a banker who draws by rote as the
+ * house does. It is after rake, in percent of a first bet of the minimum.
+ */
+export interface GetOddsResponse {
+  /** What a known way of playing gets. */
+  returnPercent?: number;
+  /** What no way of playing can pass. If it equals the first, that is exact. */
+  ceilingPercent?: number;
+}
+
 /** The first frame of a trail file. */
 export interface TrailHeader {
   /** The signing keys, oldest first, each endorsed by the one before. */
@@ -2973,6 +3010,14 @@ export interface SeatView {
   hands?: Hand[];
   /** All that it may do now. */
   legalActions?: LegalAction[];
+  /** While it sits out: when it is cashed out, in milliseconds since 1970 UTC. Otherwise zero. */
+  awayUntilMs?: Int64;
+  /** Whether it sits out because its time ran out in several rounds running. */
+  satOut?: boolean;
+  /** The rounds that count towards the table's `max_idle_rounds`. */
+  idleRounds?: number;
+  /** Whether its player is suspended or excluded, and so may only finish the hands in play. */
+  barred?: boolean;
 }
 
 /** What a table is doing. */
@@ -3094,6 +3139,8 @@ export interface GetStatementRequest {
   pageSize?: number;
   /** From the previous page. */
   pageToken?: string;
+  /** Whether the latest comes first. */
+  newestFirst?: boolean;
 }
 
 /** A page of a statement. */
@@ -3102,6 +3149,11 @@ export interface GetStatementResponse {
   lines?: StatementLine[];
   /** Empty on the last page. */
   nextPageToken?: string;
+  /**
+   * For a player's own token: the names of the tables in these lines, by id, as far as they
+   * can be read.
+   */
+  tableNames?: { [key: string]: string };
 }
 
 /** One change of a wallet's balance. */
@@ -3206,14 +3258,18 @@ export interface Player {
   untilMs?: Int64;
   /** The limits in force. */
   limits?: LimitInUse[];
+  /** Their reality check. */
+  realityCheck?: RealityCheck;
 }
 
 /** A limit, and how much of it is gone. */
 export interface LimitInUse {
   /** The limit. */
   limit?: Limit;
-  /** Minor units counted in the present period. */
+  /** Minor units counted in the present period. A loss is negative for a player who is ahead. */
   used?: Int64;
+  /** When the next period begins, in milliseconds since 1970 UTC. */
+  resetsMs?: Int64;
 }
 
 /** A change to a limit. A decrease acts at once; an increase or removal after 24 hours. */
@@ -3280,6 +3336,62 @@ export interface AttendPendingResponse {
   wallet?: Wallet;
 }
 
+/**
+ * A reminder that holds a player's next bet until they acknowledge it. An interval starts when
+ * they bet or read their own `Player`, unless one is running, and lapses after 15 minutes of
+ * neither.
+ */
+export interface RealityCheck {
+  /** The shorter of the next two; zero if there is no check. */
+  intervalMs?: Int64;
+  /** What the brand asks for. */
+  brandIntervalMs?: Int64;
+  /** What the player has chosen. */
+  ownIntervalMs?: Int64;
+  /** When the next is due, in milliseconds since 1970 UTC. Only the player is told. */
+  dueMs?: Int64;
+}
+
+/** A player's choice of reality check. */
+export interface ChooseRealityCheckRequest {
+  /** Unique to this request, such as a UUID. */
+  requestId?: string;
+  /** The choice. */
+  check?: SetRealityCheck;
+}
+
+/** The player after the choice. */
+export interface ChooseRealityCheckResponse {
+  /** The player as they stand now. */
+  player?: Player;
+}
+
+/** The player has seen their reality check. */
+export interface AcknowledgeRealityCheckRequest {
+  [field: string]: never;
+}
+
+/** The player after the acknowledgement. */
+export interface AcknowledgeRealityCheckResponse {
+  /** The player as they stand now. */
+  player?: Player;
+}
+
+/** Whose wallets to list. */
+export interface ListWalletsRequest {
+  /** The player. */
+  player?: PlayerName;
+}
+
+/** A player's wallets. */
+export interface ListWalletsResponse {
+  /**
+   * Up to 100, as `GetWallet` gives them. While the archive is down, empty ones may be
+   * missing.
+   */
+  wallets?: Wallet[];
+}
+
 /** Every call that is no stream. */
 export interface Calls {
   /** Lists the signing keys. Any role. */
@@ -3342,7 +3454,10 @@ export interface Calls {
   SetServicePause: { request: SetServicePauseRequest; response: SetServicePauseResponse };
   /** Ends a live round. Settled hands stay, other stakes go back, and the seed is revealed. */
   VoidLiveRound: { request: VoidLiveRoundRequest; response: VoidLiveRoundResponse };
-  /** Suspends, excludes or reinstates a player, at every table and in every currency. */
+  /**
+   * Suspends, excludes or reinstates a player, at every table and in every currency. A player
+   * may call it for themselves, but only to make their restriction stricter.
+   */
   RestrictPlayer: { request: RestrictPlayerRequest; response: RestrictPlayerResponse };
   /** Lets a quarantined book take commands again. */
   ReleaseBook: { request: ReleaseBookRequest; response: ReleaseBookResponse };
@@ -3379,6 +3494,11 @@ export interface Calls {
   TopUp: { request: TopUpRequest; response: TopUpResponse };
   /** Does one of the seat's legal actions. Players only. */
   Act: { request: ActRequest; response: ActResponse };
+  /**
+   * Gives the return to player of a table or a pool. The first call for a game can take some
+   * seconds. Any role.
+   */
+  GetOdds: { request: GetOddsRequest; response: GetOddsResponse };
   /** Says what the caller's token stands for. Any role. */
   GetSession: { request: GetSessionRequest; response: GetSessionResponse };
   /**
@@ -3407,6 +3527,12 @@ export interface Calls {
   SetPlayerLimit: { request: SetPlayerLimitRequest; response: SetPlayerLimitResponse };
   /** Gives a player's restriction and limits. Any role; a player reads only their own. */
   GetPlayer: { request: GetPlayerRequest; response: GetPlayerResponse };
+  /** Lists a player's wallets by currency. Any role; a player lists only their own. */
+  ListWallets: { request: ListWalletsRequest; response: ListWalletsResponse };
+  /** Sets how often the player gets a reality check. Players only. */
+  ChooseRealityCheck: { request: ChooseRealityCheckRequest; response: ChooseRealityCheckResponse };
+  /** Says that the player has seen a reality check, and starts the next interval. Players only. */
+  AcknowledgeRealityCheck: { request: AcknowledgeRealityCheckRequest; response: AcknowledgeRealityCheckResponse };
   /** Lists the calls that wait on platforms, oldest wallet first. Operators and auditors. */
   ListPending: { request: ListPendingRequest; response: ListPendingResponse };
   /** Sends a waiting win or rollback again now, or records that it was settled. Operators only. */

@@ -1023,3 +1023,59 @@ class RenewTokenResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___RenewTokenResponse: _TypeAlias = RenewTokenResponse  # noqa: Y015
+
+@_typing.final
+class GetOddsRequest(_message.Message):
+    """Which game's odds to give."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TABLE_ID_FIELD_NUMBER: _builtins.int
+    POOL_ID_FIELD_NUMBER: _builtins.int
+    table_id: _builtins.str
+    """A table."""
+    pool_id: _builtins.str
+    """A pool."""
+    def __init__(
+        self,
+        *,
+        table_id: _builtins.str = ...,
+        pool_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["game", b"game", "pool_id", b"pool_id", "table_id", b"table_id"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["game", b"game", "pool_id", b"pool_id", "table_id", b"table_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType_game: _TypeAlias = _typing.Literal["table_id", "pool_id"]  # noqa: Y015
+    _WhichOneofArgType_game: _TypeAlias = _typing.Literal["game", b"game"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType_game) -> _WhichOneofReturnType_game | None: ...
+
+Global___GetOddsRequest: _TypeAlias = GetOddsRequest  # noqa: Y015
+
+@_typing.final
+class GetOddsResponse(_message.Message):
+    """What comes back to one player who plays best, against a banker who draws by rote as the house
+    does. It is after rake, in percent of a first bet of the minimum.
+    """
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RETURN_PERCENT_FIELD_NUMBER: _builtins.int
+    CEILING_PERCENT_FIELD_NUMBER: _builtins.int
+    return_percent: _builtins.float
+    """What a known way of playing gets."""
+    ceiling_percent: _builtins.float
+    """What no way of playing can pass. If it equals the first, that is exact."""
+    def __init__(
+        self,
+        *,
+        return_percent: _builtins.float = ...,
+        ceiling_percent: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["ceiling_percent", b"ceiling_percent", "return_percent", b"return_percent"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetOddsResponse: _TypeAlias = GetOddsResponse  # noqa: Y015

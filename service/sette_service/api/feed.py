@@ -10,7 +10,8 @@ from sette import v1 as pb
 from sette_audit import recall
 from sette_book import names
 from sette_book.refusal import Refusal
-from sette_service.api import paging, scopes, wallets
+from sette_ledger import statement
+from sette_service.api import paging, scopes
 from sette_service.archive import schema, segments
 from sette_service.auth.tokens import Caller
 from sette_service.services import Services
@@ -118,7 +119,7 @@ def _is_open_to(brand: str, record: pb.Record) -> bool:
 def _item_of(record: pb.Record, back: Iterator[pb.Record]) -> pb.FeedItem | None:
     """`back` is the record's book, from it backwards. Shortfalls and gaps are left out."""
     if names.is_wallet(record.book):
-        if line := wallets.line_of(record):
+        if line := statement.line_of(record):
             owner_id, currency = names.owner_and_currency_of(record.book)
             moved = pb.WalletMovement(owner_id=owner_id, currency=currency, line=line)
             return pb.FeedItem(id=_id_of(record), time_ms=record.time_ms, movement=moved)

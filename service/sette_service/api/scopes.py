@@ -79,6 +79,10 @@ async def own_pool(services: Services, brand: str, request: Any) -> None:
     await _check_book(services, brand, names.pool_book(names.check_pool_id(request.pool_id)))
 
 
+async def own_game(services: Services, brand: str, request: pb.GetOddsRequest) -> None:
+    await (own_pool if request.HasField("pool_id") else own_table)(services, brand, request)
+
+
 async def own_book(services: Services, brand: str, request: Any) -> None:
     await _check_book(services, brand, names.check_book(request.book))
 

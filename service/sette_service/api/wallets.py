@@ -11,7 +11,7 @@ from sette_ledger import platform_calls, statement
 from sette_ledger.accounts import TRANSIT
 from sette_ledger.money import MAX_WALLET_AMOUNT, check_amount, check_currency
 from sette_ledger.wallet import Wallet, free_balance, parties_to, seamless
-from sette_service.api import paging, scopes
+from sette_service.api import scopes
 from sette_service.auth.tokens import Caller
 from sette_service.commit.requests import Request
 from sette_service.services import Services
@@ -37,21 +37,6 @@ async def get_wallet(
 ) -> pb.GetWalletResponse:
     book = book_of(services, caller, request.wallet)
     return pb.GetWalletResponse(wallet=await present_view(services, book, caller.launch_id))
-
-
-async def get_statement(
-    services: Services, caller: Caller, request: pb.GetStatementRequest
-) -> pb.GetStatementResponse:
-    book, size = book_of(services, caller, request.wallet), paging.size(request.page_size)
-    response = pb.GetStatementResponse()
-    after = paging.last_number(book, request.page_token)
-    async for stored in services.history.records(book, after, None):
-        if line := line_of(pb.Record.FromString(stored.body)):
-            if len(response.lines) == size:
-                response.next_page_token = paging.token(book, line.sequence - 1)
-                break
-            response.lines.append(line)
-    return response
 
 
 async def find_payment(
@@ -148,13 +133,6 @@ def owner_of(
     if caller.role == pb.ROLE_PLAYER and owner_id != caller.id:
         raise Refusal(pb.REASON_NOT_YOURS, "a player may name only themselves")
     return owner_id
-
-
-def line_of(record: pb.Record) -> pb.StatementLine | None:
-    """A win or rollback that the operator settled must not pass for one that the platform made."""
-    if line := statement.line_of(record):
-        line.settled = record.command.attend_call.settle
-    return line
 
 
 def view_of(book: str, snapshot: Snapshot) -> pb.Wallet:

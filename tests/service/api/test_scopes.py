@@ -145,6 +145,8 @@ def cases(w):
         "UnfreezeWallets": also(wallet(**why), {"all": True, **why}),
         "GetPlayer": player(),
         "GetSeats": player(),
+        "ListWallets": player(),
+        "GetOdds": also(table(), *pool()[1]),
         "SetPlayerLimit": player(limit=limit | why),
         "GetTable": table(),
         "Watch": table(after_sequence=0),
