@@ -14,18 +14,20 @@ const TAKES_CODE = /^(querySelector(All)?|closest|matches|matchMedia|call|decode
 const PASSES_ON = /^(Conditional|Logical|Array)Expression$|^TemplateLiteral$/;
 // Two words, or one with a capital or a sentence's end.
 const PROSE = /\p{L}{2}[,.:]? \p{L}|\p{L} \p{L}{2}|^\s*\p{Lu}\p{Ll}+([\s.…:!?]|$)|\p{L}{2}[.…!?]$/u;
-const KEYS = /^(Enter|Escape|Home|End|Tab)$/;
+// Keys of the keyboard, cards, a call, and lists of reasons.
+const NAMES = /^(Enter|Escape|Home|End|Tab|[AJQK][dhsc]|Sit|[A-Z ]+_[A-Z_ ]+)$/;
 
 /** @type {(node: Node) => string | undefined} Its words, if it is a string that is shown. */
 export function shownText(node) {
   const text = node.type === "TemplateElement" ? node.value.cooked : node.value;
   if (typeof text !== "string" || !/\p{L}{2}/u.test(text)) return undefined;
-  const isProse = PROSE.test(text) && !KEYS.test(text) && !isCode(node);
+  const isProse = PROSE.test(text) && !NAMES.test(text) && !isCode(node);
   return isProse || isShown(node) ? text : undefined;
 }
 
 /** @type {(node: Node) => boolean} */
 function isCode(node) {
+  if (ancestorsOf(node).some((each) => each.parent?.property === each)) return true;
   const call = ancestorsOf(node).find(({ type }) => !PASSES_ON.test(type));
   return (
     TAKES_CODE.test(nameOf(call.callee) ?? "") || ["===", "!=="].includes(node.parent.operator)

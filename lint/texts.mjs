@@ -62,18 +62,30 @@ for (const [file, nodes] of modules) {
 }
 
 const code = [...modules].filter(([file]) => dirname(file) !== "words");
-// A phrase that is looked up by a value must be named by the code, by the API, or by a card.
+const api = ["client/js/messages.d.ts", "proto/sette/v1/reason.proto"]
+  .map((path) => readFileSync(join(ROOT, path), "utf8").replace(/^\s*(\/\/|\/?\*).*/gm, ""))
+  .flatMap((text) => text.match(/\w+/g));
+const strings = code.flatMap(([, nodes]) =>
+  nodes.map((node) => node.key?.name ?? node.value?.cooked ?? node.value),
+);
+// An enum's value also counts without its prefix, and the last are the letters of the cards.
 const named = new Set([
-  ...code.flatMap(([, nodes]) => nodes.filter(({ type }) => type === "Literal").map(nameOf)),
-  ...readFileSync(join(ROOT, "client/js/messages.d.ts"), "utf8").match(/(?<=")\w+(?=")/g),
+  ...strings,
+  ...api.flatMap((name) => name.split("_").map((_, i, parts) => parts.slice(i).join("_"))),
   ..."AJQKdhsc",
 ]);
+
+/** @param {string} key A key that is worked out must be a name in the code or the API, or two. */
+function canBeLookedUp(key) {
+  const halves = [...key].map((_, i) => [key.slice(0, i), key.slice(i).replace(/^_/, "")]);
+  return named.has(key) || halves.some((two) => two.every((h) => h.length > 1 && named.has(h)));
+}
 
 /** @type {(file: string, use: Node, phrases: Map<string, Phrase>) => void} */
 function checkUse(file, use, phrases) {
   const key = use.type === "MemberExpression" && nameOf(use);
   if (!key) {
-    for (const [each, phrase] of phrases) phrase.isUsed ||= named.has(each);
+    for (const [each, phrase] of phrases) phrase.isUsed ||= canBeLookedUp(each);
     return;
   }
   const phrase = phrases.get(key);

@@ -13,7 +13,9 @@ WORDS = """export const words = catalogue({
   fine: { en: "Hello {name}", it: "Ciao {name}", es: "Hola {name}", pt: "Olá {name}" },
   short: { en: "a", it: "b", es: "" },
   odd: { en: "{sum}", it: "{somma}", es: "{sum}", pt: { one: "{sum}" } },
-  idle: { en: "a", it: "b", es: "c", pt: "d" },
+  spare: { en: "a", it: "b", es: "c", pt: "d" },
+  BANK_SHORT: { en: "a", it: "b", es: "c", pt: "d" },
+  NO_SUCH_REASON: { en: "a", it: "b", es: "c", pt: "d" },
 });"""
 MODULE = """import { words } from "./words/sample.js";
 const EARLY = words.short();
@@ -23,7 +25,8 @@ export function draw(node, name) {
   node.querySelector("dialog button").title = words.absent();
   if (name === "Ann") throw new Error("no such player");
   return el("p.faint", { role: "status", "aria-label": "stake" }, `${name} wins`, words.odd({}));
-}"""
+}
+const explain = (reason) => words[reason]();"""
 
 
 def faults(page):
@@ -56,5 +59,6 @@ def test_each_kind_of_missing_text_is_found(tmp_path):
         'sample.js:8: "stake" is from no catalogue',
         'sample.js:8: " wins" is from no catalogue',
         "sample.js:8: odd is given no {sum}",
-        "words/sample.js:5: idle is never used",
+        "words/sample.js:5: spare is never used",
+        "words/sample.js:7: NO_SUCH_REASON is never used",
     ]
