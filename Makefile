@@ -49,7 +49,7 @@ lint: $(VENV)/.dev lint/node_modules/.package-lock.json $(RELEASE_DIR)/.unpacked
 	$(BIN)/buf lint proto
 	$(BIN)/buf breaking proto --against $(RELEASE_DIR)/source/proto
 	PATH="$(abspath $(BIN)):$$PATH" python proto/generate.py --check
-	$(JS_TOOLS)/biome lint --config-path lint/biome.json --error-on-warnings \
+	$(JS_TOOLS)/biome lint --config-path lint/biome-rules.json --error-on-warnings \
 		$$(find . -name node_modules -prune -o -name '.?*' -prune -o -name build -prune \
 			-o -path './$(VENV)' -prune -o \( -name '*.js' -o -name '*.mjs' \) -print)
 	$(JS_TOOLS)/tsc --project lint

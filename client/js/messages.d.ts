@@ -438,6 +438,8 @@ export interface Standing {
   limits?: Limit[];
   /** How often they have asked for a reality check; zero if they have not. */
   realityCheckMs?: Int64;
+  /** When a break that they chose ends. No order of the operator's frees them before then. */
+  breakUntilMs?: Int64;
 }
 
 /** A worker is about to use a key that is not its ring's first. */

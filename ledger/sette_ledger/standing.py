@@ -41,6 +41,8 @@ class Player(Stored, tag="player"):
         """A suspension ends and a limit eases by the clock alone, with no record."""
         kept = pb.Standing.FromString(self.standing)
         standing = pb.Standing(reality_check_ms=kept.reality_check_ms)
+        if kept.break_until_ms > now_ms:
+            standing.break_until_ms = kept.break_until_ms
         if kept.restriction != pb.RESTRICTION_SUSPENDED or not 0 < kept.until_ms <= now_ms:
             standing.restriction, standing.until_ms = kept.restriction, kept.until_ms
         for limit in kept.limits:
@@ -119,8 +121,14 @@ def _restrict(standing: pb.Standing, step: Step, order: pb.Restrict) -> None:
     if own and not _is_as_strict(order, standing):
         detail = f"a player may only make their restriction stricter, and is {before}"
         raise Refusal(pb.REASON_WRONG_ROLE, detail)
-    standing.restriction, standing.until_ms = order.restriction, order.until_ms
-    after = describe_restriction(order.restriction, order.until_ms)
+    if own and order.restriction == pb.RESTRICTION_SUSPENDED and order.until_ms:
+        standing.break_until_ms = order.until_ms
+    own_break = pb.Standing(restriction=pb.RESTRICTION_SUSPENDED, until_ms=standing.break_until_ms)
+    stands = order if not own_break.until_ms or _is_as_strict(order, own_break) else own_break
+    after = describe_restriction(stands.restriction, stands.until_ms)
+    if stands is own_break and after == before:
+        raise Refusal(pb.REASON_EXCLUSION_STANDS, f"by their own choice, the player is {before}")
+    standing.restriction, standing.until_ms = stands.restriction, stands.until_ms
     control.record(
         step, _CONTROLS[order.restriction], order.reason or OWN_CHOICE * own, before, after
     )

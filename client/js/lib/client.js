@@ -69,7 +69,10 @@ export class Client {
     const stamped = { ...request };
     if (CALLS[method].includes("requestId")) stamped.requestId ||= uuid();
     if (CALLS[method].includes("issuedMs")) stamped.issuedMs ||= String(this.nowMs());
-    const answer = await this.#line.call(method, stamped, { signal });
+    const answer = await this.#line.call(method, stamped, { signal }).catch((error) => {
+      if (error instanceof SetteError) error.request = stamped;
+      throw error;
+    });
     if (answer.update) this.#witness.see(answer.update);
     this.#clock.saw(answer.update?.table?.nowMs ?? answer.nowMs, { fresh: true });
     return answer;

@@ -33,6 +33,11 @@ export class SetteError extends Error {
   name = "SetteError";
   /** Whether the request may have taken effect. If so, read the table or wallet before going on. */
   outcomeUnknown = false;
+  /**
+   * The request as it was sent, with its id. Sending this again takes effect at most once.
+   * @type {any}
+   */
+  request;
 
   /**
    * @param {object} [told]

@@ -47,7 +47,7 @@ export class Line {
     const retries = new Retries(bearer, quiet ? () => {} : tell, retryForMs, signal);
     const path = `${CALLS[method][0]}/${method}`;
     for (;;) {
-      const token = await unlessAborted(bearer.get(), signal);
+      const token = await retries.token();
       try {
         const timeout = AbortSignal.timeout(timeoutMs);
         const socket = KINDS[method] && this.#dialers.get(request.tableId)?.socket;
@@ -91,7 +91,10 @@ export class Line {
     const retries = new Retries(bearer, tell, Number.POSITIVE_INFINITY, signal);
     const route = this.#route("TableService/Watch", request);
     for (let isHealthy = true; ; ) {
-      const token = await bearer.get();
+      const token = await retries.token().catch((error) => {
+        if (signal?.aborted) return "";
+        throw error;
+      });
       await dialer?.ready();
       if (signal?.aborted) return;
       const [socket, attempt] = [dialer?.socket, new AbortController()];

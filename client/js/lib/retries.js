@@ -1,7 +1,7 @@
 // When to send a request again.
 
 import { SetteError } from "./errors.js";
-import { pause } from "./waiting.js";
+import { pause, unlessAborted } from "./waiting.js";
 
 /**
  * @typedef {object} Events
@@ -24,6 +24,7 @@ export class Retries {
   #failures = 0;
   #isRefreshed = false;
   #isInDoubt = false;
+  #hasBegun = false;
 
   /**
    * @param {import("./bearer.js").Bearer} bearer
@@ -67,6 +68,20 @@ export class Retries {
     this.#tell("lost", error);
     const pauseMs = Math.min(FIRST_PAUSE_MS * 2 ** this.#failures++, LONGEST_PAUSE_MS);
     await pause(Math.min(error.retryAfterMs + pauseMs * (1 + Math.random()), leftMs), this.#signal);
+  }
+
+  /** The token for the next try. After the first try, a source that fails is an outage too. */
+  async token() {
+    for (;;) {
+      try {
+        const token = await unlessAborted(this.#bearer.get(), this.#signal);
+        this.#hasBegun = true;
+        return token;
+      } catch (cause) {
+        if (!this.#hasBegun || this.#signal?.aborted) throw cause;
+        await this.recover(new SetteError({ message: "the token's source failed", cause }), "");
+      }
+    }
   }
 
   /** @type {(error: SetteError, token: string) => boolean} */

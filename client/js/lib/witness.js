@@ -49,6 +49,8 @@ export function memoryStore() {
 
 export class Witness {
   #store;
+  // What the store failed to keep. A full disk must not make an answered call look failed.
+  #spare = memoryStore();
 
   /** @param {SightingStore} store */
   constructor(store) {
@@ -57,7 +59,12 @@ export class Witness {
 
   /** @param {{tableId?: string, round?: string | number | bigint}} round */
   seenOf({ tableId = "", round = 0 }) {
-    return this.#store.get(tableId, String(round)) ?? [];
+    try {
+      const key = String(round);
+      return this.#spare.get(tableId, key) ?? this.#store.get(tableId, key) ?? [];
+    } catch {
+      return [];
+    }
   }
 
   /** @param {Update} update */
@@ -111,6 +118,10 @@ export class Witness {
       sightings.push(seen);
     }
     change(seen);
-    this.#store.set(tableId, String(round), sightings);
+    try {
+      this.#store.set(tableId, String(round), sightings);
+    } catch {
+      this.#spare.set(tableId, String(round), sightings);
+    }
   }
 }

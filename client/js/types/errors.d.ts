@@ -27,6 +27,11 @@ export declare class SetteError extends Error {
     /** Whether the request may have taken effect. If so, read the table or wallet before going on. */
     outcomeUnknown: boolean;
     /**
+     * The request as it was sent, with its id. Sending this again takes effect at most once.
+     * @type {any}
+     */
+    request: any;
+    /**
      * @param {object} [told]
      * @param {Code} [told.code]
      * @param {string} [told.reason]

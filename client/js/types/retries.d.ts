@@ -31,4 +31,6 @@ export declare class Retries {
      * @param {string} token The one that the try was made with.
      */
     recover(cause: unknown, token: string): Promise<void>;
+    /** The token for the next try. After the first try, a source that fails is an outage too. */
+    token(): Promise<string>;
 }

@@ -483,12 +483,15 @@ class Standing(_message.Message):
     UNTIL_MS_FIELD_NUMBER: _builtins.int
     LIMITS_FIELD_NUMBER: _builtins.int
     REALITY_CHECK_MS_FIELD_NUMBER: _builtins.int
+    BREAK_UNTIL_MS_FIELD_NUMBER: _builtins.int
     restriction: Global___Restriction.ValueType
     """What keeps them from new play."""
     until_ms: _builtins.int
     """Its time, in milliseconds since 1970 UTC; zero if it has none."""
     reality_check_ms: _builtins.int
     """How often they have asked for a reality check; zero if they have not."""
+    break_until_ms: _builtins.int
+    """When a break that they chose ends. No order of the operator's frees them before then."""
     @_builtins.property
     def limits(self) -> _containers.RepeatedCompositeFieldContainer[Global___Limit]:
         """Their limits."""
@@ -500,10 +503,11 @@ class Standing(_message.Message):
         until_ms: _builtins.int = ...,
         limits: _abc.Iterable[Global___Limit] | None = ...,
         reality_check_ms: _builtins.int = ...,
+        break_until_ms: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["limits", b"limits", "reality_check_ms", b"reality_check_ms", "restriction", b"restriction", "until_ms", b"until_ms"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["break_until_ms", b"break_until_ms", "limits", b"limits", "reality_check_ms", b"reality_check_ms", "restriction", b"restriction", "until_ms", b"until_ms"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

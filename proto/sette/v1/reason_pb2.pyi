@@ -128,7 +128,9 @@ class _ReasonEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Reason.ValueTy
     REASON_LIMIT_REACHED: _Reason.ValueType  # 232
     """The amount would pass one of the player's limits. The message says what is left."""
     REASON_EXCLUSION_STANDS: _Reason.ValueType  # 233
-    """An exclusion cannot be lifted or shortened before its time, nor turned into a suspension."""
+    """An exclusion cannot be lifted or shortened before its time, nor turned into a suspension. Nor
+    can a break that the player chose be cut short.
+    """
     REASON_TOO_MANY_LIMITS: _Reason.ValueType  # 234
     """The player has as many limits as one may. Remove one first."""
     REASON_WALLET_FROZEN: _Reason.ValueType  # 235
@@ -335,7 +337,9 @@ REASON_PLAYER_BARRED: Reason.ValueType  # 231
 REASON_LIMIT_REACHED: Reason.ValueType  # 232
 """The amount would pass one of the player's limits. The message says what is left."""
 REASON_EXCLUSION_STANDS: Reason.ValueType  # 233
-"""An exclusion cannot be lifted or shortened before its time, nor turned into a suspension."""
+"""An exclusion cannot be lifted or shortened before its time, nor turned into a suspension. Nor
+can a break that the player chose be cut short.
+"""
 REASON_TOO_MANY_LIMITS: Reason.ValueType  # 234
 """The player has as many limits as one may. Remove one first."""
 REASON_WALLET_FROZEN: Reason.ValueType  # 235

@@ -4,7 +4,7 @@ import contextlib
 
 from sette import v1 as pb
 from sette_book import names
-from sette_book.permanent_ids import REVERSAL, adjustment_id, check_reference, payment_id
+from sette_book.permanent_ids import REVERSAL, adjustment_id, check_reference, digest, payment_id
 from sette_book.refusal import Refusal
 from sette_engine.snapshot import Snapshot
 from sette_ledger import platform_calls, statement
@@ -86,7 +86,8 @@ async def adjust_wallet(
     payer, payee = (names.wallet_book(owner, currency) for owner in parties_to(order))
     # The wallet that pays remembers the reference, so one used the other way is in the other.
     # No commit reads two books, so a lease keeps such a pair from being decided at once.
-    async with leases.holding(services.store, book, adjustment_id(order)) as not_after_ms:
+    holder = digest(payer, caller.id, request.request_id)
+    async with leases.holding(services.store, book, adjustment_id(order), holder) as not_after_ms:
         for either in (payer, payee):
             earlier = await services.books.recall(either, adjustment_id(order))
             if earlier and earlier.command.adjust != order:

@@ -24,7 +24,7 @@ from sette_service.commit.submit import Books
 from sette_service.jobs import transfers
 from sette_service.platforms import wire
 from sette_service.platforms.link import Link
-from sette_service.platforms.platforms import Platforms, busy
+from sette_service.platforms.platforms import Platforms
 from sette_service.runtime.tasks import Tasks
 from sette_service.store.store import Store
 
@@ -96,7 +96,9 @@ class PlatformCalls:
         """Until its money has been sent on, or never will be."""
         with self._room_to_wait(book) as has_room:
             if not has_room:
-                raise busy()
+                # Not OVERLOADED, which would tell the caller that nothing was begun.
+                detail = "the debit is under way; send the same request again"
+                raise Refusal(pb.REASON_CONTENDED, detail)
             await self._await_debit(book, bet_id)
 
     async def _await_debit(self, book: str, bet_id: str) -> None:

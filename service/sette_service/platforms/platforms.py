@@ -42,7 +42,7 @@ class Platforms:
         if (link := self.link_of(wallet)) is None:
             return None, None
         if link.is_busy:
-            return None, busy()
+            return None, Refusal(pb.REASON_OVERLOADED, "too many calls wait on the platform")
         if launch := await self.launches.find(wallet, launch_id):
             return launch, None
         currency = names.owner_and_currency_of(wallet)[1]
@@ -73,7 +73,3 @@ class Platforms:
             return await link.ask(request, link.timeout_s)
         finally:
             asyncio.get_running_loop().call_later(_BALANCE_INTERVAL_S, turn.release)
-
-
-def busy() -> Refusal:
-    return Refusal(pb.REASON_OVERLOADED, "too many calls wait on the platform")

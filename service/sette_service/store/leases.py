@@ -16,17 +16,20 @@ _SEAT_MS = 5_000
 
 
 @contextlib.asynccontextmanager
-async def holding(store: Store, book: str, subject: bytes) -> AsyncIterator[int]:
-    """Gives the time by which to decide, so that no commit outlasts the lease."""
+async def holding(store: Store, book: str, subject: bytes, request: bytes) -> AsyncIterator[int]:
+    """Gives the time by which to decide, so that no commit outlasts the lease.
+
+    The tries of one `request` share the lease, since the commit lets only one of them count.
+    """
     key = _key(store, book, subject.hex())
-    holder, not_after_ms = secrets.token_hex(8), store.clock.now_ms() + _TO_DECIDE_MS
+    holder, not_after_ms = request.hex(), store.clock.now_ms() + _TO_DECIDE_MS
     if not await store.call("claim", [key], holder, _LEASE_MS):
         raise Refusal(pb.REASON_CONTENDED, "the reference is in use; send the same request again")
     try:
         yield not_after_ms
     except Refusal as refusal:
-        # A commit whose answer was lost may still be on its way.
-        if refusal.reason != pb.REASON_STORE_UNAVAILABLE:
+        # Until the request has an outcome, the commit of one of its tries may be on its way.
+        if refusal.reason < pb.REASON_STORE_UNAVAILABLE:
             await _release(store, key, holder)
         raise
     await _release(store, key, holder)

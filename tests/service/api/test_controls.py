@@ -6,6 +6,7 @@ import copy
 import pytest
 
 from sette import v1 as pb
+from sette_book.refusal import Refusal
 from sette_cli.local.stack import Stack
 from sette_client import SetteError
 from sette_service.auth import keyfiles
@@ -280,3 +281,22 @@ async def test_one_reference_makes_one_adjustment_whichever_way_and_wherever_it_
         ]
         outcomes = await asyncio.gather(*calls, return_exceptions=True)
         assert [o.reason for o in outcomes if isinstance(o, SetteError)] == ["REFERENCE_REUSED"]
+
+
+async def test_an_adjustment_whose_commit_lost_its_answer_is_not_kept_waiting(bare, monkeypatch):
+    async with inside(bare) as (casino, services):
+        player, submit = await casino.player(), services.books.submit
+
+        async def answer_lost(*arguments):
+            monkeypatch.undo()
+            await submit(*arguments)
+            raise Refusal(pb.REASON_STORE_UNAVAILABLE, "lost")
+
+        monkeypatch.setattr(services.books, "submit", answer_lost)
+        office = casino.client("operator", "o", retry_for_s=0)
+        request = pb.AdjustWalletRequest(
+            request_id=unique(), wallet=wallet_of(player), amount=-1, reference="r", reason="why"
+        )
+        with refused("STORE_UNAVAILABLE"):
+            await office.call(request)
+        assert (await office.call(request)).wallet.balance == 4999

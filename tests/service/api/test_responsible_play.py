@@ -136,6 +136,25 @@ async def test_a_player_restricts_only_themselves_and_only_more_strictly(casino)
         await restrict(SUSPENDED, 9999, by=other)
 
 
+async def test_no_order_of_the_operators_cuts_a_players_own_break_short(casino):
+    player = await casino.player()
+    now_ms = (await player.call(pb.GetSessionRequest())).now_ms
+    ends_ms = now_ms + 2 * HOUR_MS
+    await player.call(pb.RestrictPlayerRequest(restriction=SUSPENDED, until_ms=ends_ms))
+
+    async def order(kind=pb.RESTRICTION_UNSPECIFIED, until_ms=0):
+        asked = {"player": {"player": player.subject}, "reason": "a review", "until_ms": until_ms}
+        seen = await casino.operator.call(pb.RestrictPlayerRequest(restriction=kind, **asked))
+        return seen.player.restriction, seen.player.until_ms
+
+    for laxer in ((), (SUSPENDED, now_ms + HOUR_MS)):
+        with refused("EXCLUSION_STANDS"):
+            await order(*laxer)
+    for kind in (SUSPENDED, EXCLUDED):
+        assert await order(kind) == (kind, 0)
+        assert await order() == (SUSPENDED, ends_ms)
+
+
 async def test_a_player_lists_all_their_wallets_and_nobody_elses(casino):
     player, other = await casino.player(498_450), await casino.player()
     await casino.operator.deposit(player.subject, 7, "CHIPS", reference="r")

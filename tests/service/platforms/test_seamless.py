@@ -367,3 +367,16 @@ async def test_a_credit_that_waits_for_a_token_goes_when_the_player_comes_back(w
     await balance(await w.launch(w.lido, w.table, player.subject))
     await w.settled()
     assert player.account.balance == 5099 * CENT
+
+
+async def test_a_buy_in_that_has_no_room_to_wait_is_in_doubt_and_not_refused(w, monkeypatch):
+    table = await w.casino.table()
+    player = await w.player(table)
+    impatient = w.casino.client("player", player.subject, brand="lido", retry_for_s=0)
+    request = pb.SitRequest(request_id="once", table_id=table, amount=1000, currency="EUR")
+    with monkeypatch.context() as patch, refused("CONTENDED") as caught:
+        patch.setattr(link, "MAX_WAITING", 0)
+        await impatient.call(request)
+    assert caught.value.outcome_unknown
+    await impatient.call(request)
+    assert player.account.balance == 4000 * CENT

@@ -59,9 +59,26 @@ test("a buy-in whose answer is lost is paid once, and only its client hears of i
 
 test("a call that is given up says that it may have taken effect", async (t) => {
   const [ann, tableId] = [await funded("ann", { retryForMs: 50 }), await newTable()];
+  const before = await balance(ann);
   loseAnswers(t, "Sit", Number.POSITIVE_INFINITY);
-  const sitting = ann.call("Sit", { tableId, amount: 1000, currency });
-  await assert.rejects(sitting, { code: "unavailable", outcomeUnknown: true });
+  const error = await ann.call("Sit", { tableId, amount: 1000, currency }).catch((thrown) => thrown);
+  assert.deepEqual([error.code, error.outcomeUnknown], ["unavailable", true]);
+  t.mock.restoreAll();
+  assert.ok((await ann.call("Sit", error.request)).update.seat);
+  assert.equal(await balance(ann), before - 1000n);
+});
+
+test("a source of tokens that fails in mid-call is asked again", async () => {
+  const supply = [tokens.expired, new Error("the provider is down"), tokens.ann];
+  const token = async () => (supply[0] instanceof Error ? Promise.reject(supply.shift()) : supply.shift());
+  await new Client({ url, token }).call("GetSeats");
+  assert.equal(supply.length, 0);
+});
+
+test("storage that fails does not fail an answered call", async () => {
+  const full = () => assert.fail("the disk is full");
+  const [ann, tableId] = [await funded("ann", { sightings: { get: full, set: full } }), await newTable()];
+  assert.ok((await ann.call("Sit", { tableId, amount: 1000, currency })).update.table.commitment);
 });
 
 test("calls that find a token expired ask for one more between them", async () => {

@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 from selenium import webdriver
-from selenium.common import StaleElementReferenceException
+from selenium.common import ElementClickInterceptedException, StaleElementReferenceException
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.common.by import By
 from selenium.webdriver.support.wait import WebDriverWait
@@ -67,7 +67,9 @@ def sees(browser, words):
 
 
 def _waiting(browser):
-    return WebDriverWait(browser, 30, 0.1, [StaleElementReferenceException])
+    # A button that has just taken another's place lets no click through for a moment.
+    passing = [StaleElementReferenceException, ElementClickInterceptedException]
+    return WebDriverWait(browser, 30, 0.1, passing)
 
 
 def visit(browser, url, token):

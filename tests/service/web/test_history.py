@@ -143,7 +143,9 @@ async def test_the_newest_round_comes_first_and_a_void_one_says_so(web, visit):
     table, ann, banker = await against_a_banker(web, visit)
     for number in 2, 3:
         await do(ann.client, table, "BET", 50)
-        await web.operator.call(pb.VoidLiveRoundRequest(table_id=table, round=number, reason="a test"))
+        await web.operator.call(
+            pb.VoidLiveRoundRequest(table_id=table, round=number, reason="a test")
+        )
         await web.reaches(table, pb.PHASE_STARTING)
         await do(banker, table, "START")
     await ann.press("History")

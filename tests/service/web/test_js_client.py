@@ -63,4 +63,4 @@ async def test_retries_tokens_errors_and_watches(web, project, flag):
     }
     casino = json.dumps({"url": web.url, "tokens": tokens})
     said = await node(project, flag, Path(__file__).with_name("client_cases.mjs"), CASINO=casino)
-    assert "pass 8" in said
+    assert "pass 10" in said

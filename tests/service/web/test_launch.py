@@ -211,7 +211,7 @@ async def test_play_outlasts_its_tokens_until_the_platform_ends_the_session(brie
     await until(has_expired)
     # Only the watch can bring this news.
     table = fragment(ann.frame.url)["table"]
-    for paused, words in (True, "The operator has paused play."), (False, "Play resumes."):
+    for paused, words in (True, "New rounds are paused."), (False, "Play resumes."):
         await brief.operator.call(
             pb.SetTablePauseRequest(table_id=table, paused=paused, reason="x")
         )
@@ -248,7 +248,7 @@ async def test_support_sees_one_sitting_and_leaves_the_players_token_alone(w, an
     await ann.open(w.site, said["url"])
     await ann.sees(player.subject)
     await ann.reload_frame()
-    await expect(ann.game.get_by_role("button")).to_have_text(["Verify"])
+    await expect(ann.game.get_by_role("button")).to_have_text(["View", "Verify"])
     await ann.game.get_by_role("button", name=f"Verify round {number} at").click()
     await ann.sees("The seed and the cuts give the pack that the service reports.")
 

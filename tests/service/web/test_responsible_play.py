@@ -13,7 +13,11 @@ PHONE = {"viewport": {"width": 360, "height": 640}}
 
 async def seated_pair(web, visit, **fields):
     """Ann sat down before she signed in, and watches the table."""
-    table, ann, bob = await web.table(**fields), await visit(signed_in=False, **PHONE), await web.player()
+    table, ann, bob = (
+        await web.table(**fields),
+        await visit(signed_in=False, **PHONE),
+        await web.player(),
+    )
     for player in ann.client, bob:
         await player.sit(table, 1000, "EUR")
     await web.reaches(table, pb.PHASE_STARTING)
@@ -118,7 +122,9 @@ async def test_a_break_and_an_exclusion_are_confirmed_and_then_explained(web, vi
     await ann.press("Start my break")
     await ann.sees("You can play again from")
     await ann.press("Exclude myself…", "Exclude me")
-    await expect(ann.page.get_by_role("dialog")).to_contain_text("The exclusion lasts until at least")
+    await expect(ann.page.get_by_role("dialog")).to_contain_text(
+        "The exclusion lasts until at least"
+    )
     await ann.press("Close")
     await ann.page.get_by_role("link", name="Lobby").first.click()
     await expect(ann.page.locator(".lobby .barred")).to_contain_text("goes back to your wallet")

@@ -186,7 +186,7 @@ async def test_a_barred_player_finishes_the_hand_and_is_told_where_the_money_is(
     table, ann, banker = await against_a_banker(web, visit)
     await ann.press("Bet 0.10")
     await ann.sees("You bet 0.10.")
-    bar = {"player": {"subject": ann.client.subject}, "restriction": pb.RESTRICTION_SUSPENDED}
+    bar = {"player": {"player": ann.client.subject}, "restriction": pb.RESTRICTION_SUSPENDED}
     await web.operator.call(pb.RestrictPlayerRequest(**bar, reason="a check"))
     await ann.sees("Your account is closed to new play. You can finish this hand")
     await both_stand(web, table, ann, banker)

@@ -229,6 +229,7 @@ async def test_a_cut_that_never_arrived_is_sent_again_unchanged(web, visit, sock
     await both_stand(web, table, ann, banker)
     await ann.press("Verify round 2")
     await ann.sees("Verified in this browser.")
+    await ann.page.get_by_text("Technical details").click()
     await ann.sees(base64.b64decode(first).hex())
 
 

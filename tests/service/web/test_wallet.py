@@ -36,7 +36,8 @@ MOUNT = """async () => {
 UNSAID = """async (reasons) => {
   const { explain } = await import("./notices.js");
   const { SetteError } = await import("./lib/index.js");
-  return reasons.filter((reason) => explain(new SetteError({ code: "aborted", reason })).includes(reason));
+  const words = (reason) => explain(new SetteError({ code: "aborted", reason }));
+  return reasons.filter((reason) => words(reason).includes(reason));
 }"""
 # Only staff, or the service itself, can meet these.
 NOT_A_PLAYERS = """UNSPECIFIED INVALID_TABLE INVALID_RULES NOT_DUE NOT_HOUSE_BANKED PLAYER_EDGE
@@ -157,7 +158,12 @@ async def test_a_reload_finds_out_what_became_of_a_top_up(
 async def test_the_wallet_shows_all_money_whatever_tables_are_open(web, visit):
     ann, other = await visit(), own_currency()
     await web.operator.deposit(ann.client.subject, 4984, other, reference="other")
-    limit = {"kind": pb.LIMIT_KIND_LOSS, "period": pb.PERIOD_WEEK, "currency": "EUR", "amount": 3000}
+    limit = {
+        "kind": pb.LIMIT_KIND_LOSS,
+        "period": pb.PERIOD_WEEK,
+        "currency": "EUR",
+        "amount": 3000,
+    }
     await ann.client.call(pb.SetPlayerLimitRequest(limit=limit))
     await ann.client.sit(await web.table(name="<b>Corner</b>"), 1200, "EUR")
     await ann.press("Wallet")

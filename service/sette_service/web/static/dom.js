@@ -96,8 +96,7 @@ export function around(phrase, node) {
  */
 export function picker(label, values, nameOf) {
   const options = values.map((value) => el("option", { value }, nameOf(value)));
-  const control = el("select", { "aria-label": label }, options);
-  return Object.assign(el("label", label, control), { control });
+  return el("label", label, el("select", { "aria-label": label }, options));
 }
 
 /** @type {(headings: string[], body: HTMLElement) => HTMLElement} */

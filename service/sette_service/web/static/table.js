@@ -12,7 +12,6 @@ import { Room } from "./room.js";
 import { service } from "./service.js";
 import { noteRound } from "./tally.js";
 import { holdsHand, readUpdate } from "./view.js";
-import { currencies } from "./wallet.js";
 import { table as words } from "./words/table.js";
 
 /** @import { Action, Update } from "./messages.js" */
@@ -66,10 +65,7 @@ export async function showTable(main, tableId, signal) {
   /** @param {Update} update An answer and the stream race, so either may bring the older view. */
   function draw(update) {
     if (signal.aborted) return;
-    if (!view) {
-      currencies.add(update.table.config.currency);
-      main.replaceChildren(room.node);
-    }
+    if (!view) main.replaceChildren(room.node);
     if (BigInt(update.table.sequence) >= BigInt(view?.sequence ?? 0)) {
       if (latest?.seat && !update.seat) refreshBalance({ expectChange: true });
       [latest, view] = [update, readUpdate(update)];

@@ -86,5 +86,3 @@ function pendingLine({ kind, amount, stuck }, currency) {
   const said = amount && PENDING[kind]?.({ amount: money(amount, currency) });
   return said ? el("p", said, stuck && ` ${words.stuck()}`) : undefined;
 }
-
-export const currencies = new Set();

@@ -13,7 +13,6 @@ export const common = catalogue({
   wild: { en: "Wild card", it: "Matta", es: "Comodín", pt: "Curinga" },
   stack: { en: "Stack", it: "Fiches", es: "Fichas", pt: "Fichas" },
   stake: { en: "Stake", it: "Puntata", es: "Apuesta", pt: "Aposta" },
-  rake: { en: "Rake", it: "Commissione", es: "Comisión", pt: "Comissão" },
   wallet: { en: "Wallet", it: "Portafoglio", es: "Monedero", pt: "Carteira" },
   seat: { en: "Seat {seat}", it: "Posto {seat}", es: "Asiento {seat}", pt: "Lugar {seat}" },
   round: { en: "Round {round}", it: "Mano {round}", es: "Ronda {round}", pt: "Rodada {round}" },
