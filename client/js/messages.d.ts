@@ -1430,6 +1430,47 @@ export interface UnfreezeWalletsResponse {
   nextPageToken?: string;
 }
 
+/** Which players to find. */
+export interface FindPlayersRequest {
+  /**
+   * An opaque id, or the start of a subject, of a name or of a later word of a name. Case and
+   * accents do not matter, and no character is a wildcard. Empty to list everyone.
+   */
+  query?: string;
+  /** Only this brand's players. */
+  brand?: string;
+  /** At most this many: 50 if zero, and never over 500. */
+  pageSize?: number;
+  /** From the page before, which had the same query and brand. */
+  pageToken?: string;
+}
+
+/** A page of players. */
+export interface FindPlayersResponse {
+  /** In the order of the text that matched. Each player is on one page only. */
+  people?: Person[];
+  /** Empty on the last page. */
+  nextPageToken?: string;
+}
+
+/** Whose subject and name to erase. */
+export interface ErasePlayerRequest {
+  /** Unique to this request, such as a UUID. */
+  requestId?: string;
+  /** The player. */
+  player?: PlayerName;
+  /** Why. It is kept for ever, so it must not hold their subject or name. */
+  reason?: string;
+}
+
+/** What an erasure did. No answer of the service holds the subject or the name any more. */
+export interface ErasePlayerResponse {
+  /** The opaque id under which their records stay. */
+  playerId?: string;
+  /** Files that may still hold a copy, each with what to do about it. Empty if there are none. */
+  warnings?: string[];
+}
+
 /** What a wallet knows of its owner's dealings with a platform that keeps their balance. */
 export interface PlatformState {
   /** The sittings that have not ended, oldest first. */
@@ -3416,6 +3457,8 @@ export interface Calls {
   ReadFeed: { request: ReadFeedRequest; response: ReadFeedResponse };
   /** Says who is behind opaque ids. Auditors and operators. */
   GetPeople: { request: GetPeopleRequest; response: GetPeopleResponse };
+  /** Finds players by subject, name or opaque id. Auditors and operators. */
+  FindPlayers: { request: FindPlayersRequest; response: FindPlayersResponse };
   /** Gives the latest signed checkpoint of the log of heads. Any role. */
   GetCheckpoint: { request: GetCheckpointRequest; response: GetCheckpointResponse };
   /** Proves that a book's head is in the log. Auditors and operators. */
@@ -3461,6 +3504,11 @@ export interface Calls {
    * may call it for themselves, but only to make their restriction stricter.
    */
   RestrictPlayer: { request: RestrictPlayerRequest; response: RestrictPlayerResponse };
+  /**
+   * Erases a player's subject and name. Their records stay, under their opaque id. It is
+   * refused while they hold money or a seat, or a payment is pending.
+   */
+  ErasePlayer: { request: ErasePlayerRequest; response: ErasePlayerResponse };
   /** Lets a quarantined book take commands again. */
   ReleaseBook: { request: ReleaseBookRequest; response: ReleaseBookResponse };
   /** Unfreezes one wallet that a recovery froze, or all. */

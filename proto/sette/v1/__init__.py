@@ -215,6 +215,12 @@ from sette.v1.operator_service_pb2 import (
     WithdrawHouseRequest as WithdrawHouseRequest,
     WithdrawHouseResponse as WithdrawHouseResponse,
 )
+from sette.v1.people_pb2 import (
+    ErasePlayerRequest as ErasePlayerRequest,
+    ErasePlayerResponse as ErasePlayerResponse,
+    FindPlayersRequest as FindPlayersRequest,
+    FindPlayersResponse as FindPlayersResponse,
+)
 from sette.v1.platform_pb2 import (
     AttendCall as AttendCall,
     CUSTODY_TRANSIT as CUSTODY_TRANSIT,

@@ -7,6 +7,7 @@ from sette.v1 import audit_service_pb2 as sette_dot_v1_dot_audit__service__pb2
 from sette.v1 import checkpoint_pb2 as sette_dot_v1_dot_checkpoint__pb2
 from sette.v1 import export_pb2 as sette_dot_v1_dot_export__pb2
 from sette.v1 import feed_pb2 as sette_dot_v1_dot_feed__pb2
+from sette.v1 import people_pb2 as sette_dot_v1_dot_people__pb2
 from sette.v1 import recall_pb2 as sette_dot_v1_dot_recall__pb2
 
 GRPC_GENERATED_VERSION = '1.86.0'
@@ -78,6 +79,11 @@ class AuditServiceStub:
                 '/sette.v1.AuditService/GetPeople',
                 request_serializer=sette_dot_v1_dot_recall__pb2.GetPeopleRequest.SerializeToString,
                 response_deserializer=sette_dot_v1_dot_recall__pb2.GetPeopleResponse.FromString,
+                _registered_method=True)
+        self.FindPlayers = channel.unary_unary(
+                '/sette.v1.AuditService/FindPlayers',
+                request_serializer=sette_dot_v1_dot_people__pb2.FindPlayersRequest.SerializeToString,
+                response_deserializer=sette_dot_v1_dot_people__pb2.FindPlayersResponse.FromString,
                 _registered_method=True)
         self.GetCheckpoint = channel.unary_unary(
                 '/sette.v1.AuditService/GetCheckpoint',
@@ -156,6 +162,13 @@ class AuditServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def FindPlayers(self, request, context):
+        """Finds players by subject, name or opaque id. Auditors and operators.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def GetCheckpoint(self, request, context):
         """Gives the latest signed checkpoint of the log of heads. Any role.
         """
@@ -219,6 +232,11 @@ def add_AuditServiceServicer_to_server(servicer, server):
                     servicer.GetPeople,
                     request_deserializer=sette_dot_v1_dot_recall__pb2.GetPeopleRequest.FromString,
                     response_serializer=sette_dot_v1_dot_recall__pb2.GetPeopleResponse.SerializeToString,
+            ),
+            'FindPlayers': grpc.unary_unary_rpc_method_handler(
+                    servicer.FindPlayers,
+                    request_deserializer=sette_dot_v1_dot_people__pb2.FindPlayersRequest.FromString,
+                    response_serializer=sette_dot_v1_dot_people__pb2.FindPlayersResponse.SerializeToString,
             ),
             'GetCheckpoint': grpc.unary_unary_rpc_method_handler(
                     servicer.GetCheckpoint,
@@ -453,6 +471,33 @@ class AuditService:
             '/sette.v1.AuditService/GetPeople',
             sette_dot_v1_dot_recall__pb2.GetPeopleRequest.SerializeToString,
             sette_dot_v1_dot_recall__pb2.GetPeopleResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def FindPlayers(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/sette.v1.AuditService/FindPlayers',
+            sette_dot_v1_dot_people__pb2.FindPlayersRequest.SerializeToString,
+            sette_dot_v1_dot_people__pb2.FindPlayersResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -9,6 +9,7 @@ from sette.v1 import audit_service_pb2 as _audit_service_pb2
 from sette.v1 import checkpoint_pb2 as _checkpoint_pb2
 from sette.v1 import export_pb2 as _export_pb2
 from sette.v1 import feed_pb2 as _feed_pb2
+from sette.v1 import people_pb2 as _people_pb2
 from sette.v1 import recall_pb2 as _recall_pb2
 import abc as _abc_1
 import grpc as _grpc
@@ -53,6 +54,8 @@ class AuditServiceStub:
     """Reads on in the feed of settled rounds, bank sales and wallet movements. Auditors and operators."""
     GetPeople: _grpc.UnaryUnaryMultiCallable[_recall_pb2.GetPeopleRequest, _recall_pb2.GetPeopleResponse]
     """Says who is behind opaque ids. Auditors and operators."""
+    FindPlayers: _grpc.UnaryUnaryMultiCallable[_people_pb2.FindPlayersRequest, _people_pb2.FindPlayersResponse]
+    """Finds players by subject, name or opaque id. Auditors and operators."""
     GetCheckpoint: _grpc.UnaryUnaryMultiCallable[_checkpoint_pb2.GetCheckpointRequest, _checkpoint_pb2.GetCheckpointResponse]
     """Gives the latest signed checkpoint of the log of heads. Any role."""
     GetInclusionProof: _grpc.UnaryUnaryMultiCallable[_checkpoint_pb2.GetInclusionProofRequest, _checkpoint_pb2.GetInclusionProofResponse]
@@ -81,6 +84,8 @@ class AuditServiceAsyncStub(AuditServiceStub):
     """Reads on in the feed of settled rounds, bank sales and wallet movements. Auditors and operators."""
     GetPeople: _aio.UnaryUnaryMultiCallable[_recall_pb2.GetPeopleRequest, _recall_pb2.GetPeopleResponse]  # type: ignore[assignment]
     """Says who is behind opaque ids. Auditors and operators."""
+    FindPlayers: _aio.UnaryUnaryMultiCallable[_people_pb2.FindPlayersRequest, _people_pb2.FindPlayersResponse]  # type: ignore[assignment]
+    """Finds players by subject, name or opaque id. Auditors and operators."""
     GetCheckpoint: _aio.UnaryUnaryMultiCallable[_checkpoint_pb2.GetCheckpointRequest, _checkpoint_pb2.GetCheckpointResponse]  # type: ignore[assignment]
     """Gives the latest signed checkpoint of the log of heads. Any role."""
     GetInclusionProof: _aio.UnaryUnaryMultiCallable[_checkpoint_pb2.GetInclusionProofRequest, _checkpoint_pb2.GetInclusionProofResponse]  # type: ignore[assignment]
@@ -154,6 +159,14 @@ class AuditServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_recall_pb2.GetPeopleResponse, _abc.Awaitable[_recall_pb2.GetPeopleResponse]]:
         """Says who is behind opaque ids. Auditors and operators."""
+
+    @_abc_1.abstractmethod
+    def FindPlayers(
+        self,
+        request: _people_pb2.FindPlayersRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_people_pb2.FindPlayersResponse, _abc.Awaitable[_people_pb2.FindPlayersResponse]]:
+        """Finds players by subject, name or opaque id. Auditors and operators."""
 
     @_abc_1.abstractmethod
     def GetCheckpoint(

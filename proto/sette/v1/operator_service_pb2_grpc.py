@@ -4,6 +4,7 @@ import grpc
 import warnings
 
 from sette.v1 import operator_service_pb2 as sette_dot_v1_dot_operator__service__pb2
+from sette.v1 import people_pb2 as sette_dot_v1_dot_people__pb2
 from sette.v1 import status_pb2 as sette_dot_v1_dot_status__pb2
 
 GRPC_GENERATED_VERSION = '1.86.0'
@@ -110,6 +111,11 @@ class OperatorServiceStub:
                 '/sette.v1.OperatorService/RestrictPlayer',
                 request_serializer=sette_dot_v1_dot_operator__service__pb2.RestrictPlayerRequest.SerializeToString,
                 response_deserializer=sette_dot_v1_dot_operator__service__pb2.RestrictPlayerResponse.FromString,
+                _registered_method=True)
+        self.ErasePlayer = channel.unary_unary(
+                '/sette.v1.OperatorService/ErasePlayer',
+                request_serializer=sette_dot_v1_dot_people__pb2.ErasePlayerRequest.SerializeToString,
+                response_deserializer=sette_dot_v1_dot_people__pb2.ErasePlayerResponse.FromString,
                 _registered_method=True)
         self.ReleaseBook = channel.unary_unary(
                 '/sette.v1.OperatorService/ReleaseBook',
@@ -238,6 +244,14 @@ class OperatorServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ErasePlayer(self, request, context):
+        """Erases a player's subject and name. Their records stay, under their opaque id. It is refused
+        while they hold money or a seat, or a payment is pending.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def ReleaseBook(self, request, context):
         """Lets a quarantined book take commands again.
         """
@@ -336,6 +350,11 @@ def add_OperatorServiceServicer_to_server(servicer, server):
                     servicer.RestrictPlayer,
                     request_deserializer=sette_dot_v1_dot_operator__service__pb2.RestrictPlayerRequest.FromString,
                     response_serializer=sette_dot_v1_dot_operator__service__pb2.RestrictPlayerResponse.SerializeToString,
+            ),
+            'ErasePlayer': grpc.unary_unary_rpc_method_handler(
+                    servicer.ErasePlayer,
+                    request_deserializer=sette_dot_v1_dot_people__pb2.ErasePlayerRequest.FromString,
+                    response_serializer=sette_dot_v1_dot_people__pb2.ErasePlayerResponse.SerializeToString,
             ),
             'ReleaseBook': grpc.unary_unary_rpc_method_handler(
                     servicer.ReleaseBook,
@@ -759,6 +778,33 @@ class OperatorService:
             '/sette.v1.OperatorService/RestrictPlayer',
             sette_dot_v1_dot_operator__service__pb2.RestrictPlayerRequest.SerializeToString,
             sette_dot_v1_dot_operator__service__pb2.RestrictPlayerResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ErasePlayer(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/sette.v1.OperatorService/ErasePlayer',
+            sette_dot_v1_dot_people__pb2.ErasePlayerRequest.SerializeToString,
+            sette_dot_v1_dot_people__pb2.ErasePlayerResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -6,6 +6,7 @@ isort:skip_file
 from collections import abc as _abc
 from grpc import aio as _aio
 from sette.v1 import operator_service_pb2 as _operator_service_pb2
+from sette.v1 import people_pb2 as _people_pb2
 from sette.v1 import status_pb2 as _status_pb2
 import abc as _abc_1
 import grpc as _grpc
@@ -66,6 +67,10 @@ class OperatorServiceStub:
     """Suspends, excludes or reinstates a player, at every table and in every currency. A player may
     call it for themselves, but only to make their restriction stricter.
     """
+    ErasePlayer: _grpc.UnaryUnaryMultiCallable[_people_pb2.ErasePlayerRequest, _people_pb2.ErasePlayerResponse]
+    """Erases a player's subject and name. Their records stay, under their opaque id. It is refused
+    while they hold money or a seat, or a payment is pending.
+    """
     ReleaseBook: _grpc.UnaryUnaryMultiCallable[_operator_service_pb2.ReleaseBookRequest, _operator_service_pb2.ReleaseBookResponse]
     """Lets a quarantined book take commands again."""
     UnfreezeWallets: _grpc.UnaryUnaryMultiCallable[_operator_service_pb2.UnfreezeWalletsRequest, _operator_service_pb2.UnfreezeWalletsResponse]
@@ -109,6 +114,10 @@ class OperatorServiceAsyncStub(OperatorServiceStub):
     RestrictPlayer: _aio.UnaryUnaryMultiCallable[_operator_service_pb2.RestrictPlayerRequest, _operator_service_pb2.RestrictPlayerResponse]  # type: ignore[assignment]
     """Suspends, excludes or reinstates a player, at every table and in every currency. A player may
     call it for themselves, but only to make their restriction stricter.
+    """
+    ErasePlayer: _aio.UnaryUnaryMultiCallable[_people_pb2.ErasePlayerRequest, _people_pb2.ErasePlayerResponse]  # type: ignore[assignment]
+    """Erases a player's subject and name. Their records stay, under their opaque id. It is refused
+    while they hold money or a seat, or a payment is pending.
     """
     ReleaseBook: _aio.UnaryUnaryMultiCallable[_operator_service_pb2.ReleaseBookRequest, _operator_service_pb2.ReleaseBookResponse]  # type: ignore[assignment]
     """Lets a quarantined book take commands again."""
@@ -240,6 +249,16 @@ class OperatorServiceServicer(metaclass=_abc_1.ABCMeta):
     ) -> _typing.Union[_operator_service_pb2.RestrictPlayerResponse, _abc.Awaitable[_operator_service_pb2.RestrictPlayerResponse]]:
         """Suspends, excludes or reinstates a player, at every table and in every currency. A player may
         call it for themselves, but only to make their restriction stricter.
+        """
+
+    @_abc_1.abstractmethod
+    def ErasePlayer(
+        self,
+        request: _people_pb2.ErasePlayerRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_people_pb2.ErasePlayerResponse, _abc.Awaitable[_people_pb2.ErasePlayerResponse]]:
+        """Erases a player's subject and name. Their records stay, under their opaque id. It is refused
+        while they hold money or a seat, or a payment is pending.
         """
 
     @_abc_1.abstractmethod
