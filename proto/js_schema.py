@@ -38,6 +38,19 @@ def javascript(descriptors: FileDescriptorSet) -> str:
         "};",
         "",
         "/**",
+        " * The service of each call that is answered by a stream.",
+        " * @type {Record<string, string>}",
+        " */",
+        "export const STREAMS = {",
+        *sorted(
+            f'  {method.name}: "{service.name}",'
+            for file in descriptors.file
+            for service in file.service
+            for method in filter(is_stream, service.method)
+        ),
+        "};",
+        "",
+        "/**",
         ' * Fields by number. The label is "repeated", "optional", or the name of a oneof.',
         " * @type {Record<string, Record<number, [name: string, type: string, label?: string]>>}",
         " */",
@@ -58,6 +71,11 @@ def javascript(descriptors: FileDescriptorSet) -> str:
 
 def is_unary(method: MethodDescriptorProto) -> bool:
     return not (method.client_streaming or method.server_streaming)
+
+
+def is_stream(method: MethodDescriptorProto) -> bool:
+    """The client follows a `Watch` in a way of its own."""
+    return method.server_streaming and not method.client_streaming and method.name != "Watch"
 
 
 def _calls(descriptors: FileDescriptorSet, messages: dict[str, DescriptorProto]) -> Iterator[str]:

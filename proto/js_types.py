@@ -11,7 +11,7 @@ from google.protobuf.descriptor_pb2 import (
 )
 
 from api_reference import ENUM, MEMBER, MESSAGE, SERVICE, comments_in
-from js_schema import HEADER, is_unary, type_name
+from js_schema import HEADER, is_stream, is_unary, type_name
 
 _PREAMBLE = """
 // JSON leaves out a field that is zero, false or empty, so every field is optional.
@@ -43,7 +43,7 @@ _SCALARS = {
 
 
 def declarations(descriptors: FileDescriptorSet) -> str:
-    lines, calls = [HEADER, _PREAMBLE], []
+    lines, calls, streams = [HEADER, _PREAMBLE], list[str](), list[str]()
     for file in sorted(descriptors.file, key=lambda file: file.name):
         comments = comments_in(file)
         for index, message in enumerate(file.message_type):
@@ -57,15 +57,15 @@ def declarations(descriptors: FileDescriptorSet) -> str:
             lines += [*_comment(comments[ENUM, index]), *_enum(enum), ""]
         for index, service in enumerate(file.service):
             for place, method in enumerate(service.method):
-                if is_unary(method):
+                if is_unary(method) or is_stream(method):
+                    rows = calls if is_unary(method) else streams
                     request, response = (
                         name.rpartition(".")[2] for name in (method.input_type, method.output_type)
                     )
-                    calls += _comment(comments[SERVICE, index, MEMBER, place], "  ")
-                    calls.append(
-                        f"  {method.name}: {{ request: {request}; response: {response} }};"
-                    )
+                    rows += _comment(comments[SERVICE, index, MEMBER, place], "  ")
+                    rows.append(f"  {method.name}: {{ request: {request}; response: {response} }};")
     lines += ["/** Every call that is no stream. */", "export interface Calls {", *calls, "}", ""]
+    lines += ["/** Those that `stream` makes. */", "export interface Streams {", *streams, "}", ""]
     return "\n".join(lines)
 
 

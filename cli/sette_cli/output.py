@@ -2,7 +2,6 @@
 
 import json
 import sys
-import unicodedata
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Annotated
@@ -10,10 +9,9 @@ from typing import Annotated
 import typer
 from rich.console import Console
 
-JsonOption = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
+from sette_audit.text import plain as plain
 
-# Controls, invisible formatting (such as a change of direction), surrogates and line breaks.
-_ESCAPED_CATEGORIES = frozenset({"Cc", "Cf", "Cs", "Zl", "Zp"})
+JsonOption = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
 
 
 class UnusableInput(Exception):
@@ -34,14 +32,6 @@ class _LiteralConsole(Console):
 
 stdout: Console = _LiteralConsole(stderr=False)
 stderr: Console = _LiteralConsole(stderr=True)
-
-
-def plain(text: str) -> str:
-    """Escape whatever could steer a terminal or break the line."""
-    return "".join(
-        ascii(char)[1:-1] if unicodedata.category(char) in _ESCAPED_CATEGORIES else char
-        for char in text
-    )
 
 
 def print_json(result: object) -> None:

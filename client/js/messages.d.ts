@@ -315,9 +315,9 @@ export interface Controlled {
    * `adjust_wallet`, `reverse_deposit`, `suspend_player`, `exclude_player`,
    * `reinstate_player`, `set_limit`, `release_book`, `rotate_signing_key`,
    * `rotate_sealing_key`, `recover`, `recover_table`, `recover_book`, `accept_gap`,
-   * `freeze_wallet`, `unfreeze_wallet`, `change_table`, `unseat_player`, `withdraw_house`,
-   * `create_pool`, `change_pool`, `close_pool`, `retry_call`, `settle_call` or
-   * `set_reality_check`.
+   * `freeze_wallet`, `unfreeze_wallet`, `change_table`, `create_table`, `close_table`,
+   * `unseat_player`, `withdraw_house`, `create_pool`, `change_pool`, `close_pool`,
+   * `retry_call`, `settle_call` or `set_reality_check`.
    */
   what?: string;
   /** Why, in the actor's words. It is text: never treat it as markup. */
@@ -1105,6 +1105,147 @@ export type TransferKind =
   | "TRANSFER_KIND_RAKE"
   | "TRANSFER_KIND_ADJUSTMENT";
 
+/** Asks how busy the service is. */
+export interface GetOverviewRequest {
+  /** Only this brand's players. Default: all that the caller may see. */
+  brand?: string;
+  /** The length of each period of `takings`: whole minutes, up to a day. Default: an hour. */
+  periodMs?: Int64;
+  /** How many periods, the present one included: 24 by default, and never over 120. */
+  periodCount?: number;
+}
+
+/** Who is playing, where their money is, and what play has brought in. */
+export interface GetOverviewResponse {
+  /** The time here, in milliseconds since 1970 UTC. */
+  nowMs?: Int64;
+  /** When the seats were counted. A worker with many tables counts them less often. */
+  countedMs?: Int64;
+  /** The players who have a seat, each once. */
+  playerCount?: number;
+  /** The tables at which they sit. */
+  tableCount?: number;
+  /** Tables that could not be read, and are left out. A brand's staff are not told. */
+  unreadTableCount?: number;
+  /** By currency. */
+  money?: MoneyHeld[];
+  /**
+   * By period and then currency, without those that had no round. Only a worker that was
+   * started with `--office` adds to these, from the archive.
+   */
+  takings?: Takings[];
+  /**
+   * Rounds that ended before this time are not in `takings`. Zero if none has ever been
+   * counted.
+   */
+  takingsFromMs?: Int64;
+  /** Set while `takings` lacks archived rounds: about the time of the first that it lacks. */
+  takingsBehindMs?: Int64;
+}
+
+/** Money that is in no wallet just now. Amounts are minor units. */
+export interface MoneyHeld {
+  /** The currency. */
+  currency?: string;
+  /** The players' stacks, stakes and waiting top-ups. */
+  atTables?: Int64;
+  /** The house's banks. A brand's figures leave them out. */
+  houseAtTables?: Int64;
+  /** Wins and rollbacks that wait on platforms, of the 1,000 wallets that have waited longest. */
+  pending?: Int64;
+}
+
+/** What the rounds that ended in one period brought in. */
+export interface Takings {
+  /** When the period begins, in milliseconds since 1970 UTC. */
+  fromMs?: Int64;
+  /** The currency. */
+  currency?: string;
+  /** The rounds that were played to their end. */
+  roundCount?: Int64;
+  /** Gross gaming revenue in minor units: the rake, and what the house made as banker. */
+  revenue?: Int64;
+}
+
+/** A report, as `sette report` makes it. A filter that does not fit the kind is refused. */
+export interface RunReportRequest {
+  /** Such as `revenue` or `balance`. */
+  kind?: string;
+  /** From this time, in milliseconds since 1970 UTC; zero for the beginning. */
+  fromMs?: Int64;
+  /** Up to, and without, this time; zero for now. */
+  toMs?: Int64;
+  /** The time zone of its days and times, such as `Europe/Rome`. Default: UTC. */
+  zone?: string;
+  /** Only what concerns this brand. Default: all that the caller may see. */
+  brand?: string;
+  /** Only this currency. */
+  currency?: string;
+  /** Only this table. */
+  tableId?: string;
+  /** Only this player. A statement needs one. */
+  player?: PlayerName;
+  /** `day` or `month`, to give each its own rows. */
+  by?: string;
+  /** For a settlement: list its transactions instead. */
+  transactions?: boolean;
+  /** For the events: also list payments and wins of at least this many minor units. */
+  large?: Int64;
+}
+
+/**
+ * Progress, then one `sheet`, and then the CSV in pieces. It is whole only if the stream ends
+ * well.
+ */
+export interface RunReportResponse {
+  /** How far the work has come. It is sent at least every 5 s. */
+  progress?: ReportProgress;
+  /** The report as a person would read it. */
+  sheet?: ReportSheet;
+  /** The next bytes of all its rows, as `sette report --csv` prints them. */
+  csv?: Base64;
+}
+
+/** How far a report has come. */
+export interface ReportProgress {
+  /** `exporting`, `verifying` or `adding_up`, in that order. */
+  stage?: string;
+  /** Bytes of the trail or, while adding up, its records. */
+  done?: Int64;
+  /** How many there are; zero if that is not yet known. */
+  total?: Int64;
+}
+
+/** A report's totals and first rows, as text. Amounts are minor units. */
+export interface ReportSheet {
+  /** What it is. */
+  title?: string;
+  /** Its columns. */
+  columns?: ReportColumn[];
+  /** Its first 1,000 rows. */
+  rows?: ReportRow[];
+  /** How many rows it has in all. */
+  rowCount?: Int64;
+  /** A row of totals for each currency. */
+  totals?: ReportRow[];
+  /** How to read it. */
+  notes?: string[];
+}
+
+/** One column of a report. */
+export interface ReportColumn {
+  /** Its name in the CSV. */
+  name?: string;
+  /** Whether it holds numbers. */
+  numeric?: boolean;
+}
+
+/** One row of a report. */
+export interface ReportRow {
+  /** One for each column. They may hold players' words, so never treat them as markup. */
+  cells?: string[];
+}
+
 /** A new table. */
 export interface CreateTableRequest {
   /**
@@ -1118,6 +1259,8 @@ export interface CreateTableRequest {
   config?: TableConfig;
   /** Open a house-banked table even if its rules and limits favour the player. */
   allowPlayerEdge?: boolean;
+  /** Why, if it is to be recorded: up to 500 characters. Keep personal data out of it. */
+  reason?: string;
 }
 
 /** The table that was opened. */
@@ -1134,6 +1277,8 @@ export interface CloseTableRequest {
   requestId?: string;
   /** The table. */
   tableId?: string;
+  /** Why, if it is to be recorded: up to 500 characters. Keep personal data out of it. */
+  reason?: string;
 }
 
 /** The table after the call. */
@@ -1230,6 +1375,8 @@ export interface CreatePoolRequest {
   houseStack?: Int64;
   /** Open a house-banked pool even if its rules and limits favour the player. */
   allowPlayerEdge?: boolean;
+  /** Why, if it is to be recorded: up to 500 characters. Keep personal data out of it. */
+  reason?: string;
 }
 
 /** The pool that was opened. */
@@ -1807,7 +1954,8 @@ export type Reason =
   | "REASON_OVERLOADED"
   | "REASON_TOO_MANY_STREAMS"
   | "REASON_INTERNAL"
-  | "REASON_BOOK_QUARANTINED";
+  | "REASON_BOOK_QUARANTINED"
+  | "REASON_REPORT_FAILED";
 
 /** Which finished rounds to list. A round must meet every filter that is set. */
 export interface ListRoundsRequest {
@@ -2112,6 +2260,8 @@ export interface Command {
   attendCall?: AttendCall;
   /** Choose how often a player gets a reality check. */
   setRealityCheck?: SetRealityCheck;
+  /** With `create_table`, `close_table` or `create_pool`: why, if the operator said. */
+  reason?: string;
 }
 
 /** Money for a seat. */
@@ -2839,6 +2989,10 @@ export interface GetSessionResponse {
   nowMs?: Int64;
   /** Set if the token may only read the rounds of one sitting. */
   view?: SittingView;
+  /** The token's role. */
+  role?: Role;
+  /** The token's subject. */
+  subject?: string;
 }
 
 /** The rounds of one sitting. */
@@ -3516,6 +3670,11 @@ export interface Calls {
   /** Says what needs attention, also with the archive down. Operators and auditors. */
   GetStatus: { request: GetStatusRequest; response: GetStatusResponse };
   /**
+   * Counts the seated players and their money, and recent rounds and revenue. Operators and
+   * auditors.
+   */
+  GetOverview: { request: GetOverviewRequest; response: GetOverviewResponse };
+  /**
    * Lists the open pools, and then the open tables that belong to no pool. It reads summaries,
    * and costs the same however many tables there are. Any role.
    */
@@ -3587,4 +3746,18 @@ export interface Calls {
   ListPending: { request: ListPendingRequest; response: ListPendingResponse };
   /** Sends a waiting win or rollback again now, or records that it was settled. Operators only. */
   AttendPending: { request: AttendPendingRequest; response: AttendPendingResponse };
+}
+
+/** Those that `stream` makes. */
+export interface Streams {
+  /**
+   * Streams a signed trail file: of all books, or of some tables or a period. Auditors and
+   * operators.
+   */
+  Export: { request: ExportRequest; response: ExportResponse };
+  /**
+   * Exports and verifies a trail, and reports on it, all in a process of its own. To trust
+   * nobody, run `sette report` instead. Auditors and operators.
+   */
+  RunReport: { request: RunReportRequest; response: RunReportResponse };
 }

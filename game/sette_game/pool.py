@@ -73,7 +73,8 @@ def decide(pool: Pool | None, step: Step, defaults: pb.TableConfig) -> Pool:
         step.require(pb.ROLE_OPERATOR)
         pool = create(pool_id, command.create_pool, defaults)
         pool.changed_ms = step.now_ms
-        _record(step, "create_pool", "asked for in CreatePool", "none", _describe(pool))
+        reason = command.reason or "asked for in CreatePool"
+        _record(step, "create_pool", reason, "none", _describe(pool))
     else:
         raise unknown_pool(pool_id)
     step.record.carried.pool.CopyFrom(pool.message())

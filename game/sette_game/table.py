@@ -1,7 +1,7 @@
 """The table book: its commands, and its state as it is carried from one draw to the next."""
 
 from sette import v1 as pb
-from sette_book import names
+from sette_book import control, names
 from sette_book.refusal import Refusal
 from sette_game import (
     actions,
@@ -199,6 +199,8 @@ def _create(step: TableStep, asked: pb.TableConfig) -> Table:
     settled = config.from_message(table_id, asked, step.defaults)
     table = Table(table_id, settled, Accounts(settled.currency), swept_ms=step.now_ms)
     step.emit(table_created=config.to_message(settled))
+    if reason := step.record.command.reason:
+        control.record(step, "create_table", reason, "none", "open")
     if settled.house_banked:
         table.seats[HOUSE_SEAT], table.banker = Seat(HOUSE_SEAT, names.HOUSE), HOUSE_SEAT
         step.emit(seat_taken=pb.SeatFunded(seat=HOUSE_SEAT, player_id=names.HOUSE))
@@ -210,6 +212,8 @@ def _close(table: Table, step: TableStep) -> None:
     controls.require_keeper(table, step)
     if table.closing:
         raise Refusal(pb.REASON_TABLE_CLOSED, "the table is closed already")
+    if reason := step.record.command.reason:
+        control.record(step, "close_table", reason, "open", "closed")
     table.closing, table.short_since = True, 0
     if table.round:
         step.emit(table_closed=pb.TableClosed(after_round=True))

@@ -7,6 +7,7 @@ from sette import v1 as pb
 from sette_book.keys import KeyRing
 from sette_book.names import DEFAULT_BRAND
 from sette_book.refusal import Refusal
+from sette_service.archive import takings
 from sette_service.archive.archiver import Archiver
 from sette_service.archive.child import Child
 from sette_service.archive.database import Archive
@@ -19,6 +20,7 @@ from sette_service.commit.free_actions import Allowance
 from sette_service.commit.load import Loader
 from sette_service.commit.submit import Books
 from sette_service.jobs.control_broadcast import ControlBroadcast
+from sette_service.jobs.headcount import Headcount
 from sette_service.jobs.house_edge import HouseEdgeCheck
 from sette_service.jobs.memory_watch import MemoryWatch
 from sette_service.jobs.platform_calls import PlatformCalls
@@ -41,8 +43,16 @@ from sette_service.watch.hub import WatchHub
 
 
 class Services:
-    def __init__(self, client: Client, archive: Archive, settings: Settings, keys: KeyRing) -> None:
-        router = Router(client, replicas=settings.replicas, timeout_s=settings.redis_timeout_s)
+    def __init__(
+        self,
+        client: Client,
+        archive: Archive,
+        settings: Settings,
+        keys: KeyRing,
+        router: Router | None = None,
+    ) -> None:
+        timeout_s = settings.redis_timeout_s
+        router = router or Router(client, replicas=settings.replicas, timeout_s=timeout_s)
         self.settings = settings
         self.keys = keys
         self.tasks = Tasks()
@@ -78,6 +88,9 @@ class Services:
         )
         self.control_broadcast = ControlBroadcast(store, self.books, self.facts, keys)
         self.unseating = Unseating(store, self.books, self.facts, self.relay)
+        self.headcount = Headcount(store, self.books)
+        # The ids of the callers whose reports are being made.
+        self.reporting: set[str] = set()
         self.hub = WatchHub(client, store, self.books, self.history, keys, self.tasks)
         self.books.on_commit += [self.hub.on_commit, self.relay.on_commit, self.timers.on_commit]
         if settings.brands:
@@ -85,7 +98,8 @@ class Services:
 
     def jobs(self) -> dict[str, Callable[[], Awaitable[None]]]:
         """What runs for as long as the worker serves, besides the router."""
-        return {
+        plots = {"takings": functools.partial(takings.keep, self.archive, self.now_ms)}
+        return (plots if self.settings.office else {}) | {
             "rollback_guard": self.rollback_guard.run,
             "memory_watch": self.memory_watch.run,
             "control_broadcast": self.control_broadcast.run,

@@ -13,6 +13,7 @@ import typer
 from dateutil import parser  # type: ignore[import-untyped, unused-ignore]
 from dateutil.relativedelta import relativedelta  # type: ignore[import-untyped, unused-ignore]
 
+from sette_audit.text import spell_time
 from sette_cli.output import UnusableInput
 
 SinceOption = Annotated[
@@ -67,8 +68,7 @@ def period(since: str | None, until: str | None, zone: str | None) -> tuple[int,
 
 def format_time(ms: int, zone: str | None = None) -> str:
     """To the second, with the offset, in a spelling that `period` reads back."""
-    moment = (_EPOCH + ms * _MS).astimezone(time_zone(zone))
-    return moment.isoformat(" ", "seconds").replace("+00:00", " UTC")
+    return spell_time(ms, time_zone(zone))
 
 
 @cache

@@ -157,7 +157,7 @@ def _run(
 def _host(
     presets: Sequence[str], port: int, as_json: bool, *, is_chosen: bool, framed: bool
 ) -> None:
-    from sette_cli.demo.lobby import SOLO_PRESET, open_lobby
+    from sette_cli.demo.lobby import SOLO_PRESET, office_link, open_lobby
 
     solo_preset = presets[0] if is_chosen else SOLO_PRESET
 
@@ -172,13 +172,15 @@ def _host(
                 url, more, check = casino.url, casino.summary(), casino.check_command()
             else:
                 url, more = await enter(open_lobby(stack, presets, port, solo_preset)), {}
+            office = office_link(stack, casino.site.game_url if framed else url)
             for number in (signal.SIGINT, signal.SIGTERM):
                 asyncio.get_running_loop().add_signal_handler(number, stop.set)
             if as_json:
-                print_json({"ok": True, "url": url} | more)
+                print_json({"ok": True, "url": url, "office_url": office} | more)
             else:
                 place = "casino" if framed else "lobby"
                 stdout.print(Text.assemble(f"The {place} is open at ", (url, "bold")))
+                stdout.print(f"The back office is at {office}")
                 if check:
                     stdout.print("To check its wallet, with its brands file and a test token:")
                     stdout.print(f"  {plain(check)}")

@@ -18,6 +18,7 @@ from sette_audit.reports import REPORTS, Kind, report
 from sette_audit.reports.lines import Scope, census, read_records
 from sette_audit.reports.settlement import Period
 from sette_audit.reports.sheet import Unreconciled
+from sette_audit.reports.shown import AGREEMENT, Shown, who
 from sette_audit.verify import NotATrail, Verdict, verify
 from sette_book import names
 from sette_book.refusal import Refusal
@@ -234,7 +235,7 @@ async def _read(trail: Path, order: _Order, people: _People) -> None:
     with report(order.kind, read_records(trail), scope) as sheet:
         await people.learn([*sheet.people(), *filter(None, [scope.player_id])])
         sheet.notes += notes
-        shown = render.Shown(sheet, people, order.zone)
+        shown = Shown(sheet, people, scope.zone)
         if order.as_json:
             asked = msgspec.structs.asdict(scope) | {"zone": str(scope.zone)}
             proof = {name: getattr(verdict, name) for name in _PROOF}
@@ -246,7 +247,7 @@ async def _read(trail: Path, order: _Order, people: _People) -> None:
             stdout.print(plain(_title(order, scope, people)), end="\n\n", style="bold")
             render.write_table(shown)
             stdout.print()
-        for note in ("Amounts are minor units, and agree with the ledger's entries.", *sheet.notes):
+        for note in (AGREEMENT, *sheet.notes):
             (stderr if order.as_csv else stdout).print(plain(note), soft_wrap=False)
 
 
@@ -309,7 +310,7 @@ async def _one_of(namesakes: list[str], scope: Scope, people: _People) -> str:
 def _title(order: _Order, scope: Scope, people: _People) -> str:
     parts = [
         REPORTS[order.kind].title,
-        scope.player_id and f"player {render.who(scope.player_id, people)}",
+        scope.player_id and f"player {who(scope.player_id, people)}",
         scope.table_id and f"table {scope.table_id}",
         scope.brand and f"brand {scope.brand}",
         scope.currency,

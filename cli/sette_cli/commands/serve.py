@@ -86,6 +86,9 @@ def command(
     web: Annotated[
         bool, _setting("web", "Browsers", "Also serve Connect, gRPC-Web and the browser table.")
     ] = False,
+    office: Annotated[
+        bool, _setting("office", "Browsers", "As --web, and serve the staff's console at /office.")
+    ] = False,
     web_listen: Annotated[
         str,
         _setting(
@@ -340,6 +343,8 @@ def command(
             _hint(ready.address, data, keys, tls=tls_cert is not None)
         if ready.web_url and not as_json:
             stdout.print(f"The browser table is at {ready.web_url}")
+            if office:
+                stdout.print(f"The back office is at {ready.web_url}/office")
 
     try:
         with contextlib.ExitStack() as private:
@@ -368,7 +373,8 @@ def command(
                 plaintext=plaintext,
                 rate_limit=rate_limit,
                 metrics=metrics,
-                web=web_listen if web else None,
+                web=web_listen if web or office else None,
+                office=office,
                 web_origins=tuple(web_origin or ()),
                 token_jwks=token_jwks,
                 grace_s=grace,

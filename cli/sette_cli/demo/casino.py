@@ -55,8 +55,9 @@ async def open_casino(
         for each in brands:
             each.books.open_account(TEST_USER, CURRENCY, wire.to_wire(WELCOME, CURRENCY))
             write_private(token_files[each.brand], f"{each.books.sign_in(TEST_USER)}\n".encode())
+        settings = stack.settings(brands=read_brands(path), web="127.0.0.1:0", office=True)
         async with (
-            worker.running(stack.settings(brands=read_brands(path), web="127.0.0.1:0")) as running,
+            worker.running(settings) as running,
             open_pools(stack, running.address, presets, solo_preset, CURRENCY),
         ):
             site.game_url = running.web_url

@@ -61,7 +61,7 @@ async def open_lobby(
     stack: Stack, presets: Sequence[str], port: int, solo_preset: str = SOLO_PRESET
 ) -> AsyncIterator[str]:
     """A solo pool, and one with bots for each preset, while the block lasts. Gives the URL."""
-    settings, run = stack.settings(), secrets.token_hex(4)
+    settings, run = stack.settings(office=True), secrets.token_hex(4)
 
     async def welcome(number: int) -> str:
         # A browser remembers draws by subject, and must not mix this run's with the last one's.
@@ -82,6 +82,10 @@ async def open_lobby(
             after_bots.push_async_callback(web.stop, settings.grace_s)
             after_bots.callback(running.dispatcher.close)
             yield web.url
+
+
+def office_link(stack: Stack, web_url: str) -> str:
+    return f"{web_url}/office#token={stack.token('operator', 'demo-staff', ttl_s=_TOKEN_TTL_S)}"
 
 
 @contextlib.asynccontextmanager

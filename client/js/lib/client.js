@@ -7,11 +7,11 @@ import { Clock } from "./clock.js";
 import { SetteError } from "./errors.js";
 import { legal } from "./legal.js";
 import { Line } from "./line.js";
-import { CALLS } from "./schema.js";
+import { CALLS, STREAMS } from "./schema.js";
 import { pause } from "./waiting.js";
 import { Witness, memoryStore } from "./witness.js";
 
-/** @import { Action, Calls, GetRoundResponse, Input, TableView, Update } from "../messages.js" */
+/** @import { Action, Calls, GetRoundResponse, Input, Streams, TableView, Update } from "../messages.js" */
 /** @import { Events } from "./retries.js" */
 
 /**
@@ -76,6 +76,19 @@ export class Client {
     if (answer.update) this.#witness.see(answer.update);
     this.#clock.saw(answer.update?.table?.nowMs ?? answer.nowMs, { fresh: true });
     return answer;
+  }
+
+  /**
+   * Gives the responses of `Export` or `RunReport`. Once they have begun, a failure is final.
+   * @template {keyof Streams} Method
+   * @param {Method} method
+   * @param {Input<Streams[Method]["request"]>} [request]
+   * @param {{signal?: AbortSignal}} [options]
+   * @returns {AsyncGenerator<Streams[Method]["response"], void>}
+   */
+  stream(method, request, { signal } = {}) {
+    if (!Object.hasOwn(STREAMS, method)) throw new TypeError(`the service has no stream ${method}`);
+    return this.#line.stream(method, { ...request }, signal);
   }
 
   /**

@@ -6,7 +6,7 @@ import { SetteError } from "./errors.js";
 import { KINDS, PlaySocket } from "./play.js";
 import { stream, unary } from "./post.js";
 import { Retries } from "./retries.js";
-import { CALLS } from "./schema.js";
+import { CALLS, STREAMS } from "./schema.js";
 import { unlessAborted } from "./waiting.js";
 
 /** @import { Input, Update, WatchRequest } from "../messages.js" */
@@ -59,6 +59,38 @@ export class Line {
         return answer;
       } catch (error) {
         await retries.recover(error, token);
+      }
+    }
+  }
+
+  /**
+   * @param {string} method
+   * @param {object} request
+   * @param {AbortSignal} [signal]
+   * @returns {AsyncGenerator<any, void>}
+   */
+  async *stream(method, request, signal) {
+    const { bearer, tell, retryForMs } = this.#settings;
+    const retries = new Retries(bearer, tell, retryForMs, signal);
+    const route = this.#route(`${STREAMS[method]}/${method}`, {});
+    for (let hasBegun = false; ; ) {
+      const [token, attempt] = [await retries.token(), new AbortController()];
+      const hangUp = () => attempt.abort();
+      signal?.addEventListener("abort", hangUp);
+      try {
+        for await (const response of stream({ ...route, token, signal: attempt.signal }, request)) {
+          retries.answered();
+          hasBegun = true;
+          yield response;
+        }
+        return;
+      } catch (cause) {
+        signal?.throwIfAborted();
+        if (hasBegun) throw cause instanceof SetteError ? cause : new SetteError({ cause });
+        await retries.recover(cause, token);
+      } finally {
+        signal?.removeEventListener("abort", hangUp);
+        hangUp();
       }
     }
   }

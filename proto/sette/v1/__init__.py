@@ -179,6 +179,18 @@ from sette.v1.ledger_pb2 import (
     TransferKind as TransferKind,
     TransferOutcome as TransferOutcome,
 )
+from sette.v1.office_pb2 import (
+    GetOverviewRequest as GetOverviewRequest,
+    GetOverviewResponse as GetOverviewResponse,
+    MoneyHeld as MoneyHeld,
+    ReportColumn as ReportColumn,
+    ReportProgress as ReportProgress,
+    ReportRow as ReportRow,
+    ReportSheet as ReportSheet,
+    RunReportRequest as RunReportRequest,
+    RunReportResponse as RunReportResponse,
+    Takings as Takings,
+)
 from sette.v1.operator_service_pb2 import (
     ChangePoolRequest as ChangePoolRequest,
     ChangePoolResponse as ChangePoolResponse,
@@ -313,6 +325,7 @@ from sette.v1.reason_pb2 import (
     REASON_RECORD_LOST as REASON_RECORD_LOST,
     REASON_REFERENCE_REUSED as REASON_REFERENCE_REUSED,
     REASON_REJOIN_SHORT as REASON_REJOIN_SHORT,
+    REASON_REPORT_FAILED as REASON_REPORT_FAILED,
     REASON_REQUEST_EXPIRED as REASON_REQUEST_EXPIRED,
     REASON_REQUEST_ID_REUSED as REASON_REQUEST_ID_REUSED,
     REASON_SEAMLESS_WALLET as REASON_SEAMLESS_WALLET,

@@ -26,21 +26,22 @@ from sette.v1 import checkpoint_pb2 as sette_dot_v1_dot_checkpoint__pb2
 from sette.v1 import export_pb2 as sette_dot_v1_dot_export__pb2
 from sette.v1 import feed_pb2 as sette_dot_v1_dot_feed__pb2
 from sette.v1 import key_pb2 as sette_dot_v1_dot_key__pb2
+from sette.v1 import office_pb2 as sette_dot_v1_dot_office__pb2
 from sette.v1 import people_pb2 as sette_dot_v1_dot_people__pb2
 from sette.v1 import recall_pb2 as sette_dot_v1_dot_recall__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1csette/v1/audit_service.proto\x12\x08sette.v1\x1a\x19sette/v1/checkpoint.proto\x1a\x15sette/v1/export.proto\x1a\x13sette/v1/feed.proto\x1a\x12sette/v1/key.proto\x1a\x15sette/v1/people.proto\x1a\x15sette/v1/recall.proto\"\x11\n\x0fListKeysRequest\"5\n\x10ListKeysResponse\x12!\n\x04keys\x18\x01 \x03(\x0b\x32\x13.sette.v1.PublicKey2\x9a\x07\n\x0c\x41uditService\x12=\n\x06\x45xport\x12\x17.sette.v1.ExportRequest\x1a\x18.sette.v1.ExportResponse0\x01\x12\x41\n\x08ListKeys\x12\x19.sette.v1.ListKeysRequest\x1a\x1a.sette.v1.ListKeysResponse\x12G\n\nListRounds\x12\x1b.sette.v1.ListRoundsRequest\x1a\x1c.sette.v1.ListRoundsResponse\x12\x41\n\x08GetRound\x12\x19.sette.v1.GetRoundRequest\x1a\x1a.sette.v1.GetRoundResponse\x12J\n\x0bReplayRound\x12\x1c.sette.v1.ReplayRoundRequest\x1a\x1d.sette.v1.ReplayRoundResponse\x12G\n\nGetReceipt\x12\x1b.sette.v1.GetReceiptRequest\x1a\x1c.sette.v1.GetReceiptResponse\x12\x41\n\x08ReadFeed\x12\x19.sette.v1.ReadFeedRequest\x1a\x1a.sette.v1.ReadFeedResponse\x12\x44\n\tGetPeople\x12\x1a.sette.v1.GetPeopleRequest\x1a\x1b.sette.v1.GetPeopleResponse\x12J\n\x0b\x46indPlayers\x12\x1c.sette.v1.FindPlayersRequest\x1a\x1d.sette.v1.FindPlayersResponse\x12P\n\rGetCheckpoint\x12\x1e.sette.v1.GetCheckpointRequest\x1a\x1f.sette.v1.GetCheckpointResponse\x12\\\n\x11GetInclusionProof\x12\".sette.v1.GetInclusionProofRequest\x1a#.sette.v1.GetInclusionProofResponse\x12\x62\n\x13GetConsistencyProof\x12$.sette.v1.GetConsistencyProofRequest\x1a%.sette.v1.GetConsistencyProofResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1csette/v1/audit_service.proto\x12\x08sette.v1\x1a\x19sette/v1/checkpoint.proto\x1a\x15sette/v1/export.proto\x1a\x13sette/v1/feed.proto\x1a\x12sette/v1/key.proto\x1a\x15sette/v1/office.proto\x1a\x15sette/v1/people.proto\x1a\x15sette/v1/recall.proto\"\x11\n\x0fListKeysRequest\"5\n\x10ListKeysResponse\x12!\n\x04keys\x18\x01 \x03(\x0b\x32\x13.sette.v1.PublicKey2\xe2\x07\n\x0c\x41uditService\x12=\n\x06\x45xport\x12\x17.sette.v1.ExportRequest\x1a\x18.sette.v1.ExportResponse0\x01\x12\x46\n\tRunReport\x12\x1a.sette.v1.RunReportRequest\x1a\x1b.sette.v1.RunReportResponse0\x01\x12\x41\n\x08ListKeys\x12\x19.sette.v1.ListKeysRequest\x1a\x1a.sette.v1.ListKeysResponse\x12G\n\nListRounds\x12\x1b.sette.v1.ListRoundsRequest\x1a\x1c.sette.v1.ListRoundsResponse\x12\x41\n\x08GetRound\x12\x19.sette.v1.GetRoundRequest\x1a\x1a.sette.v1.GetRoundResponse\x12J\n\x0bReplayRound\x12\x1c.sette.v1.ReplayRoundRequest\x1a\x1d.sette.v1.ReplayRoundResponse\x12G\n\nGetReceipt\x12\x1b.sette.v1.GetReceiptRequest\x1a\x1c.sette.v1.GetReceiptResponse\x12\x41\n\x08ReadFeed\x12\x19.sette.v1.ReadFeedRequest\x1a\x1a.sette.v1.ReadFeedResponse\x12\x44\n\tGetPeople\x12\x1a.sette.v1.GetPeopleRequest\x1a\x1b.sette.v1.GetPeopleResponse\x12J\n\x0b\x46indPlayers\x12\x1c.sette.v1.FindPlayersRequest\x1a\x1d.sette.v1.FindPlayersResponse\x12P\n\rGetCheckpoint\x12\x1e.sette.v1.GetCheckpointRequest\x1a\x1f.sette.v1.GetCheckpointResponse\x12\\\n\x11GetInclusionProof\x12\".sette.v1.GetInclusionProofRequest\x1a#.sette.v1.GetInclusionProofResponse\x12\x62\n\x13GetConsistencyProof\x12$.sette.v1.GetConsistencyProofRequest\x1a%.sette.v1.GetConsistencyProofResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'sette.v1.audit_service_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_LISTKEYSREQUEST']._serialized_start=179
-  _globals['_LISTKEYSREQUEST']._serialized_end=196
-  _globals['_LISTKEYSRESPONSE']._serialized_start=198
-  _globals['_LISTKEYSRESPONSE']._serialized_end=251
-  _globals['_AUDITSERVICE']._serialized_start=254
-  _globals['_AUDITSERVICE']._serialized_end=1176
+  _globals['_LISTKEYSREQUEST']._serialized_start=202
+  _globals['_LISTKEYSREQUEST']._serialized_end=219
+  _globals['_LISTKEYSRESPONSE']._serialized_start=221
+  _globals['_LISTKEYSRESPONSE']._serialized_end=274
+  _globals['_AUDITSERVICE']._serialized_start=277
+  _globals['_AUDITSERVICE']._serialized_end=1271
 # @@protoc_insertion_point(module_scope)

@@ -7,6 +7,7 @@ from sette.v1 import audit_service_pb2 as sette_dot_v1_dot_audit__service__pb2
 from sette.v1 import checkpoint_pb2 as sette_dot_v1_dot_checkpoint__pb2
 from sette.v1 import export_pb2 as sette_dot_v1_dot_export__pb2
 from sette.v1 import feed_pb2 as sette_dot_v1_dot_feed__pb2
+from sette.v1 import office_pb2 as sette_dot_v1_dot_office__pb2
 from sette.v1 import people_pb2 as sette_dot_v1_dot_people__pb2
 from sette.v1 import recall_pb2 as sette_dot_v1_dot_recall__pb2
 
@@ -44,6 +45,11 @@ class AuditServiceStub:
                 '/sette.v1.AuditService/Export',
                 request_serializer=sette_dot_v1_dot_export__pb2.ExportRequest.SerializeToString,
                 response_deserializer=sette_dot_v1_dot_export__pb2.ExportResponse.FromString,
+                _registered_method=True)
+        self.RunReport = channel.unary_stream(
+                '/sette.v1.AuditService/RunReport',
+                request_serializer=sette_dot_v1_dot_office__pb2.RunReportRequest.SerializeToString,
+                response_deserializer=sette_dot_v1_dot_office__pb2.RunReportResponse.FromString,
                 _registered_method=True)
         self.ListKeys = channel.unary_unary(
                 '/sette.v1.AuditService/ListKeys',
@@ -108,6 +114,14 @@ class AuditServiceServicer:
 
     def Export(self, request, context):
         """Streams a signed trail file: of all books, or of some tables or a period. Auditors and operators.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def RunReport(self, request, context):
+        """Exports and verifies a trail, and reports on it, all in a process of its own. To trust nobody,
+        run `sette report` instead. Auditors and operators.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -198,6 +212,11 @@ def add_AuditServiceServicer_to_server(servicer, server):
                     request_deserializer=sette_dot_v1_dot_export__pb2.ExportRequest.FromString,
                     response_serializer=sette_dot_v1_dot_export__pb2.ExportResponse.SerializeToString,
             ),
+            'RunReport': grpc.unary_stream_rpc_method_handler(
+                    servicer.RunReport,
+                    request_deserializer=sette_dot_v1_dot_office__pb2.RunReportRequest.FromString,
+                    response_serializer=sette_dot_v1_dot_office__pb2.RunReportResponse.SerializeToString,
+            ),
             'ListKeys': grpc.unary_unary_rpc_method_handler(
                     servicer.ListKeys,
                     request_deserializer=sette_dot_v1_dot_audit__service__pb2.ListKeysRequest.FromString,
@@ -282,6 +301,33 @@ class AuditService:
             '/sette.v1.AuditService/Export',
             sette_dot_v1_dot_export__pb2.ExportRequest.SerializeToString,
             sette_dot_v1_dot_export__pb2.ExportResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def RunReport(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/sette.v1.AuditService/RunReport',
+            sette_dot_v1_dot_office__pb2.RunReportRequest.SerializeToString,
+            sette_dot_v1_dot_office__pb2.RunReportResponse.FromString,
             options,
             channel_credentials,
             insecure,

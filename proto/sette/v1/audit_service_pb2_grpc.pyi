@@ -9,6 +9,7 @@ from sette.v1 import audit_service_pb2 as _audit_service_pb2
 from sette.v1 import checkpoint_pb2 as _checkpoint_pb2
 from sette.v1 import export_pb2 as _export_pb2
 from sette.v1 import feed_pb2 as _feed_pb2
+from sette.v1 import office_pb2 as _office_pb2
 from sette.v1 import people_pb2 as _people_pb2
 from sette.v1 import recall_pb2 as _recall_pb2
 import abc as _abc_1
@@ -40,6 +41,10 @@ class AuditServiceStub:
     def __new__(cls, channel: _aio.Channel) -> AuditServiceAsyncStub: ...
     Export: _grpc.UnaryStreamMultiCallable[_export_pb2.ExportRequest, _export_pb2.ExportResponse]
     """Streams a signed trail file: of all books, or of some tables or a period. Auditors and operators."""
+    RunReport: _grpc.UnaryStreamMultiCallable[_office_pb2.RunReportRequest, _office_pb2.RunReportResponse]
+    """Exports and verifies a trail, and reports on it, all in a process of its own. To trust nobody,
+    run `sette report` instead. Auditors and operators.
+    """
     ListKeys: _grpc.UnaryUnaryMultiCallable[_audit_service_pb2.ListKeysRequest, _audit_service_pb2.ListKeysResponse]
     """Lists the signing keys. Any role."""
     ListRounds: _grpc.UnaryUnaryMultiCallable[_recall_pb2.ListRoundsRequest, _recall_pb2.ListRoundsResponse]
@@ -70,6 +75,10 @@ class AuditServiceAsyncStub(AuditServiceStub):
     def __init__(self, channel: _aio.Channel) -> None: ...
     Export: _aio.UnaryStreamMultiCallable[_export_pb2.ExportRequest, _export_pb2.ExportResponse]  # type: ignore[assignment]
     """Streams a signed trail file: of all books, or of some tables or a period. Auditors and operators."""
+    RunReport: _aio.UnaryStreamMultiCallable[_office_pb2.RunReportRequest, _office_pb2.RunReportResponse]  # type: ignore[assignment]
+    """Exports and verifies a trail, and reports on it, all in a process of its own. To trust nobody,
+    run `sette report` instead. Auditors and operators.
+    """
     ListKeys: _aio.UnaryUnaryMultiCallable[_audit_service_pb2.ListKeysRequest, _audit_service_pb2.ListKeysResponse]  # type: ignore[assignment]
     """Lists the signing keys. Any role."""
     ListRounds: _aio.UnaryUnaryMultiCallable[_recall_pb2.ListRoundsRequest, _recall_pb2.ListRoundsResponse]  # type: ignore[assignment]
@@ -103,6 +112,16 @@ class AuditServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_abc.Iterator[_export_pb2.ExportResponse], _abc.AsyncIterator[_export_pb2.ExportResponse]]:
         """Streams a signed trail file: of all books, or of some tables or a period. Auditors and operators."""
+
+    @_abc_1.abstractmethod
+    def RunReport(
+        self,
+        request: _office_pb2.RunReportRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_office_pb2.RunReportResponse], _abc.AsyncIterator[_office_pb2.RunReportResponse]]:
+        """Exports and verifies a trail, and reports on it, all in a process of its own. To trust nobody,
+        run `sette report` instead. Auditors and operators.
+        """
 
     @_abc_1.abstractmethod
     def ListKeys(

@@ -33,12 +33,15 @@ class CreateTableRequest(_message.Message):
     TABLE_ID_FIELD_NUMBER: _builtins.int
     CONFIG_FIELD_NUMBER: _builtins.int
     ALLOW_PLAYER_EDGE_FIELD_NUMBER: _builtins.int
+    REASON_FIELD_NUMBER: _builtins.int
     request_id: _builtins.str
     """Unique to this request, such as a UUID. Once it has made a table it is remembered for ever."""
     table_id: _builtins.str
     """The id wanted; without it, one is made."""
     allow_player_edge: _builtins.bool
     """Open a house-banked table even if its rules and limits favour the player."""
+    reason: _builtins.str
+    """Why, if it is to be recorded: up to 500 characters. Keep personal data out of it."""
     @_builtins.property
     def config(self) -> _config_pb2.TableConfig:
         """Its settings. The currency and both bet limits are needed."""
@@ -50,10 +53,11 @@ class CreateTableRequest(_message.Message):
         table_id: _builtins.str = ...,
         config: _config_pb2.TableConfig | None = ...,
         allow_player_edge: _builtins.bool = ...,
+        reason: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["config", b"config"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["allow_player_edge", b"allow_player_edge", "config", b"config", "request_id", b"request_id", "table_id", b"table_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["allow_player_edge", b"allow_player_edge", "config", b"config", "reason", b"reason", "request_id", b"request_id", "table_id", b"table_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -97,19 +101,23 @@ class CloseTableRequest(_message.Message):
 
     REQUEST_ID_FIELD_NUMBER: _builtins.int
     TABLE_ID_FIELD_NUMBER: _builtins.int
+    REASON_FIELD_NUMBER: _builtins.int
     request_id: _builtins.str
     """Unique to this request, such as a UUID."""
     table_id: _builtins.str
     """The table."""
+    reason: _builtins.str
+    """Why, if it is to be recorded: up to 500 characters. Keep personal data out of it."""
     def __init__(
         self,
         *,
         request_id: _builtins.str = ...,
         table_id: _builtins.str = ...,
+        reason: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["request_id", b"request_id", "table_id", b"table_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["reason", b"reason", "request_id", b"request_id", "table_id", b"table_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -393,6 +401,7 @@ class CreatePoolRequest(_message.Message):
     SOLO_FIELD_NUMBER: _builtins.int
     HOUSE_STACK_FIELD_NUMBER: _builtins.int
     ALLOW_PLAYER_EDGE_FIELD_NUMBER: _builtins.int
+    REASON_FIELD_NUMBER: _builtins.int
     request_id: _builtins.str
     """Unique to this request, such as a UUID. Once it has made a pool it is remembered for ever."""
     pool_id: _builtins.str
@@ -403,6 +412,8 @@ class CreatePoolRequest(_message.Message):
     """What the house keeps at each table. Default: cover for four greatest bets of every player."""
     allow_player_edge: _builtins.bool
     """Open a house-banked pool even if its rules and limits favour the player."""
+    reason: _builtins.str
+    """Why, if it is to be recorded: up to 500 characters. Keep personal data out of it."""
     @_builtins.property
     def config(self) -> _config_pb2.TableConfig:
         """The settings of its tables. The currency and both bet limits are needed."""
@@ -416,10 +427,11 @@ class CreatePoolRequest(_message.Message):
         solo: _builtins.bool = ...,
         house_stack: _builtins.int = ...,
         allow_player_edge: _builtins.bool = ...,
+        reason: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["config", b"config"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["allow_player_edge", b"allow_player_edge", "config", b"config", "house_stack", b"house_stack", "pool_id", b"pool_id", "request_id", b"request_id", "solo", b"solo"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["allow_player_edge", b"allow_player_edge", "config", b"config", "house_stack", b"house_stack", "pool_id", b"pool_id", "reason", b"reason", "request_id", b"request_id", "solo", b"solo"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

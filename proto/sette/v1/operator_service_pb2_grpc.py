@@ -3,6 +3,7 @@
 import grpc
 import warnings
 
+from sette.v1 import office_pb2 as sette_dot_v1_dot_office__pb2
 from sette.v1 import operator_service_pb2 as sette_dot_v1_dot_operator__service__pb2
 from sette.v1 import people_pb2 as sette_dot_v1_dot_people__pb2
 from sette.v1 import status_pb2 as sette_dot_v1_dot_status__pb2
@@ -131,6 +132,11 @@ class OperatorServiceStub:
                 '/sette.v1.OperatorService/GetStatus',
                 request_serializer=sette_dot_v1_dot_status__pb2.GetStatusRequest.SerializeToString,
                 response_deserializer=sette_dot_v1_dot_status__pb2.GetStatusResponse.FromString,
+                _registered_method=True)
+        self.GetOverview = channel.unary_unary(
+                '/sette.v1.OperatorService/GetOverview',
+                request_serializer=sette_dot_v1_dot_office__pb2.GetOverviewRequest.SerializeToString,
+                response_deserializer=sette_dot_v1_dot_office__pb2.GetOverviewResponse.FromString,
                 _registered_method=True)
 
 
@@ -273,6 +279,13 @@ class OperatorServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def GetOverview(self, request, context):
+        """Counts the seated players and their money, and recent rounds and revenue. Operators and auditors.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_OperatorServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -370,6 +383,11 @@ def add_OperatorServiceServicer_to_server(servicer, server):
                     servicer.GetStatus,
                     request_deserializer=sette_dot_v1_dot_status__pb2.GetStatusRequest.FromString,
                     response_serializer=sette_dot_v1_dot_status__pb2.GetStatusResponse.SerializeToString,
+            ),
+            'GetOverview': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetOverview,
+                    request_deserializer=sette_dot_v1_dot_office__pb2.GetOverviewRequest.FromString,
+                    response_serializer=sette_dot_v1_dot_office__pb2.GetOverviewResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -886,6 +904,33 @@ class OperatorService:
             '/sette.v1.OperatorService/GetStatus',
             sette_dot_v1_dot_status__pb2.GetStatusRequest.SerializeToString,
             sette_dot_v1_dot_status__pb2.GetStatusResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetOverview(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/sette.v1.OperatorService/GetOverview',
+            sette_dot_v1_dot_office__pb2.GetOverviewRequest.SerializeToString,
+            sette_dot_v1_dot_office__pb2.GetOverviewResponse.FromString,
             options,
             channel_credentials,
             insecure,

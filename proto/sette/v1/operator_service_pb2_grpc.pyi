@@ -5,6 +5,7 @@ isort:skip_file
 
 from collections import abc as _abc
 from grpc import aio as _aio
+from sette.v1 import office_pb2 as _office_pb2
 from sette.v1 import operator_service_pb2 as _operator_service_pb2
 from sette.v1 import people_pb2 as _people_pb2
 from sette.v1 import status_pb2 as _status_pb2
@@ -77,6 +78,8 @@ class OperatorServiceStub:
     """Unfreezes one wallet that a recovery froze, or all."""
     GetStatus: _grpc.UnaryUnaryMultiCallable[_status_pb2.GetStatusRequest, _status_pb2.GetStatusResponse]
     """Says what needs attention, also with the archive down. Operators and auditors."""
+    GetOverview: _grpc.UnaryUnaryMultiCallable[_office_pb2.GetOverviewRequest, _office_pb2.GetOverviewResponse]
+    """Counts the seated players and their money, and recent rounds and revenue. Operators and auditors."""
 
 @_typing.type_check_only
 class OperatorServiceAsyncStub(OperatorServiceStub):
@@ -125,6 +128,8 @@ class OperatorServiceAsyncStub(OperatorServiceStub):
     """Unfreezes one wallet that a recovery froze, or all."""
     GetStatus: _aio.UnaryUnaryMultiCallable[_status_pb2.GetStatusRequest, _status_pb2.GetStatusResponse]  # type: ignore[assignment]
     """Says what needs attention, also with the archive down. Operators and auditors."""
+    GetOverview: _aio.UnaryUnaryMultiCallable[_office_pb2.GetOverviewRequest, _office_pb2.GetOverviewResponse]  # type: ignore[assignment]
+    """Counts the seated players and their money, and recent rounds and revenue. Operators and auditors."""
 
 class OperatorServiceServicer(metaclass=_abc_1.ABCMeta):
     """Running tables and the service. Operators only, unless a call says otherwise."""
@@ -284,5 +289,13 @@ class OperatorServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_status_pb2.GetStatusResponse, _abc.Awaitable[_status_pb2.GetStatusResponse]]:
         """Says what needs attention, also with the archive down. Operators and auditors."""
+
+    @_abc_1.abstractmethod
+    def GetOverview(
+        self,
+        request: _office_pb2.GetOverviewRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_office_pb2.GetOverviewResponse, _abc.Awaitable[_office_pb2.GetOverviewResponse]]:
+        """Counts the seated players and their money, and recent rounds and revenue. Operators and auditors."""
 
 def add_OperatorServiceServicer_to_server(servicer: OperatorServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -223,6 +223,10 @@ class _ReasonEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Reason.ValueTy
     """The service met a fault of its own, and logged it. Tell the operator."""
     REASON_BOOK_QUARANTINED: _Reason.ValueType  # 901
     """The book is stopped after a fault, with its money kept as it was. Tell the operator."""
+    REASON_REPORT_FAILED: _Reason.ValueType  # 902
+    """The trail does not verify, the report differs from the ledger, or it could not be finished.
+    Run `sette report` to learn more.
+    """
 
 class Reason(_Reason, metaclass=_ReasonEnumTypeWrapper):
     """Why a call failed. It arrives as the reason of a `google.rpc.ErrorInfo` in the domain `sette`,
@@ -432,4 +436,8 @@ REASON_INTERNAL: Reason.ValueType  # 900
 """The service met a fault of its own, and logged it. Tell the operator."""
 REASON_BOOK_QUARANTINED: Reason.ValueType  # 901
 """The book is stopped after a fault, with its money kept as it was. Tell the operator."""
+REASON_REPORT_FAILED: Reason.ValueType  # 902
+"""The trail does not verify, the report differs from the ledger, or it could not be finished.
+Run `sette report` to learn more.
+"""
 Global___Reason: _TypeAlias = Reason  # noqa: Y015

@@ -244,8 +244,11 @@ class Command(_message.Message):
     SEND_BET_FIELD_NUMBER: _builtins.int
     ATTEND_CALL_FIELD_NUMBER: _builtins.int
     SET_REALITY_CHECK_FIELD_NUMBER: _builtins.int
+    REASON_FIELD_NUMBER: _builtins.int
     send_bet: _builtins.str
     """Send on the money of the bet with this transaction id."""
+    reason: _builtins.str
+    """With `create_table`, `close_table` or `create_pool`: why, if the operator said."""
     @_builtins.property
     def deposit(self) -> _ledger_pb2.Payment:
         """Pay into a wallet."""
@@ -405,10 +408,11 @@ class Command(_message.Message):
         send_bet: _builtins.str = ...,
         attend_call: _platform_pb2.AttendCall | None = ...,
         set_reality_check: _control_pb2.SetRealityCheck | None = ...,
+        reason: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["act", b"act", "adjust", b"adjust", "attend_call", b"attend_call", "bridge_gap", b"bridge_gap", "buy_in", b"buy_in", "change", b"change", "close_pool", b"close_pool", "close_table", b"close_table", "create_pool", b"create_pool", "create_table", b"create_table", "deposit", b"deposit", "kind", b"kind", "note", b"note", "notice", b"notice", "open_pool_table", b"open_pool_table", "platform_answer", b"platform_answer", "pool_applied", b"pool_applied", "receive", b"receive", "recover", b"recover", "renew_draw", b"renew_draw", "resolve", b"resolve", "restrict", b"restrict", "send_bet", b"send_bet", "set_limit", b"set_limit", "set_pause", b"set_pause", "set_reality_check", b"set_reality_check", "timeout", b"timeout", "unfreeze", b"unfreeze", "unseat", b"unseat", "use_key", b"use_key", "void_round", b"void_round", "withdraw", b"withdraw", "withdraw_house", b"withdraw_house"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["act", b"act", "adjust", b"adjust", "attend_call", b"attend_call", "bridge_gap", b"bridge_gap", "buy_in", b"buy_in", "change", b"change", "close_pool", b"close_pool", "close_table", b"close_table", "create_pool", b"create_pool", "create_table", b"create_table", "deposit", b"deposit", "kind", b"kind", "note", b"note", "notice", b"notice", "open_pool_table", b"open_pool_table", "platform_answer", b"platform_answer", "pool_applied", b"pool_applied", "receive", b"receive", "recover", b"recover", "renew_draw", b"renew_draw", "resolve", b"resolve", "restrict", b"restrict", "send_bet", b"send_bet", "set_limit", b"set_limit", "set_pause", b"set_pause", "set_reality_check", b"set_reality_check", "timeout", b"timeout", "unfreeze", b"unfreeze", "unseat", b"unseat", "use_key", b"use_key", "void_round", b"void_round", "withdraw", b"withdraw", "withdraw_house", b"withdraw_house"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["act", b"act", "adjust", b"adjust", "attend_call", b"attend_call", "bridge_gap", b"bridge_gap", "buy_in", b"buy_in", "change", b"change", "close_pool", b"close_pool", "close_table", b"close_table", "create_pool", b"create_pool", "create_table", b"create_table", "deposit", b"deposit", "kind", b"kind", "note", b"note", "notice", b"notice", "open_pool_table", b"open_pool_table", "platform_answer", b"platform_answer", "pool_applied", b"pool_applied", "reason", b"reason", "receive", b"receive", "recover", b"recover", "renew_draw", b"renew_draw", "resolve", b"resolve", "restrict", b"restrict", "send_bet", b"send_bet", "set_limit", b"set_limit", "set_pause", b"set_pause", "set_reality_check", b"set_reality_check", "timeout", b"timeout", "unfreeze", b"unfreeze", "unseat", b"unseat", "use_key", b"use_key", "void_round", b"void_round", "withdraw", b"withdraw", "withdraw_house", b"withdraw_house"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["deposit", "withdraw", "buy_in", "receive", "resolve", "create_table", "close_table", "act", "timeout", "set_pause", "void_round", "notice", "adjust", "restrict", "set_limit", "use_key", "note", "recover", "unfreeze", "renew_draw", "bridge_gap", "change", "unseat", "withdraw_house", "create_pool", "close_pool", "open_pool_table", "pool_applied", "platform_answer", "send_bet", "attend_call", "set_reality_check"]  # noqa: Y015
     _WhichOneofArgType_kind: _TypeAlias = _typing.Literal["kind", b"kind"]  # noqa: Y015

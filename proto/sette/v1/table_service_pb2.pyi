@@ -9,6 +9,7 @@ from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
 from sette.v1 import action_pb2 as _action_pb2
 from sette.v1 import pool_pb2 as _pool_pb2
+from sette.v1 import record_pb2 as _record_pb2
 from sette.v1 import view_pb2 as _view_pb2
 from sette.v1 import wallet_service_pb2 as _wallet_service_pb2
 import builtins as _builtins
@@ -908,6 +909,8 @@ class GetSessionResponse(_message.Message):
     EXPIRES_MS_FIELD_NUMBER: _builtins.int
     NOW_MS_FIELD_NUMBER: _builtins.int
     VIEW_FIELD_NUMBER: _builtins.int
+    ROLE_FIELD_NUMBER: _builtins.int
+    SUBJECT_FIELD_NUMBER: _builtins.int
     player_id: _builtins.str
     """The caller's opaque id."""
     brand: _builtins.str
@@ -922,6 +925,10 @@ class GetSessionResponse(_message.Message):
     """When the token expires, in milliseconds since 1970 UTC."""
     now_ms: _builtins.int
     """The time here."""
+    role: _record_pb2.Role.ValueType
+    """The token's role."""
+    subject: _builtins.str
+    """The token's subject."""
     @_builtins.property
     def frame_origins(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The origins that may frame the page for this brand."""
@@ -942,10 +949,12 @@ class GetSessionResponse(_message.Message):
         expires_ms: _builtins.int = ...,
         now_ms: _builtins.int = ...,
         view: Global___SittingView | None = ...,
+        role: _record_pb2.Role.ValueType = ...,
+        subject: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["view", b"view"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["brand", b"brand", "brand_name", b"brand_name", "expires_ms", b"expires_ms", "frame_origins", b"frame_origins", "now_ms", b"now_ms", "player_id", b"player_id", "renewable", b"renewable", "seamless", b"seamless", "view", b"view"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["brand", b"brand", "brand_name", b"brand_name", "expires_ms", b"expires_ms", "frame_origins", b"frame_origins", "now_ms", b"now_ms", "player_id", b"player_id", "renewable", b"renewable", "role", b"role", "seamless", b"seamless", "subject", b"subject", "view", b"view"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -16,6 +16,11 @@ from sette_service.store import keyspace
 async def export_trail(
     services: Services, _caller: Caller, request: pb.ExportRequest
 ) -> AsyncIterator[pb.ExportResponse]:
+    async for chunk in trail_of(services, request):
+        yield pb.ExportResponse(chunk=chunk)
+
+
+async def trail_of(services: Services, request: pb.ExportRequest) -> AsyncIterator[bytes]:
     history, brand = services.history, services.check_brand(request.brand)
     # A signed trail of what is left would pass for the truth.
     for book, why in (await services.store.quarantined()).items():
@@ -33,7 +38,7 @@ async def export_trail(
         origin, leaves = checkpoints.origin(services.archive), checkpoints.leaves(services.archive)
         chunks = export(history, keys, now_ms, origin, leaves)
     async for chunk in chunks:
-        yield pb.ExportResponse(chunk=chunk)
+        yield chunk
 
 
 async def list_keys(

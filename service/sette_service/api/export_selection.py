@@ -72,10 +72,14 @@ def _check(request: pb.ExportRequest) -> None:
         raise Refusal(pb.REASON_MALFORMED_REQUEST, detail)
     for table_id in request.table_ids:
         names.check_id("table_ids", table_id)
-    if not all(0 <= time_ms <= _END_OF_9999_MS for time_ms in (request.from_ms, request.to_ms)):
+    check_period(request.from_ms, request.to_ms)
+
+
+def check_period(from_ms: int, to_ms: int) -> None:
+    if not all(0 <= time_ms <= _END_OF_9999_MS for time_ms in (from_ms, to_ms)):
         detail = "from_ms and to_ms must lie in the years 1970 to 9999"
         raise Refusal(pb.REASON_MALFORMED_REQUEST, detail)
-    if 0 < request.to_ms <= request.from_ms:
+    if 0 < to_ms <= from_ms:
         raise Refusal(pb.REASON_MALFORMED_REQUEST, "to_ms must be later than from_ms")
 
 

@@ -21,7 +21,8 @@ async def create_table(
     # Derived from the request, so that a retry finds the same book.
     made_id = hashlib.sha256(f"{caller.id}:{request.request_id}".encode()).hexdigest()[:16]
     book = updates.book_of(request.table_id or f"t{made_id}")
-    asked = Request(book, pb.Command(create_table=request.config), request.request_id)
+    command = pb.Command(create_table=request.config, reason=request.reason)
+    asked = Request(book, command, request.request_id)
     defaults = versions.table_defaults(versions.newest())
     result, warnings = await settings.submit(
         services,
@@ -66,7 +67,7 @@ async def withdraw_house(
 async def close_table(
     services: Services, caller: Caller, request: pb.CloseTableRequest
 ) -> pb.CloseTableResponse:
-    command = pb.Command(close_table=pb.CloseTable())
+    command = pb.Command(close_table=pb.CloseTable(), reason=request.reason)
     return pb.CloseTableResponse(table=await _paying_out(services, caller, request, command))
 
 

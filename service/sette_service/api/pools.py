@@ -24,7 +24,7 @@ async def create_pool(
 ) -> pb.CreatePoolResponse:
     order = pb.CreatePool(config=request.config, solo=request.solo, house_stack=request.house_stack)
     defaults = versions.table_defaults(versions.newest())
-    asked = _request(request, pb.Command(create_pool=order))
+    asked = _request(request, pb.Command(create_pool=order, reason=request.reason))
     result, warnings = await settings.submit(
         services,
         caller,

@@ -125,11 +125,13 @@ async def own_rounds(services: Services, brand: str, request: pb.ListRoundsReque
     await narrowed(services, brand, request)
     if request.HasField("player_id") and request.player_id != names.HOUSE:
         _check_named(brand, "", request.player_id)
-    if request.table_id:
-        table = (await services.books.load(_table_book(request.table_id))).table
-        if table is None or not table.config.is_open_to(brand):
-            detail = f"no table {request.table_id!a} is open to {brand}"
-            raise Refusal(pb.REASON_OTHER_BRAND, detail)
+    await _check_open(services, brand, request.table_id)
+
+
+async def own_report(services: Services, brand: str, request: pb.RunReportRequest) -> None:
+    await narrowed(services, brand, request)
+    await own_player(services, brand, request)
+    await _check_open(services, brand, request.table_id)
 
 
 async def own_export(services: Services, brand: str, request: pb.ExportRequest) -> None:
@@ -147,6 +149,13 @@ def _check_named(brand: str, named_brand: str, owner_id: str | None) -> None:
         owner_id is None or names.brand_of(owner_id) == brand
     ):
         raise Refusal(pb.REASON_OTHER_BRAND, f"this token reaches only the players of {brand}")
+
+
+async def _check_open(services: Services, brand: str, table_id: str) -> None:
+    if table_id:
+        table = (await services.books.load(_table_book(table_id))).table
+        if table is None or not table.config.is_open_to(brand):
+            raise Refusal(pb.REASON_OTHER_BRAND, f"no table {table_id!a} is open to {brand}")
 
 
 async def _check_book(services: Services, brand: str, book: str) -> None:

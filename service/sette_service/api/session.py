@@ -20,6 +20,8 @@ async def get_session(
 ) -> pb.GetSessionResponse:
     session = pb.GetSessionResponse(
         player_id=caller.id,
+        subject=caller.subject,
+        role=caller.role,
         brand=caller.brand,
         renewable=caller.launched is not None,
         expires_ms=int(min(caller.expires_s * 1000, _LAST_MS)),

@@ -157,6 +157,26 @@ checkpoints = Table(
     Column("note", sql.Text, nullable=False),
 )
 
+# Recent rounds and revenue, for plots. The brand is empty in the rows that sum all brands.
+takings = Table(
+    "takings",
+    metadata,
+    Column("brand", Name, primary_key=True),
+    Column("minute_ms", BigInteger, primary_key=True, autoincrement=False),
+    Column("currency", Name, primary_key=True),
+    Column("rounds", BigInteger, nullable=False),
+    Column("revenue", BigInteger, nullable=False),
+    sqlite_with_rowid=False,
+)
+
+# One row, once `takings` is kept: the next segment to count, and the time from which it is whole.
+takings_cursor = Table(
+    "takings_cursor",
+    metadata,
+    Column("position", BigInteger, nullable=False),
+    Column("from_ms", BigInteger, nullable=False),
+)
+
 # How far `sette monitor` has come: one row, once it has run.
 monitor = Table(
     "monitor",

@@ -49,6 +49,8 @@ class Settings:
     # Where to serve browsers, and the other origins whose pages may call.
     web: str | None = None
     web_origins: tuple[str, ...] = ()
+    # Whether to serve the staff's console there, and keep the figures for its plots.
+    office: bool = False
     # Only among workers that one supervisor started.
     share_port: bool = False
     grace_s: float = 10.0

@@ -14,7 +14,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from sette_service.transport.dispatch import Dispatcher
 from sette_service.web import handshake, platform_routes
-from sette_service.web.files import page_files
+from sette_service.web.files import page_files, with_office
 from sette_service.web.gateway import Gateway
 from sette_service.web.play_socket import PlaySocket
 
@@ -43,8 +43,8 @@ mimetypes.add_type("text/javascript", ".js")
 
 def site(dispatcher: Dispatcher, origins: Sequence[str] = ()) -> ASGIApp:
     gateway: ASGIApp = Gateway(dispatcher)
-    files = page_files(STATIC)
-    brands = dispatcher.services.settings.brands
+    settings, page = dispatcher.services.settings, page_files(STATIC)
+    brands, unframed = settings.brands, with_office(page) if settings.office else page
     allowed = [handshake.read_origin(origin) for origin in origins]
 
     async def answer(scope: Scope, receive: Receive, send: Send) -> None:
@@ -79,6 +79,7 @@ def site(dispatcher: Dispatcher, origins: Sequence[str] = ()) -> ASGIApp:
                 said = await platform_routes.answer(dispatcher, brand, scope["path"], request)
                 await said(scope, receive, send_guarded)
             else:
+                files = page if brand else unframed
                 await (gateway if is_call else files)(scope, receive, send_guarded)
         except HTTPException as error:
             refusal = PlainTextResponse(error.detail, error.status_code, error.headers)

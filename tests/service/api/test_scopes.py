@@ -127,6 +127,12 @@ def cases(w):
         "ReleaseBook": whole(book="table/own", **why),
         "ListPending": by_brand,
         "ReadFeed": by_brand,
+        "GetOverview": by_brand,
+        "RunReport": also(
+            each("brand", "", ["riva", "default", "absent"], kind="flow"),
+            *player(kind="statement")[1],
+            *({"kind": "flow", "table_id": game} for game in (theirs, "absent")),
+        ),
         "Export": also(by_brand, *({"table_ids": ["own", game]} for game in games)),
         "ListRounds": also(
             by_brand,

@@ -34,6 +34,7 @@ _CONTROLS = {
     "void_round": "voids the round",
     "pause_table": "pauses the table",
     "resume_table": "resumes the table",
+    "close_table": "orders the table closed",
     "change_table": "changes the table's settings",
     "unseat_player": "unseats a player",
     "withdraw_house": "takes house money back",
