@@ -228,3 +228,77 @@ async def test_the_countdown_to_the_houses_deal_starts_full(web, visit):
     await ann.client.sit(table, 1000, "EUR")
     await ann.sees("The house is about to deal")
     await expect(ann.page.locator(".timer i")).to_have_css("scale", re.compile(r"^(0\.9|1)"))
+
+
+async def test_a_held_enter_or_a_double_click_that_opens_a_dialog_pays_nothing(web, visit):
+    table = await web.table()
+    ann = await visit(table)
+    await ann.client.sit(table, 200, "EUR")
+    await ann.button("Top up").focus()
+    await ann.page.keyboard.down("Enter")
+    await expect(ann.page.get_by_role("dialog").get_by_role("textbox")).to_be_focused()
+    await ann.page.keyboard.down("Enter")
+    await ann.page.keyboard.up("Enter")
+    await ann.page.locator("dialog .primary").hover()
+    await ann.page.mouse.down(click_count=2)
+    await ann.page.mouse.up(click_count=2)
+    await ann.page.keyboard.press("Shift+Tab")
+    await ann.page.get_by_role("textbox").fill("0.07")
+    await ann.page.keyboard.press("Enter")
+    await ann.sees("You top up by 0.07")
+    assert await web.balance(ann.client) == 4793
+
+
+async def test_a_bet_outlasts_a_change_of_language_and_leave_asks_while_it_is_sent(web, visit):
+    _, ann, _ = await against_a_banker(web, visit)
+    await ann.page.get_by_label("Bet: amount").fill("0.5")
+    for language, shown in ("it", "0,50"), ("en", "0.50"):
+        await ann.page.select_option("#language", language)
+        await expect(ann.page.locator(".moves input")).to_have_value(shown)
+    ann.tap.cut()
+    await ann.press("Bet 0.50", "Leave")
+    await ann.sees("Your last move is still on its way")
+    await ann.press("Cancel")
+    ann.tap.down = False
+    await expect(ann.button("Stand")).to_be_visible()
+
+
+async def test_a_device_that_has_slept_can_still_buy_in(web, visit):
+    pool, ann = await open_pool(web), await visit()
+    await ann.sees(pool)
+    async with ann.page.expect_response("**/GetSession") as asked:
+        await ann.page.evaluate(
+            "{ const now = performance.now.bind(performance); performance.now = () => now() - 6e5 }"
+        )
+    await (await asked.value).finished()
+    await play(ann, pool)
+    await seated_at(ann)
+
+
+async def test_a_newcomer_is_told_why_the_table_is_paused_and_all_why_a_seat_went(web, visit):
+    table, bea = await web.table(), await web.player()
+    await bea.sit(table, 1000, "EUR")
+    await web.operator.call(pb.SetTablePauseRequest(table_id=table, paused=True, reason="lunch"))
+    ann = await visit(table)
+    await ann.sees("reason for the pause: lunch")
+    order = {"table_id": table, "player": {"player": bea.subject}, "reason": "rudeness"}
+    await web.operator.call(pb.UnseatPlayerRequest(**order))
+    await ann.sees("The operator unseats a player: rudeness")
+
+
+async def test_the_last_result_is_not_an_older_one_that_this_browser_saw(web, visit):
+    table = await web.table()
+    ann, bob = await visit(table), await web.player()
+    await seat_all(web, table, bob, ann.client)
+    await web.play_round(table, [ann.client, bob])
+    await do(ann.client, table, "LEAVE")
+    await ann.sees("You have left the table.")
+    await ann.page.goto("about:blank")
+    await ann.client.sit(table, 1000, "EUR")
+    await web.reaches(table, pb.PHASE_STARTING)
+    number = (await web.view(table)).round
+    await web.play_round(table, [ann.client, bob])
+    ann.tap.sockets = "unanswered"
+    await ann.page.goto(f"{ann.url}/#token={ann.token}&table={table}")
+    await expect(ann.page.locator(".felt")).to_be_visible()
+    await expect(ann.button(f"Verify round {number}")).to_be_visible()

@@ -1,7 +1,7 @@
 // The seat's legal actions as buttons. It knows no rule: what the view lists is what it offers.
 
 import { amountPart, buttonPart } from "./controls.js";
-import { el } from "./dom.js";
+import { deliberate, el } from "./dom.js";
 import { keep } from "./keyed.js";
 import { figure } from "./money.js";
 import { isClosing, isSolo, kindOf, nameAt } from "./view.js";
@@ -24,8 +24,8 @@ const SEAT_CHOICES = ["SIT_OUT", "REFUSE_BANK", "WELCOME_BANK", "LEAVE"];
 const PRIMARY = ["START", "BET", "DRAW", "SIT_IN"];
 
 export class Actions {
-  moves = el("div.moves", { role: "group", "aria-label": words.moves(), tabindex: -1 });
-  choices = el("div.choices", { role: "group", "aria-label": words.choices() });
+  moves = deliberate(el("div.moves", { role: "group", "aria-label": words.moves(), tabindex: -1 }));
+  choices = deliberate(el("div.choices", { role: "group", "aria-label": words.choices() }));
   #does;
   /** @type {Record<string, bigint>} By phase, since a first bet and a whole stake differ. */
   #lastBets = {};
@@ -33,17 +33,6 @@ export class Actions {
   /** @param {Doings} does */
   constructor(does) {
     this.#does = does;
-    /** @param {Event} event The second half of a double click, or a held key. */
-    const ignore = (event) => {
-      event.preventDefault();
-      event.stopPropagation();
-    };
-    for (const group of [this.moves, this.choices]) {
-      /** @param {MouseEvent & {target: Element}} event */
-      const click = (event) => event.detail > 1 && !event.target.closest(".stepper") && ignore(event);
-      group.addEventListener("click", click, true);
-      group.addEventListener("keydown", (e) => e.repeat && e.key === "Enter" && ignore(e));
-    }
   }
 
   /** @param {View} view */

@@ -2,7 +2,7 @@
 // player ever changes what the field holds.
 
 import { el, refill } from "./dom.js";
-import { clamp, decimals, figure, interpret, money, readAmount } from "./money.js";
+import { clamp, decimals, figure, interpret, money } from "./money.js";
 import { amounts as words } from "./words/amounts.js";
 
 /**
@@ -14,7 +14,6 @@ import { amounts as words } from "./words/amounts.js";
  * @property {bigint} most
  * @property {bigint} step
  * @property {bigint} [start] The field starts as near to this as it may.
- * @property {string} [typed] The same as `start`, as text.
  * @property {string} currency
  * @property {boolean} [primary]
  * @property {boolean} [isOpen] It starts empty, and its limits are too wide to be worth showing.
@@ -32,7 +31,7 @@ import { amounts as words } from "./words/amounts.js";
 
 /** @type {(form: AmountForm) => AmountControl} */
 export function amountForm({ label, key = label, least, most, step, currency, ...form }) {
-  const { labelWith = (amount) => `${label} ${amount}`, typed = "", primary, isOpen, send } = form;
+  const { labelWith = (amount) => `${label} ${amount}`, primary, isOpen, send } = form;
   /** @param {bigint} amount */
   const show = (amount) => figure(amount, currency);
   /** @type {bigint | null} What the field means, if the control wrote it or has asked. */
@@ -148,6 +147,6 @@ export function amountForm({ label, key = label, least, most, step, currency, ..
   }
 
   if (isOpen) check();
-  else put(clamp(form.start ?? readAmount(typed, currency) ?? least, least, most));
+  else put(clamp(form.start ?? least, least, most));
   return Object.assign(el("form.amount", { onsubmit }, field, button, fault), { setRange, amount });
 }

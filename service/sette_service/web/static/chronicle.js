@@ -57,6 +57,10 @@ export class Chronicle {
     return this.#state.pauseReason;
   }
 
+  set pauseReason(reason) {
+    this.#state.pauseReason = reason;
+  }
+
   /** @param {View} view Gives the record to listen after, unless the bookmark is of no use. */
   resume(view) {
     const missed = BigInt(view.sequence) - BigInt(this.#state.sequence);

@@ -17,6 +17,11 @@ export function buttonPart(label, onclick, primary = false) {
 
 /** @type {WeakMap<Element, Action>} What each field's amount is for, as last listed. */
 const actions = new WeakMap();
+/**
+ * The latest field of each kind, so that a change of language keeps what the player chose.
+ * @type {Map<string, {purpose: string, control: import("./amount.js").AmountControl}>}
+ */
+const latest = new Map();
 
 /**
  * @param {string} key
@@ -32,7 +37,11 @@ export function amountPart(key, { action, range }, form, act) {
     make() {
       /** @param {bigint} amount */
       const send = (amount) => act({ ...actions.get(control), amount: `${amount}` });
-      const control = amountForm({ ...form, least, most, send });
+      const kind = [action.kind, action.faceDown, action.seat].join();
+      const [before, purpose] = [latest.get(kind), location.hash + JSON.stringify(action)];
+      const start = (before?.purpose === purpose ? before.control.amount() : null) ?? form.start;
+      const control = amountForm({ ...form, start, least, most, send });
+      latest.set(kind, { purpose, control });
       return control;
     },
     update(control) {

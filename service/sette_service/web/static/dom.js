@@ -45,14 +45,13 @@ export function dialog(title, ...children) {
     el("div.heading", el("h2", title), close),
     ...children,
   );
-  document.body.append(box);
+  document.body.append(deliberate(box));
   box.showModal();
   return box;
 }
 
 /**
- * Asks before something that cannot be undone. The keyboard starts on the way out, and the second
- * half of a double click does not agree.
+ * Asks before something that cannot be undone. The keyboard starts on the way out.
  * @param {string} title
  * @param {string | unknown[]} words A sentence, or a list of sentences and elements.
  * @param {string} agree The label of the button that goes ahead.
@@ -61,8 +60,7 @@ export function dialog(title, ...children) {
  */
 export function confirm(title, words, agree, signal) {
   if (signal?.aborted) return Promise.resolve(false);
-  /** @param {MouseEvent} event */
-  const onclick = (event) => event.detail > 1 || box.close("agreed");
+  const onclick = () => box.close("agreed");
   const cancel = el("button", { onclick: () => box.close() }, common.cancel());
   const box = dialog(
     title,
@@ -117,4 +115,22 @@ export function grid(headings, body) {
 /** @type {(children: any[]) => any[]} */
 function present(children) {
   return children.flat(Infinity).filter(Boolean);
+}
+
+/**
+ * Ignores the second half of a double click, and a held Enter. Either was aimed at something else.
+ * @template {HTMLElement} Area
+ * @param {Area} area
+ */
+export function deliberate(area) {
+  /** @param {Event} event */
+  const ignore = (event) => {
+    event.preventDefault();
+    event.stopPropagation();
+  };
+  /** @param {MouseEvent & {target: Element}} event */
+  const click = (event) => event.detail > 1 && !event.target.closest(".stepper, .past-replay") && ignore(event);
+  area.addEventListener("click", click, true);
+  area.addEventListener("keydown", (e) => e.repeat && e.key === "Enter" && ignore(e));
+  return area;
 }

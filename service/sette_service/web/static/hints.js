@@ -1,9 +1,9 @@
 // Why a button is missing or a range is low, when the seat will go, and what would cure it.
 
 import { isRaise } from "./actions.js";
-import { locale } from "./language.js";
 import { figure } from "./money.js";
 import { isPicture } from "./score.js";
+import { timeOfDay } from "./times.js";
 import { holdsHand, isLive, kindOf, mayDo, seatAt, topMultiple } from "./view.js";
 import { hints as words } from "./words/hints.js";
 
@@ -34,19 +34,19 @@ function seatHint(view) {
   if (seat.sittingOut) {
     const why = own.satOut ? words.satOut() : words.sittingOut();
     const isTimed = own.awayUntilMs && !view.paused && phase !== "PHASE_PAUSED";
-    return { text: isTimed ? `${why} ${words.awayUntil(clock(own.awayUntilMs))}` : why };
+    return { text: isTimed ? `${why} ${words.awayUntil({ time: timeOfDay(own.awayUntilMs) })}` : why };
   }
   if (seat.pending) return { text: words.pending({ amount: figure(seat.pending, config.currency) }) };
   const isShort = !holdsHand(view) && BigInt(seat.stack ?? 0) < BigInt(config.minBet);
   if (phase === "PHASE_WAITING" && view.deadlineMs) {
     const cure = isShort ? "topUp" : seat.refusesBank ? "welcome" : undefined;
-    return { text: words.waitUntil(clock(view.deadlineMs)), cure };
+    return { text: words.waitUntil({ time: timeOfDay(view.deadlineMs) }), cure };
   }
   if (isShort) return short(words.noBet({ least: figure(config.minBet, config.currency) }));
   if (seat.waitsForBank && !config.houseBanked) {
     return { text: words.bankYourself(), cure: seat.refusesBank ? "welcome" : "topUp" };
   }
-  const count = (config.maxIdleRounds ?? 0) - own.idleRounds;
+  const count = (config.maxIdleRounds ?? 0) - (own.idleRounds ?? 0);
   if (count > 0 && count <= IDLE_WARNING_ROUNDS && !holdsHand(view)) return { text: words.idle({ count }) };
   const isOut = isLive(view) && !holdsHand(view) && !mayDo(view, "BET");
   return isOut ? { text: words.notInRound() } : undefined;
@@ -118,9 +118,4 @@ function saleHint(view) {
 /** @type {(text: string) => Hint} */
 function short(text) {
   return { text, cure: "topUp" };
-}
-
-/** @param {string} timeMs */
-function clock(timeMs) {
-  return { time: new Date(Number(timeMs)).toLocaleTimeString(locale(), { timeStyle: "short" }) };
 }

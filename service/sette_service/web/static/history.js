@@ -2,9 +2,10 @@
 
 import { dialog, el } from "./dom.js";
 import { figure, signed } from "./money.js";
-import { paged, when } from "./pages.js";
+import { paged } from "./pages.js";
 import { ownOutcome } from "./recalled.js";
 import { openRound } from "./replay.js";
+import { moment } from "./times.js";
 import { openVerify } from "./verify.js";
 import { common } from "./words/common.js";
 import { words } from "./words/history.js";
@@ -33,7 +34,7 @@ function rowOf(summary, people) {
     el("button", { "aria-label": label, onclick: () => open(tableId, round) }, text);
   return el(
     "li",
-    el("div", el("bdi", place.table), el("small", `${common.round(place)} · ${when(endedMs)}`)),
+    el("div", el("bdi", place.table), el("small", `${common.round(place)} · ${moment(endedMs)}`)),
     el(
       "div.past-net",
       own && el("b", `${signed(own.net, currency)} ${currency}`),

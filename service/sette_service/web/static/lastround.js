@@ -36,6 +36,7 @@ export class LastRound {
     if (last === this.#drawn) return;
     this.#drawn = last;
     const [round, { seat, names }] = [new Round(last.events), last];
+    if (BigInt(round.number) < BigInt(this.result?.round ?? 0)) return;
     const [hands, banked] = [round.settledFor(seat), seat === round.banker];
     const rows = hands.map((hand) => {
       const own = round.handsOf(hand.seat);

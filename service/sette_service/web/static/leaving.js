@@ -6,9 +6,14 @@ import { points } from "./score.js";
 import { holdsHand } from "./view.js";
 import { moves as words } from "./words/moves.js";
 
-/** @param {import("./view.js").View} view */
-export async function agreesToLeave(view) {
-  if (!holdsHand(view)) return true;
+/**
+ * @param {import("./view.js").View} view
+ * @param {boolean} isJoining Whether a bet, a deal or a purchase of the bank is on its way.
+ */
+export async function agreesToLeave(view, isJoining) {
+  if (!holdsHand(view)) {
+    return !isJoining || confirm(words.leaveTitle(), words.leavePending(), words.leaveAnyway());
+  }
   const { rules, currency } = view.config;
   const open = view.hands.filter((hand) => hand.seat === view.me && !hand.result);
   const staked = open.reduce((sum, hand) => sum + BigInt(hand.stake ?? 0), 0n);

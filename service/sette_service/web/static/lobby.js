@@ -2,7 +2,7 @@
 
 import { balanceOf, readWallet, refreshBalance } from "./balance.js";
 import { banner } from "./banner.js";
-import { el, refill } from "./dom.js";
+import { deliberate, el, refill } from "./dom.js";
 import { SetteError } from "./lib/index.js";
 import { explain } from "./notices.js";
 import { payments } from "./payment.js";
@@ -40,7 +40,7 @@ export function showPool(main, poolId, session, signal) {
 class Lobby {
   #barred = el("div");
   #own = el("ul.own-seats", { "aria-label": words.yourSeats() });
-  #list = el("ul.tables");
+  #list = deliberate(el("ul.tables"));
   #state = el("p.faint", { role: "status" }, words.finding());
   #more = el("button", { hidden: true, onclick: () => this.#showMore() }, words.more());
   nodes = [this.#barred, this.#own, this.#list, this.#state, this.#more];

@@ -18,6 +18,7 @@ import { showSitting } from "./sitting.js";
 import { followStanding } from "./standing.js";
 import { showTable } from "./table.js";
 import { startTally } from "./tally.js";
+import { watchForSleep } from "./waking.js";
 import { common } from "./words/common.js";
 import { shell } from "./words/shell.js";
 
@@ -73,6 +74,7 @@ async function begin(signal) {
   tellParent({ type: "ready" });
   if (session.view) return session;
   shareToken();
+  watchForSleep(signal);
   followAccount(signal);
   followStanding(signal);
   watchReality(signal);

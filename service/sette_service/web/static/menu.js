@@ -31,7 +31,7 @@ export function speak() {
   menu.value = language();
   document.title = common.game();
   menu.setAttribute("aria-label", shell.language());
-  document.querySelector(".brand").setAttribute("aria-label", `Sette: ${shell.lobby()}`);
+  document.querySelector(".brand").setAttribute("aria-label", shell.lobby());
   document.getElementById("account").setAttribute("aria-label", shell.account());
 }
 

@@ -1,7 +1,6 @@
 // A list that the service gives a page at a time.
 
 import { el } from "./dom.js";
-import { locale } from "./language.js";
 import { explain } from "./notices.js";
 import { service } from "./service.js";
 import { common } from "./words/common.js";
@@ -38,10 +37,4 @@ export function paged(list, method, request, rowsOf, whenEmpty) {
 
   load();
   return el("div", state, more);
-}
-
-/** @param {string | number | bigint} timeMs */
-export function when(timeMs) {
-  const style = /** @type {const} */ ({ dateStyle: "medium", timeStyle: "short" });
-  return new Date(Number(timeMs)).toLocaleString(locale(), style);
 }

@@ -8,7 +8,7 @@ import { money } from "./money.js";
 import { explain, pin, unpin } from "./notices.js";
 import { service } from "./service.js";
 import { keep, kept } from "./session.js";
-import { noteCurrency } from "./tally.js";
+import { noteCurrency, noteRound } from "./tally.js";
 import { sleep } from "./times.js";
 import { paying as words } from "./words/paying.js";
 
@@ -49,7 +49,9 @@ export function isPaying() {
 export function resumePayment(id, signal) {
   [playerId, signedIn] = [id ?? "", signal];
   show();
-  if (isPaying()) settle(lastPayment(), () => false);
+  const payment = isPaying() && lastPayment();
+  // After the opening stacks are counted, or the result could hold this payment twice.
+  if (payment) noteRound().then(() => (signal.aborted ? null : settle(payment, () => false)));
 }
 
 /**

@@ -78,10 +78,9 @@ function show() {
     facts.append(el("dt", words.netResult()), el("dd", net));
   }
 
-  /** @type {(stops: boolean) => (event: MouseEvent) => Promise<void>} */
+  /** @type {(stops: boolean) => () => Promise<void>} */
   function answer(stops) {
-    return async (event) => {
-      if (event.detail > 1) return;
+    return async () => {
       choices.inert = true;
       try {
         if (stops) await leaveAll((await service.call("GetSeats")).seats ?? []);

@@ -5,12 +5,12 @@ import { dialog, el, refill } from "./dom.js";
 import { figure, signed } from "./money.js";
 import { explain } from "./notices.js";
 import { rankWords } from "./outcome.js";
-import { when } from "./pages.js";
 import { configOf, nameIn, ownOutcome } from "./recalled.js";
 import { receiptControl } from "./receipt.js";
 import { points, scoreOf } from "./score.js";
 import { service } from "./service.js";
 import { outcomeWords, stepsOf } from "./steps.js";
+import { moment } from "./times.js";
 import { openVerify } from "./verify.js";
 import { common } from "./words/common.js";
 import { words } from "./words/history.js";
@@ -30,7 +30,7 @@ export async function openRound(tableId, round) {
     const verify = el("button", { onclick: () => openVerify(tableId, round) }, words.verify());
     refill(
       body,
-      el("p.faint.past-place", el("bdi", name), ` · ${when(endedMs)}`),
+      el("p.faint.past-place", el("bdi", name), ` · ${moment(endedMs)}`),
       replay(recalled, box),
       receiptControl(tableId, round, verify),
     );

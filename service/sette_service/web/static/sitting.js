@@ -2,8 +2,8 @@
 
 import { el } from "./dom.js";
 import { roundList } from "./history.js";
-import { when } from "./pages.js";
 import { claims } from "./session.js";
+import { moment } from "./times.js";
 import { words } from "./words/history.js";
 
 /**
@@ -15,8 +15,8 @@ export function showSitting(main, { view, brandName }) {
     [words.casino(), brandName],
     [words.player(), claims().sub],
     [words.table(), view.tableId ?? words.noTable()],
-    [words.from(), view.fromMs && when(view.fromMs)],
-    [words.to(), view.toMs ? when(view.toMs) : words.notOver()],
+    [words.from(), view.fromMs && moment(view.fromMs)],
+    [words.to(), view.toMs ? moment(view.toMs) : words.notOver()],
   ];
   document.title = words.sitting();
   main.replaceChildren(

@@ -2,7 +2,8 @@
 
 import { el, grid } from "./dom.js";
 import { figure, signed } from "./money.js";
-import { paged, when } from "./pages.js";
+import { paged } from "./pages.js";
+import { moment } from "./times.js";
 import { wallets as words } from "./words/wallets.js";
 
 /** @import { GetStatementResponse, StatementLine } from "./messages.js" */
@@ -49,7 +50,7 @@ function rowOf(line, tableNames, currency) {
   const table = tableNames.get(tableOf(line));
   return el(
     "tr",
-    el("td", when(line.timeMs)),
+    el("td", moment(line.timeMs)),
     el("td", what(), table && el("small", el("bdi", table))),
     el("td", signed(line.amount, currency)),
     el("td", figure(line.balance, currency)),

@@ -95,7 +95,11 @@ function sentence(kind, fields, { config, me, nameAt, round, stakeBefore }) {
     case "settingsChanged":
       return fields.afterRound ? words.termsNext() : words.termsNow();
     case "controlled": {
-      const say = { void_round: words.operatorVoids, change_table: words.operatorChanges };
+      const say = {
+        void_round: words.operatorVoids,
+        change_table: words.operatorChanges,
+        unseat_player: words.operatorUnseats,
+      };
       return say[fields.what]?.({ reason: fields.reason ?? "" });
     }
   }

@@ -7,6 +7,7 @@ import { el } from "./dom.js";
 import { agreesToLeave } from "./leaving.js";
 import { legal } from "./lib/index.js";
 import { explain, notify } from "./notices.js";
+import { findPauseReason } from "./pause.js";
 import { checkBeforeBetting, noteHand } from "./reality.js";
 import { Room } from "./room.js";
 import { service } from "./service.js";
@@ -24,7 +25,7 @@ export async function showTable(main, tableId, signal) {
   let latest;
   /** @type {import("./view.js").View} */
   let view;
-  /** @type {{legal: string} | null} */
+  /** @type {{legal: string, isRisk: boolean} | null} */
   let sending = null;
   let cutLots = "";
   const chronicle = new Chronicle(tableId);
@@ -40,7 +41,7 @@ export async function showTable(main, tableId, signal) {
     // After a reality check, the player decides afresh.
     const isRisk = NEW_RISKS.includes(action.kind) && !holdsHand(view);
     if ((isRisk && (await checkBeforeBetting())) || isBusy()) return;
-    const own = { legal: JSON.stringify(view.legal) };
+    const own = { legal: JSON.stringify(view.legal), isRisk };
     sending = own;
     room.showBusy(true);
     await service.act(latest, action).then((update) => {
@@ -58,14 +59,17 @@ export async function showTable(main, tableId, signal) {
   }
 
   async function leave() {
-    const action = (await agreesToLeave(view)) && legal(latest, "LEAVE");
+    const action = (await agreesToLeave(view, Boolean(sending?.isRisk))) && legal(latest, "LEAVE");
     if (action) await service.act(latest, action).then(draw, notify);
   }
 
   /** @param {Update} update An answer and the stream race, so either may bring the older view. */
   function draw(update) {
     if (signal.aborted) return;
-    if (!view) main.replaceChildren(room.node);
+    if (!view) {
+      main.replaceChildren(room.node);
+      if (update.table.paused && !chronicle.pauseReason) explainPause(update).catch(() => {});
+    }
     if (BigInt(update.table.sequence) >= BigInt(view?.sequence ?? 0)) {
       if (latest?.seat && !update.seat) refreshBalance({ expectChange: true });
       [latest, view] = [update, readUpdate(update)];
@@ -81,6 +85,13 @@ export async function showTable(main, tableId, signal) {
       // Lots may be drawn before the cut arrives, which is no news to the player.
       service.act(latest, cut).then(draw, () => {});
     }
+  }
+
+  /** @param {Update} first */
+  async function explainPause(first) {
+    const reason = await findPauseReason(readUpdate(first), signal);
+    if (view.paused) chronicle.pauseReason ||= reason;
+    draw(latest);
   }
 
   /** @param {Update} update */

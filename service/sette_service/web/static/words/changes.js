@@ -106,10 +106,10 @@ export const changes = catalogue({
     pt: "você pode manter o lugar sem apostar",
   },
   rejoin: {
-    en: "if you return within {time}, you bring the stack that you left with",
-    it: "se torni entro {time}, porti le fiches che avevi",
-    es: "si vuelves antes de {time}, traes las fichas que tenías",
-    pt: "se voltar em até {time}, você traz as fichas que tinha",
+    en: "if you return within {time}, you bring the stack that you left with, up to the greatest buy-in",
+    it: "se torni entro {time}, porti le fiches che avevi, fino al buy-in massimo",
+    es: "si vuelves antes de {time}, traes las fichas que tenías, hasta la entrada máxima",
+    pt: "se voltar em até {time}, você traz as fichas que tinha, até a entrada máxima",
   },
   rejoinFree: {
     en: "you may return with any buy-in",

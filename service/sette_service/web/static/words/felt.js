@@ -31,7 +31,7 @@ export const felt = catalogue({
     es: "Fichas de la banca apartadas para pagar las manos abiertas. Lo que sobra vuelve.",
     pt: "Fichas da banca separadas para pagar as mãos abertas. O que sobra volta.",
   },
-  nth: { en: "Hand {hand}", it: "Mano {hand}", es: "Mano {hand}", pt: "Mão {hand}" },
+  nth: { en: "Hand {hand}", it: "Gioco {hand}", es: "Mano {hand}", pt: "Mão {hand}" },
   inTwo: { en: "7½ in two", it: "7½ in due", es: "7½ con dos", pt: "7½ com duas" },
   wildAs: {
     en: "Wild = {value}",

@@ -3,7 +3,7 @@
 import { catalogue } from "../language.js";
 
 export const words = catalogue({
-  title: { en: "History", it: "Cronologia", es: "Historial", pt: "Histórico" },
+  title: { en: "History", it: "Storico", es: "Historial", pt: "Histórico" },
   none: {
     en: "No rounds played yet.",
     it: "Non hai ancora giocato nessuna mano.",

@@ -68,7 +68,7 @@ export const lobby = catalogue({
   },
   leastBuyIn: {
     en: "Buy in from {amount}",
-    it: "Ingresso da {amount}",
+    it: "Buy-in da {amount}",
     es: "Entrada desde {amount}",
     pt: "Entrada a partir de {amount}",
   },

@@ -34,7 +34,7 @@ export const moves = catalogue({
     pt: "Carta fechada, subindo para",
   },
   STAND: { en: "Stand", it: "Stai", es: "Plantarse", pt: "Parar" },
-  SPLIT: { en: "Split for", it: "Dividi per", es: "Separar por", pt: "Dividir por" },
+  SPLIT: { en: "Split for", it: "Dividi, puntando", es: "Separar, apostando", pt: "Dividir, apostando" },
   EXCHANGE: {
     en: "Exchange the four",
     it: "Cambia il quattro",
@@ -44,7 +44,7 @@ export const moves = catalogue({
   CALL: { en: "Call {name}", it: "Vedi {name}", es: "Destapar a {name}", pt: "Abrir {name}" },
   callHand: {
     en: "Call {name}, hand {hand}",
-    it: "Vedi {name}, mano {hand}",
+    it: "Vedi {name}, gioco {hand}",
     es: "Destapar a {name}, mano {hand}",
     pt: "Abrir {name}, mão {hand}",
   },
@@ -147,10 +147,16 @@ export const moves = catalogue({
     pt: "Sua aposta de {stake} continua em jogo e pode ganhar ou perder. Sua mão fica como está, a menos que as regras obriguem a pedir carta.",
   },
   leaveBank: {
-    en: "You still bank this round, and can win or lose. Your hand is played for you, drawing until it has {total}.",
-    it: "Tieni ancora il banco in questa mano e puoi vincere o perdere. Le tue carte sono giocate per te, pescando fino a {total}.",
-    es: "Sigues siendo la banca en esta ronda y puedes ganar o perder. Tu mano se juega sola y pide hasta tener {total}.",
-    pt: "Você ainda é a banca nesta rodada e pode ganhar ou perder. Sua mão é jogada automaticamente, pedindo carta até ter {total}.",
+    en: "You still bank this round, and can win or lose. Your hand is played for you, drawing until it has at least {total}.",
+    it: "Tieni ancora il banco in questa mano e puoi vincere o perdere. Le tue carte sono giocate per te, pescando fino ad almeno {total}.",
+    es: "Sigues siendo la banca en esta ronda y puedes ganar o perder. Tu mano se juega sola y pide hasta tener al menos {total}.",
+    pt: "Você ainda é a banca nesta rodada e pode ganhar ou perder. Sua mão é jogada automaticamente, pedindo carta até ter pelo menos {total}.",
+  },
+  leavePending: {
+    en: "Your last move is still on its way, and may put you in this round. Your hand would then be played for you, and could win or lose.",
+    it: "La tua ultima mossa è ancora in viaggio e può farti entrare in questa mano. In tal caso le tue carte sono giocate per te, e puoi vincere o perdere.",
+    es: "Tu última jugada aún está en camino y puede meterte en esta ronda. En ese caso tu mano se juega sola, y puedes ganar o perder.",
+    pt: "Sua última jogada ainda está a caminho e pode colocar você nesta rodada. Nesse caso, sua mão é jogada automaticamente e pode ganhar ou perder.",
   },
   leaveAfter: {
     en: "When the round ends, your stack goes back to your wallet. You cannot take this back.",

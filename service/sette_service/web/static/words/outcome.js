@@ -55,9 +55,9 @@ export const outcome = catalogue({
   },
   bankBust: {
     en: "The banker is bust with {bank}, so {own} wins.",
-    it: "Il mazziere ha sballato con {bank}, quindi vince {own}.",
-    es: "La banca se pasó con {bank}, así que gana {own}.",
-    pt: "A banca estourou com {bank}, então {own} ganha.",
+    it: "Il mazziere ha sballato con {bank}, quindi vince la mano con {own}.",
+    es: "La banca se pasó con {bank}, así que gana la mano con {own}.",
+    pt: "A banca estourou com {bank}, então ganha a mão com {own}.",
   },
   double: {
     en: "7½ in two cards is paid double.",

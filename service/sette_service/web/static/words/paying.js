@@ -53,7 +53,7 @@ export const paying = catalogue({
   },
   buyInPending: {
     en: "Your buy-in of {amount} at {table} is pending. It will be charged once at most.",
-    it: "Il tuo ingresso di {amount} al tavolo {table} è in sospeso. Sarà addebitato al massimo una volta.",
+    it: "Il tuo buy-in di {amount} al tavolo {table} è in sospeso. Sarà addebitato al massimo una volta.",
     es: "Tu entrada de {amount} en {table} está pendiente. Se cobrará una vez como máximo.",
     pt: "Sua entrada de {amount} em {table} está pendente. Será cobrada no máximo uma vez.",
   },
@@ -65,7 +65,7 @@ export const paying = catalogue({
   },
   buyInPaid: {
     en: "Your buy-in of {amount} at {table} went through.",
-    it: "Il tuo ingresso di {amount} al tavolo {table} è andato a buon fine.",
+    it: "Il tuo buy-in di {amount} al tavolo {table} è andato a buon fine.",
     es: "Tu entrada de {amount} en {table} se ha realizado.",
     pt: "Sua entrada de {amount} em {table} foi concluída.",
   },
@@ -77,7 +77,7 @@ export const paying = catalogue({
   },
   buyInUnpaid: {
     en: "Your buy-in of {amount} at {table} did not go through.",
-    it: "Il tuo ingresso di {amount} al tavolo {table} non è riuscito.",
+    it: "Il tuo buy-in di {amount} al tavolo {table} non è riuscito.",
     es: "Tu entrada de {amount} en {table} no se ha realizado.",
     pt: "Sua entrada de {amount} em {table} não foi concluída.",
   },

@@ -140,7 +140,7 @@ export const words = catalogue({
   loneWild: {
     en: "A lone wild card counts 7 and must draw, for you and for the banker.",
     it: "La matta da sola vale 7 e obbliga a chiedere carta, sia te sia il mazziere.",
-    es: "El comodín solo vale 7 y obliga a pedir, a ti y a la banca.",
+    es: "El comodín, sin otra carta, vale 7 y obliga a pedir, a ti y a la banca.",
     pt: "O curinga sozinho vale 7 e obriga a pedir, tanto você quanto a banca.",
   },
   lateBet: {
@@ -174,10 +174,10 @@ export const words = catalogue({
     pt: "Você pode pedir uma carta fechada. Antes, a sua é aberta, então só uma fica oculta.",
   },
   faceDownAll: {
-    en: "You may draw cards face down, at the price of turning up your first card.",
-    it: "Puoi chiedere carte coperte, ma devi scoprire la prima.",
-    es: "Puedes pedir cartas tapadas, a cambio de descubrir la primera.",
-    pt: "Você pode pedir cartas fechadas, mas precisa abrir a primeira.",
+    en: "You may draw cards face down, at the price of turning up your first card. If your first draw is face up, all of them are.",
+    it: "Puoi chiedere carte coperte, ma devi scoprire la prima. Se la prima che chiedi è scoperta, lo sono tutte.",
+    es: "Puedes pedir cartas tapadas, a cambio de descubrir la primera. Si la primera que pides va descubierta, todas van así.",
+    pt: "Você pode pedir cartas fechadas, mas precisa abrir a primeira. Se a primeira que você pedir vier aberta, todas vêm assim.",
   },
   splitEqual: {
     en: "Two pictures may be split into two hands, with the same stake on each.",
@@ -198,10 +198,10 @@ export const words = catalogue({
     pt: "Se a sua primeira carta for um quatro, você pode trocá-la uma vez, antes de pedir.",
   },
   bust: {
-    en: "Over 7½ you are bust, and lose your stake at once. You never lose more than your stake.",
-    it: "Oltre 7½ sballi e perdi subito la puntata. Non perdi mai più della puntata.",
-    es: "Con más de 7½ te pasas y pierdes la apuesta en el acto. Nunca pierdes más que tu apuesta.",
-    pt: "Acima de 7½ você estoura e perde a aposta na hora. Você nunca perde mais que a aposta.",
+    en: "Over 7½ you are bust, and lose your stake at once. As a bettor, you never lose more than your stake.",
+    it: "Oltre 7½ sballi e perdi subito la puntata. Chi punta non perde mai più della puntata.",
+    es: "Con más de 7½ te pasas y pierdes la apuesta en el acto. Quien apuesta nunca pierde más que su apuesta.",
+    pt: "Acima de 7½ você estoura e perde a aposta na hora. Quem aposta nunca perde mais que a aposta.",
   },
   evenMoney: {
     en: "If your hand is higher than the banker's, or the banker busts, you win as much as you staked.",
@@ -367,10 +367,10 @@ export const words = catalogue({
     },
   },
   rejoin: {
-    en: "If you return within {time}, you must bring the stack that you left with.",
-    it: "Se torni entro {time}, devi riportare le fiches che avevi all’uscita.",
-    es: "Si vuelves antes de {time}, debes traer las fichas con las que te fuiste.",
-    pt: "Se voltar em até {time}, você deve trazer as fichas com que saiu.",
+    en: "If you return within {time}, you must bring the stack that you left with, up to the greatest buy-in.",
+    it: "Se torni entro {time}, devi riportare le fiches che avevi all’uscita, fino al buy-in massimo.",
+    es: "Si vuelves antes de {time}, debes traer las fichas con las que te fuiste, hasta la entrada máxima.",
+    pt: "Se voltar em até {time}, você deve trazer as fichas com que saiu, até a entrada máxima.",
   },
   leave: {
     en: "You may leave at any moment. A bet that is down is played as if your time had run out.",

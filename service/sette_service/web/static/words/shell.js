@@ -4,7 +4,7 @@ import { catalogue } from "../language.js";
 
 export const shell = catalogue({
   language: { en: "Language", it: "Lingua", es: "Idioma", pt: "Idioma" },
-  lobby: { en: "Lobby", it: "Sala", es: "Sala", pt: "Salão" },
+  lobby: { en: "Sette lobby", it: "Sala di Sette", es: "Sala de Sette", pt: "Salão do Sette" },
   account: { en: "Account", it: "Conto", es: "Cuenta", pt: "Conta" },
   history: { en: "History", it: "Storico", es: "Historial", pt: "Histórico" },
   limits: { en: "Limits", it: "Limiti", es: "Límites", pt: "Limites" },

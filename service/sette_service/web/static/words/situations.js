@@ -72,7 +72,7 @@ export const situations = catalogue({
   turn: { en: "Your turn", it: "Tocca a te", es: "Tu turno", pt: "Sua vez" },
   turnOfHand: {
     en: "Your turn, with hand {hand}",
-    it: "Tocca a te, con la mano {hand}",
+    it: "Tocca a te, con il gioco {hand}",
     es: "Tu turno, con la mano {hand}",
     pt: "Sua vez, com a mão {hand}",
   },
@@ -85,8 +85,8 @@ export const situations = catalogue({
   loneWild: {
     en: "You must draw to a lone wild card",
     it: "Con la sola matta devi chiedere carta",
-    es: "Con el comodín solo debes pedir carta",
-    pt: "Só com o curinga, você deve pedir carta",
+    es: "Si solo tienes el comodín, debes pedir carta",
+    pt: "Com o curinga sozinho, você deve pedir carta",
   },
   below: {
     en: "You must draw: {own} is below the banker's {bank}",

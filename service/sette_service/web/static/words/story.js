@@ -5,7 +5,7 @@ import { catalogue } from "../language.js";
 export const story = catalogue({
   ofHand: {
     en: "Hand {hand}: {line}",
-    it: "Mano divisa {hand}: {line}",
+    it: "Gioco {hand}: {line}",
     es: "Mano {hand}: {line}",
     pt: "Mão {hand}: {line}",
   },
@@ -200,13 +200,13 @@ export const story = catalogue({
   },
   handSplit: {
     en: "{name} splits, with {stake} on hand {hand}.",
-    it: "{name} divide, con {stake} sulla mano {hand}.",
+    it: "{name} divide, con {stake} sul gioco {hand}.",
     es: "{name} separa, con {stake} en la mano {hand}.",
     pt: "{name} divide, com {stake} na mão {hand}.",
   },
   handSplitYou: {
     en: "You split, with {stake} on hand {hand}.",
-    it: "Dividi, con {stake} sulla mano {hand}.",
+    it: "Dividi, con {stake} sul gioco {hand}.",
     es: "Separas, con {stake} en la mano {hand}.",
     pt: "Você divide, com {stake} na mão {hand}.",
   },
@@ -388,7 +388,7 @@ export const story = catalogue({
     en: "Play resumes.",
     it: "Il gioco riprende.",
     es: "El juego se reanuda.",
-    pt: "O jogo recomeça.",
+    pt: "O jogo é retomado.",
   },
   waitsForBank: {
     en: "{name} waits until a banker has {needed}, to cover one more.",
@@ -431,6 +431,12 @@ export const story = catalogue({
     it: "Il gestore annulla la mano: {reason}",
     es: "El operador anula la ronda: {reason}",
     pt: "O operador anula a rodada: {reason}",
+  },
+  operatorUnseats: {
+    en: "The operator unseats a player: {reason}",
+    it: "Il gestore fa alzare un giocatore: {reason}",
+    es: "El operador levanta a un jugador: {reason}",
+    pt: "O operador retira um jogador: {reason}",
   },
   operatorChanges: {
     en: "The operator changes the table: {reason}",

@@ -37,7 +37,7 @@ export const table = catalogue({
   },
   sealed: {
     en: "The seed for round {round} is sealed as {seal}…",
-    it: "Il seme della mano {round} è sigillato come {seal}…",
+    it: "Il seed della mano {round} è sigillato come {seal}…",
     es: "La semilla de la ronda {round} está sellada como {seal}…",
     pt: "A semente da rodada {round} está lacrada como {seal}…",
   },

@@ -13,7 +13,7 @@ export const wallets = catalogue({
   withdrawal: { en: "Withdrawal", it: "Prelievo", es: "Retirada", pt: "Saque" },
   refund: {
     en: "Buy-in returned",
-    it: "Ingresso restituito",
+    it: "Buy-in restituito",
     es: "Entrada devuelta",
     pt: "Entrada devolvida",
   },
@@ -23,7 +23,7 @@ export const wallets = catalogue({
     es: "Neto de registros perdidos",
     pt: "Saldo de registros perdidos",
   },
-  buyIn: { en: "Buy-in", it: "Ingresso", es: "Entrada", pt: "Entrada" },
+  buyIn: { en: "Buy-in", it: "Buy-in", es: "Entrada", pt: "Entrada" },
   topUp: { en: "Top-up", it: "Ricarica", es: "Recarga", pt: "Recarga" },
   cashOut: { en: "Cash-out", it: "Incasso", es: "Cobro", pt: "Retirada da mesa" },
   adjustment: { en: "Adjustment", it: "Rettifica", es: "Ajuste", pt: "Ajuste" },
@@ -66,7 +66,7 @@ export const wallets = catalogue({
   },
   betWaits: {
     en: "A buy-in of {amount} waits for the casino's answer.",
-    it: "Un ingresso di {amount} attende la risposta del casinò.",
+    it: "Un buy-in di {amount} attende la risposta del casinò.",
     es: "Una entrada de {amount} espera la respuesta del casino.",
     pt: "Uma entrada de {amount} aguarda a resposta do cassino.",
   },
@@ -78,7 +78,7 @@ export const wallets = catalogue({
   },
   rollbackWaits: {
     en: "A buy-in of {amount} is being undone.",
-    it: "Un ingresso di {amount} è in fase di annullamento.",
+    it: "Un buy-in di {amount} è in fase di annullamento.",
     es: "Se está anulando una entrada de {amount}.",
     pt: "Uma entrada de {amount} está sendo estornada.",
   },
