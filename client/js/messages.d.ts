@@ -316,8 +316,8 @@ export interface Controlled {
    * `reinstate_player`, `set_limit`, `release_book`, `rotate_signing_key`,
    * `rotate_sealing_key`, `recover`, `recover_table`, `recover_book`, `accept_gap`,
    * `freeze_wallet`, `unfreeze_wallet`, `change_table`, `create_table`, `close_table`,
-   * `unseat_player`, `withdraw_house`, `create_pool`, `change_pool`, `close_pool`,
-   * `retry_call`, `settle_call` or `set_reality_check`.
+   * `fund_house`, `unseat_player`, `withdraw_house`, `create_pool`, `change_pool`,
+   * `close_pool`, `retry_call`, `settle_call` or `set_reality_check`.
    */
   what?: string;
   /** Why, in the actor's words. It is text: never treat it as markup. */
@@ -1297,6 +1297,8 @@ export interface FundHouseRequest {
   amount?: Int64;
   /** The currency of the house's wallet, which must be the table's. */
   currency?: string;
+  /** Why, if it is to be recorded: up to 500 characters. Keep personal data out of it. */
+  reason?: string;
 }
 
 /** The table after the house was funded. */
@@ -2260,7 +2262,10 @@ export interface Command {
   attendCall?: AttendCall;
   /** Choose how often a player gets a reality check. */
   setRealityCheck?: SetRealityCheck;
-  /** With `create_table`, `close_table` or `create_pool`: why, if the operator said. */
+  /**
+   * With `create_table`, `close_table`, `create_pool` or the house's `buy_in`: why, if the
+   * operator said.
+   */
   reason?: string;
 }
 

@@ -202,6 +202,9 @@ def _buy_in(wallet: Wallet, mirror: Mirror, step: Step, buy_in: pb.BuyIn) -> Non
     else:
         _check_funds(wallet, transfer.amount)
         transfers.send(wallet.accounts, step, WALLET, transfer)
+    if reason := step.record.command.reason:
+        sent = f"{transfer.amount} {transfer.currency} sent to {transfer.destination}"
+        control.record(step, "fund_house", reason, "in the house's wallet", sent)
 
 
 def _recover(wallet: Wallet, mirror: Mirror, step: Step, order: pb.Recover) -> None:

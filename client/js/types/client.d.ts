@@ -1,4 +1,4 @@
-import type { Action, Calls, GetRoundResponse, Input, TableView, Update } from "../messages.js";
+import type { Action, Calls, GetRoundResponse, Input, Streams, TableView, Update } from "../messages.js";
 import type { Events } from "./retries.js";
 export type ClientOptions = {
     /**
@@ -46,6 +46,17 @@ export declare class Client {
     call<Method extends keyof Calls>(method: Method, request?: Input<Calls[Method]["request"]>, { signal }?: {
         signal?: AbortSignal;
     }): Promise<Calls[Method]["response"]>;
+    /**
+     * Gives the responses of `Export` or `RunReport`. Once they have begun, a failure is final.
+     * @template {keyof Streams} Method
+     * @param {Method} method
+     * @param {Input<Streams[Method]["request"]>} [request]
+     * @param {{signal?: AbortSignal}} [options]
+     * @returns {AsyncGenerator<Streams[Method]["response"], void>}
+     */
+    stream<Method extends keyof Streams>(method: Method, request?: Input<Streams[Method]["request"]>, { signal }?: {
+        signal?: AbortSignal;
+    }): AsyncGenerator<Streams[Method]["response"], void>;
     /**
      * Gives every update of a table once and in order, through any outage. It ends when the table
      * closes, the signal aborts or the loop is left.

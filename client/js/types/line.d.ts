@@ -30,6 +30,13 @@ export declare class Line {
         quiet?: boolean;
     }): Promise<any>;
     /**
+     * @param {string} method
+     * @param {object} request
+     * @param {AbortSignal} [signal]
+     * @returns {AsyncGenerator<any, void>}
+     */
+    stream(method: string, request: object, signal?: AbortSignal): AsyncGenerator<any, void>;
+    /**
      * @param {Input<WatchRequest>} request
      * @param {AbortSignal} [signal]
      * @returns {AsyncGenerator<Update, void>}

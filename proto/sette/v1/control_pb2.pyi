@@ -166,7 +166,7 @@ class Controlled(_message.Message):
     `reverse_deposit`, `suspend_player`, `exclude_player`, `reinstate_player`, `set_limit`,
     `release_book`, `rotate_signing_key`, `rotate_sealing_key`, `recover`, `recover_table`,
     `recover_book`, `accept_gap`, `freeze_wallet`, `unfreeze_wallet`, `change_table`,
-    `create_table`, `close_table`,
+    `create_table`, `close_table`, `fund_house`,
     `unseat_player`, `withdraw_house`, `create_pool`, `change_pool`, `close_pool`, `retry_call`,
     `settle_call` or `set_reality_check`.
     """

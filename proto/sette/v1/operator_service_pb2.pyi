@@ -157,6 +157,7 @@ class FundHouseRequest(_message.Message):
     TABLE_ID_FIELD_NUMBER: _builtins.int
     AMOUNT_FIELD_NUMBER: _builtins.int
     CURRENCY_FIELD_NUMBER: _builtins.int
+    REASON_FIELD_NUMBER: _builtins.int
     request_id: _builtins.str
     """Unique to this request, such as a UUID. Once it has moved money it is remembered for ever."""
     table_id: _builtins.str
@@ -165,6 +166,8 @@ class FundHouseRequest(_message.Message):
     """Minor units, at most 10^12."""
     currency: _builtins.str
     """The currency of the house's wallet, which must be the table's."""
+    reason: _builtins.str
+    """Why, if it is to be recorded: up to 500 characters. Keep personal data out of it."""
     def __init__(
         self,
         *,
@@ -172,10 +175,11 @@ class FundHouseRequest(_message.Message):
         table_id: _builtins.str = ...,
         amount: _builtins.int = ...,
         currency: _builtins.str = ...,
+        reason: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["amount", b"amount", "currency", b"currency", "request_id", b"request_id", "table_id", b"table_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["amount", b"amount", "currency", b"currency", "reason", b"reason", "request_id", b"request_id", "table_id", b"table_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -248,7 +248,7 @@ class Command(_message.Message):
     send_bet: _builtins.str
     """Send on the money of the bet with this transaction id."""
     reason: _builtins.str
-    """With `create_table`, `close_table` or `create_pool`: why, if the operator said."""
+    """With `create_table`, `close_table`, `create_pool` or the house's `buy_in`: why, if the operator said."""
     @_builtins.property
     def deposit(self) -> _ledger_pb2.Payment:
         """Pay into a wallet."""

@@ -62,7 +62,7 @@ async def run_report(
 async def _responses(child: Process) -> AsyncIterator[pb.RunReportResponse]:
     """The last progress is repeated in a silence, or a proxy would hang up."""
     assert child.stdout is not None
-    progress = pb.RunReportResponse(progress={"stage": report_child.EXPORTING})
+    progress = pb.RunReportResponse(progress=pb.ReportProgress(stage=report_child.EXPORTING))
     ends_s = time.monotonic() + MAX_RUNNING_S
     yield progress
     while time.monotonic() < ends_s:
@@ -81,9 +81,7 @@ async def _responses(child: Process) -> AsyncIterator[pb.RunReportResponse]:
         response = pb.RunReportResponse.FromString(told)
         progress = response if response.HasField("progress") else progress
         yield response
-    detail = (
-        f"the report took over {MAX_RUNNING_S // 3_600} hours; narrow it, or run `sette report`"
-    )
+    detail = f"the report took over {MAX_RUNNING_S // 3_600} hours; run `sette report`"
     raise Refusal(pb.REASON_REPORT_FAILED, detail)
 
 

@@ -82,7 +82,8 @@ async def buy_in(
         prior_refusal = prior_refusal or refusal
     purse = names.wallet_book(owner_id, currency)
     launch, no_debit = await services.platforms.launch_to_debit(purse, caller.launch_id)
-    asked = Request(purse, pb.Command(buy_in=order), request.request_id, prior_refusal or no_debit)
+    command = pb.Command(buy_in=order, reason=getattr(request, "reason", ""))
+    asked = Request(purse, command, request.request_id, prior_refusal or no_debit)
     asked.issued_ms, asked.launch = issued_ms, launch
     transfer = await services.calls.transfer_of((await services.books.submit(caller, asked)).record)
     receipt = await services.relay.carry(transfer, {caller.id: caller.label})

@@ -27,7 +27,7 @@ def page_files(static: Path) -> ASGIApp:
 
 
 def with_office(page: ASGIApp) -> ASGIApp:
-    """The console's address has no last slash, so that it finds the page's files as the page does."""
+    """The console's address has no last slash, so its links reach the page's files."""
     office = StaticFiles(directory=OFFICE)
 
     async def answer(scope: Scope, receive: Receive, send: Send) -> None:

@@ -29,7 +29,7 @@ const MOST_MISSED_RECORDS = 2000n;
 const OWN_NEWS = ["handSettled", "seatLeft", "seatChanged", "toppedUp", "bankMoved"];
 
 export class Chronicle {
-  #bookmarks = new Bookmarks();
+  #bookmarks;
   #tableId;
   /** @type {Bookmark} */
   #state;
@@ -38,9 +38,12 @@ export class Chronicle {
   /** @type {SeatLeft | null} Empty if the seat went while nobody here was listening. */
   gone = null;
 
-  /** @param {string} tableId */
-  constructor(tableId) {
-    this.#tableId = tableId;
+  /**
+   * @param {string} tableId
+   * @param {Pick<Bookmarks, "get" | "set">} [bookmarks]
+   */
+  constructor(tableId, bookmarks = new Bookmarks()) {
+    [this.#tableId, this.#bookmarks] = [tableId, bookmarks];
     const blank = { sequence: "0", playerId: "", seat: null, holders: {}, events: [], pauseReason: "" };
     this.#state = { ...blank, ...this.#bookmarks.get(tableId) };
   }

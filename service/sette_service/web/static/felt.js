@@ -21,7 +21,7 @@ export class Felt {
   #onTable = new Set();
   #sitAt;
 
-  /** @param {(seat: number) => void} sitAt */
+  /** @param {(seat: number) => void} [sitAt] Without it, no seat is offered. */
   constructor(sitAt) {
     this.#sitAt = sitAt;
   }
@@ -75,7 +75,8 @@ export class Felt {
 
   /** @type {(view: View, number: number) => HTMLElement} */
   #vacancy(view, number) {
-    if (view.me !== null || isClosing(view) || view.config.pool) return el("span", words.free());
+    const isOffered = this.#sitAt && view.me === null && !isClosing(view) && !view.config.pool;
+    if (!isOffered) return el("span", words.free());
     const attributes = { "aria-label": words.sitIn({ seat: number + 1 }), "data-key": number };
     return el("button", { ...attributes, onclick: () => this.#sitAt(number) }, words.sit());
   }

@@ -13,9 +13,10 @@ import { words } from "./words/history.js";
  * @param {object} request
  * @param {(page: any) => Node[]} rowsOf
  * @param {string} whenEmpty
+ * @param {(error: unknown) => string} [spell]
  * @returns {HTMLElement}
  */
-export function paged(list, method, request, rowsOf, whenEmpty) {
+export function paged(list, method, request, rowsOf, whenEmpty, spell = explain) {
   let pageToken = "";
   const state = el("p.faint", { role: "status" }, common.loading());
   const more = el("button", { hidden: true, onclick: load });
@@ -30,7 +31,7 @@ export function paged(list, method, request, rowsOf, whenEmpty) {
       state.textContent = list.childElementCount || pageToken ? "" : whenEmpty;
     } catch (error) {
       [more.hidden, more.textContent] = [false, words.again()];
-      state.textContent = explain(error);
+      state.textContent = spell(error);
     }
     more.disabled = false;
   }

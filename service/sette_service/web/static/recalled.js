@@ -9,14 +9,27 @@ import { common } from "./words/common.js";
 /** @import { Event, GetRoundResponse, SeatOutcome, TableConfig } from "./messages.js" */
 
 // The client knows events and settings, but not the record that holds them.
-const EVENTS = { 11: ["events", ["bytes"]] };
+const RECORD = {
+  4: ["sequence", "int"],
+  6: ["timeMs", "int"],
+  7: ["actor", { 2: ["id", "text"] }],
+  11: ["events", ["bytes"]],
+};
 const CONFIG = { 13: ["carried", { 3: ["table", { 1: ["config", "bytes"] }] }] };
 
-/** @type {(recalled: GetRoundResponse) => Event[]} From the round's start to its end. */
-export function eventsOf({ records = [] }) {
-  const events = records
-    .flatMap(({ body }) => decode(fromBase64(body), EVENTS).events ?? [])
-    .map((bytes) => decodeMessage("Event", bytes));
+/** @typedef {{sequence: number, timeMs: number, actor: {id?: string}, events: Event[]}} Recorded */
+
+/** @type {(recalled: GetRoundResponse) => Recorded[]} */
+export function recordsOf({ records = [] }) {
+  return records.map(({ body }) => {
+    const { events = [], sequence, timeMs, actor } = decode(fromBase64(body), RECORD);
+    return { sequence, timeMs, actor, events: events.map((bytes) => decodeMessage("Event", bytes)) };
+  });
+}
+
+/** @type {(records: Recorded[]) => Event[]} From the round's start to its end. */
+export function eventsOf(records) {
+  const events = records.flatMap((record) => record.events);
   const [start, end] = ["roundStarted", "roundEnded"].map((kind) =>
     events.findIndex((event) => kind in event),
   );

@@ -31,7 +31,7 @@ export function receiptControl(tableId, round, ...beside) {
 }
 
 /** @type {(name: string, bytes: BlobPart) => void} */
-function download(name, bytes) {
+export function download(name, bytes) {
   const href = URL.createObjectURL(new Blob([bytes], { type: "application/octet-stream" }));
   el("a", { href, download: name }).click();
   setTimeout(() => URL.revokeObjectURL(href), KEPT_MS);

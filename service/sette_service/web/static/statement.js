@@ -19,10 +19,10 @@ const KINDS = {
   TRANSFER_KIND_ADJUSTMENT: words.adjustment,
 };
 
-/** @type {(currency: string) => HTMLElement} */
-export function statement(currency) {
+/** @type {(currency: string, ownerId?: string) => HTMLElement} By default, the caller's own. */
+export function statement(currency, ownerId) {
   const list = el("tbody");
-  const request = { wallet: { currency }, newestFirst: true, pageSize: 10 };
+  const request = { wallet: { currency, ownerId }, newestFirst: true, pageSize: 10 };
   /** @param {GetStatementResponse} page */
   const rowsOf = ({ lines = [], tableNames = {} }) =>
     lines.map((line) => rowOf(line, new Map(Object.entries(tableNames)), currency));

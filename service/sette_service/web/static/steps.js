@@ -5,7 +5,7 @@ import { locale } from "./language.js";
 import { HIDDEN } from "./lib/index.js";
 import { figure } from "./money.js";
 import { receivedWords, whyWords } from "./outcome.js";
-import { configOf, eventsOf, nameIn, ownOutcome } from "./recalled.js";
+import { configOf, eventsOf, nameIn, ownOutcome, recordsOf } from "./recalled.js";
 import { Round } from "./round.js";
 import { words } from "./words/history.js";
 
@@ -13,11 +13,17 @@ import { words } from "./words/history.js";
 /** @import { RoundHand } from "./round.js" */
 
 /** @typedef {RoundHand & {secret: boolean[], moved: boolean}} StepHand */
-/** @typedef {{words: string, hands: StepHand[]}} Step */
+/** @typedef {{event: Event, words: string, hands: StepHand[]}} Step */
 
-/** @type {(recalled: GetRoundResponse) => Step[]} The last one turns up every card. */
-export function stepsOf(recalled) {
-  const [events, own] = [eventsOf(recalled), ownOutcome(recalled)];
+/**
+ * The last step turns up every card.
+ * @param {GetRoundResponse} recalled
+ * @param {{records?: import("./recalled.js").Recorded[], namesAll?: boolean}} [options] With
+ *   `namesAll`, a face-down card is named as it is dealt.
+ * @returns {Step[]}
+ */
+export function stepsOf(recalled, { records = recordsOf(recalled), namesAll = false } = {}) {
+  const [events, own] = [eventsOf(records), ownOutcome(recalled)];
   const { rules } = configOf(recalled);
   const [me, pack] = [own && (own.seat ?? 0), [...(recalled.pack ?? [])]];
   const [shown, whole] = [new Round(), new Round()];
@@ -31,7 +37,7 @@ export function stepsOf(recalled) {
     const mover = /^(bet|card|hand|stake|four|stood)/.test(kind) ? whole.handAt(fields) : null;
     const hands = whole.hands.map((hand) => {
       const { cards } = shown.handAt(placeOf(whole, hand));
-      const isKnown = hand.seat === me || Boolean(event.roundEnded);
+      const isKnown = namesAll || hand.seat === me || Boolean(event.roundEnded);
       return {
         ...hand,
         cards: [...(isKnown ? hand.cards : cards)],
@@ -40,7 +46,7 @@ export function stepsOf(recalled) {
       };
     });
     const said = tell(event, { recalled, rules, hands, isLateBet });
-    return said ? [{ words: said, hands }] : [];
+    return said ? [{ event, words: said, hands }] : [];
   });
 }
 
