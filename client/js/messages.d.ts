@@ -316,8 +316,8 @@ export interface Controlled {
    * `reinstate_player`, `set_limit`, `release_book`, `rotate_signing_key`,
    * `rotate_sealing_key`, `recover`, `recover_table`, `recover_book`, `accept_gap`,
    * `freeze_wallet`, `unfreeze_wallet`, `change_table`, `unseat_player`, `withdraw_house`,
-   * `create_pool`, `change_pool`, `close_pool`, `retry_call`, `settle_call` or
-   * `set_reality_check`.
+   * `create_pool`, `change_pool`, `close_pool`, `retry_call`, `settle_call`,
+   * `set_reality_check` or `erase_player`.
    */
   what?: string;
   /** Why, in the actor's words. It is text: never treat it as markup. */
@@ -1447,7 +1447,10 @@ export interface FindPlayersRequest {
 
 /** A page of players. */
 export interface FindPlayersResponse {
-  /** In the order of the text that matched. Each player is on one page only. */
+  /**
+   * In the order of the text that matched. Each player is on one page only, so a page may be
+   * short or empty and still have a next one. Someone who was erased is found by id alone.
+   */
   people?: Person[];
   /** Empty on the last page. */
   nextPageToken?: string;
@@ -1463,12 +1466,64 @@ export interface ErasePlayerRequest {
   reason?: string;
 }
 
-/** What an erasure did. No answer of the service holds the subject or the name any more. */
+/**
+ * What an erasure did. While files are still being rewritten the call answers `CONTENDED`, and
+ * the same request waits for them again.
+ */
 export interface ErasePlayerResponse {
   /** The opaque id under which their records stay. */
   playerId?: string;
-  /** Files that may still hold a copy, each with what to do about it. Empty if there are none. */
+  /** Where a copy may remain, each with what to do about it. Empty if there is none. */
   warnings?: string[];
+}
+
+/** Whose data to give. */
+export interface ExportPlayerRequest {
+  /** The player. */
+  player?: PlayerName;
+}
+
+/**
+ * A part of what is held on one player. The first has them as they are now. Later ones have
+ * only `records`, `rounds` or `refused`, in that order. No part holds another person's id or
+ * cards.
+ */
+export interface ExportPlayerResponse {
+  /** Who they are. After an erasure it has no subject and no name. */
+  person?: Person;
+  /** Their restriction, limits and reality check. */
+  player?: Player;
+  /** Their wallets. */
+  wallets?: Wallet[];
+  /** Their seats. */
+  seats?: PlayerSeat[];
+  /** The games that a platform has lately launched for them. */
+  launches?: KeptLaunch[];
+  /**
+   * The records of their own books, and then those of tables that concern their seat. These
+   * are extracts, without hashes or carried state, and so cannot be verified; a receipt can.
+   */
+  records?: BookRecord[];
+  /** Their finished rounds, oldest first, each with their own seat alone. */
+  rounds?: RoundSummary[];
+  /** Their actions that tables refused, in rounds that are over. */
+  refused?: TableRefusal[];
+}
+
+/** A launch that the service still keeps. The platform's token is a secret, and is left out. */
+export interface KeptLaunch {
+  /** The wallet's currency. */
+  currency?: string;
+  /** The pool or table. */
+  gameCode?: string;
+}
+
+/** An action that a table refused. */
+export interface TableRefusal {
+  /** The table. */
+  tableId?: string;
+  /** The action, and why it was refused. */
+  refused?: RefusedAction;
 }
 
 /** What a wallet knows of its owner's dealings with a platform that keeps their balance. */
@@ -1777,12 +1832,14 @@ export type Reason =
   | "REASON_NOT_LAUNCHED"
   | "REASON_PLATFORM_FAILED"
   | "REASON_REALITY_CHECK"
+  | "REASON_PLAYER_ACTIVE"
   | "REASON_UNKNOWN_TABLE"
   | "REASON_UNKNOWN_TRANSFER"
   | "REASON_UNKNOWN_ROUND"
   | "REASON_UNKNOWN_LEAF"
   | "REASON_UNKNOWN_POOL"
   | "REASON_UNKNOWN_BRAND"
+  | "REASON_UNKNOWN_PLAYER"
   | "REASON_UNKNOWN_PAYMENT"
   | "REASON_REQUEST_ID_REUSED"
   | "REASON_REFERENCE_REUSED"
@@ -1834,8 +1891,8 @@ export interface ListRoundsRequest {
 /** A page of finished rounds. */
 export interface ListRoundsResponse {
   /**
-   * By the time of their end, then table and number. With a brand, a page may be short or
-   * empty and still have a next one.
+   * By the time of their end, then table and number. With a brand and also a table or the
+   * house, a page may be short or empty and still have a next one.
    */
   rounds?: RoundSummary[];
   /** Empty on the last page. */
@@ -2080,7 +2137,7 @@ export interface Command {
   setLimit?: SetLimit;
   /** Record in the log book that a new key is in use. */
   useKey?: UseKey;
-  /** Record in the log book a control that acts outside the books. */
+  /** Record in the log book, or a player's, a control that acts outside the books. */
   note?: Controlled;
   /** Take up a wallet or a table after the store was lost or went back in time. */
   recover?: Recover;

@@ -67,6 +67,10 @@ def decide(player: Player | None, step: Step) -> Player:
             _set_limit(standing, step, command.set_limit)
         case "set_reality_check":
             _set_reality_check(standing, step, command.set_reality_check.interval_ms)
+        case "note":
+            step.require(pb.ROLE_OPERATOR)
+            note = command.note
+            control.record(step, note.what, note.reason, note.before, note.after)
         case "bridge_gap":
             gap.check_no_money(command.bridge_gap)
             before, standing = standing, command.bridge_gap.state.standing

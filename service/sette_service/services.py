@@ -7,6 +7,7 @@ from sette import v1 as pb
 from sette_book.keys import KeyRing
 from sette_book.names import DEFAULT_BRAND
 from sette_book.refusal import Refusal
+from sette_service.archive import migration
 from sette_service.archive.archiver import Archiver
 from sette_service.archive.child import Child
 from sette_service.archive.database import Archive
@@ -19,6 +20,7 @@ from sette_service.commit.free_actions import Allowance
 from sette_service.commit.load import Loader
 from sette_service.commit.submit import Books
 from sette_service.jobs.control_broadcast import ControlBroadcast
+from sette_service.jobs.erasure import Erasure
 from sette_service.jobs.house_edge import HouseEdgeCheck
 from sette_service.jobs.memory_watch import MemoryWatch
 from sette_service.jobs.platform_calls import PlatformCalls
@@ -78,6 +80,9 @@ class Services:
         )
         self.control_broadcast = ControlBroadcast(store, self.books, self.facts, keys)
         self.unseating = Unseating(store, self.books, self.facts, self.relay)
+        self.erasure = Erasure(
+            client, store, archive, self.history, self.people, self.books, self.tasks
+        )
         self.hub = WatchHub(client, store, self.books, self.history, keys, self.tasks)
         self.books.on_commit += [self.hub.on_commit, self.relay.on_commit, self.timers.on_commit]
         if settings.brands:
@@ -97,6 +102,8 @@ class Services:
             "archiver": functools.partial(self.archiver.run, self.archiver_child.step),
             "archiver_child": self.archiver_child.run,
             "retirer": self.retirer.run,
+            "erasures": self.erasure.run,
+            "migration": functools.partial(migration.run, self.archive, self.archiver),
         }
 
     def now_ms(self) -> int:

@@ -45,6 +45,7 @@ async def running(settings: Settings) -> AsyncIterator[Worker]:
     with contextlib.closing(archive):
         client = await startup.prepare(settings, keys, archive)
         services = Services(client, archive, settings, keys)
+        services.erasure.on_erased.append(authenticator.forget)
         dispatcher = Dispatcher(services, authenticator, RateLimits(settings.rate_limit))
         async with prometheus.serving(services, settings):
             with _web_server(dispatcher, settings) as web:

@@ -20,7 +20,7 @@ def named(typed: str, brand: str | None, *, by_id: bool = False) -> pb.PlayerNam
     return pb.PlayerName(player_id=typed)
 
 
-def _not_seen(name: pb.PlayerName) -> str:
+def not_seen(name: pb.PlayerName) -> str:
     return (
         f"no player {name.player or name.player_id!r}{name.brand and f' of {name.brand}'} has been "
         "seen to pay in or play; check the spelling and the letter case, and any --brand"
@@ -39,7 +39,7 @@ async def check_seen(client: Client, name: pb.PlayerName) -> None:
         # Only a warning, as an opaque id is the one way to name a player whose subject was erased.
         await warn_if_unseen(client, name)
     elif not await _is_seen(client, name):
-        raise UnusableInput(f"{_not_seen(name)}, or add --unseen if that is meant")
+        raise UnusableInput(f"{not_seen(name)}, or add --unseen if that is meant")
 
 
 async def warn_if_unseen(client: Client, name: pb.PlayerName) -> bool | None:
@@ -50,7 +50,7 @@ async def warn_if_unseen(client: Client, name: pb.PlayerName) -> bool | None:
         stderr.print(plain(f"sette: cannot tell whether this player has been seen: {error}"))
         return None
     if not seen:
-        stderr.print(plain(f"sette: {_not_seen(name)}"))
+        stderr.print(plain(f"sette: {not_seen(name)}"))
     return seen
 
 

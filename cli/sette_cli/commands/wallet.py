@@ -5,8 +5,7 @@ from typing import Annotated
 import typer
 
 from sette import v1 as pb
-from sette_book.names import HOUSE, OPERATOR, table_id_of
-from sette_book.permanent_ids import REVERSAL
+from sette_book.names import HOUSE, OPERATOR
 from sette_cli.args import dates, operating, pending, players
 from sette_cli.args.operating import Amount, ById, Currency, OfBrand, Reason, Who, amount_option
 from sette_cli.args.remote import connected
@@ -14,6 +13,7 @@ from sette_cli.output import JsonOption, UnusableInput, plain, print_json, stdou
 from sette_cli.render import answers
 from sette_cli.render.answers import answer
 from sette_cli.render.pending import print_pending
+from sette_cli.render.wallets import what
 from sette_client import Client, SetteError
 from sette_ledger.currencies import EXPONENTS, in_major_units
 
@@ -114,7 +114,7 @@ async def statement(
     answers.print_rows(
         ("Record", "Time", "What", "Amount", "Balance"),
         (
-            (n.sequence, dates.format_time(n.time_ms, zone), _what(n), f"{n.amount:+}", n.balance)
+            (n.sequence, dates.format_time(n.time_ms, zone), what(n), f"{n.amount:+}", n.balance)
             for n in lines
         ),
         empty="The wallet was never used.",
@@ -314,27 +314,4 @@ def _held(typed: str, wallet: pb.Wallet) -> str:
 
 def _told(line: pb.StatementLine) -> str:
     when = dates.format_time(line.time_ms)
-    return f"Record {line.sequence}, {when}: {_what(line)}, {line.amount:+}"
-
-
-def _what(line: pb.StatementLine) -> str:
-    event = line.event
-    if call := event.deposited.platform_call or event.withdrawn.platform_call:
-        told = f"{call} {event.deposited.reference or event.withdrawn.reference}"
-        return f"{told}, settled by the operator" if line.settled else f"platform's {told}"
-    if event.HasField("gap_bridged"):
-        return "records lost"
-    if event.HasField("deposited"):
-        return f"deposit {event.deposited.reference}"
-    if event.HasField("withdrawn"):
-        reference = event.withdrawn.reference
-        what = "reversal of" if reference.startswith(REVERSAL) else "withdrawal"
-        return f"{what} {reference.removeprefix(REVERSAL)}"
-    if event.HasField("transfer_resolved"):
-        return f"refund from {table_id_of(event.transfer_resolved.transfer.destination)}"
-    sent = event.HasField("transfer_sent")
-    transfer = event.transfer_sent if sent else event.transfer_received.transfer
-    if transfer.kind == pb.TRANSFER_KIND_ADJUSTMENT:
-        return f"adjustment {transfer.reference}"
-    kind = pb.TransferKind.Name(transfer.kind).removeprefix("TRANSFER_KIND_").replace("_", "-")
-    return f"{kind.lower()} at {table_id_of(transfer.destination if sent else transfer.source)}"
+    return f"Record {line.sequence}, {when}: {what(line)}, {line.amount:+}"

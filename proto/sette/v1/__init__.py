@@ -218,8 +218,12 @@ from sette.v1.operator_service_pb2 import (
 from sette.v1.people_pb2 import (
     ErasePlayerRequest as ErasePlayerRequest,
     ErasePlayerResponse as ErasePlayerResponse,
+    ExportPlayerRequest as ExportPlayerRequest,
+    ExportPlayerResponse as ExportPlayerResponse,
     FindPlayersRequest as FindPlayersRequest,
     FindPlayersResponse as FindPlayersResponse,
+    KeptLaunch as KeptLaunch,
+    TableRefusal as TableRefusal,
 )
 from sette.v1.platform_pb2 import (
     AttendCall as AttendCall,
@@ -303,6 +307,7 @@ from sette.v1.reason_pb2 import (
     REASON_PACK_EMPTY as REASON_PACK_EMPTY,
     REASON_PAUSED as REASON_PAUSED,
     REASON_PLATFORM_FAILED as REASON_PLATFORM_FAILED,
+    REASON_PLAYER_ACTIVE as REASON_PLAYER_ACTIVE,
     REASON_PLAYER_BARRED as REASON_PLAYER_BARRED,
     REASON_PLAYER_EDGE as REASON_PLAYER_EDGE,
     REASON_POOL_CLOSED as REASON_POOL_CLOSED,
@@ -334,6 +339,7 @@ from sette.v1.reason_pb2 import (
     REASON_UNKNOWN_BRAND as REASON_UNKNOWN_BRAND,
     REASON_UNKNOWN_LEAF as REASON_UNKNOWN_LEAF,
     REASON_UNKNOWN_PAYMENT as REASON_UNKNOWN_PAYMENT,
+    REASON_UNKNOWN_PLAYER as REASON_UNKNOWN_PLAYER,
     REASON_UNKNOWN_POOL as REASON_UNKNOWN_POOL,
     REASON_UNKNOWN_ROUND as REASON_UNKNOWN_ROUND,
     REASON_UNKNOWN_TABLE as REASON_UNKNOWN_TABLE,

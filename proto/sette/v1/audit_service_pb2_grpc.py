@@ -85,6 +85,11 @@ class AuditServiceStub:
                 request_serializer=sette_dot_v1_dot_people__pb2.FindPlayersRequest.SerializeToString,
                 response_deserializer=sette_dot_v1_dot_people__pb2.FindPlayersResponse.FromString,
                 _registered_method=True)
+        self.ExportPlayer = channel.unary_stream(
+                '/sette.v1.AuditService/ExportPlayer',
+                request_serializer=sette_dot_v1_dot_people__pb2.ExportPlayerRequest.SerializeToString,
+                response_deserializer=sette_dot_v1_dot_people__pb2.ExportPlayerResponse.FromString,
+                _registered_method=True)
         self.GetCheckpoint = channel.unary_unary(
                 '/sette.v1.AuditService/GetCheckpoint',
                 request_serializer=sette_dot_v1_dot_checkpoint__pb2.GetCheckpointRequest.SerializeToString,
@@ -169,6 +174,13 @@ class AuditServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ExportPlayer(self, request, context):
+        """Streams all that is held on one player. Auditors and operators.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def GetCheckpoint(self, request, context):
         """Gives the latest signed checkpoint of the log of heads. Any role.
         """
@@ -237,6 +249,11 @@ def add_AuditServiceServicer_to_server(servicer, server):
                     servicer.FindPlayers,
                     request_deserializer=sette_dot_v1_dot_people__pb2.FindPlayersRequest.FromString,
                     response_serializer=sette_dot_v1_dot_people__pb2.FindPlayersResponse.SerializeToString,
+            ),
+            'ExportPlayer': grpc.unary_stream_rpc_method_handler(
+                    servicer.ExportPlayer,
+                    request_deserializer=sette_dot_v1_dot_people__pb2.ExportPlayerRequest.FromString,
+                    response_serializer=sette_dot_v1_dot_people__pb2.ExportPlayerResponse.SerializeToString,
             ),
             'GetCheckpoint': grpc.unary_unary_rpc_method_handler(
                     servicer.GetCheckpoint,
@@ -498,6 +515,33 @@ class AuditService:
             '/sette.v1.AuditService/FindPlayers',
             sette_dot_v1_dot_people__pb2.FindPlayersRequest.SerializeToString,
             sette_dot_v1_dot_people__pb2.FindPlayersResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ExportPlayer(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/sette.v1.AuditService/ExportPlayer',
+            sette_dot_v1_dot_people__pb2.ExportPlayerRequest.SerializeToString,
+            sette_dot_v1_dot_people__pb2.ExportPlayerResponse.FromString,
             options,
             channel_credentials,
             insecure,

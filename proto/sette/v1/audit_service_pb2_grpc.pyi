@@ -56,6 +56,8 @@ class AuditServiceStub:
     """Says who is behind opaque ids. Auditors and operators."""
     FindPlayers: _grpc.UnaryUnaryMultiCallable[_people_pb2.FindPlayersRequest, _people_pb2.FindPlayersResponse]
     """Finds players by subject, name or opaque id. Auditors and operators."""
+    ExportPlayer: _grpc.UnaryStreamMultiCallable[_people_pb2.ExportPlayerRequest, _people_pb2.ExportPlayerResponse]
+    """Streams all that is held on one player. Auditors and operators."""
     GetCheckpoint: _grpc.UnaryUnaryMultiCallable[_checkpoint_pb2.GetCheckpointRequest, _checkpoint_pb2.GetCheckpointResponse]
     """Gives the latest signed checkpoint of the log of heads. Any role."""
     GetInclusionProof: _grpc.UnaryUnaryMultiCallable[_checkpoint_pb2.GetInclusionProofRequest, _checkpoint_pb2.GetInclusionProofResponse]
@@ -86,6 +88,8 @@ class AuditServiceAsyncStub(AuditServiceStub):
     """Says who is behind opaque ids. Auditors and operators."""
     FindPlayers: _aio.UnaryUnaryMultiCallable[_people_pb2.FindPlayersRequest, _people_pb2.FindPlayersResponse]  # type: ignore[assignment]
     """Finds players by subject, name or opaque id. Auditors and operators."""
+    ExportPlayer: _aio.UnaryStreamMultiCallable[_people_pb2.ExportPlayerRequest, _people_pb2.ExportPlayerResponse]  # type: ignore[assignment]
+    """Streams all that is held on one player. Auditors and operators."""
     GetCheckpoint: _aio.UnaryUnaryMultiCallable[_checkpoint_pb2.GetCheckpointRequest, _checkpoint_pb2.GetCheckpointResponse]  # type: ignore[assignment]
     """Gives the latest signed checkpoint of the log of heads. Any role."""
     GetInclusionProof: _aio.UnaryUnaryMultiCallable[_checkpoint_pb2.GetInclusionProofRequest, _checkpoint_pb2.GetInclusionProofResponse]  # type: ignore[assignment]
@@ -167,6 +171,14 @@ class AuditServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_people_pb2.FindPlayersResponse, _abc.Awaitable[_people_pb2.FindPlayersResponse]]:
         """Finds players by subject, name or opaque id. Auditors and operators."""
+
+    @_abc_1.abstractmethod
+    def ExportPlayer(
+        self,
+        request: _people_pb2.ExportPlayerRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_people_pb2.ExportPlayerResponse], _abc.AsyncIterator[_people_pb2.ExportPlayerResponse]]:
+        """Streams all that is held on one player. Auditors and operators."""
 
     @_abc_1.abstractmethod
     def GetCheckpoint(

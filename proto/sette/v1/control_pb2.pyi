@@ -167,7 +167,7 @@ class Controlled(_message.Message):
     `release_book`, `rotate_signing_key`, `rotate_sealing_key`, `recover`, `recover_table`,
     `recover_book`, `accept_gap`, `freeze_wallet`, `unfreeze_wallet`, `change_table`,
     `unseat_player`, `withdraw_house`, `create_pool`, `change_pool`, `close_pool`, `retry_call`,
-    `settle_call` or `set_reality_check`.
+    `settle_call`, `set_reality_check` or `erase_player`.
     """
     reason: _builtins.str
     """Why, in the actor's words. It is text: never treat it as markup."""

@@ -22,23 +22,34 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from sette.v1 import pool_pb2 as sette_dot_v1_dot_pool__pb2
 from sette.v1 import recall_pb2 as sette_dot_v1_dot_recall__pb2
+from sette.v1 import record_pb2 as sette_dot_v1_dot_record__pb2
+from sette.v1 import refused_pb2 as sette_dot_v1_dot_refused__pb2
 from sette.v1 import wallet_service_pb2 as sette_dot_v1_dot_wallet__service__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x15sette/v1/people.proto\x12\x08sette.v1\x1a\x15sette/v1/recall.proto\x1a\x1dsette/v1/wallet_service.proto\"Y\n\x12\x46indPlayersRequest\x12\r\n\x05query\x18\x01 \x01(\t\x12\r\n\x05\x62rand\x18\x02 \x01(\t\x12\x11\n\tpage_size\x18\x03 \x01(\x05\x12\x12\n\npage_token\x18\x04 \x01(\t\"P\n\x13\x46indPlayersResponse\x12 \n\x06people\x18\x01 \x03(\x0b\x32\x10.sette.v1.Person\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"^\n\x12\x45rasePlayerRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12$\n\x06player\x18\x02 \x01(\x0b\x32\x14.sette.v1.PlayerName\x12\x0e\n\x06reason\x18\x03 \x01(\t\":\n\x13\x45rasePlayerResponse\x12\x11\n\tplayer_id\x18\x01 \x01(\t\x12\x10\n\x08warnings\x18\x02 \x03(\tb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x15sette/v1/people.proto\x12\x08sette.v1\x1a\x13sette/v1/pool.proto\x1a\x15sette/v1/recall.proto\x1a\x15sette/v1/record.proto\x1a\x16sette/v1/refused.proto\x1a\x1dsette/v1/wallet_service.proto\"Y\n\x12\x46indPlayersRequest\x12\r\n\x05query\x18\x01 \x01(\t\x12\r\n\x05\x62rand\x18\x02 \x01(\t\x12\x11\n\tpage_size\x18\x03 \x01(\x05\x12\x12\n\npage_token\x18\x04 \x01(\t\"P\n\x13\x46indPlayersResponse\x12 \n\x06people\x18\x01 \x03(\x0b\x32\x10.sette.v1.Person\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"^\n\x12\x45rasePlayerRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12$\n\x06player\x18\x02 \x01(\x0b\x32\x14.sette.v1.PlayerName\x12\x0e\n\x06reason\x18\x03 \x01(\t\":\n\x13\x45rasePlayerResponse\x12\x11\n\tplayer_id\x18\x01 \x01(\t\x12\x10\n\x08warnings\x18\x02 \x03(\t\";\n\x13\x45xportPlayerRequest\x12$\n\x06player\x18\x01 \x01(\x0b\x32\x14.sette.v1.PlayerName\"\xbe\x02\n\x14\x45xportPlayerResponse\x12 \n\x06person\x18\x01 \x01(\x0b\x32\x10.sette.v1.Person\x12 \n\x06player\x18\x02 \x01(\x0b\x32\x10.sette.v1.Player\x12!\n\x07wallets\x18\x03 \x03(\x0b\x32\x10.sette.v1.Wallet\x12#\n\x05seats\x18\x04 \x03(\x0b\x32\x14.sette.v1.PlayerSeat\x12&\n\x08launches\x18\x05 \x03(\x0b\x32\x14.sette.v1.KeptLaunch\x12!\n\x07records\x18\x06 \x03(\x0b\x32\x10.sette.v1.Record\x12&\n\x06rounds\x18\x07 \x03(\x0b\x32\x16.sette.v1.RoundSummary\x12\'\n\x07refused\x18\x08 \x03(\x0b\x32\x16.sette.v1.TableRefusal\"1\n\nKeptLaunch\x12\x10\n\x08\x63urrency\x18\x01 \x01(\t\x12\x11\n\tgame_code\x18\x02 \x01(\t\"J\n\x0cTableRefusal\x12\x10\n\x08table_id\x18\x01 \x01(\t\x12(\n\x07refused\x18\x02 \x01(\x0b\x32\x17.sette.v1.RefusedActionb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'sette.v1.people_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_FINDPLAYERSREQUEST']._serialized_start=89
-  _globals['_FINDPLAYERSREQUEST']._serialized_end=178
-  _globals['_FINDPLAYERSRESPONSE']._serialized_start=180
-  _globals['_FINDPLAYERSRESPONSE']._serialized_end=260
-  _globals['_ERASEPLAYERREQUEST']._serialized_start=262
-  _globals['_ERASEPLAYERREQUEST']._serialized_end=356
-  _globals['_ERASEPLAYERRESPONSE']._serialized_start=358
-  _globals['_ERASEPLAYERRESPONSE']._serialized_end=416
+  _globals['_FINDPLAYERSREQUEST']._serialized_start=157
+  _globals['_FINDPLAYERSREQUEST']._serialized_end=246
+  _globals['_FINDPLAYERSRESPONSE']._serialized_start=248
+  _globals['_FINDPLAYERSRESPONSE']._serialized_end=328
+  _globals['_ERASEPLAYERREQUEST']._serialized_start=330
+  _globals['_ERASEPLAYERREQUEST']._serialized_end=424
+  _globals['_ERASEPLAYERRESPONSE']._serialized_start=426
+  _globals['_ERASEPLAYERRESPONSE']._serialized_end=484
+  _globals['_EXPORTPLAYERREQUEST']._serialized_start=486
+  _globals['_EXPORTPLAYERREQUEST']._serialized_end=545
+  _globals['_EXPORTPLAYERRESPONSE']._serialized_start=548
+  _globals['_EXPORTPLAYERRESPONSE']._serialized_end=866
+  _globals['_KEPTLAUNCH']._serialized_start=868
+  _globals['_KEPTLAUNCH']._serialized_end=917
+  _globals['_TABLEREFUSAL']._serialized_start=919
+  _globals['_TABLEREFUSAL']._serialized_end=993
 # @@protoc_insertion_point(module_scope)

@@ -7,7 +7,10 @@ from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
+from sette.v1 import pool_pb2 as _pool_pb2
 from sette.v1 import recall_pb2 as _recall_pb2
+from sette.v1 import record_pb2 as _record_pb2
+from sette.v1 import refused_pb2 as _refused_pb2
 from sette.v1 import wallet_service_pb2 as _wallet_service_pb2
 import builtins as _builtins
 import sys
@@ -68,7 +71,9 @@ class FindPlayersResponse(_message.Message):
     """Empty on the last page."""
     @_builtins.property
     def people(self) -> _containers.RepeatedCompositeFieldContainer[_recall_pb2.Person]:
-        """In the order of the text that matched. Each player is on one page only."""
+        """In the order of the text that matched. Each player is on one page only, so a page may be short
+        or empty and still have a next one. Someone who was erased is found by id alone.
+        """
 
     def __init__(
         self,
@@ -118,7 +123,9 @@ Global___ErasePlayerRequest: _TypeAlias = ErasePlayerRequest  # noqa: Y015
 
 @_typing.final
 class ErasePlayerResponse(_message.Message):
-    """What an erasure did. No answer of the service holds the subject or the name any more."""
+    """What an erasure did. While files are still being rewritten the call answers `CONTENDED`, and the
+    same request waits for them again.
+    """
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -128,7 +135,7 @@ class ErasePlayerResponse(_message.Message):
     """The opaque id under which their records stay."""
     @_builtins.property
     def warnings(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """Files that may still hold a copy, each with what to do about it. Empty if there are none."""
+        """Where a copy may remain, each with what to do about it. Empty if there is none."""
 
     def __init__(
         self,
@@ -143,3 +150,151 @@ class ErasePlayerResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ErasePlayerResponse: _TypeAlias = ErasePlayerResponse  # noqa: Y015
+
+@_typing.final
+class ExportPlayerRequest(_message.Message):
+    """Whose data to give."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PLAYER_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def player(self) -> _wallet_service_pb2.PlayerName:
+        """The player."""
+
+    def __init__(
+        self,
+        *,
+        player: _wallet_service_pb2.PlayerName | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["player", b"player"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["player", b"player"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ExportPlayerRequest: _TypeAlias = ExportPlayerRequest  # noqa: Y015
+
+@_typing.final
+class ExportPlayerResponse(_message.Message):
+    """A part of what is held on one player. The first has them as they are now. Later ones have only
+    `records`, `rounds` or `refused`, in that order. No part holds another person's id or cards.
+    """
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PERSON_FIELD_NUMBER: _builtins.int
+    PLAYER_FIELD_NUMBER: _builtins.int
+    WALLETS_FIELD_NUMBER: _builtins.int
+    SEATS_FIELD_NUMBER: _builtins.int
+    LAUNCHES_FIELD_NUMBER: _builtins.int
+    RECORDS_FIELD_NUMBER: _builtins.int
+    ROUNDS_FIELD_NUMBER: _builtins.int
+    REFUSED_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def person(self) -> _recall_pb2.Person:
+        """Who they are. After an erasure it has no subject and no name."""
+
+    @_builtins.property
+    def player(self) -> _wallet_service_pb2.Player:
+        """Their restriction, limits and reality check."""
+
+    @_builtins.property
+    def wallets(self) -> _containers.RepeatedCompositeFieldContainer[_wallet_service_pb2.Wallet]:
+        """Their wallets."""
+
+    @_builtins.property
+    def seats(self) -> _containers.RepeatedCompositeFieldContainer[_pool_pb2.PlayerSeat]:
+        """Their seats."""
+
+    @_builtins.property
+    def launches(self) -> _containers.RepeatedCompositeFieldContainer[Global___KeptLaunch]:
+        """The games that a platform has lately launched for them."""
+
+    @_builtins.property
+    def records(self) -> _containers.RepeatedCompositeFieldContainer[_record_pb2.Record]:
+        """The records of their own books, and then those of tables that concern their seat. These are
+        extracts, without hashes or carried state, and so cannot be verified; a receipt can.
+        """
+
+    @_builtins.property
+    def rounds(self) -> _containers.RepeatedCompositeFieldContainer[_recall_pb2.RoundSummary]:
+        """Their finished rounds, oldest first, each with their own seat alone."""
+
+    @_builtins.property
+    def refused(self) -> _containers.RepeatedCompositeFieldContainer[Global___TableRefusal]:
+        """Their actions that tables refused, in rounds that are over."""
+
+    def __init__(
+        self,
+        *,
+        person: _recall_pb2.Person | None = ...,
+        player: _wallet_service_pb2.Player | None = ...,
+        wallets: _abc.Iterable[_wallet_service_pb2.Wallet] | None = ...,
+        seats: _abc.Iterable[_pool_pb2.PlayerSeat] | None = ...,
+        launches: _abc.Iterable[Global___KeptLaunch] | None = ...,
+        records: _abc.Iterable[_record_pb2.Record] | None = ...,
+        rounds: _abc.Iterable[_recall_pb2.RoundSummary] | None = ...,
+        refused: _abc.Iterable[Global___TableRefusal] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["person", b"person", "player", b"player"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["launches", b"launches", "person", b"person", "player", b"player", "records", b"records", "refused", b"refused", "rounds", b"rounds", "seats", b"seats", "wallets", b"wallets"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ExportPlayerResponse: _TypeAlias = ExportPlayerResponse  # noqa: Y015
+
+@_typing.final
+class KeptLaunch(_message.Message):
+    """A launch that the service still keeps. The platform's token is a secret, and is left out."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CURRENCY_FIELD_NUMBER: _builtins.int
+    GAME_CODE_FIELD_NUMBER: _builtins.int
+    currency: _builtins.str
+    """The wallet's currency."""
+    game_code: _builtins.str
+    """The pool or table."""
+    def __init__(
+        self,
+        *,
+        currency: _builtins.str = ...,
+        game_code: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["currency", b"currency", "game_code", b"game_code"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___KeptLaunch: _TypeAlias = KeptLaunch  # noqa: Y015
+
+@_typing.final
+class TableRefusal(_message.Message):
+    """An action that a table refused."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TABLE_ID_FIELD_NUMBER: _builtins.int
+    REFUSED_FIELD_NUMBER: _builtins.int
+    table_id: _builtins.str
+    """The table."""
+    @_builtins.property
+    def refused(self) -> _refused_pb2.RefusedAction:
+        """The action, and why it was refused."""
+
+    def __init__(
+        self,
+        *,
+        table_id: _builtins.str = ...,
+        refused: _refused_pb2.RefusedAction | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["refused", b"refused"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["refused", b"refused", "table_id", b"table_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___TableRefusal: _TypeAlias = TableRefusal  # noqa: Y015

@@ -153,6 +153,8 @@ class _ReasonEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Reason.ValueTy
     """
     REASON_REALITY_CHECK: _Reason.ValueType  # 243
     """A reality check is due. Show it, call `AcknowledgeRealityCheck`, and send a new request."""
+    REASON_PLAYER_ACTIVE: _Reason.ValueType  # 244
+    """The player holds money or a seat, or a payment is pending. Settle that, and send a new request."""
     REASON_UNKNOWN_TABLE: _Reason.ValueType  # 300
     """No table has this id. List the tables."""
     REASON_UNKNOWN_TRANSFER: _Reason.ValueType  # 301
@@ -165,6 +167,8 @@ class _ReasonEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Reason.ValueTy
     """There is no such pool. Check the id."""
     REASON_UNKNOWN_BRAND: _Reason.ValueType  # 305
     """There is no such brand. Check the brands file."""
+    REASON_UNKNOWN_PLAYER: _Reason.ValueType  # 306
+    """No such player has been seen. Check the subject and the brand, or call `FindPlayers`."""
     REASON_UNKNOWN_PAYMENT: _Reason.ValueType  # 310
     """The wallet has no such payment. Check the reference, the owner and the currency."""
     REASON_REQUEST_ID_REUSED: _Reason.ValueType  # 400
@@ -362,6 +366,8 @@ a new request.
 """
 REASON_REALITY_CHECK: Reason.ValueType  # 243
 """A reality check is due. Show it, call `AcknowledgeRealityCheck`, and send a new request."""
+REASON_PLAYER_ACTIVE: Reason.ValueType  # 244
+"""The player holds money or a seat, or a payment is pending. Settle that, and send a new request."""
 REASON_UNKNOWN_TABLE: Reason.ValueType  # 300
 """No table has this id. List the tables."""
 REASON_UNKNOWN_TRANSFER: Reason.ValueType  # 301
@@ -374,6 +380,8 @@ REASON_UNKNOWN_POOL: Reason.ValueType  # 304
 """There is no such pool. Check the id."""
 REASON_UNKNOWN_BRAND: Reason.ValueType  # 305
 """There is no such brand. Check the brands file."""
+REASON_UNKNOWN_PLAYER: Reason.ValueType  # 306
+"""No such player has been seen. Check the subject and the brand, or call `FindPlayers`."""
 REASON_UNKNOWN_PAYMENT: Reason.ValueType  # 310
 """The wallet has no such payment. Check the reference, the owner and the currency."""
 REASON_REQUEST_ID_REUSED: Reason.ValueType  # 400

@@ -90,8 +90,8 @@ class ListRoundsResponse(_message.Message):
     """Empty on the last page."""
     @_builtins.property
     def rounds(self) -> _containers.RepeatedCompositeFieldContainer[Global___RoundSummary]:
-        """By the time of their end, then table and number. With a brand, a page may be short or empty and
-        still have a next one.
+        """By the time of their end, then table and number. With a brand and also a table or the house, a
+        page may be short or empty and still have a next one.
         """
 
     @_builtins.property

@@ -312,7 +312,7 @@ class Command(_message.Message):
 
     @_builtins.property
     def note(self) -> _control_pb2.Controlled:
-        """Record in the log book a control that acts outside the books."""
+        """Record in the log book, or a player's, a control that acts outside the books."""
 
     @_builtins.property
     def recover(self) -> _recovery_pb2.Recover:

@@ -45,10 +45,13 @@ async def list_rounds(
     brand = "" if brand == names.brand_of(player_id) else brand
     filters = (request.table_id, player_id, request.from_ms, request.to_ms, request.newest_first)
     listing = "rounds-" + hashlib.sha256((ascii(filters) + brand).encode()).hexdigest()[:8]
-    scanned = paging.MAX_SCANNED if brand else size
+    # No index has a brand together with a table or a player.
+    is_sifted = brand and (request.table_id or player_id)
+    scanned = paging.MAX_SCANNED if is_sifted else size
     rows = await services.rounds.select(
         table_id=request.table_id,
         player_id=player_id,
+        brand="" if is_sifted else brand,
         from_ms=request.from_ms,
         to_ms=request.to_ms,
         after=_place_in(listing, paging.revealed(services, request.page_token)),
@@ -56,7 +59,8 @@ async def list_rounds(
         newest_first=request.newest_first,
     )
     found = [row for row in rows[:scanned] if not brand or row.has_player_of(brand)]
-    response = pb.ListRoundsResponse(rounds=[await _summary(services, row) for row in found[:size]])
+    summaries = [await summary_of(services, row) for row in found[:size]]
+    response = pb.ListRoundsResponse(rounds=summaries)
     if len(found) > size or len(rows) > scanned:
         last = found[size - 1] if len(found) > size else rows[scanned - 1]
         token = paging.token(listing, f"{last.ended_ms}:{last.table_id}:{last.round}")
@@ -169,7 +173,7 @@ def _check_size(size_bytes: int) -> None:
         raise Refusal(pb.REASON_MESSAGE_TOO_LARGE, detail)
 
 
-async def _summary(services: Services, row: RoundRow) -> pb.RoundSummary:
+async def summary_of(services: Services, row: RoundRow) -> pb.RoundSummary:
     summary = pb.RoundSummary(
         table_id=row.table_id, round=row.round, ended_ms=row.ended_ms, void=row.void
     )

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import functools
 import os
 import secrets
 import sys
@@ -28,6 +29,8 @@ _THREADS = 4
 _BUSY_S = 5
 # Any number will do, so long as all workers lock the same one.
 _SETUP_LOCK = 0x5E77E
+# SQLite's `user_version` in a file whose freed pages have all been zeroed.
+ALWAYS_ZEROED = 1
 
 log = structlog.get_logger()
 
@@ -45,6 +48,7 @@ class Archive:
         # Whether waiting cannot cure that trouble.
         self.unfit = False
         self._engine = _engine(url)
+        self.is_sqlite = self._engine.dialect.name == "sqlite"
         self._turns = _turns_for(self._engine)
         self._threads = ThreadPoolExecutor(_THREADS, "archive")
         self._checked = False
@@ -62,9 +66,15 @@ class Archive:
     async def read(self, work: Callable[[sql.Connection], T]) -> T:
         return await self._in_thread(lambda: self._run(work, lock=False))
 
-    async def write(self, work: Callable[[sql.Connection], T]) -> T:
-        """One transaction, alone among the writers of all workers."""
-        return await self._in_thread(lambda: self._in_turn(lambda: self._run(work, lock=True)))
+    async def write(self, work: Callable[[sql.Connection], T], *, patient: bool = False) -> T:
+        """One transaction, alone among the writers of all workers. A `patient` one has no limit."""
+        writing = functools.partial(self._run, work, lock=True)
+        return await self._in_thread(lambda: self._in_turn(writing), patient=patient)
+
+    async def maintain(self, work: Callable[[sql.Connection], T]) -> T:
+        """As a patient write, for what SQLite cannot do in a transaction. None is begun."""
+        working = functools.partial(self._run, work, lock=False)
+        return await self._in_thread(lambda: self._in_turn(working), patient=True)
 
     def close(self) -> None:
         self._threads.shutdown(wait=False, cancel_futures=True)
@@ -84,9 +94,9 @@ class Archive:
             turn.exec_driver_sql("BEGIN IMMEDIATE")
             return writing()
 
-    async def _in_thread(self, work: Callable[[], T]) -> T:
+    async def _in_thread(self, work: Callable[[], T], *, patient: bool = False) -> T:
         try:
-            async with asyncio.timeout(TIMEOUT_S):
+            async with asyncio.timeout(None if patient else TIMEOUT_S):
                 result = await asyncio.get_running_loop().run_in_executor(self._threads, work)
         except (sql.exc.SQLAlchemyError, TimeoutError, CannotStart) as error:
             # The driver's own words: SQLAlchemy's would add the statement and its values.
@@ -115,6 +125,8 @@ class Archive:
                 schema.metadata.create_all(db)
                 row = (schema.SCHEMA_VERSION, secrets.token_hex(8), False)
                 db.execute(sql.insert(schema.archive).values(row))
+                if self.is_sqlite:
+                    db.exec_driver_sql(f"PRAGMA user_version = {ALWAYS_ZEROED}")
             return db.execute(sql.select(schema.archive)).one()
 
     def _check(self, found: sql.Row[Any]) -> None:
@@ -224,7 +236,7 @@ def _sqlite(path: Path) -> sql.Engine:
     engine = sql.create_engine(
         sql.URL.create("sqlite", database=str(path.absolute())), connect_args={"timeout": _BUSY_S}
     )
-    _on_connect(engine, "PRAGMA synchronous = FULL")
+    _on_connect(engine, "PRAGMA synchronous = FULL", "PRAGMA secure_delete = ON")
     return engine
 
 

@@ -8,6 +8,7 @@ from typing import TypeVar
 import sqlalchemy as sql
 
 from sette import v1 as pb
+from sette_book import names
 from sette_book.refusal import Refusal
 from sette_service.archive import retired, schema, segments
 from sette_service.archive.database import Archive
@@ -19,6 +20,7 @@ T = TypeVar("T")
 _PAGE = 256
 _CATALOGUE_PAGE = 4_096
 _LOOK_BACK = 64
+_WALLETS_PER_READ = 16
 
 
 class History:
@@ -44,6 +46,14 @@ class History:
         """The next names in order, whether their books are in Redis or have retired."""
         live = await self._store.books(keyspace.BOOKS, after, most)
         return sorted({*live, *await self._catalogue(after, most)})[:most]
+
+    async def wallets_of(self, owner_id: str) -> list[str]:
+        prefix, found = names.wallet_book(owner_id, ""), list[str]()
+        while True:
+            following = await self.books(found[-1] if found else prefix, _WALLETS_PER_READ)
+            found += (own := [book for book in following if book.startswith(prefix)])
+            if len(own) < _WALLETS_PER_READ:
+                return found
 
     async def sequence(self, book: str) -> int:
         """Zero if there has never been such a book."""

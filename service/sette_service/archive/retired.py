@@ -29,7 +29,10 @@ def has_every_table(db: sql.Connection) -> bool:
 
 def make_tables(db: sql.Connection) -> None:
     """Release 0.1.0 made an archive without some, and can still read one that has them."""
+    lacks_indexes = not sql.inspect(db).has_table(schema.unindexed.name)
     schema.metadata.create_all(db)
+    if lacks_indexes:
+        db.execute(sql.insert(schema.unindexed).values(after=""))
 
 
 def count(db: sql.Connection) -> int:

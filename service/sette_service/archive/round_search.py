@@ -43,35 +43,48 @@ class RoundSearch:
         *,
         table_id: str = "",
         player_id: str = "",
+        brand: str = "",
         from_ms: int = 0,
         to_ms: int = 0,
         after: tuple[int, str, int] | None = None,
         most: int,
         newest_first: bool = False,
     ) -> list[RoundRow]:
-        """Ordered by the first three fields of a row. `after` is those of the last row seen."""
+        """Ordered by the first three fields of a row. `after` is those of the last row seen.
+
+        `brand` is for when no player is named.
+        """
         to_ms = to_ms or _LAST_NUMBER
+        # The database may seek by the period alone, and would then read all the earlier pages.
+        if after is not None and newest_first:
+            to_ms = min(to_ms, after[0] + 1)
+        elif after is not None:
+            from_ms = max(from_ms, after[0])
         rows = {
             row
             for row in await self._recent(table_id)
             if from_ms <= row.ended_ms < to_ms
             and (not player_id or player_id in row.players)
+            and (not brand or row.has_player_of(brand))
             and (after is None or (row[:3] < after if newest_first else row[:3] > after))
         }
-        query, ordered = _select(), schema.rounds.c
-        if player_id:
-            ordered = schema.round_players.c
-            same = (ordered[name] == schema.rounds.c[name] for name in ("table_id", "round"))
-            query = query.join(schema.round_players, sql.and_(*same))
-            query = query.where(ordered.player_id == player_id)
-        if table_id:
-            query = query.where(ordered.table_id == table_id)
+        ordered = schema.round_players.c if player_id or brand else schema.rounds.c
         order = (ordered.ended_ms, ordered.table_id, ordered.round)
+        places = sql.select(*order).where(ordered.ended_ms >= from_ms, ordered.ended_ms < to_ms)
+        if player_id:
+            places = places.where(ordered.player_id == player_id)
+        elif brand:
+            prefix = "" if brand == names.DEFAULT_BRAND else f"{brand}."
+            places = places.where(schema.brand_prefix == prefix).distinct()
+        if table_id:
+            places = places.where(ordered.table_id == table_id)
         if after is not None:
             place = sql.tuple_(*order)
-            query = query.where(place < after if newest_first else place > after)
-        query = query.where(ordered.ended_ms >= from_ms, ordered.ended_ms < to_ms).limit(most)
-        query = query.order_by(*(column.desc() if newest_first else column for column in order))
+            places = places.where(place < after if newest_first else place > after)
+        places = places.order_by(*(column.desc() if newest_first else column for column in order))
+        page = places.limit(most).subquery()
+        same = (page.c[name] == schema.rounds.c[name] for name in ("table_id", "round"))
+        query = _select().join(page, sql.and_(*same))
         rows.update(await self._archived(query))
         return sorted(rows, reverse=newest_first)[:most]
 

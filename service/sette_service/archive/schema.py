@@ -88,6 +88,7 @@ rounds = Table(
     Column("players", Name, nullable=False),
     Index("rounds_by_time", "ended_ms"),
 )
+rounds_by_table = Index("rounds_by_table", rounds.c.table_id, rounds.c.ended_ms, rounds.c.round)
 
 round_players = Table(
     "round_players",
@@ -97,6 +98,17 @@ round_players = Table(
     Column("table_id", Name, primary_key=True),
     Column("round", BigInteger, primary_key=True, autoincrement=False),
     sqlite_with_rowid=False,
+)
+
+# What an id has before its last 25 characters: a brand and a dot, or nothing. The house's is `house`.
+# The numbers are no parameters, since an index serves only the very expression that it was made on.
+brand_prefix = sql.func.substr(
+    round_players.c.player_id,
+    sql.literal_column("1"),
+    sql.func.abs(sql.func.length(round_players.c.player_id) - sql.literal_column("25")),
+)
+rounds_by_brand = Index(
+    "rounds_by_brand", brand_prefix, *round_players.c["ended_ms", "table_id", "round"]
 )
 
 # Every transaction with a platform, so that support staff can be shown its sitting.
@@ -131,7 +143,6 @@ keys = Table(
     Column("endorsement", LargeBinary, nullable=False),
 )
 
-# The only personal data. Deleting a row breaks no chain.
 people = Table(
     "people",
     metadata,
@@ -139,6 +150,32 @@ people = Table(
     Column("subject", Name, nullable=False),
     Column("name", Name, nullable=False),
 )
+
+# What `player_search.py` finds players by.
+player_keys = Table(
+    "player_keys",
+    metadata,
+    Column("id", Name, primary_key=True),
+    Column("key", Name, primary_key=True),
+    Column("brand", Name, nullable=False),
+    Index("player_keys_by_key", "key", "id"),
+    Index("player_keys_by_brand", "brand", "key", "id"),
+    sqlite_with_rowid=False,
+)
+
+# All that hold a subject or a name. Deleting their rows breaks no chain.
+PERSONAL = (people, player_keys)
+
+# When each person was last erased.
+erasures = Table(
+    "erasures",
+    metadata,
+    Column("id", Name, primary_key=True),
+    Column("erased_ms", BigInteger, nullable=False),
+)
+
+# One row while `migration.py` has work left: the last id that it has reached.
+unindexed = Table("unindexed", metadata, Column("after", Name, nullable=False))
 
 # The Merkle tree over the segments: the hash of each full subtree.
 tree = Table(

@@ -97,8 +97,13 @@ def since(db: sql.Connection, position: int, most: int) -> list[Segment]:
 def records(db: sql.Connection, book: str, after: int, upto: int) -> list[bytes]:
     """Encoded `StoredRecord`s from `after` on: at least one, if the archive has any."""
     columns = schema.segments.c
+    # Or one round of a long book would be read with all the segments that follow it.
+    ending = sql.select(sql.func.min(columns.last)).where(
+        columns.book == book, columns.last >= upto
+    )
+    end = sql.func.coalesce(ending.correlate(None).scalar_subquery(), upto)
     query = sql.select(columns.first, columns.records).where(
-        columns.book == book, columns.last > after
+        columns.book == book, columns.last > after, columns.last <= end
     )
     found: list[bytes] = []
     for first, packed in db.execute(query.order_by(columns.last).limit(_SEGMENTS_PER_READ)).all():

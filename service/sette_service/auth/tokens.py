@@ -162,6 +162,11 @@ class Authenticator:
         caller = self._known.get(token)
         return caller if caller and caller.is_fresh(time.time()) else None
 
+    def forget(self, ids: Collection[str]) -> None:
+        """A token holds a subject and a name."""
+        for token in [token for token, caller in self._known.items() if caller.id in ids]:
+            del self._known[token]
+
     async def caller(self, token: str) -> Caller:
         if not token:
             raise Refusal(pb.REASON_TOKEN_MISSING, "the call has no `Bearer` token")

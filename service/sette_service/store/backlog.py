@@ -34,6 +34,7 @@ class Waiting(NamedTuple):
 
 class Backlog:
     def __init__(self, store: Store) -> None:
+        self.now_ms = store.clock.now_ms
         self._store = store
 
     async def read(
@@ -95,7 +96,7 @@ class Backlog:
 
     def add_side_record(self, about: str, encoded: bytes) -> asyncio.Future[Any]:
         key = keyspace.key(self._store.shard_of(about), keyspace.SIDE_RECORDS)
-        return self._store.router.send("ZADD", key, self._store.clock.now_ms(), encoded)
+        return self._store.router.send("ZADD", key, self.now_ms(), encoded)
 
     async def set_aside(self, shard: int, unreadable: Iterable[bytes]) -> None:
         """Keep side records, but with an infinite score, which no other read reaches."""
@@ -120,6 +121,12 @@ class Backlog:
     async def side_records(self, about: Iterable[str]) -> list[bytes]:
         """All that wait in the shards of these books or people."""
         return await self._members(keyspace.SIDE_RECORDS, set(map(self._store.shard_of, about)))
+
+    async def every_side_record(self, about: str) -> list[bytes]:
+        """Of one shard, with those that were set aside."""
+        key = keyspace.key(self._store.shard_of(about), keyspace.SIDE_RECORDS)
+        members: list[bytes] = await self._store.router.send("ZRANGE", key, 0, -1)
+        return members
 
     async def rounds(self, book: str | None) -> list[bytes]:
         """Rounds that the archive may not have yet: of the book's shard, or of all."""

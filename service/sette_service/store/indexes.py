@@ -6,12 +6,13 @@ from typing import Literal
 import msgspec
 
 from sette import v1 as pb
-from sette_book.names import HOUSE, brand_of
+from sette_book.names import HOUSE, brand_of, owner_of_book
 from sette_book.permanent_ids import digest
 from sette_engine import books
 from sette_engine.snapshot import Snapshot
 from sette_game import bank, config
 from sette_game.state import HOUSE_SEAT, Table
+from sette_ledger.accounts import Accounts
 from sette_ledger.wallet import WALLET, Wallet
 
 # Added to the wake time of a table that only waits for a pause to end, which no worker looks at
@@ -46,8 +47,10 @@ def listing(snapshot: Snapshot) -> Literal["", "list", "unlist"]:
 def tags(snapshot: Snapshot) -> str:
     table = snapshot.table
     if table is None:
-        return _wallet_tags(snapshot.state) if isinstance(snapshot.state, Wallet) else ""
+        return " ".join(_wallet_tags(snapshot.state)) if isinstance(snapshot.state, Wallet) else ""
     found = [seat.player_id for seat in table.seats.values() if seat.player_id != HOUSE]
+    if table.accounts.outbox:
+        found += _payee_tags(table.accounts)
     if pool := table.config.pool:
         found += _pool_tags(table, pool.pool_id, pool.owner_id)
     elif not table.closing:
@@ -85,6 +88,11 @@ def left_by(player_id: str) -> str:
     return f"left:{player_id}"
 
 
+def paying(player_id: str) -> str:
+    """Of a book that has sent the player money, which their wallet may not have yet."""
+    return f"paying:{player_id}"
+
+
 def pending_at(brand: str = "") -> str:
     """Of wallets with calls to one brand's platform, or to any. `since` follows it."""
     return f"pending:{brand}:"
@@ -94,11 +102,17 @@ def since(time_ms: int) -> str:
     return f"{time_ms:014}"
 
 
-def _wallet_tags(wallet: Wallet) -> str:
-    if not (wallet.platform and (calls := wallet.dealings.calls)):
-        return ""
-    oldest = since(min(call.since_ms for call in calls))
-    return " ".join(pending_at(brand) + oldest for brand in ("", brand_of(wallet.owner_id)))
+def _payee_tags(accounts: Accounts) -> list[str]:
+    payees = {owner_of_book(transfer.destination) for transfer in accounts.unresolved()}
+    return [paying(payee) for payee in sorted(payees) if brand_of(payee)]
+
+
+def _wallet_tags(wallet: Wallet) -> list[str]:
+    found = _payee_tags(wallet.accounts) if wallet.owner_id == HOUSE else []
+    if wallet.platform and (calls := wallet.dealings.calls):
+        oldest = since(min(call.since_ms for call in calls))
+        found += (pending_at(brand) + oldest for brand in ("", brand_of(wallet.owner_id)))
+    return found
 
 
 def _pool_tags(table: Table, pool_id: str, owner_id: str) -> list[str]:

@@ -16,6 +16,7 @@ ARCHIVER = "sette:archiver"  # which worker archives, for now
 SHARED_GAUGES = "sette:gauges:v2"  # the latest status, so that one worker gathers it for all
 ROOM = "sette:room"  # how much Redis and the archive held over the last day
 BROADCAST = "sette:broadcast"  # the facts that every table has been told
+ERASED = "sette:erased"  # sorted set: whom workers must forget, by time
 # What workers have lately reported. It shares the lease's slot, for the sake of `upgrade.py`.
 TROUBLES = f"sette:{{{ARCHIVER}}}:troubles"
 

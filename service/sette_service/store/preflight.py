@@ -62,11 +62,11 @@ async def check_redis(client: redis.Redis, router: Router, settings: Settings) -
     """Refuse a Redis that is unsafe, or has an unsafe node, and give it the functions."""
     await _check_version(client, "this")
     if (await client.info("cluster")).get("cluster_enabled"):
-        others = await _cluster_nodes(client)
+        others = await cluster_nodes(client)
     else:
         await _check_node(client, settings, "this Redis", primary=True)
         # Without --replicas nothing is promised of one, and it may serve another purpose.
-        others = await _replicas(client) if settings.replicas else {}
+        others = await replicas_of(client) if settings.replicas else {}
     for address, primary in others.items():
         name = "the {} at {}:{}".format("Redis" if primary else "replica", *address)
         try:
@@ -86,14 +86,14 @@ async def check_redis(client: redis.Redis, router: Router, settings: Settings) -
             log.warning("cannot check a node", node=name, cause=repr(error))
 
 
-async def _replicas(client: redis.Redis) -> dict[Address, bool]:
+async def replicas_of(client: redis.Redis) -> dict[Address, bool]:
     listed = await client.info("replication")
     found = (each for name, each in listed.items() if re.fullmatch(r"slave\d+", name))
     # A client that only copies the data, as `redis-cli --rdb` does, has no port.
     return {(str(each["ip"]), each["port"]): False for each in found if each["port"]}
 
 
-async def _cluster_nodes(client: redis.Redis) -> dict[Address, bool]:
+async def cluster_nodes(client: redis.Redis) -> dict[Address, bool]:
     """Every node not known to be down, and whether it is a primary. Any replica may become one."""
 
     def fields(flat: list[Any]) -> dict[bytes, Any]:

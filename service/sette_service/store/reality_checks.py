@@ -12,5 +12,9 @@ LIFE_MS = 900_000
 
 
 async def began_ms(store: Store, player_id: str, *, restart: bool = False) -> int:
-    key = keyspace.key(store.shard_of(names.player_book(player_id)), f"interval:{player_id}")
+    key = interval_key(store, player_id)
     return int(await store.call("interval", [key], int(restart), LIFE_MS))
+
+
+def interval_key(store: Store, player_id: str) -> str:
+    return keyspace.key(store.shard_of(names.player_book(player_id)), f"interval:{player_id}")

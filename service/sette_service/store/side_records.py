@@ -3,6 +3,7 @@
 Both wait in Redis, sealed, until they are moved to the archive.
 """
 
+import contextlib
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -23,6 +24,9 @@ _PEOPLE = "people"
 class Person(StoredValue, frozen=True):
     subject: str
     name: str = ""
+    # Release 0.1.0 wrote neither of these, and ignores them.
+    is_player: bool = False
+    seen_ms: int = 0
 
 
 class RefusalRecord(Stored, tag="refusal/1"):
@@ -95,6 +99,16 @@ def refusal_in(keys: KeyRing, book: str, blob: bytes) -> pb.RefusedAction:
 def of_person(keys: KeyRing, opaque_id: str, person: Person) -> bytes:
     blob = keys.seal(_PEOPLE, opaque_id.encode(), msgspec.msgpack.encode(person))
     return msgspec.msgpack.encode(PersonRecord(opaque_id, blob))
+
+
+def is_sighting(keys: KeyRing, encoded: bytes, opaque_id: str, until_ms: int) -> bool:
+    """Whether it tells who is behind this id, and was made by then or cannot be read."""
+    is_theirs = False
+    with contextlib.suppress(*UNREADABLE):
+        if isinstance(record := decode(encoded), PersonRecord) and record.id == opaque_id:
+            is_theirs = True
+            return person_in(keys, record).seen_ms <= until_ms
+    return is_theirs
 
 
 def person_in(keys: KeyRing, record: PersonRecord) -> Person:

@@ -228,9 +228,13 @@ class Dispatcher:
     def _remember_people(self, route: Route, caller: Caller, request: Message) -> None:
         if not route.changes:
             return
-        sitting = type(request) in _SITTING
         self.services.people.remember(
-            caller.id, caller.subject, caller.label.name, caller.expires_s, again=sitting
+            caller.id,
+            caller.subject,
+            caller.label.name,
+            caller.expires_s,
+            again=type(request) in _SITTING,
+            is_player=caller.role == pb.ROLE_PLAYER,
         )
         if caller.role != pb.ROLE_OPERATOR:
             return

@@ -1,0 +1,143 @@
+"""Erasing a player's subject and name: from answers, from workers, and then from files.
+
+The record comes first, so that no crash leaves an erasure unrecorded. Every later step can be
+repeated, by any worker, and takes its time from that record.
+"""
+
+import asyncio
+import contextlib
+from collections.abc import Callable, Collection
+
+from sette import v1 as pb
+from sette_book import names
+from sette_book.refusal import Refusal
+from sette_service.archive import scrubbing
+from sette_service.archive.database import Archive
+from sette_service.archive.history import History
+from sette_service.archive.people import People
+from sette_service.auth.tokens import Caller
+from sette_service.commit.requests import Request
+from sette_service.commit.submit import Books
+from sette_service.runtime import ticks
+from sette_service.runtime.recent import Recent
+from sette_service.runtime.tasks import Tasks
+from sette_service.store import erasures, indexes, rewriting, tagged
+from sette_service.store.store import Store
+from sette_service.store.topology import Client
+
+# Long enough for every worker to poll twice, and for what it was sending to reach Redis.
+SETTLE_S = 1.0
+# Less than a client waits for one try.
+ANSWER_WITHIN_S = 7.0
+# Workers' clocks differ by far less.
+_LOOK_BACK_MS = 5_000
+_AWAITED = 64
+
+_CAME_BACK = "The player has paid in or sat down since, and so is known again"
+
+
+class Erasure:
+    def __init__(
+        self,
+        client: Client,
+        store: Store,
+        archive: Archive,
+        history: History,
+        people: People,
+        books: Books,
+        tasks: Tasks,
+    ) -> None:
+        # Each is given the ids of players whom any worker has just erased.
+        self.on_erased: list[Callable[[Collection[str]], None]] = [people.forget]
+        self._client = client
+        self._store = store
+        self._archive = archive
+        self._history = history
+        self._people = people
+        self._books = books
+        self._tasks = tasks
+        self._under_way = Recent[tuple[str, ...], asyncio.Task[list[str]]](_AWAITED)
+        # Or a few erasures at once would take all the archive's threads.
+        self._rewriting = asyncio.Lock()
+
+    async def run(self) -> None:
+        heard, polled_ms = set[tuple[str, str]](), 0
+        while True:
+            with contextlib.suppress(Refusal):
+                now_ms = self._store.clock.now_ms()
+                news = await erasures.announced(self._store, polled_ms - _LOOK_BACK_MS)
+                if ids := {player_id for player_id, _ in news - heard}:
+                    for listener in self.on_erased:
+                        listener(ids)
+                heard, polled_ms = news, now_ms
+            await ticks.after()
+
+    async def erase(
+        self, caller: Caller, request_id: str, player_id: str, reason: str
+    ) -> list[str]:
+        """Gives the warnings. Large files outlast a call, so a retry joins the work under way."""
+        if (asked := (caller.id, request_id, player_id, reason)) not in self._under_way:
+            work = self._erase(caller, request_id, player_id, reason)
+            self._under_way.put(asked, self._tasks.spawn(work))
+        task = self._under_way[asked]
+        await asyncio.wait([task], timeout=ANSWER_WITHIN_S)
+        if not task.done():
+            detail = "the erasure is still under way; send the same request again"
+            raise Refusal(pb.REASON_CONTENDED, detail)
+        self._under_way.pop(asked, None)
+        return task.result()
+
+    async def _erase(
+        self, caller: Caller, request_id: str, player_id: str, reason: str
+    ) -> list[str]:
+        person = (await self._people.lookup([player_id])).get(player_id)
+        note = pb.Controlled(what="erase_player", reason=reason, before="known", after="erased")
+        holding = await self._holding(player_id)
+        asked = Request(names.player_book(player_id), pb.Command(note=note), request_id, holding)
+        record, _ = await self._books.submit(caller, asked)
+        if holding:
+            # The refusal did not stand, so this is a copy of a request that was decided before.
+            return [_CAME_BACK]
+        await self._people.erase(player_id, record.time_ms)
+        await erasures.announce(self._store, player_id)
+        await asyncio.sleep(SETTLE_S)
+        # No commit reads two books, so money may have come in since the check.
+        if await self._holding(player_id):
+            if person and player_id not in await self._people.lookup([player_id]):
+                self._people.remember(player_id, person.subject, again=True)
+            return [_CAME_BACK]
+        await self._people.drop_waiting(player_id, record.time_ms)
+        await erasures.drop_keys(self._store, player_id)
+        async with self._rewriting:
+            warnings = await scrubbing.scrub(self._archive)
+            return warnings + await rewriting.rewrite_files(self._client)
+
+    async def _holding(self, player_id: str) -> Refusal | None:
+        """Money goes from a wallet to a seat, to a table's outbox and back. It is looked for in
+        that order, so that it cannot slip between two reads."""
+        before = await self._wallets(player_id)
+        if isinstance(before, Refusal):
+            return before
+        for book in await tagged.books(self._store, player_id, 1, whole=True):
+            return _held(f"has a seat at table {names.table_id_of(book)!a}")
+        for _ in await tagged.books(self._store, indexes.paying(player_id), 1, whole=True):
+            return _held("has money on its way to their wallet")
+        if await self._wallets(player_id) != before:
+            return _held("has money that is moving")
+        return None
+
+    async def _wallets(self, player_id: str) -> dict[str, int] | Refusal:
+        """The latest record of each, if all are empty."""
+        sequences = {}
+        for book in await self._history.wallets_of(player_id):
+            snapshot, is_open = await self._books.load_if_open(book)
+            currency = names.owner_and_currency_of(book)[1]
+            if not is_open or snapshot.launches or not indexes.is_retirable(snapshot):
+                state = "holds money, waits for a payment, or is frozen or quarantined"
+                return _held(f"has a wallet in {currency} that {state}")
+            sequences[book] = snapshot.sequence
+        return sequences
+
+
+def _held(what: str) -> Refusal:
+    return Refusal(pb.REASON_PLAYER_ACTIVE, f"the player {what}, and so cannot be erased yet")
