@@ -13,7 +13,7 @@ RELEASE_DIR := build/release/$(RELEASE)
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo bench bench-page bench-verify fuzz test agreement lint stubs lock wheel-check examples chaos deploy-check
-.PHONY: bench-retire test-slow upgrade-check
+.PHONY: bench-paging bench-retire test-slow upgrade-check
 
 demo: $(VENV)/.runtime
 	$(BIN)/sette demo
@@ -72,6 +72,9 @@ bench-page: $(VENV)/.dev
 	@command -v node >/dev/null && command -v npm >/dev/null || { \
 		echo "make $(MAKECMDGOALS) needs Node.js 18 or newer, with npm, on PATH" >&2; exit 1; }
 	cd $* && npm ci --loglevel=error
+
+bench-paging: $(VENV)/.dev
+	$(BIN)/python -m bench.paging $(BENCH_FLAGS)
 
 bench-retire: $(VENV)/.runtime
 	$(BIN)/python -m bench.retirement $(BENCH_FLAGS)

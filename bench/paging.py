@@ -59,7 +59,7 @@ LISTINGS: dict[str, tuple[Any, dict[str, Any]]] = {
 
 class Filled(NamedTuple):
     client: Client
-    count: int
+    rounds: int
 
 
 class _Chains:
@@ -72,13 +72,13 @@ class _Chains:
     def add_round(self, table_id: str, number: int, players: Sequence[str]) -> None:
         book, time_ms = names.table_book(table_id), _FIRST_MS + number
         seats = [pb.SeatFunded(seat=n, player_id=id_, amount=100) for n, id_ in enumerate(players)]
+        hand = pb.HandSettled(seat=1, stake=10, winnings=10)
+        ended = pb.RoundEnded(round=number, seats=seats)
         if book not in self.ends:
-            self._add(book, time_ms, pb.Event(table_created={}), signed=True)
-        self._add(book, time_ms, pb.Event(round_started={"round": number, "seats": seats}))
-        self._add(book, time_ms, pb.Event(hand_settled={"seat": 1, "stake": 10, "winnings": 10}))
-        self._add(
-            book, time_ms, pb.Event(round_ended={"round": number, "seats": seats}), signed=True
-        )
+            self._add(book, time_ms, pb.Event(table_created=pb.TableConfig()), signed=True)
+        self._add(book, time_ms, pb.Event(round_started=pb.RoundStarted(round=number, seats=seats)))
+        self._add(book, time_ms, pb.Event(hand_settled=hand))
+        self._add(book, time_ms, pb.Event(round_ended=ended), signed=True)
 
     def _add(self, book: str, time_ms: int, event: pb.Event, *, signed: bool = False) -> None:
         last, head = self.ends.get(book, (0, b""))
@@ -136,7 +136,7 @@ async def deep_token(side: Filled, request: Any) -> str:
     listing, _, place = base64.urlsafe_b64decode(first).decode().partition(":")
     if isinstance(request, pb.ListRoundsRequest):
         share = 1 - _DEPTH if request.newest_first else _DEPTH
-        return paging.token(listing, f"{_FIRST_MS + int(side.count * share)}:t:1")
+        return paging.token(listing, f"{_FIRST_MS + int(side.rounds * share)}:t:1")
     # Every key ends in random hexadecimal digits, of which seven tenths come before `b`.
     player_id, _, key = place.partition(" ")
     return paging.token(listing, f"{player_id} {key.rstrip('0123456789abcdef')}b")

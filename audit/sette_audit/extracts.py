@@ -13,10 +13,16 @@ _OF_A_SEAT = frozenset(
 )
 
 
-def of_own_book(record: pb.Record, player_id: str) -> pb.Record:
-    """From their wallet or their own book, where only the sender can be someone else."""
+def of_order(record: pb.Record, player_id: str) -> pb.Record:
+    """From another's book, whose command concerns them."""
     extract = _bare(record, player_id)
     extract.command.CopyFrom(record.command)
+    return extract
+
+
+def of_own_book(record: pb.Record, player_id: str) -> pb.Record:
+    """From their wallet or their own book, where only the sender can be someone else."""
+    extract = of_order(record, player_id)
     extract.events.extend(record.events)
     extract.entries.extend(record.entries)
     return extract

@@ -1,9 +1,12 @@
+import itertools
 import sys
+import types
 
 import psutil
 import pytest
+import sqlalchemy as sql
 
-from bench import archiving, figures, lobby, paced, platforms, turns
+from bench import archiving, figures, lobby, paced, paging, platforms, turns
 from bench.children import started
 
 
@@ -47,6 +50,24 @@ async def test_the_archiver_is_timed_on_short_segments(monkeypatch):
     runs = await archiving.drain("archiver_sqlite", tables=4, repeats=2)
     drains = runs["archiver_sqlite"]["drains"]
     assert [(drain["records"], drain["segments"]) for drain in drains] == [(10, 4)] * 2
+
+
+@pytest.mark.slow
+async def test_no_page_takes_sqlite_more_steps_in_a_larger_archive(monkeypatch):
+    steps = itertools.count()
+
+    def count_steps(connection, _):
+        connection.set_progress_handler(lambda: next(steps) < 0, 10)
+
+    monkeypatch.setattr(paging, "time", types.SimpleNamespace(perf_counter=steps.__next__))
+    sql.event.listen(sql.Engine, "connect", count_steps)
+    try:
+        costs = await paging.compare(["", ""], count=6_000, turns=3, page_size=4)
+    finally:
+        sql.event.remove(sql.Engine, "connect", count_steps)
+    assert len(costs) == 2 * len(paging.LISTINGS)
+    assert all(small > 5 for small, _ in costs.values())
+    assert {name: both for name, both in costs.items() if both[1] > 1.5 * both[0]} == {}
 
 
 @pytest.mark.slow

@@ -12,6 +12,7 @@ from sette import v1 as pb
 from sette_audit import checkpoint
 from sette_audit.verify import verify
 from sette_cli.local.stack import Stack
+from sette_service.archive import migration
 from sette_service.auth import keyfiles
 from sette_service.store import tagged
 from tests.formats.sample import SHARDS, Commands
@@ -77,5 +78,10 @@ async def test_an_old_redis_and_archive_play_on(sample, tmp_path):
             assert {person.subject for person in people.values()} == {
                 f"spanish-{n}" for n in range(3)
             }
+            await migration.run(services.archive, services.archiver)
+            found = (await casino.operator.call(pb.FindPlayersRequest())).people
+            assert len(found) == 14, "each player who was paid in, and no operator"
+            found = (await casino.operator.call(pb.FindPlayersRequest(query="SPAN"))).people
+            assert [person.subject for person in found] == [f"spanish-{n}" for n in range(3)]
             (tmp_path / "new.sette").write_bytes(await casino.trail())
     assert (await asyncio.to_thread(proved, tmp_path / "new.sette", sample)).rounds == 9

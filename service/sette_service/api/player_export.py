@@ -5,9 +5,11 @@ from collections.abc import AsyncIterator
 from typing import Any
 
 from sette import v1 as pb
-from sette_audit.extracts import Sitting, of_own_book
+from sette_audit import extracts
 from sette_book import names
+from sette_book.permanent_ids import adjustment_id
 from sette_service.api import controls, players, quick_seat, recall, wallets
+from sette_service.archive.history import History
 from sette_service.auth.tokens import Caller
 from sette_service.services import Services
 from sette_service.store import erasures
@@ -25,9 +27,10 @@ async def export_player(
     await players.check_known(services, caller, person)
     own_wallets = await services.history.wallets_of(player_id)
     yield await _present(services, caller, person, own_wallets)
-    draws: dict[str, set[int]] = {}
+    buy_ins, draws = list[pb.Transfer](), dict[str, set[int]]()
     for field, items in (
-        ("records", _records(services, player_id, own_wallets, draws)),
+        ("records", _own_records(services, player_id, own_wallets, buy_ins)),
+        ("records", _table_records(services.history, player_id, buy_ins, draws)),
         ("rounds", _rounds(services, player_id)),
         ("refused", _refused(services, player_id, draws)),
     ):
@@ -51,35 +54,44 @@ async def _present(
         person=person, player=standing.player, wallets=views, seats=seats.seats
     )
     if services.settings.wallet_of(person.id):
-        for book in sorted(
-            set((await erasures.launched_wallets(services.store, person.id)).values())
-        ):
+        launched = await erasures.launched_wallets(services.store, person.id)
+        for book in sorted(set(launched.values())):
             if launch := await services.platforms.launches.find(book):
                 currency = names.owner_and_currency_of(book)[1]
                 part.launches.add(currency=currency, game_code=launch.game_code)
     return part
 
 
-async def _records(
-    services: Services, player_id: str, own_wallets: list[str], draws: dict[str, set[int]]
+async def _own_records(
+    services: Services, player_id: str, own_wallets: list[str], buy_ins: list[pb.Transfer]
+) -> AsyncIterator[pb.Record]:
+    """It notes their buy-ins, which say where else to look."""
+    for book in (names.player_book(player_id), *own_wallets):
+        async for stored in services.history.records(book, 0, None):
+            record = pb.Record.FromString(stored.body)
+            sent = (event.transfer_sent for event in record.events)
+            buy_ins += (each for each in sent if each.kind == pb.TRANSFER_KIND_BUY_IN)
+            if (credit := record.command.receive).kind == pb.TRANSFER_KIND_ADJUSTMENT:
+                # Its reason is in the wallet that paid.
+                named = pb.Adjustment(player_id=player_id, reference=credit.reference)
+                if order := await services.books.recall(credit.source, adjustment_id(named)):
+                    yield extracts.of_order(order, player_id)
+            yield extracts.of_own_book(record, player_id)
+
+
+async def _table_records(
+    history: History, player_id: str, buy_ins: list[pb.Transfer], draws: dict[str, set[int]]
 ) -> AsyncIterator[pb.Record]:
     """It notes in `draws` those at each table during which they sat there."""
-    history, buy_ins = services.history, list[tuple[str, int, str]]()
-    for book in (names.player_book(player_id), *own_wallets):
-        async for stored in history.records(book, 0, None):
-            record = pb.Record.FromString(stored.body)
-            for sent in (event.transfer_sent for event in record.events):
-                if sent.kind == pb.TRANSFER_KIND_BUY_IN:
-                    buy_ins.append((sent.destination, record.time_ms, sent.transfer_id))
-            yield of_own_book(record, player_id)
     read: dict[str, int] = {}
     answered: set[str] = set()
-    for book, sent_ms, transfer_id in sorted(buy_ins):
+    sittings = sorted((each.destination, each.sent_ms, each.transfer_id) for each in buy_ins)
+    for book, sent_ms, transfer_id in sittings:
         if transfer_id in answered:
             continue
         before = await history.sequence_before(book, sent_ms - _SKEW_MS)
         opening = await history.opening_at(book, max(before, read.get(book, 0)))
-        sitting = Sitting(player_id)
+        sitting = extracts.Sitting(player_id)
         async for stored in history.records(book, max(opening - 1, 0), None):
             record = pb.Record.FromString(stored.body)
             extract = sitting.follow(record)

@@ -51,9 +51,8 @@ async def erase_player(
     if player_id == caller.id:
         raise Refusal(pb.REASON_WRONG_ROLE, "an erasure is recorded under someone else's subject")
     await check_known(services, caller, person)
-    for text in filter(
-        None, map(player_search.fold, (request.player.player, person.subject, person.name))
-    ):
+    personal = (request.player.player, person.subject, person.name)
+    for text in filter(None, map(player_search.fold, personal)):
         if re.search(rf"(?<!\w){re.escape(text)}(?!\w)", player_search.fold(reason)):
             detail = "the reason is kept for ever, and must not hold the player's subject or name"
             raise Refusal(pb.REASON_INVALID_TEXT, detail)

@@ -100,8 +100,8 @@ round_players = Table(
     sqlite_with_rowid=False,
 )
 
-# What an id has before its last 25 characters: a brand and a dot, or nothing. The house's is `house`.
-# The numbers are no parameters, since an index serves only the very expression that it was made on.
+# What an id has before its last 25 characters: a brand and a dot, or nothing. For the house it is
+# `house`. The numbers are literals, as an index serves only the expression that it was made on.
 brand_prefix = sql.func.substr(
     round_players.c.player_id,
     sql.literal_column("1"),

@@ -45,10 +45,8 @@ async def scrub(archive: Archive) -> list[str]:
 
 def _rewrite(db: sql.Connection) -> list[str]:
     was_zeroed = _pragma(db, "user_version") == ALWAYS_ZEROED
-    if (
-        not was_zeroed
-        and _pragma(db, "page_count") * _pragma(db, "page_size") <= MAX_VACUUMED_BYTES
-    ):
+    size_bytes = _pragma(db, "page_count") * _pragma(db, "page_size")
+    if not was_zeroed and size_bytes <= MAX_VACUUMED_BYTES:
         db.exec_driver_sql("VACUUM")
         db.exec_driver_sql(f"PRAGMA user_version = {ALWAYS_ZEROED}")
         return []

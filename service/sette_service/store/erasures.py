@@ -24,7 +24,7 @@ async def announced(store: Store, since_ms: int) -> set[tuple[str, str]]:
 
 async def launched_wallets(store: Store, player_id: str) -> dict[str, str]:
     """By key, the wallet of each launch that is kept. No index has them, so all keys are read."""
-    prefix, found = names.wallet_book(player_id, ""), {}
+    prefix, found = names.wallet_book(player_id, ""), dict[str, str]()
     pattern = f"{keyspace.PREFIX}*:launch:*:{prefix}*"
     for primary in list(store.router.primaries.values()):
         cursor = None

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import functools
 import json
 import random
 import re
@@ -16,7 +17,7 @@ from sette_cli.local.redis_server import LocalRedis
 from sette_service import worker
 from sette_service.archive import people, scrubbing
 from sette_service.auth import keyfiles
-from sette_service.jobs import erasure, transfers
+from sette_service.jobs import erasure
 from sette_service.store.side_records import Person
 from tests.service.casino import do, inside, refused, until
 from tests.service.commands import sette
@@ -170,18 +171,20 @@ async def test_it_is_refused_while_any_money_is_anywhere(bare, monkeypatch, hast
         await player.sit(table, 500, "EUR")
         await is_refused_for("a seat")
 
-        async def lost(*_):
-            raise Refusal(pb.REASON_STORE_UNAVAILABLE, "as if its worker had died")
+        def lost(caller, request, submit=services.books.submit):
+            if request.command.HasField("receive"):
+                raise Refusal(pb.REASON_STORE_UNAVAILABLE, "as if its worker had died")
+            return submit(caller, request)
 
         with monkeypatch.context() as patch:
-            patch.setattr(transfers.Relay, "_carry", lost)
+            patch.setattr(services.books, "submit", lost)
             await do(player, table, "LEAVE")
             await is_refused_for("on its way")
         await until(lambda: casino.balance(player))
         await staff.withdraw(SUBJECT, 500, "EUR", reference="out")
         await staff.deposit(None, 9, "USD", reference="float", owner_id="house")
         with monkeypatch.context() as patch:
-            patch.setattr(transfers.Relay, "_carry", lost)
+            patch.setattr(services.books, "submit", lost)
             wallet = {"player": SUBJECT, "currency": "USD"}
             await staff.call(
                 pb.AdjustWalletRequest(wallet=wallet, amount=9, reference="r", reason="r")
@@ -321,31 +324,36 @@ async def test_play_goes_on_and_the_command_waits_while_files_are_rewritten(
 async def test_copies_that_sqlite_left_when_it_moved_rows_are_cleared(
     bare, unheard, hasty, made_by
 ):
+    def churn(seen, db):
+        people.save(db, seen)
+        for player_id, _ in seen[::2]:
+            people._erase(player_id, 1, db)
+
     chance = random.Random(1)
     async with inside(bare) as (casino, services):
-        seen = [
-            (services.id_of(subject, ""), Person(subject, "Xylander" * (n % 4 == 0), True))
-            for n in range(2_000)
-            for subject in [f"{'zq-subject' * (n % 4 == 0)}{chance.random()}"]
-        ]
-        for first in range(0, len(seen), 100):
-            await services.archive.write(lambda db, n=first: people.save(db, seen[n : n + 100]))
-        for player_id, _ in seen[4::4]:
-            await services.people.erase(player_id, 1)
+        ids = []
+        for _ in range(20):
+            seen = [
+                (f"p{chance.getrandbits(96):024x}", Person(str(chance.random()), name, True))
+                for name in (NAME, "") * 500
+            ]
+            ids += (player_id for player_id, _ in seen)
+            await services.archive.write(functools.partial(churn, seen))
+            await services.archive.maintain(scrubbing._empty_log)
+            if in_plain(bare.folder):
+                break
         if made_by == "0.1.0":
             with contextlib.closing(sqlite3.connect(bare.archive)) as db:
                 db.executescript(
                     "PRAGMA user_version = 0; PRAGMA secure_delete = OFF; CREATE TABLE freed AS "
                     "SELECT zeroblob(2000), 'Xylander' FROM people; DROP TABLE freed"
                 )
-        await services.people.erase(seen[0][0], 1)
-        await services.archive.maintain(scrubbing._empty_log)
         assert in_plain(bare.folder), "deleting the rows is not enough"
         await casino.operator.deposit(SUBJECT, 1, "EUR", reference="in")
         await casino.operator.withdraw(SUBJECT, 1, "EUR", reference="out")
         assert not (await erase(casino.operator)).warnings
         assert in_plain(bare.folder) == set()
-        assert len(await services.people.lookup([id_ for id_, _ in seen])) == 1_500
+        assert len(await services.people.lookup(ids)) == len(ids) // 2
 
 
 async def test_each_copy_that_could_not_be_cleared_is_named(bare, monkeypatch, hasty):
@@ -359,7 +367,7 @@ async def test_each_copy_that_could_not_be_cleared_is_named(bare, monkeypatch, h
             store.execute_command("ACL", "SETUSER", "default", "-bgrewriteaof")
             said = await sette(bare, "player", "erase", SUBJECT, "--reason", "asked")
             assert all(words in said for words in ("VACUUM", "a backup", "Run BGREWRITEAOF"))
-            backup.executescript("COMMIT; PRAGMA user_version = 1")
+            backup.executescript("PRAGMA user_version = 1")
         store.execute_command("ACL", "SETUSER", "default", "+bgrewriteaof")
         store.save()
         [warning] = (await erase(casino.operator)).warnings
@@ -370,11 +378,15 @@ async def test_a_replicas_files_and_snapshots_are_rewritten_too(bare, tmp_path, 
     following = ["--replicaof", "127.0.0.1", str(bare.redis.port), "--rdbcompression", "no"]
     async with inside(bare, **BY_HAND) as (casino, services):
         store = casino.redis()
-        store.config_set("rdbcompression", "no", "repl-diskless-sync-delay", 0)
+        store.config_set(
+            "rdbcompression", "no", "repl-diskless-sync-delay", 0, "shutdown-timeout", 0
+        )
         with LocalRedis(tmp_path / "replica", extra_args=following, password=bare.redis.password):
 
             async def is_followed():
-                return store.info("replication").get("slave0", {}).get("state") == "online"
+                info = store.info("replication", "persistence")
+                is_online = info.get("slave0", {}).get("state") == "online"
+                return is_online and not info["rdb_bgsave_in_progress"]
 
             await until(is_followed)
             await visit(casino)

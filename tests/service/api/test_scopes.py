@@ -126,6 +126,9 @@ def cases(w):
         "SetServicePause": whole(paused=True, **why),
         "ReleaseBook": whole(book="table/own", **why),
         "ListPending": by_brand,
+        "FindPlayers": by_brand,
+        "ExportPlayer": player(),
+        "ErasePlayer": player(**why),
         "ReadFeed": by_brand,
         "Export": also(by_brand, *({"table_ids": ["own", game]} for game in games)),
         "ListRounds": also(
@@ -233,6 +236,7 @@ async def test_every_route_serves_what_is_the_brands_and_tells_nothing_else(w):
     # Only the books refuse these, for reasons of their own.
     assert refusals == {
         "AttendPending": "UNKNOWN_PAYMENT",
+        "ErasePlayer": "PLAYER_ACTIVE",
         "UnfreezeWallets": "NO_CHANGE",
         "FundHouse": "NOT_HOUSE_BANKED",
         "WithdrawHouse": "NOT_HOUSE_BANKED",
@@ -308,7 +312,9 @@ async def test_lists_hold_only_the_brands_however_few_are_scanned_for_a_page(
     assert [view.pool.pool_id for page in listed for view in page.pools] == ["own"]
     listed = await pages(w.lido, pb.ListRoundsRequest(page_size=1))
     assert [each.table_id for page in listed for each in page.rounds] == ["own", "shared"]
-    assert bool(listed[0].rounds) == (scanned > 1)
+    assert [len(page.rounds) for page in listed] == [1, 1]
+    shared = await pages(w.lido, pb.ListRoundsRequest(table_id="shared", page_size=1))
+    assert [each.table_id for page in shared for each in page.rounds] == ["shared"]
     for token in ("~", "~AAAA", "~é", listed[0].next_page_token):
         with refused("INVALID_PAGE_TOKEN"):
             await w.lido.call(pb.ListPoolsRequest(page_token=token))
