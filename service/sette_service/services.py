@@ -8,6 +8,7 @@ from sette_book.keys import KeyRing
 from sette_book.names import DEFAULT_BRAND
 from sette_book.refusal import Refusal
 from sette_service.archive import takings
+from sette_service.archive import migration
 from sette_service.archive.archiver import Archiver
 from sette_service.archive.child import Child
 from sette_service.archive.database import Archive
@@ -21,6 +22,7 @@ from sette_service.commit.load import Loader
 from sette_service.commit.submit import Books
 from sette_service.jobs.control_broadcast import ControlBroadcast
 from sette_service.jobs.headcount import Headcount
+from sette_service.jobs.erasure import Erasure
 from sette_service.jobs.house_edge import HouseEdgeCheck
 from sette_service.jobs.memory_watch import MemoryWatch
 from sette_service.jobs.platform_calls import PlatformCalls
@@ -91,6 +93,9 @@ class Services:
         self.headcount = Headcount(store, self.books)
         # The ids of the callers whose reports are being made.
         self.reporting: set[str] = set()
+        self.erasure = Erasure(
+            client, store, archive, self.history, self.people, self.books, self.tasks
+        )
         self.hub = WatchHub(client, store, self.books, self.history, keys, self.tasks)
         self.books.on_commit += [self.hub.on_commit, self.relay.on_commit, self.timers.on_commit]
         if settings.brands:
@@ -111,6 +116,8 @@ class Services:
             "archiver": functools.partial(self.archiver.run, self.archiver_child.step),
             "archiver_child": self.archiver_child.run,
             "retirer": self.retirer.run,
+            "erasures": self.erasure.run,
+            "migration": functools.partial(migration.run, self.archive, self.archiver),
         }
 
     def now_ms(self) -> int:
