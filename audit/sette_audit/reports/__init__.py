@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from sette import v1 as pb
-from sette_audit.reports import balances, incidents, play, returns, settlement
+from sette_audit.reports import balances, incidents, play, returns, revenue, settlement
 from sette_audit.reports.lines import Line, Scope, follow
 from sette_audit.reports.movements import reconciled
 from sette_audit.reports.sheet import Sheet
@@ -23,6 +23,7 @@ class Kind(enum.StrEnum):
     EVENTS = "events"
     FLOW = "flow"
     SETTLEMENT = "settlement"
+    REVENUE = "revenue"
 
 
 class Report(NamedTuple):
@@ -46,6 +47,7 @@ REPORTS = {
     Kind.SETTLEMENT: Report(
         "Settlement by brand", settlement.settlement, ("by", "transactions"), cumulative=True
     ),
+    Kind.REVENUE: Report("Gaming revenue", revenue.revenue, ("table", "by")),
 }
 
 

@@ -100,7 +100,7 @@ class Scope(msgspec.Struct, frozen=True, kw_only=True):
     # A payment, sale or win of this much is a significant event.
     large: int = 0
     brand: str = ""
-    # For a settlement: a row for each `day` or `month`, or else one for each transaction.
+    # Rows for each `day` or `month`; or else, in a settlement, one for each transaction.
     by: str = ""
     transactions: bool = False
 

@@ -82,7 +82,7 @@ def settlement(lines: Iterable[Line], scope: Scope, sheet: Sheet) -> None:
     for _, book in groupby(lines, lambda line: line.record.book):
         waiting: Counter[str] = Counter()
         for line in book:
-            period = _period_of(line, scope)
+            period = period_of(line, scope)
             waiting = _take_holdings(accounts, line, period, waiting)
             if period != _EARLIER:
                 _take_flows(accounts, line, period)
@@ -95,7 +95,7 @@ def settlement(lines: Iterable[Line], scope: Scope, sheet: Sheet) -> None:
         sheet.notes.append(_UNSEEN_NOTE)
 
 
-def _period_of(line: Line, scope: Scope) -> str:
+def period_of(line: Line, scope: Scope) -> str:
     if not scope.spans(line):
         return _EARLIER
     if not scope.by:

@@ -104,7 +104,7 @@ async def _report(
     by: Annotated[
         Period | None,
         typer.Option(
-            case_sensitive=False, help="In a settlement, give each day or month its rows."
+            case_sensitive=False, help="In settlement or revenue, give each day or month its rows."
         ),
     ] = None,
     transactions: Annotated[
@@ -140,6 +140,7 @@ async def _report(
     - events: the operator's controls, and other significant events
     - flow: net money between pairs of players, through hands and sales
     - settlement: what each brand paid in and got back, and what the brands owe each other
+    - revenue: stakes, winnings, the house's win, rake and gross gaming revenue, by brand and pool
 
     Exits with 1 if the trail fails, or if the report differs from the ledger.
     """
