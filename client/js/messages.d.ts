@@ -3409,8 +3409,8 @@ export interface GetStatementResponse {
   /** Empty on the last page. */
   nextPageToken?: string;
   /**
-   * For a player's own token: the names of the tables in these lines, by id, as far as they
-   * can be read.
+   * For a player's own token, or with `newest_first`: the names of the tables in these lines,
+   * by id, as far as they can be read.
    */
   tableNames?: { [key: string]: string };
 }

@@ -373,8 +373,8 @@ class GetStatementResponse(_message.Message):
 
     @_builtins.property
     def table_names(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
-        """For a player's own token: the names of the tables in these lines, by id, as far as they can be
-        read.
+        """For a player's own token, or with `newest_first`: the names of the tables in these lines, by id,
+        as far as they can be read.
         """
 
     def __init__(

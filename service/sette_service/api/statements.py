@@ -30,7 +30,7 @@ async def get_statement(
                 response.next_page_token = paging.token(listing, place)
                 break
             response.lines.append(line)
-    if caller.role == pb.ROLE_PLAYER:
+    if caller.role == pb.ROLE_PLAYER or request.newest_first:
         await asyncio.gather(
             *(_add_name(services, each, response) for each in _tables_in(response.lines))
         )

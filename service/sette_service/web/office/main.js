@@ -13,7 +13,7 @@ import { showRounds } from "./rounds.js";
 import { holdToken, signIn, staff } from "./staff.js";
 import { showTable } from "./table.js";
 
-/** @typedef {(main: HTMLElement, asked: Record<string, string>, signal: AbortSignal) => unknown} Page */
+/** @typedef {(main: HTMLElement, asked: Record<string, string>, signal: AbortSignal) => any} Page */
 
 /** @type {Record<string, Page>} */
 const SECTIONS = {

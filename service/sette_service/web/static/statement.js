@@ -19,13 +19,17 @@ const KINDS = {
   TRANSFER_KIND_ADJUSTMENT: words.adjustment,
 };
 
-/** @type {(currency: string, ownerId?: string) => HTMLElement} By default, the caller's own. */
+/** @type {(currency: string, ownerId?: string) => HTMLElement} Staff name an owner, and see references. */
 export function statement(currency, ownerId) {
   const list = el("tbody");
   const request = { wallet: { currency, ownerId }, newestFirst: true, pageSize: 10 };
   /** @param {GetStatementResponse} page */
   const rowsOf = ({ lines = [], tableNames = {} }) =>
-    lines.map((line) => rowOf(line, new Map(Object.entries(tableNames)), currency));
+    lines.map((line) => {
+      const payment = ownerId && (line.event?.deposited ?? line.event?.withdrawn);
+      const table = new Map(Object.entries(tableNames)).get(tableOf(line));
+      return rowOf(line, table ?? payment?.reference, currency);
+    });
   return el(
     "div.statement",
     grid([words.when(), words.what(), words.amount(), words.balance()], list),
@@ -44,14 +48,13 @@ function transferOf({ event }) {
   return event?.transferSent ?? (event?.transferReceived ?? event?.transferResolved)?.transfer;
 }
 
-/** @type {(line: StatementLine, tableNames: Map<string, string>, currency: string) => HTMLElement} */
-function rowOf(line, tableNames, currency) {
+/** @type {(line: StatementLine, detail: string | undefined, currency: string) => HTMLElement} */
+function rowOf(line, detail, currency) {
   const what = KINDS[line.kind] ?? KINDS[transferOf(line)?.kind] ?? words.transfer;
-  const table = tableNames.get(tableOf(line));
   return el(
     "tr",
     el("td", moment(line.timeMs)),
-    el("td", what(), table && el("small", el("bdi", table))),
+    el("td", what(), detail && el("small", el("bdi", detail))),
     el("td", signed(line.amount, currency)),
     el("td", figure(line.balance, currency)),
   );
