@@ -13,9 +13,11 @@ from sette_audit.merkle import HASH_BYTES
 from sette_book.keys import KeyRing
 
 MAX_NOTE_CHARACTERS = 2**17
+# The types of signature in a note: a log's, and a witness's.
+ED25519 = b"\x01"
+COSIGNATURE = b"\x04"
 
 _LEAF_TAG = b"sette/v1/head\x00"
-_ED25519 = b"\x01"
 _KEY_ID_BYTES = 4
 _DASH = "\N{EM DASH}"
 _SIGNATURE_LINE = re.compile(rf"{_DASH} ([^\s+]+) (\S+)")
@@ -35,7 +37,7 @@ class Checkpoint(NamedTuple):
         signer = None
         for key in keys:
             for name, signed in self.signatures:
-                if (name, signed[:_KEY_ID_BYTES]) == (self.origin, _key_id(self.origin, key)):
+                if (name, signed[:_KEY_ID_BYTES]) == (self.origin, note_key_id(self.origin, key)):
                     try:
                         public = Ed25519PublicKey.from_public_bytes(key)
                         public.verify(signed[_KEY_ID_BYTES:], self.text.encode())
@@ -56,13 +58,17 @@ def sign(origin: str, size: int, root: bytes, keys: KeyRing) -> str:
     text = f"{origin}\n{size}\n{_encode(root)}\n"
     active = keys.file.active_signing
     signer = Ed25519PrivateKey.from_private_bytes(keys.file.signing[active].secret)
-    signed = _key_id(origin, keys.public_keys[active].key) + signer.sign(text.encode())
-    return f"{text}\n{_DASH} {origin} {_encode(signed)}\n"
+    signed = note_key_id(origin, keys.public_keys[active].key) + signer.sign(text.encode())
+    return f"{text}\n{signature_line(origin, signed)}"
+
+
+def signature_line(name: str, signed: bytes) -> str:
+    return f"{_DASH} {name} {_encode(signed)}\n"
 
 
 def verifier_key(origin: str, key: bytes) -> str:
     """The form in which other transparency tools take the key."""
-    return f"{origin}+{_key_id(origin, key).hex()}+{_encode(_ED25519 + key)}"
+    return f"{origin}+{note_key_id(origin, key).hex()}+{_encode(ED25519 + key)}"
 
 
 def parse(note: str) -> Checkpoint:
@@ -88,8 +94,8 @@ def parse(note: str) -> Checkpoint:
     return Checkpoint(origin, int(size), root, text + "\n", tuple(signatures))
 
 
-def _key_id(name: str, key: bytes) -> bytes:
-    return hashlib.sha256(name.encode() + b"\n" + _ED25519 + key).digest()[:_KEY_ID_BYTES]
+def note_key_id(name: str, key: bytes, kind: bytes = ED25519) -> bytes:
+    return hashlib.sha256(name.encode() + b"\n" + kind + key).digest()[:_KEY_ID_BYTES]
 
 
 def _encode(raw: bytes) -> str:

@@ -23,7 +23,7 @@ class _Commands(help_pages.Group):
 
     headings: ClassVar[dict[str, tuple[str, ...]]] = {
         "Try it": ("demo",),
-        "Run the service": ("serve", "keys", "token", "status", "monitor"),
+        "Run the service": ("serve", "keys", "token", "status", "monitor", "witness"),
         "Plug into a casino": ("platform",),
         "Survive a loss": ("backup", "restore", "recover"),
         "Manage tables, players and money": (

@@ -110,8 +110,16 @@ export interface GetCheckpointRequest {
 
 /** The latest checkpoint. */
 export interface GetCheckpointResponse {
-  /** A C2SP `tlog-checkpoint`, as a signed note. */
+  /**
+   * A C2SP `tlog-checkpoint`, as a signed note, with any cosignatures that witnesses have
+   * given it.
+   */
   note?: string;
+  /**
+   * Up to four earlier checkpoints that have cosignatures, the newest first. A busy log's
+   * latest has seldom been cosigned yet.
+   */
+  earlierNotes?: string[];
 }
 
 /** Asks for the first leaf that covers a record, and its place in the log. */
@@ -2449,6 +2457,8 @@ export interface GetStatusResponse {
   pending?: PendingTotal[];
   /** How many wallets have waited for over 10 s. */
   pendingWalletCount?: number;
+  /** The witnesses that this worker's policy has it ask. Empty if the archive cannot be read. */
+  witnesses?: WitnessStatus[];
 }
 
 /** One kind of trouble. */
@@ -3392,6 +3402,20 @@ export interface ListWalletsResponse {
    * missing.
    */
   wallets?: Wallet[];
+}
+
+/** How the service stands with one of the outside witnesses that cosign its checkpoints. */
+export interface WitnessStatus {
+  /** Its name in the policy file. */
+  name?: string;
+  /** The size of the largest checkpoint that it is known to have. */
+  size?: Int64;
+  /** When it last gave a cosignature, in milliseconds since 1970 UTC; zero if it never has. */
+  cosignedMs?: Int64;
+  /** Why it gives none now; empty if it does, or has yet to be asked. */
+  trouble?: string;
+  /** How its view of history contradicts the archive; empty if it does not. */
+  alarm?: string;
 }
 
 /** Every call that is no stream. */

@@ -27,6 +27,20 @@ groups:
         for: 5m
         labels: {severity: ticket}
         annotations: {summary: Archived records are not being verified}
+      - alert: SetteWitnessDisagrees
+        expr: max(sette_problem{kind="witness_disagrees"}) == 1
+        labels: {severity: page}
+        annotations: {summary: A witness has seen a history that the archive lacks}
+      - alert: SetteWitnessQuorumLost
+        expr: max(sette_problem{kind="witness_quorum_lost"}) == 1
+        for: 10m
+        labels: {severity: page}
+        annotations: {summary: Too few witnesses cosign the checkpoints}
+      - alert: SetteWitnessDown
+        expr: max(sette_problem{kind="witness_down"}) == 1
+        for: 15m
+        labels: {severity: ticket}
+        annotations: {summary: A witness gives no cosignature}
 
   - name: sette-stores
     rules:

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Awaitable, Callable
+from typing import TYPE_CHECKING
 
 from sette import v1 as pb
 from sette_book.keys import KeyRing
@@ -39,6 +40,9 @@ from sette_service.store.topology import Client
 from sette_service.store.troubles import Troubles
 from sette_service.watch.hub import WatchHub
 
+if TYPE_CHECKING:
+    from sette_service.jobs.witnessing import Witnessing
+
 
 class Services:
     def __init__(self, client: Client, archive: Archive, settings: Settings, keys: KeyRing) -> None:
@@ -61,6 +65,7 @@ class Services:
         self.history = History(store, archive)
         self.rounds = RoundSearch(self.backlog, archive, keys)
         self.people = People(self.backlog, archive, keys)
+        self.witnessing = self._witnessing()
 
         loader = Loader(store, self.history, keys, self.troubles)
         self.facts = Facts(loader.load, store, settings)
@@ -97,7 +102,16 @@ class Services:
             "archiver": functools.partial(self.archiver.run, self.archiver_child.step),
             "archiver_child": self.archiver_child.run,
             "retirer": self.retirer.run,
+            **({"witnessing": self.witnessing.run} if self.witnessing else {}),
         }
+
+    def _witnessing(self) -> "Witnessing | None":
+        if (policy := self.settings.witness_policy) is None:
+            return None
+        # Imported here, as it brings an HTTP client that most workers do not need.
+        from sette_service.jobs.witnessing import Witnessing
+
+        return Witnessing(policy, self.archive, self.archiver, self.keys, self.now_ms)
 
     def now_ms(self) -> int:
         return self.store.clock.now_ms()

@@ -18,6 +18,8 @@ tests:
       - {series: 'sette_problem{kind="archive_older"}', values: 0x30}
       - {series: 'sette_archive_lag_seconds{instance="a"}', values: 40x30}
       - {series: 'sette_archive_lag_seconds{instance="b"}', values: 40x30}
+      - {series: 'sette_problem{kind="witness_down"}', values: 0x26 1x3}
+      - {series: 'sette_problem{kind="witness_quorum_lost"}', values: 0x26 1x3}
       - {series: sette_unverified_runs, values: 7x30}
       - {series: sette_last_verified_timestamp_seconds, values: 0+60x30}
       - {series: 'sette_call_seconds_count{outcome="ok"}', values: 0+6000x30}
@@ -55,6 +57,26 @@ tests:
           - {labels: '{alertname="SetteBooksQuarantined"}', value: 1}
           - {labels: '{alertname="SetteWalletsFrozen"}', value: 1}
           - {labels: '{alertname="SetteMonitorStalled"}', value: 1}
+
+  - name: a witness that disagrees pages at once, and one that is down is given time
+    interval: 1m
+    input_series:
+      - {series: sette_store_whole, values: 1x30}
+      - {series: 'sette_problem{kind="witness_disagrees"}', values: 1x30}
+      - {series: 'sette_problem{kind="witness_quorum_lost"}', values: 1x30}
+      - {series: 'sette_problem{instance="a",kind="witness_down"}', values: 1x30}
+      - {series: 'sette_problem{instance="b",kind="witness_down"}', values: 1x30}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 1m
+        exp_samples:
+          - {labels: '{alertname="SetteWitnessDisagrees"}', value: 1}
+      - expr: *firing
+        eval_time: 30m
+        exp_samples:
+          - {labels: '{alertname="SetteWitnessDisagrees"}', value: 1}
+          - {labels: '{alertname="SetteWitnessQuorumLost"}', value: 1}
+          - {labels: '{alertname="SetteWitnessDown"}', value: 1}
 
   - name: a lost archive lags and then fills Redis
     interval: 1m

@@ -43,7 +43,7 @@ def read_brands(path: Path) -> dict[str, Brand]:
 
 def read_public_url(typed: str) -> str:
     try:
-        return _address(typed).geturl().rstrip("/")
+        return parse_address(typed).geturl().rstrip("/")
     except ValueError as error:
         raise UnusableInput(f"--public-url: {error}") from None
 
@@ -86,7 +86,7 @@ def _wallet(key: str, table: object, folder: Path) -> SeamlessWallet:
     with _under(key):
         fields = known_keys(_table(table), ["url", "signing_key", "platform_key", "timeout_s"])
     with _under(f"{key}.url"):
-        url = _address(_text(fields.get("url")))
+        url = parse_address(_text(fields.get("url")))
         if url.scheme == "http" and not is_loopback(url.hostname or ""):
             raise ValueError("it must be https, unless it is on this machine")
     with _under(f"{key}.signing_key"):
@@ -133,7 +133,7 @@ def _key(folder: Path, name: object, load: Callable[[bytes], object]) -> bytes:
     return pem
 
 
-def _address(typed: str) -> SplitResult:
+def parse_address(typed: str) -> SplitResult:
     url = urlsplit(typed.strip())
     if url.username is not None or url.query or url.fragment:
         raise ValueError("it must have no password, query or fragment")
@@ -145,7 +145,7 @@ def _address(typed: str) -> SplitResult:
 
 def _origin(typed: object) -> str:
     """As a browser would send it."""
-    url = _address(_text(typed))
+    url = parse_address(_text(typed))
     if url.path.strip("/"):
         raise ValueError(f"an origin has no path, as {url.path[:80]!a} is")
     host = f"[{url.hostname}]" if url.netloc.startswith("[") else url.hostname

@@ -1,5 +1,7 @@
 """`sette checkpoint`: save the latest checkpoint, and check that it extends an older one."""
 
+import asyncio
+import time
 from collections.abc import AsyncIterator, Sequence
 from pathlib import Path
 from typing import Annotated
@@ -13,12 +15,17 @@ from sette_audit.checkpoint import Checkpoint
 from sette_audit.merkle import proves_consistency
 from sette_audit.verdict import Fault
 from sette_audit.verify import trusted_keys
+from sette_audit.witness_policy import Policy
 from sette_cli.args.evidence import UNCHECKED_SIGNER, KeyOption, read_checkpoint, read_key
 from sette_cli.args.remote import connected
+from sette_cli.args.witnesses import read_policy
 from sette_cli.output import JsonOption, plain, print_json, stderr, stdout
 from sette_cli.render.files import save
 from sette_cli.render.verdicts import print_failure
+from sette_cli.render.witnesses import cosigners_json, print_cosigners
 from sette_client import Client, SetteError
+
+_POLL_S = 0.5
 
 
 @connected("auditor")
@@ -35,20 +42,35 @@ async def command(
         typer.Option(metavar="FILE", help="Check that the new checkpoint extends this older one."),
     ] = None,
     key: KeyOption = None,
+    witness_policy: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="Require cosignatures from the witnesses in this policy file."
+        ),
+    ] = None,
+    wait: Annotated[
+        float,
+        typer.Option(
+            metavar="SECONDS", min=0, max=3600, help="Wait this long for the witnesses to cosign."
+        ),
+    ] = 20,
     as_json: JsonOption = False,
 ) -> None:
     """Save a signed checkpoint of everything archived so far.
 
     With it, `sette verify --checkpoint` can check later that this history has not been changed.
 
-    Exits with 1, and keeps the older file, if the log has done anything but grow since.
+    Exits with 1, and keeps the older file, if the log has done anything but grow since, or
+    if too few witnesses cosign.
     """
     trusted = read_key(key) if key else None
     olders = _read_olders(old, file)
-    note = (await client.call(pb.GetCheckpointRequest())).note
+    policy = read_policy(witness_policy) if witness_policy else None
+    note = await _fetch(client, policy, wait)
     chain = (await client.call(pb.ListKeysRequest())).keys
     try:
         new, signer = await _check(client, note, chain, trusted, olders)
+        cosigners = policy.check(new) if policy else {}
     except Fault as fault:
         # Two signed checkpoints that disagree are the evidence, so both are kept.
         rejected = file.with_name(f"{file.name}.rejected")
@@ -61,18 +83,49 @@ async def command(
         raise typer.Exit(1) from None
     await save(_chunks(note), file)
     verifier_key = checkpoint.verifier_key(new.origin, signer)
-    if trusted is None:
+    is_checked = bool(trusted or (policy and policy.logs))
+    if not is_checked:
         stderr.print(UNCHECKED_SIGNER)
     if as_json:
         found = {"origin": new.origin, "size": new.size, "root": new.root.hex()}
-        checked = {"extends": [older.size for older in olders], "signer_checked": bool(trusted)}
-        print_json({"ok": True, "file": str(file), **found, "verifier_key": verifier_key} | checked)
+        checked = {"extends": [older.size for older in olders], "signer_checked": is_checked}
+        witnesses = {"witnesses": cosigners_json(cosigners)} if policy else {}
+        written = {"ok": True, "file": str(file), **found, "verifier_key": verifier_key}
+        print_json(written | checked | witnesses)
         return
     stdout.print(f"Wrote {plain(str(file))}, a checkpoint of size {new.size:,}.")
     for older in olders:
         since = f" with the checkpoint of size {older.size:,}: the log has only grown."
         stdout.print(Text.assemble(("Consistent", "bold green"), since))
+    if policy:
+        print_cosigners(cosigners)
     stdout.print(f"Verifier key: {plain(verifier_key)}")
+
+
+async def _fetch(client: Client, policy: Policy | None, wait_s: float) -> str:
+    """With a policy, the checkpoint nearest to its quorum among those that cover all so far.
+
+    An earlier one would not do, since it keeps its quorum however long the witnesses are shut out.
+    """
+    answer = await client.call(pb.GetCheckpointRequest())
+    if policy is None:
+        return str(answer.note)
+    deadline_s, size = time.monotonic() + wait_s, None
+    while True:
+        ranked = []
+        for note in (answer.note, *answer.earlier_notes):
+            try:
+                cosigners = policy.cosigners(parsed := checkpoint.parse(note))
+            except (ValueError, Fault):
+                return str(note)  # for the checks to refuse
+            size = parsed.size if size is None else size
+            if parsed.size >= size:
+                ranked.append((policy.is_met_by(cosigners), len(cosigners), str(note)))
+        is_met, _, best = max(ranked, key=lambda each: each[:2], default=(False, 0, answer.note))
+        if is_met or time.monotonic() >= deadline_s:
+            return best
+        await asyncio.sleep(_POLL_S)
+        answer = await client.call(pb.GetCheckpointRequest())
 
 
 def _read_olders(old: Path | None, file: Path) -> list[Checkpoint]:

@@ -69,7 +69,10 @@ def add(
         ring = keyfiles.add_keys(
             folder, signing=signing or not sealing, sealing=sealing or not signing
         )
-    _show(ring, folder, "and restart them all. Only then run `sette keys activate`.", as_json)
+    then = "and restart them all. Only then run `sette keys activate`."
+    if signing or not sealing:
+        then += "\nAny witnesses must register the new key first. `sette witness` will show it."
+    _show(ring, folder, then, as_json)
 
 
 @app.command()

@@ -16,6 +16,7 @@ from sette_cli.args.folders import (
     default_archive,
     keys_folder,
 )
+from sette_cli.args.witnesses import read_policy_to_serve
 from sette_cli.backup.staging import refuse_unfinished
 from sette_cli.local import memory, serving
 from sette_cli.local.redis_server import LocalRedis
@@ -237,6 +238,14 @@ def command(
             show_default="80% of maxmemory",
         ),
     ] = None,
+    witness_policy: Annotated[
+        Path | None,
+        _setting(
+            "witness-policy",
+            "Archive",
+            "Have the witnesses in this policy file cosign the checkpoints.",
+        ),
+    ] = None,
     token_key: Annotated[
         Path | None,
         _setting(
@@ -332,6 +341,7 @@ def command(
     folder = keys_folder(data, keys)
     known_brands = brands_file.read_brands(brands) if brands else {}
     page_url = brands_file.read_public_url(public_url) if public_url else ""
+    policy = read_policy_to_serve(witness_policy) if witness_policy else None
 
     def announce(ready: serving.Ready) -> None:
         if as_json:
@@ -352,6 +362,7 @@ def command(
                 retire_after_s=retire_after,
                 archive_capacity_bytes=archive_capacity and archive_capacity * 2**20,
                 memory_mark_bytes=memory_mark and memory_mark * 2**20,
+                witness_policy=policy,
                 listen=listen,
                 shards=shards,
                 replicas=replicas,

@@ -7,10 +7,13 @@ from typing import Annotated
 
 import typer
 
-from sette_audit.verify import NotATrail, verify
+from sette_audit.verdict import Fault
+from sette_audit.verify import NotATrail, Verdict, verify
 from sette_cli.args.evidence import UNCHECKED_SIGNER, KeyOption, read_checkpoint, read_key
-from sette_cli.output import JsonOption, UnusableInput, print_json, progress, stderr
+from sette_cli.args.witnesses import read_policy
+from sette_cli.output import JsonOption, UnusableInput, print_json, progress, stderr, stdout
 from sette_cli.render.verdicts import print_verdict, verdict_json
+from sette_cli.render.witnesses import cosigners_json, print_cosigners
 
 
 def command(
@@ -29,6 +32,13 @@ def command(
         bool,
         typer.Option("--whole", help="Refuse a trail that covers only some tables or a period."),
     ] = False,
+    witness_policy: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE",
+            help="Require that the witnesses in this policy file have cosigned the checkpoint.",
+        ),
+    ] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Replay a trail file, and check every signature, card, entry and transfer in it.
@@ -37,9 +47,20 @@ def command(
     """
     trusted = read_key(key) if key else None
     old = read_checkpoint(checkpoint) if checkpoint else None
+    policy = read_policy(witness_policy) if witness_policy else None
+    if policy and not old:
+        raise UnusableInput(
+            "--witness-policy needs --checkpoint, with a file that "
+            "`sette checkpoint --witness-policy` saved before the trail was exported"
+        )
+    cosigners: dict[str, int] = {}
     try:
+        if policy and old:
+            cosigners = policy.check(old)
         with progress("Verifying bytes", file.stat().st_size) as advance:
             verdict = verify(file, trusted, checkpoint=old, whole=whole, progress=advance)
+    except Fault as fault:
+        verdict = Verdict(failure=fault.failure)
     except NotATrail as error:
         raise UnusableInput(f"cannot verify {file} as a trail: {error}") from None
     except OSError as error:
@@ -52,8 +73,12 @@ def command(
     if as_json:
         if trusted is None:
             stderr.print(UNCHECKED_SIGNER)
-        print_json(verdict_json(verdict))
+        witnesses = {"witnesses": cosigners_json(cosigners)} if policy else {}
+        print_json(verdict_json(verdict) | witnesses)
     else:
         print_verdict(verdict)
+        if policy and verdict.ok:
+            stdout.print()
+            print_cosigners(cosigners)
     if not verdict.ok:
         raise typer.Exit(1)

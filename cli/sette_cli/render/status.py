@@ -34,6 +34,10 @@ def print_status(status: pb.GetStatusResponse) -> None:
     waiting = f"segments to verify: {status.unverified_run_count:,}"
     _row("Monitor", waiting if status.verified_ms else "has never run")
     _row("Alarms", status.alarm_count, [alarm_line(alarm) for alarm in status.alarms])
+    if status.witnesses:
+        # Those in trouble come first, as only so many are listed.
+        ranked = sorted(status.witnesses, key=lambda each: (not each.alarm, not each.trouble))
+        _row("Witnesses", len(ranked), [_witness(each, status.now_ms) for each in ranked])
 
 
 def _print_books(status: pb.GetStatusResponse) -> None:
@@ -61,6 +65,17 @@ def _print_books(status: pb.GetStatusResponse) -> None:
     _row("Redis's memory", _room(status.redis_room, "there is no mark"))
     books = f"books waiting: {status.unarchived_book_count:,}"
     _row("Archive lag", f"{_seconds(status.archive_lag_ms)}, {books}")
+
+
+def _witness(witness: pb.WitnessStatus, now_ms: int) -> str:
+    if witness.alarm:
+        causes = "; ".join(filter(None, (witness.alarm, witness.trouble)))
+        return f"{witness.name} disagrees: {causes}"
+    ago = _seconds(max(now_ms - witness.cosigned_ms, 0))
+    last = f"cosigned size {witness.size:,}, {ago} ago"
+    last = last if witness.cosigned_ms else "has cosigned nothing yet"
+    down = f"is down: {witness.trouble}. It " if witness.trouble else ""
+    return f"{witness.name} {down}{last}"
 
 
 def _pending(total: pb.PendingTotal) -> str:

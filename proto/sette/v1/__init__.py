@@ -506,3 +506,6 @@ from sette.v1.wallet_service_pb2 import (
     WithdrawRequest as WithdrawRequest,
     WithdrawResponse as WithdrawResponse,
 )
+from sette.v1.witness_pb2 import (
+    WitnessStatus as WitnessStatus,
+)

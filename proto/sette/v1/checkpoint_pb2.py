@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from sette.v1 import trail_pb2 as sette_dot_v1_dot_trail__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19sette/v1/checkpoint.proto\x12\x08sette.v1\x1a\x14sette/v1/trail.proto\"\x16\n\x14GetCheckpointRequest\"%\n\x15GetCheckpointResponse\x12\x0c\n\x04note\x18\x01 \x01(\t\"H\n\x18GetInclusionProofRequest\x12\x0c\n\x04\x62ook\x18\x01 \x01(\t\x12\x10\n\x08sequence\x18\x02 \x01(\x04\x12\x0c\n\x04size\x18\x03 \x01(\x04\"m\n\x19GetInclusionProofResponse\x12 \n\x04head\x18\x01 \x01(\x0b\x32\x12.sette.v1.BookHead\x12\x10\n\x08position\x18\x02 \x01(\x04\x12\x0c\n\x04size\x18\x03 \x01(\x04\x12\x0e\n\x06hashes\x18\x04 \x03(\x0c\"<\n\x1aGetConsistencyProofRequest\x12\x10\n\x08old_size\x18\x01 \x01(\x04\x12\x0c\n\x04size\x18\x02 \x01(\x04\";\n\x1bGetConsistencyProofResponse\x12\x0c\n\x04size\x18\x01 \x01(\x04\x12\x0e\n\x06hashes\x18\x02 \x03(\x0c\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19sette/v1/checkpoint.proto\x12\x08sette.v1\x1a\x14sette/v1/trail.proto\"\x16\n\x14GetCheckpointRequest\"<\n\x15GetCheckpointResponse\x12\x0c\n\x04note\x18\x01 \x01(\t\x12\x15\n\rearlier_notes\x18\x02 \x03(\t\"H\n\x18GetInclusionProofRequest\x12\x0c\n\x04\x62ook\x18\x01 \x01(\t\x12\x10\n\x08sequence\x18\x02 \x01(\x04\x12\x0c\n\x04size\x18\x03 \x01(\x04\"m\n\x19GetInclusionProofResponse\x12 \n\x04head\x18\x01 \x01(\x0b\x32\x12.sette.v1.BookHead\x12\x10\n\x08position\x18\x02 \x01(\x04\x12\x0c\n\x04size\x18\x03 \x01(\x04\x12\x0e\n\x06hashes\x18\x04 \x03(\x0c\"<\n\x1aGetConsistencyProofRequest\x12\x10\n\x08old_size\x18\x01 \x01(\x04\x12\x0c\n\x04size\x18\x02 \x01(\x04\";\n\x1bGetConsistencyProofResponse\x12\x0c\n\x04size\x18\x01 \x01(\x04\x12\x0e\n\x06hashes\x18\x02 \x03(\x0c\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -35,13 +35,13 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_GETCHECKPOINTREQUEST']._serialized_start=61
   _globals['_GETCHECKPOINTREQUEST']._serialized_end=83
   _globals['_GETCHECKPOINTRESPONSE']._serialized_start=85
-  _globals['_GETCHECKPOINTRESPONSE']._serialized_end=122
-  _globals['_GETINCLUSIONPROOFREQUEST']._serialized_start=124
-  _globals['_GETINCLUSIONPROOFREQUEST']._serialized_end=196
-  _globals['_GETINCLUSIONPROOFRESPONSE']._serialized_start=198
-  _globals['_GETINCLUSIONPROOFRESPONSE']._serialized_end=307
-  _globals['_GETCONSISTENCYPROOFREQUEST']._serialized_start=309
-  _globals['_GETCONSISTENCYPROOFREQUEST']._serialized_end=369
-  _globals['_GETCONSISTENCYPROOFRESPONSE']._serialized_start=371
-  _globals['_GETCONSISTENCYPROOFRESPONSE']._serialized_end=430
+  _globals['_GETCHECKPOINTRESPONSE']._serialized_end=145
+  _globals['_GETINCLUSIONPROOFREQUEST']._serialized_start=147
+  _globals['_GETINCLUSIONPROOFREQUEST']._serialized_end=219
+  _globals['_GETINCLUSIONPROOFRESPONSE']._serialized_start=221
+  _globals['_GETINCLUSIONPROOFRESPONSE']._serialized_end=330
+  _globals['_GETCONSISTENCYPROOFREQUEST']._serialized_start=332
+  _globals['_GETCONSISTENCYPROOFREQUEST']._serialized_end=392
+  _globals['_GETCONSISTENCYPROOFRESPONSE']._serialized_start=394
+  _globals['_GETCONSISTENCYPROOFRESPONSE']._serialized_end=453
 # @@protoc_insertion_point(module_scope)

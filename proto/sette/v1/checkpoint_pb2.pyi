@@ -43,16 +43,24 @@ class GetCheckpointResponse(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     NOTE_FIELD_NUMBER: _builtins.int
+    EARLIER_NOTES_FIELD_NUMBER: _builtins.int
     note: _builtins.str
-    """A C2SP `tlog-checkpoint`, as a signed note."""
+    """A C2SP `tlog-checkpoint`, as a signed note, with any cosignatures that witnesses have given it."""
+    @_builtins.property
+    def earlier_notes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Up to four earlier checkpoints that have cosignatures, the newest first. A busy log's latest
+        has seldom been cosigned yet.
+        """
+
     def __init__(
         self,
         *,
         note: _builtins.str = ...,
+        earlier_notes: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["note", b"note"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["earlier_notes", b"earlier_notes", "note", b"note"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

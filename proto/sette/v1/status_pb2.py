@@ -24,27 +24,28 @@ _sym_db = _symbol_database.Default()
 
 from sette.v1 import ledger_pb2 as sette_dot_v1_dot_ledger__pb2
 from sette.v1 import platform_pb2 as sette_dot_v1_dot_platform__pb2
+from sette.v1 import witness_pb2 as sette_dot_v1_dot_witness__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x15sette/v1/status.proto\x12\x08sette.v1\x1a\x15sette/v1/ledger.proto\x1a\x17sette/v1/platform.proto\"&\n\x10GetStatusRequest\x12\x12\n\nmax_lag_ms\x18\x01 \x01(\r\"\x94\x08\n\x11GetStatusResponse\x12\x11\n\tattention\x18\x01 \x03(\t\x12\x0e\n\x06now_ms\x18\x02 \x01(\x03\x12\x12\n\nstore_down\x18\x03 \x01(\x08\x12.\n\x0eoverdue_tables\x18\x04 \x03(\x0b\x32\x16.sette.v1.OverdueTable\x12\x1b\n\x13overdue_table_count\x18\x05 \x01(\r\x12)\n\rold_transfers\x18\x06 \x03(\x0b\x32\x12.sette.v1.Transfer\x12\x1a\n\x12old_transfer_count\x18\x07 \x01(\r\x12\x0f\n\x07sampled\x18\x08 \x01(\x08\x12.\n\x0bquarantined\x18\t \x03(\x0b\x32\x19.sette.v1.QuarantinedBook\x12\x19\n\x11quarantined_count\x18\n \x01(\r\x12\x16\n\x0e\x66rozen_wallets\x18\x0b \x03(\t\x12\x1b\n\x13\x66rozen_wallet_count\x18\x0c \x01(\r\x12\x16\n\x0e\x61rchive_lag_ms\x18\r \x01(\x03\x12\x1d\n\x15unarchived_book_count\x18\x0e \x01(\r\x12\x17\n\x0f\x61rchive_trouble\x18\x0f \x01(\t\x12\x19\n\x11memory_used_bytes\x18\x10 \x01(\x04\x12\x13\n\x0bmemory_full\x18\x11 \x01(\x08\x12\x1f\n\x06\x61larms\x18\x12 \x03(\x0b\x32\x0f.sette.v1.Alarm\x12\x13\n\x0b\x61larm_count\x18\x13 \x01(\r\x12\x1c\n\x14unverified_run_count\x18\x14 \x01(\x04\x12\x13\n\x0bverified_ms\x18\x15 \x01(\x03\x12#\n\x08problems\x18\x16 \x03(\x0b\x32\x11.sette.v1.Problem\x12\x18\n\x10\x64own_shard_count\x18\x17 \x01(\r\x12\x1b\n\x13rewound_shard_count\x18\x18 \x01(\r\x12\x15\n\rarchive_older\x18\x19 \x01(\x08\x12\x16\n\x0eservice_paused\x18\x1a \x01(\x08\x12\x17\n\x0funfunded_tables\x18\x1b \x03(\t\x12\x1c\n\x14unfunded_table_count\x18\x1c \x01(\r\x12\x15\n\rpaused_tables\x18\x1d \x03(\t\x12\x1a\n\x12paused_table_count\x18\x1e \x01(\r\x12\x17\n\x0fset_aside_count\x18\x1f \x01(\r\x12\"\n\nredis_room\x18  \x01(\x0b\x32\x0e.sette.v1.Room\x12$\n\x0c\x61rchive_room\x18! \x01(\x0b\x32\x0e.sette.v1.Room\x12\x1b\n\x13\x65mpty_house_wallets\x18\" \x03(\t\x12\'\n\x07pending\x18# \x03(\x0b\x32\x16.sette.v1.PendingTotal\x12\x1c\n\x14pending_wallet_count\x18$ \x01(\r\"F\n\x07Problem\x12\x0c\n\x04kind\x18\x01 \x01(\t\x12\x0c\n\x04what\x18\x02 \x01(\t\x12\x0e\n\x06remedy\x18\x03 \x01(\t\x12\x0f\n\x07warning\x18\x04 \x01(\x08\"h\n\x04Room\x12\x12\n\nused_bytes\x18\x01 \x01(\x04\x12\x17\n\nleft_bytes\x18\x02 \x01(\x04H\x00\x88\x01\x01\x12\x16\n\tdays_left\x18\x03 \x01(\x01H\x01\x88\x01\x01\x42\r\n\x0b_left_bytesB\x0c\n\n_days_left\"1\n\x0cOverdueTable\x12\x10\n\x08table_id\x18\x01 \x01(\t\x12\x0f\n\x07late_ms\x18\x02 \x01(\x03\"/\n\x0fQuarantinedBook\x12\x0c\n\x04\x62ook\x18\x01 \x01(\t\x12\x0e\n\x06\x64\x65tail\x18\x02 \x01(\t\"H\n\x05\x41larm\x12\x0c\n\x04\x62ook\x18\x01 \x01(\t\x12\x10\n\x08sequence\x18\x02 \x01(\x04\x12\x0c\n\x04what\x18\x03 \x01(\t\x12\x11\n\traised_ms\x18\x04 \x01(\x03\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x15sette/v1/status.proto\x12\x08sette.v1\x1a\x15sette/v1/ledger.proto\x1a\x17sette/v1/platform.proto\x1a\x16sette/v1/witness.proto\"&\n\x10GetStatusRequest\x12\x12\n\nmax_lag_ms\x18\x01 \x01(\r\"\xc0\x08\n\x11GetStatusResponse\x12\x11\n\tattention\x18\x01 \x03(\t\x12\x0e\n\x06now_ms\x18\x02 \x01(\x03\x12\x12\n\nstore_down\x18\x03 \x01(\x08\x12.\n\x0eoverdue_tables\x18\x04 \x03(\x0b\x32\x16.sette.v1.OverdueTable\x12\x1b\n\x13overdue_table_count\x18\x05 \x01(\r\x12)\n\rold_transfers\x18\x06 \x03(\x0b\x32\x12.sette.v1.Transfer\x12\x1a\n\x12old_transfer_count\x18\x07 \x01(\r\x12\x0f\n\x07sampled\x18\x08 \x01(\x08\x12.\n\x0bquarantined\x18\t \x03(\x0b\x32\x19.sette.v1.QuarantinedBook\x12\x19\n\x11quarantined_count\x18\n \x01(\r\x12\x16\n\x0e\x66rozen_wallets\x18\x0b \x03(\t\x12\x1b\n\x13\x66rozen_wallet_count\x18\x0c \x01(\r\x12\x16\n\x0e\x61rchive_lag_ms\x18\r \x01(\x03\x12\x1d\n\x15unarchived_book_count\x18\x0e \x01(\r\x12\x17\n\x0f\x61rchive_trouble\x18\x0f \x01(\t\x12\x19\n\x11memory_used_bytes\x18\x10 \x01(\x04\x12\x13\n\x0bmemory_full\x18\x11 \x01(\x08\x12\x1f\n\x06\x61larms\x18\x12 \x03(\x0b\x32\x0f.sette.v1.Alarm\x12\x13\n\x0b\x61larm_count\x18\x13 \x01(\r\x12\x1c\n\x14unverified_run_count\x18\x14 \x01(\x04\x12\x13\n\x0bverified_ms\x18\x15 \x01(\x03\x12#\n\x08problems\x18\x16 \x03(\x0b\x32\x11.sette.v1.Problem\x12\x18\n\x10\x64own_shard_count\x18\x17 \x01(\r\x12\x1b\n\x13rewound_shard_count\x18\x18 \x01(\r\x12\x15\n\rarchive_older\x18\x19 \x01(\x08\x12\x16\n\x0eservice_paused\x18\x1a \x01(\x08\x12\x17\n\x0funfunded_tables\x18\x1b \x03(\t\x12\x1c\n\x14unfunded_table_count\x18\x1c \x01(\r\x12\x15\n\rpaused_tables\x18\x1d \x03(\t\x12\x1a\n\x12paused_table_count\x18\x1e \x01(\r\x12\x17\n\x0fset_aside_count\x18\x1f \x01(\r\x12\"\n\nredis_room\x18  \x01(\x0b\x32\x0e.sette.v1.Room\x12$\n\x0c\x61rchive_room\x18! \x01(\x0b\x32\x0e.sette.v1.Room\x12\x1b\n\x13\x65mpty_house_wallets\x18\" \x03(\t\x12\'\n\x07pending\x18# \x03(\x0b\x32\x16.sette.v1.PendingTotal\x12\x1c\n\x14pending_wallet_count\x18$ \x01(\r\x12*\n\twitnesses\x18% \x03(\x0b\x32\x17.sette.v1.WitnessStatus\"F\n\x07Problem\x12\x0c\n\x04kind\x18\x01 \x01(\t\x12\x0c\n\x04what\x18\x02 \x01(\t\x12\x0e\n\x06remedy\x18\x03 \x01(\t\x12\x0f\n\x07warning\x18\x04 \x01(\x08\"h\n\x04Room\x12\x12\n\nused_bytes\x18\x01 \x01(\x04\x12\x17\n\nleft_bytes\x18\x02 \x01(\x04H\x00\x88\x01\x01\x12\x16\n\tdays_left\x18\x03 \x01(\x01H\x01\x88\x01\x01\x42\r\n\x0b_left_bytesB\x0c\n\n_days_left\"1\n\x0cOverdueTable\x12\x10\n\x08table_id\x18\x01 \x01(\t\x12\x0f\n\x07late_ms\x18\x02 \x01(\x03\"/\n\x0fQuarantinedBook\x12\x0c\n\x04\x62ook\x18\x01 \x01(\t\x12\x0e\n\x06\x64\x65tail\x18\x02 \x01(\t\"H\n\x05\x41larm\x12\x0c\n\x04\x62ook\x18\x01 \x01(\t\x12\x10\n\x08sequence\x18\x02 \x01(\x04\x12\x0c\n\x04what\x18\x03 \x01(\t\x12\x11\n\traised_ms\x18\x04 \x01(\x03\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'sette.v1.status_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_GETSTATUSREQUEST']._serialized_start=83
-  _globals['_GETSTATUSREQUEST']._serialized_end=121
-  _globals['_GETSTATUSRESPONSE']._serialized_start=124
-  _globals['_GETSTATUSRESPONSE']._serialized_end=1168
-  _globals['_PROBLEM']._serialized_start=1170
-  _globals['_PROBLEM']._serialized_end=1240
-  _globals['_ROOM']._serialized_start=1242
-  _globals['_ROOM']._serialized_end=1346
-  _globals['_OVERDUETABLE']._serialized_start=1348
-  _globals['_OVERDUETABLE']._serialized_end=1397
-  _globals['_QUARANTINEDBOOK']._serialized_start=1399
-  _globals['_QUARANTINEDBOOK']._serialized_end=1446
-  _globals['_ALARM']._serialized_start=1448
-  _globals['_ALARM']._serialized_end=1520
+  _globals['_GETSTATUSREQUEST']._serialized_start=107
+  _globals['_GETSTATUSREQUEST']._serialized_end=145
+  _globals['_GETSTATUSRESPONSE']._serialized_start=148
+  _globals['_GETSTATUSRESPONSE']._serialized_end=1236
+  _globals['_PROBLEM']._serialized_start=1238
+  _globals['_PROBLEM']._serialized_end=1308
+  _globals['_ROOM']._serialized_start=1310
+  _globals['_ROOM']._serialized_end=1414
+  _globals['_OVERDUETABLE']._serialized_start=1416
+  _globals['_OVERDUETABLE']._serialized_end=1465
+  _globals['_QUARANTINEDBOOK']._serialized_start=1467
+  _globals['_QUARANTINEDBOOK']._serialized_end=1514
+  _globals['_ALARM']._serialized_start=1516
+  _globals['_ALARM']._serialized_end=1588
 # @@protoc_insertion_point(module_scope)

@@ -9,6 +9,7 @@ from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
 from sette.v1 import ledger_pb2 as _ledger_pb2
 from sette.v1 import platform_pb2 as _platform_pb2
+from sette.v1 import witness_pb2 as _witness_pb2
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -84,6 +85,7 @@ class GetStatusResponse(_message.Message):
     EMPTY_HOUSE_WALLETS_FIELD_NUMBER: _builtins.int
     PENDING_FIELD_NUMBER: _builtins.int
     PENDING_WALLET_COUNT_FIELD_NUMBER: _builtins.int
+    WITNESSES_FIELD_NUMBER: _builtins.int
     now_ms: _builtins.int
     """When it was gathered, in milliseconds since 1970 UTC."""
     store_down: _builtins.bool
@@ -182,6 +184,10 @@ class GetStatusResponse(_message.Message):
     def pending(self) -> _containers.RepeatedCompositeFieldContainer[_platform_pb2.PendingTotal]:
         """Money that waits on platforms, of the 1,000 wallets that have waited longest."""
 
+    @_builtins.property
+    def witnesses(self) -> _containers.RepeatedCompositeFieldContainer[_witness_pb2.WitnessStatus]:
+        """The witnesses that this worker's policy has it ask. Empty if the archive cannot be read."""
+
     def __init__(
         self,
         *,
@@ -221,10 +227,11 @@ class GetStatusResponse(_message.Message):
         empty_house_wallets: _abc.Iterable[_builtins.str] | None = ...,
         pending: _abc.Iterable[_platform_pb2.PendingTotal] | None = ...,
         pending_wallet_count: _builtins.int = ...,
+        witnesses: _abc.Iterable[_witness_pb2.WitnessStatus] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["archive_room", b"archive_room", "redis_room", b"redis_room"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["alarm_count", b"alarm_count", "alarms", b"alarms", "archive_lag_ms", b"archive_lag_ms", "archive_older", b"archive_older", "archive_room", b"archive_room", "archive_trouble", b"archive_trouble", "attention", b"attention", "down_shard_count", b"down_shard_count", "empty_house_wallets", b"empty_house_wallets", "frozen_wallet_count", b"frozen_wallet_count", "frozen_wallets", b"frozen_wallets", "memory_full", b"memory_full", "memory_used_bytes", b"memory_used_bytes", "now_ms", b"now_ms", "old_transfer_count", b"old_transfer_count", "old_transfers", b"old_transfers", "overdue_table_count", b"overdue_table_count", "overdue_tables", b"overdue_tables", "paused_table_count", b"paused_table_count", "paused_tables", b"paused_tables", "pending", b"pending", "pending_wallet_count", b"pending_wallet_count", "problems", b"problems", "quarantined", b"quarantined", "quarantined_count", b"quarantined_count", "redis_room", b"redis_room", "rewound_shard_count", b"rewound_shard_count", "sampled", b"sampled", "service_paused", b"service_paused", "set_aside_count", b"set_aside_count", "store_down", b"store_down", "unarchived_book_count", b"unarchived_book_count", "unfunded_table_count", b"unfunded_table_count", "unfunded_tables", b"unfunded_tables", "unverified_run_count", b"unverified_run_count", "verified_ms", b"verified_ms"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["alarm_count", b"alarm_count", "alarms", b"alarms", "archive_lag_ms", b"archive_lag_ms", "archive_older", b"archive_older", "archive_room", b"archive_room", "archive_trouble", b"archive_trouble", "attention", b"attention", "down_shard_count", b"down_shard_count", "empty_house_wallets", b"empty_house_wallets", "frozen_wallet_count", b"frozen_wallet_count", "frozen_wallets", b"frozen_wallets", "memory_full", b"memory_full", "memory_used_bytes", b"memory_used_bytes", "now_ms", b"now_ms", "old_transfer_count", b"old_transfer_count", "old_transfers", b"old_transfers", "overdue_table_count", b"overdue_table_count", "overdue_tables", b"overdue_tables", "paused_table_count", b"paused_table_count", "paused_tables", b"paused_tables", "pending", b"pending", "pending_wallet_count", b"pending_wallet_count", "problems", b"problems", "quarantined", b"quarantined", "quarantined_count", b"quarantined_count", "redis_room", b"redis_room", "rewound_shard_count", b"rewound_shard_count", "sampled", b"sampled", "service_paused", b"service_paused", "set_aside_count", b"set_aside_count", "store_down", b"store_down", "unarchived_book_count", b"unarchived_book_count", "unfunded_table_count", b"unfunded_table_count", "unfunded_tables", b"unfunded_tables", "unverified_run_count", b"unverified_run_count", "verified_ms", b"verified_ms", "witnesses", b"witnesses"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

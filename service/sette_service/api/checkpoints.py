@@ -2,7 +2,7 @@
 
 from sette import v1 as pb
 from sette_book import names
-from sette_service.archive import checkpoints
+from sette_service.archive import checkpoints, cosignatures
 from sette_service.auth.tokens import Caller
 from sette_service.services import Services
 
@@ -13,7 +13,8 @@ _MAX_BOOK_CHARACTERS = 2 * names.MAX_ID_CHARACTERS
 async def get_checkpoint(
     services: Services, _caller: Caller, _request: pb.GetCheckpointRequest
 ) -> pb.GetCheckpointResponse:
-    return pb.GetCheckpointResponse(note=await checkpoints.latest(services.archive, services.keys))
+    latest, *earlier = await cosignatures.notes(services.archive, services.keys)
+    return pb.GetCheckpointResponse(note=latest, earlier_notes=earlier)
 
 
 async def get_inclusion_proof(

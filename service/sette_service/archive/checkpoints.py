@@ -32,19 +32,26 @@ def origin(archive: Archive) -> str:
 async def advance(archive: Archive, keys: KeyRing) -> None:
     """Add the committed segments to the tree, and sign it. Any worker may, at any time."""
     goal = await archive.read(size_of_log)
-    size = await archive.read(_signed_size)
+    size = await archive.read(signed_size)
     while size < goal:
         size = await archive.write(functools.partial(_grow, origin(archive), keys))
 
 
 async def latest(archive: Archive, keys: KeyRing) -> str:
-    newest = sa.select(checkpoints.c.note).order_by(checkpoints.c.size.desc()).limit(1)
-    note: str | None = await archive.read(lambda connection: connection.scalar(newest))
-    if note is None:
+    return await archive.read(lambda db: note_of(archive, keys, signed_size(db), db))
+
+
+def note_of(archive: Archive, keys: KeyRing, size: int, connection: sa.Connection) -> str:
+    """Empty if no checkpoint was signed at that size."""
+    if size == 0:
         return checkpoint.sign(origin(archive), 0, merkle.EMPTY_ROOT, keys)
+    query = sa.select(checkpoints.c.note).where(checkpoints.c.size == size)
+    note: str | None = connection.scalar(query)
+    if note is None:
+        return ""
     stored = checkpoint.parse(note)
     if stored.signer(public.key for public in keys.public_keys[: keys.file.active_signing]):
-        # The log has not grown since a rotation, and auditors may know only the new key.
+        # It is from before a rotation, and auditors may know only the new key.
         return checkpoint.sign(stored.origin, stored.size, stored.root, keys)
     return note
 
@@ -96,7 +103,7 @@ async def prove_consistency(
 
 def _grow(name: str, keys: KeyRing, connection: sa.Connection) -> int:
     """This transaction writes no segments, so all that it signs was durable before it began."""
-    size = _signed_size(connection)
+    size = signed_size(connection)
     heads = _heads(Span(size, size + LEAVES_PER_COMMIT), connection)
     if not heads:
         return size
@@ -112,12 +119,12 @@ def _grow(name: str, keys: KeyRing, connection: sa.Connection) -> int:
     return frontier.size
 
 
-def _signed_size(connection: sa.Connection) -> int:
+def signed_size(connection: sa.Connection) -> int:
     return connection.scalar(sa.select(sa.func.max(checkpoints.c.size))) or 0
 
 
 def _known_size(connection: sa.Connection, size: int) -> int:
-    signed = _signed_size(connection)
+    signed = signed_size(connection)
     if size > signed:
         raise Refusal(pb.REASON_UNKNOWN_LEAF, f"the log has {signed} leaves, not {size}")
     return size or signed

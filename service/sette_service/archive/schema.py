@@ -157,6 +157,29 @@ checkpoints = Table(
     Column("note", sql.Text, nullable=False),
 )
 
+# How the log stands with each witness, from its first answer or failure on.
+witnesses = Table(
+    "witnesses",
+    metadata,
+    Column("public_key", LargeBinary, primary_key=True),
+    # Of the largest checkpoint that it is known to have.
+    Column("size", BigInteger, nullable=False),
+    Column("cosigned_ms", BigInteger, nullable=False),
+    Column("asked_ms", BigInteger, nullable=False),
+    # Each is empty if there is none.
+    Column("trouble", sql.Text, nullable=False),
+    Column("alarm", sql.Text, nullable=False),
+)
+
+# Witnesses' lines for the notes of the last few checkpoints that they were offered.
+cosignatures = Table(
+    "cosignatures",
+    metadata,
+    Column("size", BigInteger, primary_key=True, autoincrement=False),
+    Column("public_key", LargeBinary, primary_key=True),
+    Column("line", sql.Text, nullable=False),
+)
+
 # How far `sette monitor` has come: one row, once it has run.
 monitor = Table(
     "monitor",

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from sette import v1 as pb
+from sette_service.ops import witnesses
 from sette_service.runtime.settings import Settings
 from sette_service.store import troubles
 
@@ -94,6 +95,15 @@ KINDS = {
         "archived records failed verification",
         "Pause play, keep a copy of the archive, and examine the record that the alarm names.",
     ),
+    "witness_disagrees": Kind(
+        "a witness has seen a history that the archive lacks",
+        "The archive was rolled back or forked, or another service runs on a copy of it. Restore a "
+        "later copy or refill it. If you cannot, tell your auditors and replace the witness.",
+    ),
+    "witness_quorum_lost": Kind(
+        "too few witnesses cosign, so new checkpoints lack the quorum",
+        "Play goes on. The list of witnesses gives each one's cause.",
+    ),
     troubles.JOB_FAILING: Kind(
         "a background job keeps failing", "It is being retried. Report the `fault` in the log."
     ),
@@ -106,6 +116,9 @@ KINDS = {
     ),
     "tables_paused": Kind(
         "tables are paused", "Run `sette table resume ID --reason TEXT` when ready.", True
+    ),
+    "witness_down": Kind(
+        "a witness gives no cosignature", "It is asked again every few seconds.", True
     ),
     "no_memory_mark": Kind(
         "Redis has no memory mark, so nothing stops it from filling its machine",
@@ -138,6 +151,7 @@ def find(
     days_left = [room.days_left for room in (redis, archive) if room.HasField("days_left")]
     reported = {
         **reported,
+        **witnesses.problems_of(status.witnesses, settings.witness_policy),
         "house_wallet_empty": list(status.empty_house_wallets),
         "platform_waiting": sorted({each.brand for each in status.pending}),
         "platform_refuses": sorted({each.brand for each in status.pending if each.stuck_count}),

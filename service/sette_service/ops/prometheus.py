@@ -13,7 +13,7 @@ from prometheus_client.registry import Collector
 
 from sette import v1 as pb
 from sette_book.refusal import Refusal
-from sette_service.ops import problems, status
+from sette_service.ops import problems, status, witnesses
 from sette_service.ops.metrics_port import MetricsPort
 from sette_service.runtime import logs
 from sette_service.runtime.settings import CannotStart, Settings, host_and_port
@@ -37,6 +37,8 @@ class SharedGauges(msgspec.Struct):
     problems: list[str] = []
     # Brand, currency, calls and amount.
     pending: list[tuple[str, str, int, int]] = []
+    # Whether each cosigns.
+    witnesses: dict[str, bool] = {}
 
 
 @contextlib.asynccontextmanager
@@ -141,6 +143,7 @@ def _figures_of(found: pb.GetStatusResponse) -> SharedGauges:
         dict(in_transit),
         [p.kind for p in found.problems],
         [(each.brand, each.currency, each.count, each.amount) for each in found.pending],
+        {each.name: witnesses.is_up(each) for each in found.witnesses},
     )
 
 
@@ -162,12 +165,15 @@ def _families(fresh: SharedGauges) -> list[Metric]:
     for brand, currency, count, amount in fresh.pending:
         calls.add_metric([brand, currency], count)
         owed.add_metric([brand, currency], amount)
+    cosigning = GaugeMetricFamily("sette_witness_up", "Whether it cosigns.", labels=["witness"])
+    for witness, is_up in fresh.witnesses.items():
+        cosigning.add_metric([witness], is_up)
     present = GaugeMetricFamily(
         "sette_problem", "Whether `sette status` names this problem.", labels=["kind", "severity"]
     )
     for name, kind in problems.KINDS.items():
         present.add_metric([name, "warning" if kind.warning else "failure"], name in fresh.problems)
-    return [*(_gauge(*gauge) for gauge in fresh.gauges), money, calls, owed, present]
+    return [*(_gauge(*gauge) for gauge in fresh.gauges), money, calls, owed, cosigning, present]
 
 
 def _gauge(name: str, value: float, meaning: str) -> Metric:

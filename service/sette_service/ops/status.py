@@ -13,7 +13,7 @@ from sette_engine.snapshot import Snapshot
 from sette_game import timeouts
 from sette_service.archive import segments
 from sette_service.jobs.timers import LEASE_MS
-from sette_service.ops import monitor, pending, problems, room
+from sette_service.ops import monitor, pending, problems, room, witnesses
 from sette_service.services import Services
 from sette_service.store import frozen_wallets, health, indexes, tagged, troubles
 from sette_service.store.backlog import Waiting
@@ -127,6 +127,7 @@ async def _of_archive(services: Services, status: pb.GetStatusResponse) -> None:
             alarm_count=monitor.alarm_count(db),
             unverified_run_count=max(segments.size(db) - cursor.position, 0),
             verified_ms=cursor.verified_ms,
+            witnesses=witnesses.read(services, db),
         )
 
     try:

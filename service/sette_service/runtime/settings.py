@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from sette.addresses import is_loopback
+from sette_audit.witness_policy import Policy
 from sette_book.names import brand_of
 from sette_service.runtime.brands import Brand, SeamlessWallet
 
@@ -29,6 +30,7 @@ class Settings:
     # For an archive whose disk a worker cannot see.
     archive_capacity_bytes: int | None = None
     memory_mark_bytes: int | None = None
+    witness_policy: Policy | None = None
     listen: str = DEFAULT_ADDRESS
     shards: int = DEFAULT_SHARDS
     replicas: int = 0

@@ -8,6 +8,7 @@ from typer.testing import CliRunner
 from sette_audit import frames
 from sette_cli.main import app
 from tests.audit.trails import KEY, KEYS, Casino, events
+from tests.stand_in_witness import Cosigner, policy_text
 
 
 def pem(key):
@@ -182,3 +183,23 @@ def test_a_checkpoint_reads_however_it_was_saved(verify, casino, tmp_path, saved
     assert "checkpoint of size 4 covers is intact" in verify("--checkpoint", str(old)).stdout
     old.write_bytes(PEM)
     assert_unusable(verify("--checkpoint", str(old)), "is not a checkpoint")
+
+
+def test_a_policy_fails_a_checkpoint_without_its_quorum(verify, casino, tmp_path):
+    lab, state = Cosigner("lab"), Cosigner("state")
+    (policy := tmp_path / "policy").write_text(policy_text(lab, state))
+    note, old = casino.archive().note(), tmp_path / "old.txt"
+    text = note.partition("\n\n")[0] + "\n"
+    options = ("--witness-policy", str(policy), "--checkpoint", str(old))
+
+    old.write_text(note + lab.cosign(text, 86_400), "utf-8")
+    done = verify(*options, "--json")
+    assert done.exit_code == 1
+    assert json.loads(done.stdout)["failure"]["what"].endswith("no cosignature of state")
+
+    old.write_text(note + lab.cosign(text, 86_400) + state.cosign(text, 2**64 - 1), "utf-8")
+    done = verify(*options)
+    assert (done.exit_code, "lab cosigned it 1970-01-02 00:00:00 UTC" in done.stdout) == (0, True)
+    first, _ = json.loads(verify(*options, "--json").stdout)["witnesses"]
+    assert first == {"name": "lab", "cosigned_ms": 86_400_000}
+    assert verify(*options[:2]).exit_code == 2
