@@ -115,12 +115,13 @@ async def _fetch(client: Client, policy: Policy | None, wait_s: float) -> str:
         ranked = []
         for note in (answer.note, *answer.earlier_notes):
             try:
-                cosigners = policy.cosigners(parsed := checkpoint.parse(note))
+                parsed = checkpoint.parse(note)
+                size = parsed.size if size is None else size
+                if parsed.size >= size:
+                    cosigners = policy.cosigners(parsed)
+                    ranked.append((policy.is_met_by(cosigners), len(cosigners), str(note)))
             except (ValueError, Fault):
                 return str(note)  # for the checks to refuse
-            size = parsed.size if size is None else size
-            if parsed.size >= size:
-                ranked.append((policy.is_met_by(cosigners), len(cosigners), str(note)))
         is_met, _, best = max(ranked, key=lambda each: each[:2], default=(False, 0, answer.note))
         if is_met or time.monotonic() >= deadline_s:
             return best

@@ -61,6 +61,8 @@ async def add_checkpoint(
         return Failed(f"it does not answer within {TIMEOUT_S:g} s")
     except aiohttp.ClientSSLError:
         return Failed("TLS fails, or its certificate is not trusted")
+    except aiohttp.ServerDisconnectedError:
+        return Failed("it closes the connection without an answer")
     except (aiohttp.ClientError, OSError, UnicodeError):
         return Failed("it cannot be reached")
     if len(body) > MAX_ANSWER_BYTES:

@@ -1,4 +1,4 @@
-"""Two workers and an unmodified litewitness, which Debian 13 packages as `litetlog`."""
+"""Two workers and an unmodified litewitness, which Debian packages as `torchwood`."""
 
 import asyncio
 import contextlib

@@ -72,7 +72,9 @@ async def test_a_bad_answer_is_a_failure_and_never_an_alarm(lab, status, body, s
     assert said in answer.why
 
 
-async def test_silence_bad_tls_and_a_closed_port_are_told_apart(lab, monkeypatch):
+async def test_the_ways_of_giving_no_answer_are_told_apart(lab, monkeypatch):
+    lab.distort = lambda *_: 1 / 0
+    assert "closes the connection" in (await ask(lab)).why
     plain, lab.url = lab.url, lab.url.replace("http:", "https:")
     lab._server.RequestHandlerClass = lambda peer, *_: peer.sendall(
         peer.recv(4096) and b"plain" * 9
