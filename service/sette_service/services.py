@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Awaitable, Callable
+from typing import TYPE_CHECKING
 
 from sette import v1 as pb
 from sette_book.keys import KeyRing
@@ -43,6 +44,9 @@ from sette_service.store.topology import Client
 from sette_service.store.troubles import Troubles
 from sette_service.watch.hub import WatchHub
 
+if TYPE_CHECKING:
+    from sette_service.jobs.witnessing import Witnessing
+
 
 class Services:
     def __init__(
@@ -73,6 +77,7 @@ class Services:
         self.history = History(store, archive)
         self.rounds = RoundSearch(self.backlog, archive, keys)
         self.people = People(self.backlog, archive, keys)
+        self.witnessing = self._witnessing()
 
         loader = Loader(store, self.history, keys, self.troubles)
         self.facts = Facts(loader.load, store, settings)
@@ -103,8 +108,8 @@ class Services:
 
     def jobs(self) -> dict[str, Callable[[], Awaitable[None]]]:
         """What runs for as long as the worker serves, besides the router."""
-        plots = {"takings": functools.partial(takings.keep, self.archive, self.now_ms)}
-        return (plots if self.settings.office else {}) | {
+        count_takings = functools.partial(takings.keep, self.archive, self.now_ms)
+        return {
             "rollback_guard": self.rollback_guard.run,
             "memory_watch": self.memory_watch.run,
             "control_broadcast": self.control_broadcast.run,
@@ -118,7 +123,17 @@ class Services:
             "retirer": self.retirer.run,
             "erasures": self.erasure.run,
             "migration": functools.partial(migration.run, self.archive, self.archiver),
+            **({"witnessing": self.witnessing.run} if self.witnessing else {}),
+            **({"takings": count_takings} if self.settings.office else {}),
         }
+
+    def _witnessing(self) -> "Witnessing | None":
+        if (policy := self.settings.witness_policy) is None:
+            return None
+        # Imported here, as it brings an HTTP client that most workers do not need.
+        from sette_service.jobs.witnessing import Witnessing
+
+        return Witnessing(policy, self.archive, self.archiver, self.keys, self.now_ms)
 
     def now_ms(self) -> int:
         return self.store.clock.now_ms()
