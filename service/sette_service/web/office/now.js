@@ -80,9 +80,9 @@ function seated({ playerCount = 0, tableCount = 0, unreadTableCount, countedMs }
 /** @param {GetOverviewResponse} overview */
 function held({ money: sums = [] }) {
   const columns = {
-    atTables: "#Players' at tables",
-    pending: "#Pending",
-    ...(!staff().brand && { houseAtTables: "#House's at tables" }),
+    atTables: "#Players' stacks",
+    pending: "#Pending on platforms",
+    ...(!staff().brand && { houseAtTables: "#The house's banks" }),
   };
   const rows = sums.map((sum) => row(...Object.keys(columns).map((key) => money(sum[key], sum.currency))));
   const none = el("p.faint", "No money is at a table.");
