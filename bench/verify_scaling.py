@@ -29,15 +29,20 @@ class Cost(NamedTuple):
 
 
 def write_trail(path: Path, rounds: int) -> None:
-    """Each round adds a leaf to the log, and each tenth a top-up, so all that grows does."""
-    from tests.audit.trails import BUY_IN, Casino
+    """All that can grow does: each round adds a leaf to the log, and each tenth a top-up. Each
+    hundredth adds a pause and a suspension, to which the facts of later records are held."""
+    from sette import v1 as pb
+    from tests.audit.trails import BUY_IN, Stamping
 
-    casino = Casino()
+    casino = Stamping()
     books = [f"table/t{number}" for number in range(_TABLES)]
     for book in books:
         casino.open_table(book)
     for number in range(rounds):
         book = books[number % _TABLES]
+        if number % 100 == 0:
+            casino.pause().pause(False)
+            casino.restrict("pa", pb.RESTRICTION_SUSPENDED, casino.now_ms + 1_000).wait(1_000)
         casino.play(1, book).archive()
         table = casino.states[book]
         for place, seat in list(table.seats.items()):
@@ -58,8 +63,8 @@ def measure(path: Path, jobs: int) -> Cost:
     began_s, began_cpu_s = time.perf_counter(), time.process_time()
     verdict = verify(path, checkpoint=old, jobs=jobs)
     wall_s, cpu_s = time.perf_counter() - began_s, time.process_time() - began_cpu_s
-    if not verdict.ok:
-        raise RuntimeError(verdict.failure)
+    if not verdict.ok or verdict.unproved_facts:
+        raise RuntimeError(verdict.failure or verdict.unproved_facts)
     own = resource.getrusage(resource.RUSAGE_SELF)
     children = resource.getrusage(resource.RUSAGE_CHILDREN)
     memory = own.ru_maxrss + (jobs * children.ru_maxrss if jobs > 1 else 0)

@@ -13,10 +13,12 @@ from sette_audit.verdict import Fault
 def require_equal(standard: str, expected: Message, found: Message) -> None:
     """`standard` says where `expected` comes from, such as `the replay`."""
     if expected != found:
-        path, wanted, got = next(
-            _differences("", expected, found), ("an unknown field", None, None)
-        )
-        raise Fault(f"{path.lstrip('.')} differs from {standard}", wanted, got)
+        raise first_difference(standard, expected, found)
+
+
+def first_difference(standard: str, expected: Message, found: Message) -> Fault:
+    path, wanted, got = next(_differences("", expected, found), ("an unknown field", None, None))
+    return Fault(f"{path.lstrip('.')} differs from {standard}", wanted, got)
 
 
 def _differences(path: str, expected: Message, found: Message) -> Iterator[tuple[str, Any, Any]]:

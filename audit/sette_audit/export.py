@@ -10,6 +10,7 @@ from google.protobuf.message import DecodeError
 
 from sette import v1 as pb
 from sette_audit import frames
+from sette_audit.claims import is_source
 from sette_audit.frames import Frame, Kind
 from sette_audit.matching import Stage, stages_in
 from sette_audit.scratch import scratch_database
@@ -96,7 +97,8 @@ async def _write(
 
 
 async def _plan(source: Source) -> dict[str, int]:
-    """How far to export each book, so that no stage of a transfer lacks the stage before it.
+    """How far to export each book, so that no stage of a transfer lacks the stage before it, and
+    no fact the record that it was read from.
 
     This ends, however busy the books: whatever is wanted was written before `heads` returned.
     """
@@ -113,7 +115,7 @@ async def _plan(source: Source) -> dict[str, int]:
                 if not wants.any_of(wanted):
                     break
             wants.give_up(wanted)
-    return ends
+    return ends | {book: end for book, end in (await source.heads()).items() if is_source(book)}
 
 
 class _Wants:

@@ -9,6 +9,7 @@ from google.protobuf.message import DecodeError
 
 from sette import v1 as pb
 from sette_audit import unrevealed
+from sette_audit.claims import Claims
 from sette_audit.difference import require_equal
 from sette_audit.gaps import gap_record
 from sette_audit.matching import Mark, Stage, stages_in
@@ -61,6 +62,7 @@ class Run(msgspec.Struct):
     failure: Failure | None = None
     # Each with the time that names its gap.
     gaps: list[tuple[int, GapRecord]] = []
+    claims: Claims = msgspec.field(default_factory=Claims)
 
 
 def replay(
@@ -296,6 +298,7 @@ class _Replayer:
                 self._check_receipt(outcome)
             name, encoded = outcome.transfer.transfer_id, outcome.SerializeToString()
             run.marks.append(Mark(stage, name, self.draw_number, record.sequence, encoded))
+        run.claims.note(record, self.draw_number)
         run.records += 1
 
     def _check_receipt(self, outcome: pb.TransferOutcome) -> None:

@@ -1,6 +1,11 @@
 """What verifying a trail finds."""
 
+from typing import Literal, TypeAlias
+
 import msgspec
+
+# How an honest record can differ from the book that its facts came from.
+Excuse: TypeAlias = Literal["log_unread", "recovery", "gap", "old_release"]
 
 _MAX_QUOTED_CHARACTERS = 400
 
@@ -169,6 +174,24 @@ class Gap(msgspec.Struct):
             self.lost[code] = self.lost.get(code, 0) - sum(n for n in gains if n < 0)
 
 
+class UnprovedFacts(msgspec.Struct):
+    """Records whose facts differ from the book that they came from, perhaps honestly."""
+
+    source: str
+    why: Excuse
+    # One of those records.
+    book: str
+    record: int
+    # The times of the earliest and the latest.
+    from_ms: int
+    to_ms: int
+    records: int = 0
+
+    def add(self, time_ms: int) -> None:
+        self.from_ms, self.to_ms = min(self.from_ms, time_ms), max(self.to_ms, time_ms)
+        self.records += 1
+
+
 class Verdict(msgspec.Struct):
     """After a failure the counts cover only what came before it, and the lists are empty."""
 
@@ -199,6 +222,10 @@ class Verdict(msgspec.Struct):
     crossings: list[Crossing] = []
     # In any trail. New fields go last, as programs may pass these by position.
     gaps: list[Gap] = []
+    # Whether facts were held to their books, which takes a whole trail, and how many agreed.
+    facts_checked: bool = False
+    facts: int = 0
+    unproved_facts: list[UnprovedFacts] = []
 
 
 def _quote(value: object) -> str | None:

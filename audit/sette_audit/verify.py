@@ -9,6 +9,7 @@ from typing import BinaryIO
 from sette import v1 as pb
 from sette_audit import frames
 from sette_audit.checkpoint import Checkpoint
+from sette_audit.fact_check import FactCheck
 from sette_audit.frames import Frame, Kind, NotATrail
 from sette_audit.jobs import Job, processes_for, replay_jobs
 from sette_audit.scratch import scratch_database
@@ -56,12 +57,15 @@ def verify(
             if verdict.partial and (whole or checkpoint):
                 raise Fault("the trail is partial", "a whole trail", header.covers)
             witnessed = checkpoint and Witnessed(database, checkpoint, header, reader.leaves())
+            facts = None if verdict.partial else FactCheck(database)
             reader.skip(Kind.LEAVES)
             results = replay_jobs(path.resolve(), reader.jobs(), keys, jobs or processes_for(size))
             with closing(results):
                 for job, runs in results:
                     for run in runs:
                         tally.add(run)
+                        if facts:
+                            facts.add(run.book, run.claims)
                         if witnessed:
                             witnessed.strike(run)
                     advance(job.end - done)
@@ -72,11 +76,15 @@ def verify(
                 witnessed.close()
             tally.close_books()
             tally.check_heads(reader.heads())
+            if facts:
+                facts.close(header.exported_ms)
             verdict.signer = _check_seal(reader, signers, frames.seal_purpose(header), size)
         except Fault as fault:
             verdict.failure = fault.failure
             return verdict
         tally.report()
+        if facts:
+            facts.report(verdict)
     advance(size - done)
     verdict.ok, verdict.signer_checked = True, key is not None
     verdict.checkpoint_size = checkpoint.size if checkpoint else None

@@ -283,7 +283,7 @@ export interface PoolTable {
 
 /**
  * What a command was told of the world outside its book. Replay takes it from the record, and
- * so never reads two books.
+ * so never reads two books. On a whole trail, it is then held to the books that it came from.
  */
 export interface Facts {
   /** Whether the whole service is paused. */
@@ -306,6 +306,8 @@ export interface Facts {
    * does.
    */
   platformTimeoutMs?: Int64;
+  /** Whether the log could not be read, so that the pause is the last that the worker knew of. */
+  logUnread?: boolean;
 }
 
 /** What a control changed. Who used it is the record's actor. */

@@ -77,6 +77,15 @@ def decide(player: Player | None, step: Step) -> Player:
     return Player(standing.SerializeToString())
 
 
+def as_facts(standing: pb.Standing, currency: str, sequence: int) -> pb.Facts:
+    """What a wallet in this currency is told, when the player's book has so many records."""
+    return pb.Facts(
+        barred=bool(standing.restriction),
+        limits=[limit for limit in standing.limits if limit.currency == currency],
+        standing_sequence=sequence,
+    )
+
+
 def removal_id(players_head: bytes, table_book: str) -> str:
     """The request id under which the service takes a barred player from a table. It looks like any
     other, unless one knows the hash of the latest record in the player's own book."""

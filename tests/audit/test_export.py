@@ -10,12 +10,14 @@ from tests.audit.trails import TABLE, Casino, split, wallet
 class Busy(Casino):
     """Plays on between any two things that an export reads."""
 
+    first_heads = None
+
     async def heads(self):
         heads = {}
         for book in self.random.sample(sorted(self.stored), len(self.stored)):
             heads[book] = len(self.stored[book])
             self.churn(25)
-        self.first_heads = dict(heads)
+        self.first_heads = self.first_heads or dict(heads)
         return heads
 
     async def records(self, book, after, upto):

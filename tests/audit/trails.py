@@ -12,9 +12,10 @@ from sette_audit.export import export, export_part, seal
 from sette_audit.merkle import Frontier
 from sette_book import chain, names
 from sette_book.keys import KeyRing
-from sette_engine import books
+from sette_engine import books, versions
 from sette_game import actions, timeouts
 from sette_game.draws import Draw
+from sette_ledger import standing
 
 KEYS = KeyRing.generate()
 KEY = KEYS.public_keys[0].key
@@ -38,6 +39,8 @@ def wallet(owner_id, currency="EUR"):
 class Casino:
     """Also an export's `Source`."""
 
+    rules_version = chain.RULES_VERSION
+
     def __init__(self, seed=1):
         self.random = random.Random(seed)
         self.keys = KEYS
@@ -58,7 +61,7 @@ class Casino:
         self.now_ms += 1
         record = pb.Record(
             format_version=chain.FORMAT_VERSION,
-            rules_version=chain.RULES_VERSION,
+            rules_version=self.rules_version,
             book=book,
             sequence=len(before) + 1,
             previous_hash=chain.hash_of(before[-1].body) if before else b"",
@@ -219,14 +222,66 @@ class Casino:
         for start in range(0, len(self.log), LEAVES_PER_FRAME):
             yield self.log[start : start + LEAVES_PER_FRAME]
 
-    def chunks(self):
-        return gather(export(self, self.keys, self.now_ms, ORIGIN, self.leaves()))
+    def chunks(self, exported_ms=None):
+        exported_ms = exported_ms or self.now_ms + 60_000
+        return gather(export(self, self.keys, exported_ms, ORIGIN, self.leaves()))
 
-    def trail(self):
-        return b"".join(self.chunks())
+    def trail(self, exported_ms=None):
+        return b"".join(self.chunks(exported_ms))
 
     def part(self, spans, covers="a test's choice"):
         return b"".join(gather(export_part(self, self.keys, self.now_ms, spans, covers)))
+
+
+class Stamping(Casino):
+    """Stamps facts as a worker does, but leaves it to its user to keep barred players from bets."""
+
+    rules_version = versions.newest()
+    # By book: the last record that it has heard of, if it has stopped listening.
+    heard = None
+    log_unread = False
+
+    def submit(self, book, actor, nonce=None, **command):
+        self.facts[book] = None
+        if names.is_table(book) and command.keys().isdisjoint({"recover", "bridge_gap"}):
+            log = self._last_heard(names.LOG).carried.log
+            facts = pb.Facts(service_paused=log.paused, pause_changed_ms=log.pause_changed_ms)
+            facts.log_unread = self.log_unread
+            self.facts[book] = facts if facts.ListFields() else None
+        elif command.keys() & {"deposit", "buy_in"}:
+            owner_id, currency = names.owner_and_currency_of(book)
+            last = self._last_heard(names.player_book(owner_id))
+            now = standing.restore(last.carried).at(self.now_ms)
+            self.facts[book] = standing.as_facts(now, currency, last.sequence)
+        return super().submit(book, actor, nonce, **command)
+
+    def stop_listening(self):
+        self.heard = {book: len(kept) for book, kept in self.stored.items()}
+        return self
+
+    def wait(self, ms):
+        self.now_ms += ms
+        return self
+
+    def pause(self, paused=True):
+        self.submit(names.LOG, OPERATOR, set_pause=pb.SetPause(paused=paused, reason="works"))
+        return self
+
+    def restrict(self, player_id, restriction=pb.RESTRICTION_EXCLUDED, until_ms=0):
+        order = pb.Restrict(restriction=restriction, until_ms=until_ms, reason="a check")
+        self.submit(names.player_book(player_id), OPERATOR, restrict=order)
+        return self
+
+    def limit(self, player_id, amount, currency="EUR"):
+        terms = {"kind": pb.LIMIT_KIND_DEPOSIT, "period": pb.PERIOD_DAY, "currency": currency}
+        order = pb.SetLimit(amount=amount, reason="a review", **terms)
+        self.submit(names.player_book(player_id), OPERATOR, set_limit=order)
+        return self
+
+    def _last_heard(self, book):
+        kept = self.stored.get(book, [])
+        count = len(kept) if self.heard is None else self.heard.get(book, 0)
+        return pb.Record.FromString(kept[count - 1].body if count else b"")
 
 
 def gather(chunks):

@@ -34,6 +34,7 @@ def test_an_old_trail_verifies_against_its_checkpoint(sample):
     verdict = proved(sample / "trail.sette", sample)
     assert (verdict.rounds, [live.amount for live in verdict.in_play]) == (8, [80])
     assert verdict.trial_balance[0].held == 14 * 5000
+    assert (verdict.facts_checked, verdict.unproved_facts) == (True, [])
 
 
 @pytest.mark.parametrize("sample", SAMPLES, ids=lambda path: path.name)

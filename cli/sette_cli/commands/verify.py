@@ -31,7 +31,7 @@ def command(
     ] = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Replay a trail file, and check every signature, card, entry and transfer in it.
+    """Replay a trail file, and check every signature, card, entry, transfer and fact in it.
 
     Exits with 0 if all is proved, 1 if a check fails, and 2 if a file cannot be used.
     """

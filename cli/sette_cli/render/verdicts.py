@@ -8,7 +8,16 @@ from rich import box
 from rich.table import Table
 from rich.text import Text
 
-from sette_audit.verdict import Failure, Gap, GapRecord, InPlay, TrialBalance, Verdict
+from sette_audit.verdict import (
+    Excuse,
+    Failure,
+    Gap,
+    GapRecord,
+    InPlay,
+    TrialBalance,
+    UnprovedFacts,
+    Verdict,
+)
 from sette_book import names
 from sette_cli.args.dates import format_time
 from sette_cli.output import plain, stdout
@@ -16,8 +25,14 @@ from sette_cli.output import plain, stdout
 _MAX_LISTED = 20
 _PART_CANNOT_SHOW = (
     "It cannot show how its opening balances came about, what any other book or record holds, "
-    "or that nothing was left out."
+    "or that nothing was left out. Its pauses, exclusions and limits are taken as stated."
 )
+_EXCUSES: dict[Excuse, str] = {
+    "log_unread": "the worker says that it could not read the log",
+    "recovery": "a recovery may have lost records of that book",
+    "gap": "a gap has lost records of that book",
+    "old_release": "release 0.1.0 could be this late",
+}
 
 
 def verdict_json(verdict: Verdict) -> dict[str, Any]:
@@ -40,6 +55,12 @@ def print_verdict(verdict: Verdict) -> None:
         stdout.print(_PART_CANNOT_SHOW)
     else:
         stdout.print(Text.assemble(("Verified", "bold green"), f" {rounds}, {extent}."))
+    if verdict.facts_checked:
+        facts = _count(verdict.facts, "fact")
+        stdout.print(f"Pauses, exclusions and limits: {facts} borne out by their books.")
+    if unproved := sum(each.records for each in verdict.unproved_facts):
+        line = f": {_count(unproved, 'fact')} not borne out, for the reasons listed below."
+        stdout.print(Text.assemble(("Unproved", "bold yellow"), line))
     for gap in verdict.gaps:
         stdout.print(Text.assemble(("Gap", "bold yellow"), f": {plain(describe_gap(gap))}"))
     if verdict.signer_checked:
@@ -81,6 +102,7 @@ def print_verdict(verdict: Verdict) -> None:
         ],
     )
     print_list("Abandoned, with the seed lost", [*map(_unrevealed, verdict.abandoned)])
+    print_list("Unproved facts", [*map(_unproved, verdict.unproved_facts)])
     for gap in verdict.gaps:
         print_gap_records(f"Set on the operator's word, {format_time(gap.began_ms)}", gap)
 
@@ -116,6 +138,14 @@ def _gap_record(record: GapRecord) -> str:
 def _amounts(by_currency: dict[str, int]) -> str:
     listed = ", ".join(f"{amount:,} {code}" for code, amount in sorted(by_currency.items()))
     return f" ({listed})" if listed else ""
+
+
+def _unproved(facts: UnprovedFacts) -> str:
+    return (
+        f"{facts.source} does not bear out {_count(facts.records, 'record')} from "
+        f"{format_time(facts.from_ms)} to {format_time(facts.to_ms)}, such as {facts.book} record "
+        f"{facts.record:,}: {_EXCUSES[facts.why]}"
+    )
 
 
 def _unrevealed(draw: InPlay) -> str:

@@ -24,45 +24,45 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16sette/v1/control.proto\x12\x08sette.v1\"\xb7\x01\n\x05\x46\x61\x63ts\x12\x16\n\x0eservice_paused\x18\x01 \x01(\x08\x12\x18\n\x10pause_changed_ms\x18\x02 \x01(\x03\x12\x13\n\x0bmemory_full\x18\x03 \x01(\x08\x12\x0e\n\x06\x62\x61rred\x18\x04 \x01(\x08\x12\x1f\n\x06limits\x18\x05 \x03(\x0b\x32\x0f.sette.v1.Limit\x12\x19\n\x11standing_sequence\x18\x06 \x01(\x04\x12\x1b\n\x13platform_timeout_ms\x18\x07 \x01(\x03\"I\n\nControlled\x12\x0c\n\x04what\x18\x01 \x01(\t\x12\x0e\n\x06reason\x18\x02 \x01(\t\x12\x0e\n\x06\x62\x65\x66ore\x18\x03 \x01(\t\x12\r\n\x05\x61\x66ter\x18\x04 \x01(\t\"*\n\x08SetPause\x12\x0e\n\x06paused\x18\x01 \x01(\x08\x12\x0e\n\x06reason\x18\x02 \x01(\t\"*\n\tVoidRound\x12\r\n\x05round\x18\x01 \x01(\x04\x12\x0e\n\x06reason\x18\x02 \x01(\t\"\x1b\n\x06Notice\x12\x11\n\tplayer_id\x18\x01 \x01(\t\"R\n\nAdjustment\x12\x11\n\tplayer_id\x18\x01 \x01(\t\x12\x0e\n\x06\x61mount\x18\x02 \x01(\x03\x12\x11\n\treference\x18\x03 \x01(\t\x12\x0e\n\x06reason\x18\x04 \x01(\t\"X\n\x08Restrict\x12*\n\x0brestriction\x18\x01 \x01(\x0e\x32\x15.sette.v1.Restriction\x12\x10\n\x08until_ms\x18\x02 \x01(\x03\x12\x0e\n\x06reason\x18\x03 \x01(\t\"\xbb\x01\n\x05Limit\x12!\n\x04kind\x18\x01 \x01(\x0e\x32\x13.sette.v1.LimitKind\x12 \n\x06period\x18\x02 \x01(\x0e\x32\x10.sette.v1.Period\x12\x10\n\x08\x63urrency\x18\x03 \x01(\t\x12\x0e\n\x06\x61mount\x18\x04 \x01(\x03\x12\x15\n\rset_by_player\x18\x05 \x01(\x08\x12\x10\n\x08\x65\x61ses_ms\x18\x06 \x01(\x03\x12\x15\n\x08\x65\x61ses_to\x18\x07 \x01(\x03H\x00\x88\x01\x01\x42\x0b\n\t_eases_to\"\x91\x01\n\x08SetLimit\x12!\n\x04kind\x18\x01 \x01(\x0e\x32\x13.sette.v1.LimitKind\x12 \n\x06period\x18\x02 \x01(\x0e\x32\x10.sette.v1.Period\x12\x10\n\x08\x63urrency\x18\x03 \x01(\t\x12\x13\n\x06\x61mount\x18\x04 \x01(\x03H\x00\x88\x01\x01\x12\x0e\n\x06reason\x18\x05 \x01(\tB\t\n\x07_amount\"&\n\x0fSetRealityCheck\x12\x13\n\x0binterval_ms\x18\x01 \x01(\x03\"l\n\x05Usage\x12!\n\x04kind\x18\x01 \x01(\x0e\x32\x13.sette.v1.LimitKind\x12 \n\x06period\x18\x02 \x01(\x0e\x32\x10.sette.v1.Period\x12\x0e\n\x06number\x18\x03 \x01(\x05\x12\x0e\n\x06\x61mount\x18\x04 \x01(\x03\"\x9b\x01\n\x08Standing\x12*\n\x0brestriction\x18\x01 \x01(\x0e\x32\x15.sette.v1.Restriction\x12\x10\n\x08until_ms\x18\x02 \x01(\x03\x12\x1f\n\x06limits\x18\x03 \x03(\x0b\x32\x0f.sette.v1.Limit\x12\x18\n\x10reality_check_ms\x18\x04 \x01(\x03\x12\x16\n\x0e\x62reak_until_ms\x18\x05 \x01(\x03\"B\n\x06UseKey\x12\x0f\n\x07purpose\x18\x01 \x01(\t\x12\x0e\n\x06key_id\x18\x02 \x01(\t\x12\x17\n\x0fprevious_key_id\x18\x03 \x01(\t\"G\n\nCarriedLog\x12\x0e\n\x06paused\x18\x01 \x01(\x08\x12\x18\n\x10pause_changed_ms\x18\x02 \x01(\x03\x12\x0f\n\x07key_ids\x18\x03 \x03(\t*_\n\x0bRestriction\x12\x1b\n\x17RESTRICTION_UNSPECIFIED\x10\x00\x12\x19\n\x15RESTRICTION_SUSPENDED\x10\x01\x12\x18\n\x14RESTRICTION_EXCLUDED\x10\x02*k\n\tLimitKind\x12\x1a\n\x16LIMIT_KIND_UNSPECIFIED\x10\x00\x12\x16\n\x12LIMIT_KIND_DEPOSIT\x10\x01\x12\x15\n\x11LIMIT_KIND_BUY_IN\x10\x02\x12\x13\n\x0fLIMIT_KIND_LOSS\x10\x03*S\n\x06Period\x12\x16\n\x12PERIOD_UNSPECIFIED\x10\x00\x12\x0e\n\nPERIOD_DAY\x10\x01\x12\x0f\n\x0bPERIOD_WEEK\x10\x02\x12\x10\n\x0cPERIOD_MONTH\x10\x03\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16sette/v1/control.proto\x12\x08sette.v1\"\xcb\x01\n\x05\x46\x61\x63ts\x12\x16\n\x0eservice_paused\x18\x01 \x01(\x08\x12\x18\n\x10pause_changed_ms\x18\x02 \x01(\x03\x12\x13\n\x0bmemory_full\x18\x03 \x01(\x08\x12\x0e\n\x06\x62\x61rred\x18\x04 \x01(\x08\x12\x1f\n\x06limits\x18\x05 \x03(\x0b\x32\x0f.sette.v1.Limit\x12\x19\n\x11standing_sequence\x18\x06 \x01(\x04\x12\x1b\n\x13platform_timeout_ms\x18\x07 \x01(\x03\x12\x12\n\nlog_unread\x18\x08 \x01(\x08\"I\n\nControlled\x12\x0c\n\x04what\x18\x01 \x01(\t\x12\x0e\n\x06reason\x18\x02 \x01(\t\x12\x0e\n\x06\x62\x65\x66ore\x18\x03 \x01(\t\x12\r\n\x05\x61\x66ter\x18\x04 \x01(\t\"*\n\x08SetPause\x12\x0e\n\x06paused\x18\x01 \x01(\x08\x12\x0e\n\x06reason\x18\x02 \x01(\t\"*\n\tVoidRound\x12\r\n\x05round\x18\x01 \x01(\x04\x12\x0e\n\x06reason\x18\x02 \x01(\t\"\x1b\n\x06Notice\x12\x11\n\tplayer_id\x18\x01 \x01(\t\"R\n\nAdjustment\x12\x11\n\tplayer_id\x18\x01 \x01(\t\x12\x0e\n\x06\x61mount\x18\x02 \x01(\x03\x12\x11\n\treference\x18\x03 \x01(\t\x12\x0e\n\x06reason\x18\x04 \x01(\t\"X\n\x08Restrict\x12*\n\x0brestriction\x18\x01 \x01(\x0e\x32\x15.sette.v1.Restriction\x12\x10\n\x08until_ms\x18\x02 \x01(\x03\x12\x0e\n\x06reason\x18\x03 \x01(\t\"\xbb\x01\n\x05Limit\x12!\n\x04kind\x18\x01 \x01(\x0e\x32\x13.sette.v1.LimitKind\x12 \n\x06period\x18\x02 \x01(\x0e\x32\x10.sette.v1.Period\x12\x10\n\x08\x63urrency\x18\x03 \x01(\t\x12\x0e\n\x06\x61mount\x18\x04 \x01(\x03\x12\x15\n\rset_by_player\x18\x05 \x01(\x08\x12\x10\n\x08\x65\x61ses_ms\x18\x06 \x01(\x03\x12\x15\n\x08\x65\x61ses_to\x18\x07 \x01(\x03H\x00\x88\x01\x01\x42\x0b\n\t_eases_to\"\x91\x01\n\x08SetLimit\x12!\n\x04kind\x18\x01 \x01(\x0e\x32\x13.sette.v1.LimitKind\x12 \n\x06period\x18\x02 \x01(\x0e\x32\x10.sette.v1.Period\x12\x10\n\x08\x63urrency\x18\x03 \x01(\t\x12\x13\n\x06\x61mount\x18\x04 \x01(\x03H\x00\x88\x01\x01\x12\x0e\n\x06reason\x18\x05 \x01(\tB\t\n\x07_amount\"&\n\x0fSetRealityCheck\x12\x13\n\x0binterval_ms\x18\x01 \x01(\x03\"l\n\x05Usage\x12!\n\x04kind\x18\x01 \x01(\x0e\x32\x13.sette.v1.LimitKind\x12 \n\x06period\x18\x02 \x01(\x0e\x32\x10.sette.v1.Period\x12\x0e\n\x06number\x18\x03 \x01(\x05\x12\x0e\n\x06\x61mount\x18\x04 \x01(\x03\"\x9b\x01\n\x08Standing\x12*\n\x0brestriction\x18\x01 \x01(\x0e\x32\x15.sette.v1.Restriction\x12\x10\n\x08until_ms\x18\x02 \x01(\x03\x12\x1f\n\x06limits\x18\x03 \x03(\x0b\x32\x0f.sette.v1.Limit\x12\x18\n\x10reality_check_ms\x18\x04 \x01(\x03\x12\x16\n\x0e\x62reak_until_ms\x18\x05 \x01(\x03\"B\n\x06UseKey\x12\x0f\n\x07purpose\x18\x01 \x01(\t\x12\x0e\n\x06key_id\x18\x02 \x01(\t\x12\x17\n\x0fprevious_key_id\x18\x03 \x01(\t\"G\n\nCarriedLog\x12\x0e\n\x06paused\x18\x01 \x01(\x08\x12\x18\n\x10pause_changed_ms\x18\x02 \x01(\x03\x12\x0f\n\x07key_ids\x18\x03 \x03(\t*_\n\x0bRestriction\x12\x1b\n\x17RESTRICTION_UNSPECIFIED\x10\x00\x12\x19\n\x15RESTRICTION_SUSPENDED\x10\x01\x12\x18\n\x14RESTRICTION_EXCLUDED\x10\x02*k\n\tLimitKind\x12\x1a\n\x16LIMIT_KIND_UNSPECIFIED\x10\x00\x12\x16\n\x12LIMIT_KIND_DEPOSIT\x10\x01\x12\x15\n\x11LIMIT_KIND_BUY_IN\x10\x02\x12\x13\n\x0fLIMIT_KIND_LOSS\x10\x03*S\n\x06Period\x12\x16\n\x12PERIOD_UNSPECIFIED\x10\x00\x12\x0e\n\nPERIOD_DAY\x10\x01\x12\x0f\n\x0bPERIOD_WEEK\x10\x02\x12\x10\n\x0cPERIOD_MONTH\x10\x03\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'sette.v1.control_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_RESTRICTION']._serialized_start=1375
-  _globals['_RESTRICTION']._serialized_end=1470
-  _globals['_LIMITKIND']._serialized_start=1472
-  _globals['_LIMITKIND']._serialized_end=1579
-  _globals['_PERIOD']._serialized_start=1581
-  _globals['_PERIOD']._serialized_end=1664
+  _globals['_RESTRICTION']._serialized_start=1395
+  _globals['_RESTRICTION']._serialized_end=1490
+  _globals['_LIMITKIND']._serialized_start=1492
+  _globals['_LIMITKIND']._serialized_end=1599
+  _globals['_PERIOD']._serialized_start=1601
+  _globals['_PERIOD']._serialized_end=1684
   _globals['_FACTS']._serialized_start=37
-  _globals['_FACTS']._serialized_end=220
-  _globals['_CONTROLLED']._serialized_start=222
-  _globals['_CONTROLLED']._serialized_end=295
-  _globals['_SETPAUSE']._serialized_start=297
-  _globals['_SETPAUSE']._serialized_end=339
-  _globals['_VOIDROUND']._serialized_start=341
-  _globals['_VOIDROUND']._serialized_end=383
-  _globals['_NOTICE']._serialized_start=385
-  _globals['_NOTICE']._serialized_end=412
-  _globals['_ADJUSTMENT']._serialized_start=414
-  _globals['_ADJUSTMENT']._serialized_end=496
-  _globals['_RESTRICT']._serialized_start=498
-  _globals['_RESTRICT']._serialized_end=586
-  _globals['_LIMIT']._serialized_start=589
-  _globals['_LIMIT']._serialized_end=776
-  _globals['_SETLIMIT']._serialized_start=779
-  _globals['_SETLIMIT']._serialized_end=924
-  _globals['_SETREALITYCHECK']._serialized_start=926
-  _globals['_SETREALITYCHECK']._serialized_end=964
-  _globals['_USAGE']._serialized_start=966
-  _globals['_USAGE']._serialized_end=1074
-  _globals['_STANDING']._serialized_start=1077
-  _globals['_STANDING']._serialized_end=1232
-  _globals['_USEKEY']._serialized_start=1234
-  _globals['_USEKEY']._serialized_end=1300
-  _globals['_CARRIEDLOG']._serialized_start=1302
-  _globals['_CARRIEDLOG']._serialized_end=1373
+  _globals['_FACTS']._serialized_end=240
+  _globals['_CONTROLLED']._serialized_start=242
+  _globals['_CONTROLLED']._serialized_end=315
+  _globals['_SETPAUSE']._serialized_start=317
+  _globals['_SETPAUSE']._serialized_end=359
+  _globals['_VOIDROUND']._serialized_start=361
+  _globals['_VOIDROUND']._serialized_end=403
+  _globals['_NOTICE']._serialized_start=405
+  _globals['_NOTICE']._serialized_end=432
+  _globals['_ADJUSTMENT']._serialized_start=434
+  _globals['_ADJUSTMENT']._serialized_end=516
+  _globals['_RESTRICT']._serialized_start=518
+  _globals['_RESTRICT']._serialized_end=606
+  _globals['_LIMIT']._serialized_start=609
+  _globals['_LIMIT']._serialized_end=796
+  _globals['_SETLIMIT']._serialized_start=799
+  _globals['_SETLIMIT']._serialized_end=944
+  _globals['_SETREALITYCHECK']._serialized_start=946
+  _globals['_SETREALITYCHECK']._serialized_end=984
+  _globals['_USAGE']._serialized_start=986
+  _globals['_USAGE']._serialized_end=1094
+  _globals['_STANDING']._serialized_start=1097
+  _globals['_STANDING']._serialized_end=1252
+  _globals['_USEKEY']._serialized_start=1254
+  _globals['_USEKEY']._serialized_end=1320
+  _globals['_CARRIEDLOG']._serialized_start=1322
+  _globals['_CARRIEDLOG']._serialized_end=1393
 # @@protoc_insertion_point(module_scope)

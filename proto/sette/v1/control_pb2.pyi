@@ -102,7 +102,7 @@ Global___Period: _TypeAlias = Period  # noqa: Y015
 @_typing.final
 class Facts(_message.Message):
     """What a command was told of the world outside its book. Replay takes it from the record, and so
-    never reads two books.
+    never reads two books. On a whole trail, it is then held to the books that it came from.
     """
 
     DESCRIPTOR: _descriptor.Descriptor
@@ -114,6 +114,7 @@ class Facts(_message.Message):
     LIMITS_FIELD_NUMBER: _builtins.int
     STANDING_SEQUENCE_FIELD_NUMBER: _builtins.int
     PLATFORM_TIMEOUT_MS_FIELD_NUMBER: _builtins.int
+    LOG_UNREAD_FIELD_NUMBER: _builtins.int
     service_paused: _builtins.bool
     """Whether the whole service is paused."""
     pause_changed_ms: _builtins.int
@@ -128,6 +129,8 @@ class Facts(_message.Message):
     """The record of the player's book that `barred` and `limits` were read from."""
     platform_timeout_ms: _builtins.int
     """How long the platform that keeps that player's balance may take to answer; zero if none does."""
+    log_unread: _builtins.bool
+    """Whether the log could not be read, so that the pause is the last that the worker knew of."""
     @_builtins.property
     def limits(self) -> _containers.RepeatedCompositeFieldContainer[Global___Limit]:
         """That player's limits in the wallet's currency."""
@@ -142,10 +145,11 @@ class Facts(_message.Message):
         limits: _abc.Iterable[Global___Limit] | None = ...,
         standing_sequence: _builtins.int = ...,
         platform_timeout_ms: _builtins.int = ...,
+        log_unread: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["barred", b"barred", "limits", b"limits", "memory_full", b"memory_full", "pause_changed_ms", b"pause_changed_ms", "platform_timeout_ms", b"platform_timeout_ms", "service_paused", b"service_paused", "standing_sequence", b"standing_sequence"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["barred", b"barred", "limits", b"limits", "log_unread", b"log_unread", "memory_full", b"memory_full", "pause_changed_ms", b"pause_changed_ms", "platform_timeout_ms", b"platform_timeout_ms", "service_paused", b"service_paused", "standing_sequence", b"standing_sequence"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -1,6 +1,8 @@
 """What a command must know of other books, read here and stamped into its record.
 
 No fact is older than `MAX_AGE_S` when it is gathered, and those of deposits and buy-ins are fresh.
+A command that is not decided within `MAX_WAIT_S` gathers them again. `sette verify` relies on both.
+
 The log is polled. So is a mark in each shard, which changes with any player's book there. A player
 who was found free to play stays so for as long as that mark does, so most bets wait for no read.
 `ControlBroadcast` carries facts to the tables that nobody calls.
@@ -19,15 +21,17 @@ from sette_book.refusal import Refusal
 from sette_engine.snapshot import Snapshot
 from sette_game.legal import NEW_RISKS
 from sette_ledger.operator_log import Log
-from sette_ledger.standing import Player
+from sette_ledger.standing import Player, as_facts
 from sette_service.auth.tokens import Caller
 from sette_service.runtime import ticks
 from sette_service.runtime.recent import Recent
 from sette_service.runtime.settings import Settings
 from sette_service.store import keyspace, reality_checks
+from sette_service.store.router import unavailable
 from sette_service.store.store import Store
 
 MAX_AGE_S = 1.0
+MAX_WAIT_S = 2.0
 # So that even a book which was changed behind the service's back is read again.
 MARK_LIFE_S = 300.0
 CACHED_PLAYERS = 65_536
@@ -56,6 +60,8 @@ class _Mark:
     # When the shard was last found to have this value.
     seen_s: float = -math.inf
     until_s: float = -math.inf
+    # Whether the shard has lost its data, so that a book which it lacks may yet exist.
+    is_lost: bool = False
 
 
 class _Cleared(NamedTuple):
@@ -99,18 +105,27 @@ class Facts:
             await ticks.after()
 
     async def _read_marks(self, shards: list[int]) -> None:
-        asked_s, fields = time.monotonic(), (keyspace.CONTROLS, keyspace.REWOUND)
+        asked_s, fields = time.monotonic(), (keyspace.CHECKED, keyspace.CONTROLS, keyspace.REWOUND)
         values = await self._store.read_shards("HMGET", keyspace.REQUESTS, *fields, shards=shards)
-        for shard, value in values.items():
-            mark = self._marks.get(shard, _NO_MARK)
-            if mark.value == value and asked_s < mark.until_s:
+        for shard, (checked, *value) in values.items():
+            mark, is_lost = self._marks.get(shard, _NO_MARK), checked is None
+            if (mark.value, mark.is_lost) == (value, is_lost) and asked_s < mark.until_s:
                 mark.seen_s = asked_s
             else:
-                self._marks[shard] = _Mark(value, asked_s, asked_s + MARK_LIFE_S)
+                self._marks[shard] = _Mark(value, asked_s, asked_s + MARK_LIFE_S, is_lost)
+
+    def _mark_of(self, book: str) -> _Mark:
+        return self._marks.get(self._store.shard_of(book), _NO_MARK)
+
+    async def _read(self, book: str) -> Snapshot:
+        snapshot = await self._load(book)
+        if snapshot.state is None and self._mark_of(book).is_lost:
+            raise unavailable()
+        return snapshot
 
     async def read_log(self) -> Log:
         asked_s = time.monotonic()
-        state = (await self._load(names.LOG)).state
+        state = (await self._read(names.LOG)).state
         if asked_s >= self._log_read_s:
             self._log, self._log_read_s = state if isinstance(state, Log) else Log(), asked_s
         return self._log
@@ -130,7 +145,7 @@ class Facts:
             )
         if self._log_is_old() or self._player_in_doubt(caller, command):
             return None
-        return self._for_table(barred=False)
+        return _NOTHING if (facts := self._for_table()) is None else Gathered(facts)
 
     async def gather(self, caller: Caller, book: str, command: pb.Command) -> Gathered:
         if _is_new_money(book, command):
@@ -140,16 +155,15 @@ class Facts:
             return self._with_platform(book, command, None)
         if self._log_is_old():
             await self._refresh_log()
-        player_id = self._player_in_doubt(caller, command)
+        of_service, player_id = self._for_table(), self._player_in_doubt(caller, command)
         facts = await self._of_player(player_id, bets=command.HasField("act"))
         barred = facts is not None and facts.barred
         if barred and len(self.to_unseat) < CACHED_PLAYERS:
             self.to_unseat.add((book, player_id))
-        # The wallet refuses a barred player's buy-in. One that was on its way is sent back later.
-        gathered = self._for_table(barred=barred and not command.HasField("receive"))
         due_ms = self._cleared.get(player_id, _IN_DOUBT).until_ms
         is_due = command.act.kind in _BETS and due_ms <= self._store.clock.now_ms()
-        return gathered._replace(is_check_due=is_due)
+        # The wallet refuses a barred player's buy-in. One that was on its way is sent back later.
+        return Gathered(of_service, barred and not command.HasField("receive"), is_due)
 
     async def reality_check(
         self, player_id: str, standing: pb.Standing, *, runs: bool
@@ -174,7 +188,7 @@ class Facts:
         return time.monotonic() - self._log_read_s > MAX_AGE_S and not self._log_is_down
 
     async def _refresh_log(self) -> None:
-        """While the log cannot be read nobody can pause or resume, so the last news holds."""
+        """While the log cannot be read the last news holds, and tables' records say so."""
         try:
             await self.read_log()
         except Refusal as refusal:
@@ -184,11 +198,12 @@ class Facts:
         else:
             self._log_is_down = False
 
-    def _for_table(self, *, barred: bool) -> Gathered:
-        has_news = self._log.pause_changed_ms or self._store.memory_full
-        if not (has_news or barred):
-            return _NOTHING
-        return Gathered(self.of_service() if has_news else None, barred)
+    def _for_table(self) -> pb.Facts | None:
+        if not (self._log.pause_changed_ms or self._store.memory_full or self._log_is_down):
+            return None
+        facts = self.of_service()
+        facts.log_unread = self._log_is_down
+        return facts
 
     def _player_in_doubt(self, caller: Caller, command: pb.Command) -> str:
         """Whose book must be read before a table takes the command; empty if nobody's."""
@@ -206,15 +221,11 @@ class Facts:
             return None
         book, facts, standing = names.player_book(player_id), None, pb.Standing()
         # From before the read, so that a change during it is not taken to have been seen.
-        mark = self._marks.get(self._store.shard_of(book), _NO_MARK)
-        snapshot = await self._load(book)
+        mark = self._mark_of(book)
+        snapshot = await self._read(book)
         if isinstance(snapshot.state, Player):
             standing = snapshot.state.at(self._store.clock.now_ms())
-            facts = pb.Facts(
-                barred=bool(standing.restriction),
-                limits=[limit for limit in standing.limits if limit.currency == currency],
-                standing_sequence=snapshot.sequence,
-            )
+            facts = as_facts(standing, currency, snapshot.sequence)
         check = await self.reality_check(player_id, standing, runs=bets)
         if standing.restriction or (check.interval_ms and not bets):
             self._cleared.put(player_id, _IN_DOUBT)

@@ -49,6 +49,8 @@ class Submission(msgspec.Struct):
     caller: Caller
     request: Request
     gathered: Gathered
+    # When the gathering began, by the monotonic clock.
+    gathered_s: float
     result: asyncio.Future[Result]
     attempts: int = 0
     # Whether it has been charged to its sender's allowance of free actions.

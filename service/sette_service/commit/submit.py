@@ -5,6 +5,7 @@ and then answers and notifies. Whatever must wait for a read does so aside, in a
 """
 
 import asyncio
+import time
 from collections import deque
 from collections.abc import Awaitable, Callable
 
@@ -17,7 +18,7 @@ from sette_service.auth.tokens import SERVICE, Caller
 from sette_service.commit import free_actions
 from sette_service.commit.cache import Cache
 from sette_service.commit.decide import Decider, RulesFault
-from sette_service.commit.facts import Facts, Gathered
+from sette_service.commit.facts import MAX_WAIT_S, Facts, Gathered
 from sette_service.commit.free_actions import Allowance
 from sette_service.commit.load import Loader
 from sette_service.commit.pacing import Pacing
@@ -69,20 +70,22 @@ class Books:
 
     def submit(self, caller: Caller, request: Request) -> asyncio.Future[Result]:
         """Decide a request once, however often and wherever it is sent. It may raise `Refusal`."""
+        began_s = time.monotonic()
         gathered = self._facts.at_hand(caller, request.book, request.command)
         if gathered is None:
             return self._tasks.hold(self._submit_with_new_facts(caller, request))
-        return self._queue(caller, request, gathered)
+        return self._queue(caller, request, gathered, began_s)
 
     async def _submit_with_new_facts(self, caller: Caller, request: Request) -> Result:
         """They are read outside the queue, where a slow read holds up no other caller."""
+        began_s = time.monotonic()
         gathered = await self._facts.gather(caller, request.book, request.command)
-        return await self._queue(caller, request, gathered)
+        return await self._queue(caller, request, gathered, began_s)
 
     def _queue(
-        self, caller: Caller, request: Request, gathered: Gathered
+        self, caller: Caller, request: Request, gathered: Gathered, gathered_s: float
     ) -> asyncio.Future[Result]:
-        submission = Submission(caller, request, gathered, asyncio.Future())
+        submission = Submission(caller, request, gathered, gathered_s, asyncio.Future())
         if (queue := self._queues.get(request.book)) is None:
             self._queues[request.book] = deque((submission,))
             self._make_ready(submission)
@@ -118,10 +121,10 @@ class Books:
             self._is_looping = False
 
     def _decide(self, batch: list[Submission]) -> list[Decision]:
-        now_ms, decisions = self._store.clock.now_ms(), []
+        now_ms, now_s, decisions = self._store.clock.now_ms(), time.monotonic(), []
         for submission in batch:
             try:
-                if decision := self._begin(submission, now_ms):
+                if decision := self._begin(submission, now_ms, now_s):
                     decisions.append(decision)
             except Exception as error:
                 self._finish(submission, error)
@@ -145,7 +148,7 @@ class Books:
                 self._finish(decision.submission, error)
         return through
 
-    def _begin(self, submission: Submission, now_ms: int) -> Decision | None:
+    def _begin(self, submission: Submission, now_ms: int, now_s: float) -> Decision | None:
         book, command = submission.request.book, submission.request.command
         submission.attempts += 1
         if not self._store.router.up:
@@ -153,6 +156,11 @@ class Books:
             raise unavailable()
         if submission.attempts > MAX_ATTEMPTS:
             raise Refusal(pb.REASON_CONTENDED, "the book is too busy; send the same request again")
+        if now_s - submission.gathered_s > MAX_WAIT_S:
+            if (gathered := self._facts.at_hand(submission.caller, book, command)) is None:
+                self._put_aside(submission, self._gather_again(submission))
+                return None
+            submission.gathered, submission.gathered_s = gathered, now_s
         if (before := self._cache.get(book)) is None:
             if command.WhichOneof("kind") not in _OFTEN_THE_FIRST:
                 self._put_aside(submission, self._setbacks.read(book))
@@ -164,9 +172,16 @@ class Books:
             return None
         return self._decider.begin(submission, before, snapshot, now_ms)
 
+    async def _gather_again(self, submission: Submission) -> None:
+        caller, request, began_s = submission.caller, submission.request, time.monotonic()
+        submission.gathered = await self._facts.gather(caller, request.book, request.command)
+        submission.gathered_s = began_s
+
     def _renew_draw_before(self, submission: Submission) -> None:
         request = Request(submission.request.book, pb.Command(renew_draw=pb.RenewDraw()))
-        renewal = Submission(SERVICE, request, submission.gathered, asyncio.Future())
+        renewal = Submission(
+            SERVICE, request, submission.gathered, submission.gathered_s, asyncio.Future()
+        )
         renewal.result.cancel()  # Nobody waits for it.
         submission.gave_way = True
         self._queues[request.book].appendleft(renewal)

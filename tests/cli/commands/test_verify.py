@@ -7,7 +7,7 @@ from typer.testing import CliRunner
 
 from sette_audit import frames
 from sette_cli.main import app
-from tests.audit.trails import KEY, KEYS, Casino, events
+from tests.audit.trails import KEY, KEYS, TABLE, Casino, Stamping, events
 
 
 def pem(key):
@@ -56,6 +56,27 @@ def test_json_is_one_object(verify):
     answer = json.loads(verify("--json").stdout)
     assert (answer["ok"], answer["rounds"], answer["signer_checked"]) == (True, 3, True)
     assert answer["trial_balance"][0]["in_transit"] == 1_234
+
+
+def test_the_verdict_says_whether_facts_were_checked_and_lists_the_unproved(verify):
+    casino = Stamping().open_table().stop_listening().pause().wait(60_000)
+    casino.log_unread = True
+    first = casino.time_out().sequence
+    casino.time_out()
+
+    text = " ".join(verify(trail=casino.trail()).stdout.split())
+    answer = json.loads(verify("--json", trail=casino.trail()).stdout)
+    # The table's creation, and for each player a deposit and a buy-in.
+    assert "Pauses, exclusions and limits: 7 facts borne out by their books." in text
+    assert (answer["facts_checked"], answer["facts"]) == (True, 7)
+    assert "Unproved: 2 facts not borne out" in text
+    assert f"such as table/t record {first}: the worker says that it could not read the log" in text
+    assert [each["why"] for each in answer["unproved_facts"]] == ["log_unread"]
+
+    part = casino.part({TABLE: (0, first)})
+    assert "limits are taken as stated" in " ".join(verify(trail=part).stdout.split())
+    answer = json.loads(verify("--json", trail=part).stdout)
+    assert (answer["ok"], answer["facts_checked"], answer["facts"]) == (True, False, 0)
 
 
 def test_without_a_key_the_signer_is_said_to_be_unchecked(verify):
