@@ -55,14 +55,14 @@ def print_verdict(verdict: Verdict) -> None:
         stdout.print(_PART_CANNOT_SHOW)
     else:
         stdout.print(Text.assemble(("Verified", "bold green"), f" {rounds}, {extent}."))
+    for gap in verdict.gaps:
+        stdout.print(Text.assemble(("Gap", "bold yellow"), f": {plain(describe_gap(gap))}"))
     if verdict.facts_checked:
         facts = _count(verdict.facts, "fact")
         stdout.print(f"Pauses, exclusions and limits: {facts} borne out by their books.")
     if unproved := sum(each.records for each in verdict.unproved_facts):
         line = f": {_count(unproved, 'fact')} not borne out, for the reasons listed below."
         stdout.print(Text.assemble(("Unproved", "bold yellow"), line))
-    for gap in verdict.gaps:
-        stdout.print(Text.assemble(("Gap", "bold yellow"), f": {plain(describe_gap(gap))}"))
     if verdict.signer_checked:
         stdout.print(f"Signed by the operator's key {verdict.signer}.")
     else:
