@@ -40,10 +40,12 @@ async def archive_only(services, *books):
 
 
 async def copy_archive(stack):
+    def rows(db, table):
+        # PostgreSQL may give the same rows in another order.
+        return [row._asdict() for row in db.execute(sql.select(table).order_by(*table.primary_key))]
+
     with contextlib.closing(Archive(stack.archive)) as archive:
-        return await archive.read(
-            lambda db: {t: [row._asdict() for row in db.execute(sql.select(t))] for t in TABLES}
-        )
+        return await archive.read(lambda db: {table: rows(db, table) for table in TABLES})
 
 
 async def put_archive(stack, copy):
