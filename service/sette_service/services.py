@@ -8,8 +8,7 @@ from sette import v1 as pb
 from sette_book.keys import KeyRing
 from sette_book.names import DEFAULT_BRAND
 from sette_book.refusal import Refusal
-from sette_service.archive import takings
-from sette_service.archive import migration
+from sette_service.archive import migration, takings
 from sette_service.archive.archiver import Archiver
 from sette_service.archive.child import Child
 from sette_service.archive.database import Archive
@@ -22,8 +21,8 @@ from sette_service.commit.free_actions import Allowance
 from sette_service.commit.load import Loader
 from sette_service.commit.submit import Books
 from sette_service.jobs.control_broadcast import ControlBroadcast
-from sette_service.jobs.headcount import Headcount
 from sette_service.jobs.erasure import Erasure
+from sette_service.jobs.headcount import Headcount
 from sette_service.jobs.house_edge import HouseEdgeCheck
 from sette_service.jobs.memory_watch import MemoryWatch
 from sette_service.jobs.platform_calls import PlatformCalls

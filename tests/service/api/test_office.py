@@ -66,7 +66,9 @@ async def test_the_overview_agrees_with_the_seats_and_the_revenue_report(
         await casino.archived()
         assert not (await casino.operator.call(pb.GetOverviewRequest())).takings_from_ms
         # As three workers would, all at once.
-        while any(await asyncio.gather(*(takings.advance(own.archive, own.now_ms()) for _ in "abc"))):
+        while any(
+            await asyncio.gather(*(takings.advance(own.archive, own.now_ms()) for _ in "abc"))
+        ):
             pass
         revenue = Counter()
         for row in rows_of((await report(casino.operator, "revenue"))[2]):
@@ -105,7 +107,7 @@ async def test_a_report_is_the_commands_and_a_brands_staff_get_only_their_part(b
         assert stages == ["exporting", "verifying", "adding_up"]
         assert sheet.row_count == len(sheet.rows) == len(rows_of(text)) == 3
         assert text.replace("\r", "") in await sette(casino.stack, "report", "flow", "--csv")
-        assert "\"'=ana\"" in text
+        assert '"\'=ana"' in text
         assert "hush" in text
 
         lido = casino.client("auditor", "desk", brand="lido")
@@ -114,7 +116,10 @@ async def test_a_report_is_the_commands_and_a_brands_staff_get_only_their_part(b
         assert sheet.row_count == 2
         assert "hush" not in text + str(sheet)
         _, sheet, _ = await report(lido, "statement", player={"player": "hush"})
-        assert (sheet.row_count, sheet.notes[0]) == (0, "This part of the books has no such player.")
+        assert (sheet.row_count, sheet.notes[0]) == (
+            0,
+            "This part of the books has no such player.",
+        )
 
 
 async def test_a_report_that_cannot_be_made_says_why(casino):

@@ -301,7 +301,7 @@ async def test_an_auditor_is_offered_no_order_and_saves_a_report(w, clerk, audit
     await audit(eye, "report")
     async with eye.page.expect_download() as saved:
         await eye.press("Save all as CSV")
-    text = Path(await (await saved.value).path()).read_text("utf-8-sig")  # noqa: ASYNC240
+    text = Path(await (await saved.value).path()).read_text("utf-8-sig")
     [row] = csv.DictReader(io.StringIO(text))
     assert (row["net"], {row["from_name"], row["to_name"]}) == ("50", {MARKUP, "Bea"})
     offered = await eye.page.evaluate("import('./office/reports.js').then(({ KINDS }) => KINDS)")
