@@ -17,7 +17,7 @@ DEMO = [sys.executable, "-m", "sette_cli", "demo"]
 
 
 @pytest.fixture(scope="module")
-def lobby(tmp_path_factory):
+def links(tmp_path_factory):
     scratch = tmp_path_factory.mktemp("demo")
     with subprocess.Popen(
         [*DEMO, "--web", "--json"],
@@ -26,11 +26,16 @@ def lobby(tmp_path_factory):
         env=os.environ | {"TMPDIR": str(scratch)},
     ) as demo:
         try:
-            yield json.loads(demo.stdout.readline())["url"]
+            yield json.loads(demo.stdout.readline())
         finally:
             demo.send_signal(signal.SIGINT)
             _, said = demo.communicate()
     assert (demo.returncode, list(scratch.iterdir())) == (0, []), said
+
+
+@pytest.fixture
+def lobby(links):
+    return links["url"]
 
 
 async def play_at(page, pool):
@@ -61,6 +66,14 @@ async def test_the_first_pool_deals_to_a_guest_alone(browser, lobby):
     await play_at(page, "A Table for One")
     await page.get_by_role("button", name="Bet 10").click()
     await expect(page.locator(".card")).to_have_count(2)
+    await page.close()
+
+
+@pytest.mark.slow
+async def test_the_demo_has_a_link_to_its_back_office(browser, links):
+    page = await browser.new_page()
+    await page.goto(links["office_url"])
+    await expect(page.get_by_role("region", name="Money")).to_contain_text("CHIPS")
     await page.close()
 
 
