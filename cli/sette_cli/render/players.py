@@ -55,11 +55,15 @@ def print_overview(seen: Overview, zone: str | None, *, as_json: bool) -> None:
     called = ", ".join(filter(None, (person.name, person.subject))) or "An erased player"
     for text in standing_of(called, seen.player):
         stdout.print(plain(text))
-    wallets = ((w.currency, _balance(w), w.in_transit, _remarks(w)) for w in seen.wallets)
-    _section("Wallets", ("Currency", "Balance", "In transit", "Remarks"), list(wallets))
+    wallets = [(w.currency, _balance(w), f"{w.in_transit:,}", _remarks(w)) for w in seen.wallets]
+    _section("Wallets", ("Currency", "Balance", "In transit", "Remarks"), wallets)
     seats = [
-        (s.table_id, s.seat, s.currency, s.stack, s.in_play, s.pending, "leaving" * s.leaving)
-        for s in seen.seats
+        (
+            *(seat.table_id, seat.seat, seat.currency),
+            *(f"{amount:,}" for amount in (seat.stack, seat.in_play, seat.pending)),
+            "leaving" * seat.leaving,
+        )
+        for seat in seen.seats
     ]
     _section("Seats", ("Table", "Seat", "Currency", "Stack", "In play", "Top-up", "Remarks"), seats)
     rounds = [
@@ -89,7 +93,7 @@ def _section(title: str, headings: Sequence[str], rows: Sequence[Sequence[object
 
 
 def _balance(wallet: pb.Wallet) -> str:
-    return "unknown" if wallet.platform_trouble else str(wallet.balance)
+    return "unknown" if wallet.platform_trouble else f"{wallet.balance:,}"
 
 
 def _remarks(wallet: pb.Wallet) -> str:
@@ -97,6 +101,6 @@ def _remarks(wallet: pb.Wallet) -> str:
         wallet.frozen and "frozen",
         wallet.seamless and "kept by the platform",
         wallet.platform_trouble,
-        bool(wallet.pending_amount) and f"owed {wallet.pending_amount}",
+        bool(wallet.pending_amount) and f"owed {wallet.pending_amount:,}",
     )
     return "; ".join(remark for remark in remarks if remark)

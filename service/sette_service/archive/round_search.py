@@ -68,23 +68,27 @@ class RoundSearch:
             and (not brand or row.has_player_of(brand))
             and (after is None or (row[:3] < after if newest_first else row[:3] > after))
         }
-        ordered = schema.round_players.c if player_id or brand else schema.rounds.c
-        order = (ordered.ended_ms, ordered.table_id, ordered.round)
-        places = sql.select(*order).where(ordered.ended_ms >= from_ms, ordered.ended_ms < to_ms)
+        is_by_seat = bool(player_id or brand)
+        ordered = schema.round_players.c if is_by_seat else schema.rounds.c
+        ended = schema.ended_at_table if table_id and not is_by_seat else ordered.ended_ms
+        order = (ended, ordered.table_id, ordered.round)
+        query = sql.select(*order) if is_by_seat else _select()
         if player_id:
-            places = places.where(ordered.player_id == player_id)
+            query = query.where(ordered.player_id == player_id)
         elif brand:
             prefix = "" if brand == names.DEFAULT_BRAND else f"{brand}."
-            places = places.where(schema.brand_prefix == prefix).distinct()
+            query = query.where(schema.brand_prefix == prefix).distinct()
         if table_id:
-            places = places.where(ordered.table_id == table_id)
+            query = query.where(ordered.table_id == table_id)
         if after is not None:
             place = sql.tuple_(*order)
-            places = places.where(place < after if newest_first else place > after)
-        places = places.order_by(*(column.desc() if newest_first else column for column in order))
-        page = places.limit(most).subquery()
-        same = (page.c[name] == schema.rounds.c[name] for name in ("table_id", "round"))
-        query = _select().join(page, sql.and_(*same))
+            query = query.where(place < after if newest_first else place > after)
+        query = query.where(ended >= from_ms, ended < to_ms).limit(most)
+        query = query.order_by(*(column.desc() if newest_first else column for column in order))
+        if is_by_seat:
+            page = query.subquery()
+            same = (page.c[name] == schema.rounds.c[name] for name in ("table_id", "round"))
+            query = _select().join(page, sql.and_(*same))
         rows.update(await self._archived(query))
         return sorted(rows, reverse=newest_first)[:most]
 

@@ -88,7 +88,10 @@ rounds = Table(
     Column("players", Name, nullable=False),
     Index("rounds_by_time", "ended_ms"),
 )
-rounds_by_table = Index("rounds_by_table", rounds.c.table_id, rounds.c.ended_ms, rounds.c.round)
+# By the bare column, PostgreSQL would look for a busy table's rounds in `rounds_by_time`, and so
+# read all that have ended since that table closed.
+ended_at_table = rounds.c.ended_ms + sql.literal_column("0")
+rounds_by_table = Index("rounds_by_table", rounds.c.table_id, ended_at_table, rounds.c.round)
 
 round_players = Table(
     "round_players",

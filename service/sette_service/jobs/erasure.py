@@ -11,6 +11,8 @@ from collections.abc import Callable, Collection
 from sette import v1 as pb
 from sette_book import names
 from sette_book.refusal import Refusal
+from sette_engine.snapshot import Snapshot
+from sette_ledger.wallet import WALLET, Wallet
 from sette_service.archive import scrubbing
 from sette_service.archive.database import Archive
 from sette_service.archive.history import History
@@ -131,12 +133,19 @@ class Erasure:
         sequences = {}
         for book in await self._history.wallets_of(player_id):
             snapshot, is_open = await self._books.load_if_open(book)
-            currency = names.owner_and_currency_of(book)[1]
-            if not is_open or snapshot.launches or not indexes.is_retirable(snapshot):
-                state = "holds money, waits for a payment, or is frozen or quarantined"
-                return _held(f"has a wallet in {currency} that {state}")
+            if what := _amiss_in(snapshot) if is_open else "is quarantined":
+                return _held(f"has a wallet in {names.owner_and_currency_of(book)[1]} that {what}")
             sequences[book] = snapshot.sequence
         return sequences
+
+
+def _amiss_in(snapshot: Snapshot) -> str:
+    """Empty if the wallet is empty and waits for nothing."""
+    if not isinstance(wallet := snapshot.state, Wallet):
+        return ""
+    if wallet.accounts.outbox or wallet.platform or snapshot.launches:
+        return "waits for a payment"
+    return "holds money" if wallet.accounts[WALLET] else "is frozen" * wallet.frozen
 
 
 def _held(what: str) -> Refusal:

@@ -167,7 +167,7 @@ async def test_it_is_refused_while_any_money_is_anywhere(bare, monkeypatch, hast
             assert words in str(caught.value)
 
         await staff.deposit(SUBJECT, 500, "EUR", reference="in")
-        await is_refused_for("wallet in EUR")
+        await is_refused_for("wallet in EUR that holds money")
         await player.sit(table, 500, "EUR")
         await is_refused_for("a seat")
 

@@ -101,6 +101,18 @@ def is_subscribed(cluster, table):
     return ask(cluster.primary_of(channel), "PUBSUB", "SHARDNUMSUB", channel)[1] == 1
 
 
+async def test_an_erasure_has_every_node_rewrite_its_files(clustered, casino):
+    def rewrites():
+        return [ask(node, "INFO", "persistence")["aof_rewrites"] for node in clustered.redis.nodes]
+
+    player = await casino.player(balance=1)
+    await casino.operator.withdraw(player.subject, 1, "EUR", reference="out")
+    before = rewrites()
+    request = pb.ErasePlayerRequest(player={"player": player.subject}, reason="asked")
+    assert not (await casino.operator.call(request)).warnings
+    assert all(now > then for now, then in zip(rewrites(), before, strict=True))
+
+
 async def test_play_goes_on_while_its_slot_moves_to_a_new_primary_and_back(casino):
     cluster = casino.stack.redis
     table, players = await casino.seated(2)
