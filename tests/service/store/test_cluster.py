@@ -19,6 +19,7 @@ from sette_service.ops import status
 from sette_service.recovery import run
 from sette_service.runtime.settings import DEFAULT_SHARDS, CannotStart
 from sette_service.store import keyspace, router
+from sette_service.store.store import parse_info
 from tests.service.casino import Casino, config, do, inside, legal, refused, unique, until
 from tests.service.certificates import for_loopback
 
@@ -103,7 +104,8 @@ def is_subscribed(cluster, table):
 
 async def test_an_erasure_has_every_node_rewrite_its_files(clustered, casino):
     def rewrites():
-        return [ask(node, "INFO", "persistence")["aof_rewrites"] for node in clustered.redis.nodes]
+        infos = (ask(node, "INFO", "persistence") for node in clustered.redis.nodes)
+        return [int(parse_info(info)["aof_rewrites"]) for info in infos]
 
     player = await casino.player(balance=1)
     await casino.operator.withdraw(player.subject, 1, "EUR", reference="out")
