@@ -175,7 +175,7 @@ async def _time(side: Filled, request: Any) -> float:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--count", type=int, default=100_000, help="players and rounds")
-    parser.add_argument("--turns", type=int, default=11)
+    parser.add_argument("--turns", type=int, default=7)
     parser.add_argument("--postgres", action="store_true", help="start one, in place of SQLite")
     options = parser.parse_args()
     if options.count < 20_000 or options.turns < 1:
