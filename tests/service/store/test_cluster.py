@@ -19,6 +19,7 @@ from sette_service.ops import status
 from sette_service.recovery import run
 from sette_service.runtime.settings import DEFAULT_SHARDS, CannotStart
 from sette_service.store import keyspace, router
+from sette_service.store.store import parse_info
 from tests.service.casino import Casino, config, do, inside, legal, refused, unique, until
 from tests.service.certificates import for_loopback
 
@@ -99,6 +100,19 @@ async def watched(casino, table):
 def is_subscribed(cluster, table):
     channel = key_of(f"table/{table}", lambda shard, book: keyspace.channel(shard, 0, book))
     return ask(cluster.primary_of(channel), "PUBSUB", "SHARDNUMSUB", channel)[1] == 1
+
+
+async def test_an_erasure_has_every_node_rewrite_its_files(clustered, casino):
+    def rewrites():
+        infos = (ask(node, "INFO", "persistence") for node in clustered.redis.nodes)
+        return [int(parse_info(info)["aof_rewrites"]) for info in infos]
+
+    player = await casino.player(balance=1)
+    await casino.operator.withdraw(player.subject, 1, "EUR", reference="out")
+    before = rewrites()
+    request = pb.ErasePlayerRequest(player={"player": player.subject}, reason="asked")
+    assert not (await casino.operator.call(request)).warnings
+    assert all(now > then for now, then in zip(rewrites(), before, strict=True))
 
 
 async def test_play_goes_on_while_its_slot_moves_to_a_new_primary_and_back(casino):
