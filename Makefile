@@ -13,7 +13,7 @@ RELEASE_DIR := build/release/$(RELEASE)
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo bench bench-page bench-verify fuzz test agreement lint stubs lock wheel-check examples chaos deploy-check
-.PHONY: bench-retire test-slow upgrade-check
+.PHONY: bench-collusion bench-retire test-slow upgrade-check
 
 demo: $(VENV)/.runtime
 	$(BIN)/sette demo
@@ -75,6 +75,9 @@ bench-page: $(VENV)/.dev
 
 bench-retire: $(VENV)/.runtime
 	$(BIN)/python -m bench.retirement $(BENCH_FLAGS)
+
+bench-collusion: $(VENV)/.runtime
+	$(BIN)/python -m bench.collusion $(BENCH_FLAGS)
 
 bench-verify: $(VENV)/.runtime
 	$(BIN)/python -m bench.verify_scaling $(BENCH_FLAGS)

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from sette import v1 as pb
-from sette_audit.reports import balances, incidents, play, returns, revenue, settlement
+from sette_audit.reports import balances, collusion, incidents, play, returns, revenue, settlement
 from sette_audit.reports.lines import Line, Scope, follow
 from sette_audit.reports.movements import reconciled
 from sette_audit.reports.sheet import Sheet
@@ -24,6 +24,7 @@ class Kind(enum.StrEnum):
     FLOW = "flow"
     SETTLEMENT = "settlement"
     REVENUE = "revenue"
+    COLLUSION = "collusion"
 
 
 class Report(NamedTuple):
@@ -48,6 +49,7 @@ REPORTS = {
         "Settlement by brand", settlement.settlement, ("by", "transactions"), cumulative=True
     ),
     Kind.REVENUE: Report("Gaming revenue", revenue.revenue, ("table", "by")),
+    Kind.COLLUSION: Report("Leads on collusion", collusion.collusion, ("table", "player")),
 }
 
 

@@ -16,6 +16,8 @@ BET, WIN, ROLLBACK = "debited by platform", "credited by platform", "rolled back
 SETTLED = "settled by operator"
 # What crosses between a wallet and the cashier or a platform.
 PAYMENTS = (DEPOSIT, WITHDRAWAL, REVERSAL, BET, WIN, ROLLBACK, SETTLED)
+# What passes between two who sit at one table.
+BETWEEN_PLAYERS = (HAND, BANK, SALE)
 
 _BY_PLATFORM = {"bet": BET, "win": WIN, "rollback": ROLLBACK}
 

@@ -116,7 +116,7 @@ def flow(lines: Iterable[Line], scope: Scope, sheet: Sheet) -> None:
     pairs: defaultdict[tuple[str, str, str], Counter[str]] = defaultdict(Counter)
     for line in filter(scope.spans, lines):
         for owner_id, what, amount, other_id, _ in line.movements:
-            between = what in (movements.HAND, movements.BANK, movements.SALE)
+            between = what in movements.BETWEEN_PLAYERS
             if between and other_id and owner_id < other_id and scope.concerns(owner_id, other_id):
                 way = "sales" if what == movements.SALE else "hands"
                 pairs[line.currency, owner_id, other_id].update({way: 1, f"by_{way}": amount})

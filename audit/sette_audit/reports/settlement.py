@@ -32,7 +32,6 @@ _OUTGOING = ("credited", "settled", "rake")
 # Where that money is.
 _HELD = ("in_wallets", "in_play", "pending")
 _STANDING = ("opening", "closing", *_HELD, "in_doubt")
-_WON = (movements.HAND, movements.BANK, movements.SALE)
 # Sorts before every period.
 _EARLIER = ""
 
@@ -128,7 +127,7 @@ def _take_flows(accounts: _Accounts, line: Line, period: str) -> None:
         brand, other = brand_of(movement.owner_id), brand_of(movement.other_id or "")
         account = accounts[line.currency, brand]
         account.changes[period][_flow_of(movement)] += movement.amount
-        if movement.what in _WON and brand and other not in ("", brand):
+        if movement.what in movements.BETWEEN_PLAYERS and brand and other not in ("", brand):
             account.gains[period][other] += movement.amount
 
 
@@ -136,7 +135,7 @@ def _flow_of(movement: Movement) -> str:
     what = movement.what
     if what in movements.PAYMENTS:
         return transactions.crossing_of(movement)
-    if what in _WON:
+    if what in movements.BETWEEN_PLAYERS:
         # Between two players of one brand, it cancels.
         return "from_brands" if brand_of(movement.other_id or "") else "from_house"
     if what in (movements.GAP, movements.SHORTFALL):

@@ -141,6 +141,7 @@ async def _report(
     - flow: net money between pairs of players, through hands and sales
     - settlement: what each brand paid in and got back, and what the brands owe each other
     - revenue: stakes, winnings, the house's win, rake and gross gaming revenue, by brand and pool
+    - collusion: pairs in which one player may be passing money to the other, most suspect first
 
     Exits with 1 if the trail fails, or if the report differs from the ledger.
     """

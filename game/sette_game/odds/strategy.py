@@ -95,12 +95,13 @@ class Strategy:
         if self.stands_on is not None:
             draws = rank < self.stands_on * 2 or self._must_draw(spot)
             return self._draw(spot, spot.stake) if draws else self._stand(spot)
-        return max(self._choices(spot), key=lambda choice: choice.gain)
+        return max(self.choices(spot), key=lambda choice: choice.gain)
 
     def _must_draw(self, spot: Spot) -> bool:
         return hands.must_draw(self.rules, spot.cards, next(iter(spot.against), None))
 
-    def _choices(self, spot: Spot) -> Iterator[Choice]:
+    def choices(self, spot: Spot) -> Iterator[Choice]:
+        """The moves that a hand which is not final may make, each followed by best play."""
         rules, picture = self.rules, self.pack.picture
         if not self._must_draw(spot):
             yield self._stand(spot)
