@@ -13,7 +13,7 @@ RELEASE_DIR := build/release/$(RELEASE)
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo bench bench-page bench-verify fuzz test agreement lint stubs lock wheel-check examples chaos deploy-check
-.PHONY: bench-paging bench-retire test-slow upgrade-check
+.PHONY: bench-collusion bench-paging bench-retire test-slow upgrade-check
 
 demo: $(VENV)/.runtime
 	$(BIN)/sette demo
@@ -78,6 +78,9 @@ bench-paging: $(VENV)/.dev
 
 bench-retire: $(VENV)/.runtime
 	$(BIN)/python -m bench.retirement $(BENCH_FLAGS)
+
+bench-collusion: $(VENV)/.runtime
+	$(BIN)/python -m bench.collusion $(BENCH_FLAGS)
 
 bench-verify: $(VENV)/.runtime
 	$(BIN)/python -m bench.verify_scaling $(BENCH_FLAGS)
