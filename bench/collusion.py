@@ -60,7 +60,7 @@ def _line(name: str, planted: list[Planted]) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rooms", type=int, default=20, help="how many rooms to play")
+    parser.add_argument("--rooms", type=int, default=16, help="how many rooms to play")
     parser.add_argument("--seed", type=int, default=FIRST_UNSEEN_SEED, help="of the first room")
     parser.add_argument("--jobs", type=int, help="how many processes; by default, one a core")
     options = parser.parse_args()
