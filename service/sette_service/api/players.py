@@ -2,7 +2,6 @@
 
 import functools
 import hashlib
-import re
 
 import sqlalchemy as sql
 
@@ -51,11 +50,10 @@ async def erase_player(
     if player_id == caller.id:
         raise Refusal(pb.REASON_WRONG_ROLE, "an erasure is recorded under someone else's subject")
     await check_known(services, caller, person)
-    personal = (request.player.player, person.subject, person.name)
-    for text in filter(None, map(player_search.fold, personal)):
-        if re.search(rf"(?<!\w){re.escape(text)}(?!\w)", player_search.fold(reason)):
-            detail = "the reason is kept for ever, and must not hold the player's subject or name"
-            raise Refusal(pb.REASON_INVALID_TEXT, detail)
+    mention = player_search.mention_of(request.player.player, person.subject, person.name)
+    if mention.search(player_search.fold(reason)):
+        detail = "the reason is kept for ever, and must not hold the player's subject or name"
+        raise Refusal(pb.REASON_INVALID_TEXT, detail)
     warnings = await services.erasure.erase(caller, request.request_id, player_id, reason)
     return pb.ErasePlayerResponse(player_id=player_id, warnings=warnings)
 

@@ -5,6 +5,7 @@ import contextlib
 import functools
 import os
 import secrets
+import sqlite3
 import sys
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -25,8 +26,10 @@ T = TypeVar("T")
 
 TIMEOUT_S = 20
 _THREADS = 4
-# How long a writer waits for another, in SQLite.
+# How long a writer waits for another program, in SQLite.
 _BUSY_S = 5
+# How long one that waits for its turn keeps a thread, before readers may have it.
+_TURN_TRY_S = 0.25
 # Any number will do, so long as all workers lock the same one.
 _SETUP_LOCK = 0x5E77E
 # SQLite's `user_version` in a file whose freed pages have all been zeroed.
@@ -37,6 +40,10 @@ log = structlog.get_logger()
 
 class _Unfit(CannotStart):
     """The database answers, but can never serve as an archive."""
+
+
+class _NotOurTurn(Exception):
+    """Another writer is at work, which is no fault, however long an erasure or an index takes."""
 
 
 class Archive:
@@ -91,13 +98,23 @@ class Archive:
         if self._turns is None:
             return writing()
         with self._turns.connect() as turn:
-            turn.exec_driver_sql("BEGIN IMMEDIATE")
+            try:
+                turn.exec_driver_sql("BEGIN IMMEDIATE")
+            except sql.exc.OperationalError as error:
+                if getattr(error.orig, "sqlite_errorcode", 0) == sqlite3.SQLITE_BUSY:
+                    raise _NotOurTurn from None
+                raise
             return writing()
+
+    async def _until_done(self, work: Callable[[], T]) -> T:
+        while True:
+            with contextlib.suppress(_NotOurTurn):
+                return await asyncio.get_running_loop().run_in_executor(self._threads, work)
 
     async def _in_thread(self, work: Callable[[], T], *, patient: bool = False) -> T:
         try:
             async with asyncio.timeout(None if patient else TIMEOUT_S):
-                result = await asyncio.get_running_loop().run_in_executor(self._threads, work)
+                result = await self._until_done(work)
         except (sql.exc.SQLAlchemyError, TimeoutError, CannotStart) as error:
             # The driver's own words: SQLAlchemy's would add the statement and its values.
             cause = str(getattr(error, "orig", error)).partition("\n")[0] or "it does not answer"
@@ -220,7 +237,7 @@ def _turns_for(engine: sql.Engine) -> sql.Engine | None:
         if sys.platform != "win32":
             os.chown(lock, like.st_uid if os.geteuid() == 0 else -1, like.st_gid)
     turns = sql.create_engine(
-        sql.URL.create("sqlite", database=str(lock)), connect_args={"timeout": _BUSY_S}
+        sql.URL.create("sqlite", database=str(lock)), connect_args={"timeout": _TURN_TRY_S}
     )
     _on_connect(turns, "PRAGMA journal_mode = OFF")
     return turns

@@ -33,6 +33,12 @@ def fold(text: str) -> str:
     return " ".join("".join(kept).split())
 
 
+def mention_of(*personal: str) -> re.Pattern[str]:
+    """It finds any of these, as whole words, in a folded text."""
+    any_of = "|".join(re.escape(text) for text in map(fold, personal) if text) or "(?!)"
+    return re.compile(rf"(?<![^\W_])(?:{any_of})(?![^\W_])")
+
+
 def keys_of(person: Person) -> set[str]:
     subject, name = fold(person.subject), fold(person.name)
     tails = [name[word.start() :] for word in _WORD.finditer(name)][:MAX_WORDS]

@@ -53,10 +53,15 @@ def _rewrite(db: sql.Connection) -> list[str]:
     db.exec_driver_sql("BEGIN IMMEDIATE")
     for table in schema.PERSONAL:
         # Not a temporary table, which would be another file to clear.
-        db.exec_driver_sql(f"CREATE TABLE kept AS SELECT * FROM {table.name}")
+        kept = table.to_metadata(sql.MetaData(), name="kept")
+        # Between tables with the same indexes SQLite copies each in order, which is far quicker.
+        for index in kept.indexes:
+            index.name = sql.quoted_name(f"kept_{index.name}", None)
+        kept.create(db)
+        db.exec_driver_sql(f"INSERT INTO kept SELECT * FROM {table.name}")
         db.exec_driver_sql(f"DELETE FROM {table.name}")
         db.exec_driver_sql(f"INSERT INTO {table.name} SELECT * FROM kept")
-        db.exec_driver_sql("DROP TABLE kept")
+        kept.drop(db)
     return [] if was_zeroed else [_TOO_LARGE]
 
 

@@ -13,7 +13,7 @@ from sette_book import names
 from sette_book.refusal import Refusal
 from sette_engine.snapshot import Snapshot
 from sette_ledger.wallet import WALLET, Wallet
-from sette_service.archive import scrubbing
+from sette_service.archive import player_search, scrubbing
 from sette_service.archive.database import Archive
 from sette_service.archive.history import History
 from sette_service.archive.people import People
@@ -24,6 +24,7 @@ from sette_service.runtime import ticks
 from sette_service.runtime.recent import Recent
 from sette_service.runtime.tasks import Tasks
 from sette_service.store import erasures, indexes, rewriting, tagged
+from sette_service.store.side_records import Person
 from sette_service.store.store import Store
 from sette_service.store.topology import Client
 
@@ -35,7 +36,11 @@ ANSWER_WITHIN_S = 7.0
 _LOOK_BACK_MS = 5_000
 _AWAITED = 64
 
-_CAME_BACK = "The player has paid in or sat down since, and so is known again"
+_CAME_BACK = "has come back since the erasure began"
+_TYPED = (
+    "Their subject or name is in a reference, reason or request id, which cannot be changed: "
+    "see record {sequence} of {book}"
+)
 
 
 class Erasure:
@@ -99,20 +104,34 @@ class Erasure:
         record, _ = await self._books.submit(caller, asked)
         if holding:
             # The refusal did not stand, so this is a copy of a request that was decided before.
-            return [_CAME_BACK]
+            raise _held(_CAME_BACK)
         await self._people.erase(player_id, record.time_ms)
         await erasures.announce(self._store, player_id)
         await asyncio.sleep(SETTLE_S)
         # No commit reads two books, so money may have come in since the check.
-        if await self._holding(player_id):
-            if person and player_id not in await self._people.lookup([player_id]):
-                self._people.remember(player_id, person.subject, again=True)
-            return [_CAME_BACK]
+        holding = await self._holding(player_id)
+        is_known = player_id in await self._people.lookup([player_id])
+        if holding and person and not is_known:
+            self._people.remember(player_id, person.subject, again=True)
+        if holding or is_known:
+            raise _held(_CAME_BACK)
         await self._people.drop_waiting(player_id, record.time_ms)
         await erasures.drop_keys(self._store, player_id)
         async with self._rewriting:
             warnings = await scrubbing.scrub(self._archive)
-            return warnings + await rewriting.rewrite_files(self._client)
+            warnings += await rewriting.rewrite_files(self._client)
+        return warnings + (await self._typed_in_records(player_id, person) if person else [])
+
+    async def _typed_in_records(self, player_id: str, person: Person) -> list[str]:
+        """A warning for each of their own books into which a caller wrote who they are."""
+        mention, warnings = player_search.mention_of(person.subject, person.name), []
+        for book in (names.player_book(player_id), *await self._history.wallets_of(player_id)):
+            async for stored in self._history.records(book, 0, None):
+                record = pb.Record.FromString(stored.body)
+                if any(mention.search(player_search.fold(text)) for text in _typed_in(record)):
+                    warnings.append(_TYPED.format(sequence=record.sequence, book=book))
+                    break
+        return warnings
 
     async def _holding(self, player_id: str) -> Refusal | None:
         """Money goes from a wallet to a seat, to a table's outbox and back. It is looked for in
@@ -137,6 +156,12 @@ class Erasure:
                 return _held(f"has a wallet in {names.owner_and_currency_of(book)[1]} that {what}")
             sequences[book] = snapshot.sequence
         return sequences
+
+
+def _typed_in(record: pb.Record) -> list[str]:
+    asked = (part for _, part in record.command.ListFields())
+    texts = (getattr(part, field, "") for part in asked for field in ("reference", "reason"))
+    return [record.request_id, *(text for text in texts if isinstance(text, str))]
 
 
 def _amiss_in(snapshot: Snapshot) -> str:

@@ -15,7 +15,7 @@ from sette_book.keys import BrokenSeal
 from sette_book.refusal import Refusal
 from sette_cli.local.redis_server import LocalRedis
 from sette_service import worker
-from sette_service.archive import people, scrubbing
+from sette_service.archive import database, people, scrubbing
 from sette_service.auth import keyfiles
 from sette_service.jobs import erasure
 from sette_service.store.side_records import Person
@@ -273,7 +273,8 @@ async def test_one_that_was_cut_short_is_finished_by_another_worker(
         # A late copy spares someone who has come back.
         await visit(casino)
         await services.archiver.flush()
-        await erase(staff, request_id="one")
+        with refused("PLAYER_ACTIVE"):
+            await erase(staff, request_id="one")
         assert await known(services) == [(SUBJECT, NAME)]
         assert await services.history.sequence(f"player/{done.player_id}") == 1
 
@@ -289,15 +290,45 @@ async def test_a_deposit_that_races_it_leaves_no_money_without_an_owner(bare, mo
             await erase_rows(*args)
 
         monkeypatch.setattr(services.people, "erase", late)
-        [warning] = (await erase(casino.operator)).warnings
-        assert "known again" in warning
+        with refused("PLAYER_ACTIVE"):
+            await erase(casino.operator)
         assert await known(services) == [(SUBJECT, "")]
+
+
+async def test_it_does_not_claim_success_if_a_call_made_them_known_again(bare, monkeypatch, hasty):
+    async with inside(bare) as (casino, services):
+        await visit(casino)
+        erase_rows = services.people.erase
+
+        async def then_visit(*args):
+            await erase_rows(*args)
+            await visit(casino)
+
+        monkeypatch.setattr(services.people, "erase", then_visit)
+        said = await sette(bare, "player", "erase", SUBJECT, "--reason", "asked", code=2)
+        assert ("come back" in said, "Erased" in said) == (True, False)
+        assert await known(services) == [(SUBJECT, NAME)]
+
+
+async def test_a_subject_or_a_name_that_staff_typed_into_a_record_is_pointed_out(bare, hasty):
+    async with inside(bare) as (casino, services):
+        staff, player_id = casino.operator, services.id_of(SUBJECT, "")
+        await visit(casino)
+        for currency, reference in (("EUR", f"out_{SUBJECT}_1"), ("USD", f"{SUBJECT}0")):
+            await staff.deposit(SUBJECT, 5, currency, reference="in")
+            await staff.withdraw(SUBJECT, 5, currency, reference=reference)
+        await sette(bare, "player", "exclude", SUBJECT, "--reason", "Wilhelmina Xylander asked")
+        assert [each.partition("see ")[2] for each in (await erase(staff)).warnings] == [
+            f"record 1 of player/{player_id}",
+            f"record 2 of wallet/{player_id}/EUR",
+        ]
 
 
 async def test_play_goes_on_and_the_command_waits_while_files_are_rewritten(
     bare, monkeypatch, hasty
 ):
     monkeypatch.setattr(erasure, "ANSWER_WITHIN_S", 0.05)
+    monkeypatch.setattr(database, "_BUSY_S", 0.05)
     entered, go_on, rewrite = asyncio.Event(), asyncio.Event(), scrubbing._rewrite
     loop, runs = asyncio.get_running_loop(), []
 
@@ -308,14 +339,19 @@ async def test_play_goes_on_and_the_command_waits_while_files_are_rewritten(
         return rewrite(db)
 
     monkeypatch.setattr(scrubbing, "_rewrite", slow)
-    async with inside(bare) as (casino, _):
+    async with inside(bare) as (casino, services):
         await visit(casino)
         erasing = asyncio.create_task(sette(bare, "player", "erase", SUBJECT, "--reason", "asked"))
         try:
             await asyncio.wait_for(entered.wait(), 30)
+            # More writers than the archive has threads.
+            waiting = asyncio.gather(*(services.archiver.flush() for _ in range(5)))
             await casino.play_round(*await casino.seated(2))
+            status = await casino.operator.call(pb.GetStatusRequest())
+            assert not [each for each in status.problems if "archive" in each.kind]
         finally:
             go_on.set()
+        await waiting
         assert "Erased" in await erasing
         assert runs == [1]
 

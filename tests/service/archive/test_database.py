@@ -39,7 +39,6 @@ async def test_the_clients_own_encoding_does_not_matter(postgres, monkeypatch):
 
 async def test_nobody_writes_to_sqlite_until_a_commit_has_checkpointed(tmp_path, monkeypatch):
     """SQLite gives up its own lock before that, which is when its WAL-reset bug can strike."""
-    monkeypatch.setattr(database, "_BUSY_S", 0.05)
     (tmp_path / "link").symlink_to(tmp_path / "archive")
     first, second = Archive(str(tmp_path / "archive")), Archive(str(tmp_path / "link"))
     committed, may_return = threading.Event(), threading.Event()
@@ -56,8 +55,10 @@ async def test_nobody_writes_to_sqlite_until_a_commit_has_checkpointed(tmp_path,
         try:
             await asyncio.to_thread(committed.wait)
             for write in (second.bind, second.open):
-                with pytest.raises(Refusal):
-                    await write()
+                with monkeypatch.context() as patch:
+                    patch.setattr(database, "TIMEOUT_S", 0.3)
+                    with pytest.raises(Refusal):
+                        await write()
             assert await second.read(lambda db: db.scalar(sql.text("SELECT bound FROM archive")))
         finally:
             may_return.set()
