@@ -128,7 +128,7 @@ async def export(
     """Write all that is held on one person to a JSON file, with nothing of anyone else."""
     request = pb.ExportPlayerRequest(player=players.named(player, brand))
     async with aclosing(client.stream(request)) as parts:
-        size = await files.save(player_data.document(parts), file)
+        size = await files.save(player_data.document(parts), file, private=True)
     if as_json:
         print_json({"ok": True, "file": str(file), "bytes": size})
     else:

@@ -8,7 +8,7 @@ from pathlib import Path
 from sette_cli.output import UnusableInput, progress
 
 
-async def save(chunks: AsyncIterable[bytes], file: Path) -> int:
+async def save(chunks: AsyncIterable[bytes], file: Path, *, private: bool = False) -> int:
     """The file appears only when it is whole, so a broken export never replaces a good one."""
     try:
         with (
@@ -20,6 +20,8 @@ async def save(chunks: AsyncIterable[bytes], file: Path) -> int:
                 advance(output.write(chunk))
             output.flush()
             os.fsync(output.fileno())
+            if private:
+                part.chmod(0o600)
             part.replace(file)
             return output.tell()
     except OSError as error:

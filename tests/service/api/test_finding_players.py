@@ -192,6 +192,7 @@ async def test_an_export_has_all_of_one_player_and_nothing_of_another(
     monkeypatch.setattr(player_export, "_ITEMS_PER_PART", 3)
     file, ana = tmp_path / "ana.json", services.id_of("ana-1", "lido")
     await sette(casino.stack, "player", "export", "ana-1", file, "--brand", "lido")
+    assert file.stat().st_mode & 0o077 == 0
     text = file.read_text()
     held = json.loads(text)
     others = ["bea-2", "Beatriz", "back-office", "operator"]
