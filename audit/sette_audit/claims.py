@@ -134,4 +134,5 @@ def _standing_in(facts: pb.Facts) -> bytes:
 def _loss(record: pb.Record) -> Excuse | None:
     if record.command.HasField("bridge_gap"):
         return "gap"
-    return "recovery" if record.command.note.what == "recover" else None
+    is_services_note = record.book == names.LOG and record.actor.role == pb.ROLE_SERVICE
+    return "recovery" if is_services_note and record.command.note.what == "recover" else None

@@ -5,6 +5,7 @@ import pytest
 from sette import v1 as pb
 from sette_audit import verify
 from sette_audit.claims import OLD_WAIT_MS
+from sette_audit.fact_check import EXCUSED_DAYS
 from sette_audit.frames import Kind
 from sette_audit.sources import TOLERANCE_MS
 from sette_audit.verdict import Failure
@@ -12,6 +13,7 @@ from sette_engine import versions
 from sette_ledger.days import DAY_MS
 from tests.audit.trails import (
     DEPOSIT,
+    OPERATOR,
     SERVICE,
     TABLE,
     Stamping,
@@ -287,6 +289,62 @@ def test_a_gap_excuses_only_the_book_that_lost_records(unproved, check):
     assert check(casino.trail()).failure.what == PLAYS_ON
     deposit(bridge(casino, "player/pa").wait(LATE_MS).play(2))
     assert unproved(casino) == [("player/pa", "gap", 2)]
+
+
+@pytest.mark.parametrize("plea", [recover, lambda casino: bridge(casino, "log")])
+def test_no_loss_excuses_a_week_of_play_through_a_pause(check, plea):
+    casino = solo().stop_listening().pause()
+    for _ in range(7):
+        casino.wait(DAY_MS).play(1)
+    assert "facts.service_paused differs" in check(plea(casino).trail()).failure.what
+
+
+def bridge_excluded(casino):
+    state = casino.read("player/pa")[-1].carried
+    order = pb.BridgeGap(began_ms=casino.now_ms + 1, lost_records=1, state=state)
+    casino.submit("player/pa", SERVICE, bridge_gap=order)
+
+
+@pytest.mark.parametrize("is_daily", [False, True])
+@pytest.mark.parametrize(("plea", "why"), [(recover, "recovery"), (bridge_excluded, "gap")])
+def test_no_losses_excuse_an_excluded_players_bets_for_long(check, unproved, plea, why, is_daily):
+    def betting(days):
+        casino = solo().restrict("pa")
+        for day in reversed(range(days)):
+            casino.wait(DAY_MS).play(1)
+            if is_daily or not day:
+                plea(casino)
+        return casino
+
+    assert unproved(betting(EXCUSED_DAYS)) == [("player/pa", why, EXCUSED_DAYS)]
+    assert check(betting(EXCUSED_DAYS + 1).trail()).failure.what == PLAYS_ON
+
+
+def test_no_recovery_excuses_a_week_of_deposits_that_ignore_a_limit(check):
+    casino = Stamping().stop_listening().limit("pa", 5)
+    for _ in range(7):
+        deposit(casino.wait(DAY_MS))
+    assert "facts.limits[0] differs" in check(recover(casino).trail()).failure.what
+
+
+def test_an_unread_log_excuses_a_pause_for_days_but_not_for_a_week(unproved, check):
+    casino = solo().stop_listening().pause().pause(False)
+    casino.log_unread = True
+    for _ in range(7):
+        casino.wait(DAY_MS).play(1)
+    casino.pause()
+    for _ in range(EXCUSED_DAYS):
+        casino.wait(DAY_MS).play(1)
+    assert [why for _, why, _ in unproved(casino)] == ["log_unread"]
+    failure = check(casino.wait(DAY_MS).play(1).trail()).failure
+    assert "facts.service_paused differs" in failure.what
+
+
+@pytest.mark.parametrize("book", ["log", "player/pa"])
+def test_an_operators_note_is_no_recovery(check, book):
+    casino = lose_reinstatement()
+    casino.submit(book, OPERATOR, note={"what": "recover", "reason": "a loss", "after": "rebuilt"})
+    assert check(casino.trail()).failure.what == PLAYS_ON
 
 
 def test_a_recoverys_own_records_need_no_facts(proved):
