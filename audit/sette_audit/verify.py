@@ -32,12 +32,14 @@ def verify(
     whole: bool = False,
     progress: Callable[[int], None] | None = None,
     jobs: int | None = None,
+    check_facts: bool = True,
 ) -> Verdict:
     """Check every byte of a trail, and name the first fault if there is one.
 
     `key` is the operator's raw Ed25519 public key; without it, anyone may have signed the file.
     `checkpoint` is one saved earlier: all that it covered must be in the trail, unchanged.
     `whole` fails a partial trail, which otherwise passes with `partial` set.
+    Without `check_facts`, pauses, exclusions and limits are taken as the records state them.
     `progress` is told how many more bytes are done. `jobs` is the number of processes that replay:
     by default one a core, or just this one for a small file. They are spawned, so a calling script
     needs the usual `__main__` guard. Raises `NotATrail` or `OSError` if there is nothing to check.
@@ -57,7 +59,7 @@ def verify(
             if verdict.partial and (whole or checkpoint):
                 raise Fault("the trail is partial", "a whole trail", header.covers)
             witnessed = checkpoint and Witnessed(database, checkpoint, header, reader.leaves())
-            facts = None if verdict.partial else FactCheck(database)
+            facts = FactCheck(database) if check_facts and not verdict.partial else None
             reader.skip(Kind.LEAVES)
             results = replay_jobs(path.resolve(), reader.jobs(), keys, jobs or processes_for(size))
             with closing(results):

@@ -73,7 +73,9 @@ async def proved(
     with scratch_database() as database:
         trail = Trail(database)
         try:
-            verdict = await asyncio.to_thread(verify, path, keys.public_keys[0].key, whole=True)
+            # A history in which a control was missed is still the true one, and must come back.
+            key = keys.public_keys[0].key
+            verdict = await asyncio.to_thread(verify, path, key, whole=True, check_facts=False)
             if verdict.failure:
                 raise Fault.of(verdict.failure)
             trail.read(path, ends)
