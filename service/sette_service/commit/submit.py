@@ -176,6 +176,9 @@ class Books:
         caller, request, began_s = submission.caller, submission.request, time.monotonic()
         submission.gathered = await self._facts.gather(caller, request.book, request.command)
         submission.gathered_s = began_s
+        if time.monotonic() - began_s > MAX_WAIT_S:
+            # They are too old already, and more tries would hold up the book's whole queue.
+            raise unavailable()
 
     def _renew_draw_before(self, submission: Submission) -> None:
         request = Request(submission.request.book, pb.Command(renew_draw=pb.RenewDraw()))

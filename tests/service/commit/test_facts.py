@@ -81,6 +81,26 @@ async def test_a_command_that_waited_in_a_queue_gets_new_facts(own, monkeypatch,
 
 
 @pytest.mark.slow
+async def test_facts_that_are_too_slow_to_read_are_given_up_after_one_more_try(own, monkeypatch):
+    async with inside(own) as (_, services):
+        read, tries = services.store.book, []
+
+        async def slowly(name):
+            if name == "player/pa":
+                tries.append(await asyncio.sleep(0.3))
+            return await read(name)
+
+        request = Request("wallet/pa/EUR", payment("deposit"))
+        with monkeypatch.context() as patch:
+            patch.setattr(submit, "MAX_WAIT_S", 0.2)
+            patch.setattr(services.store, "book", slowly)
+            with pytest.raises(Refusal, match="STORE_UNAVAILABLE"):
+                await services.books.submit(OPERATOR, request)
+        assert len(tries) == 2
+        assert (await services.books.submit(OPERATOR, request)).record.sequence == 1
+
+
+@pytest.mark.slow
 async def test_a_tables_records_say_when_the_log_could_not_be_read(own, monkeypatch):
     async with inside(own) as (casino, services):
         table, players = await casino.seated()
