@@ -2,12 +2,16 @@
 
 import asyncio
 import base64
+import functools
 import re
+import socket
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from http import HTTPStatus
 from typing import NamedTuple, TypeAlias
 
 import aiohttp
+from aiohttp.abc import AbstractResolver, ResolveResult
 
 from sette_audit import checkpoint
 from sette_audit.witness_policy import Witness
@@ -82,16 +86,47 @@ async def add_checkpoint(
 
 async def _post(url: str, request: bytes) -> tuple[int, bytes]:
     """On a new connection, as litewitness closes an idle one just when the next offer is due."""
-    body = b""
+    body, connector = b"", aiohttp.TCPConnector(resolver=_Resolver())
     async with (
         asyncio.timeout(TIMEOUT_S),
-        aiohttp.ClientSession(headers=_HEADERS, auto_decompress=False) as session,
+        aiohttp.ClientSession(
+            connector=connector, headers=_HEADERS, auto_decompress=False
+        ) as session,
         session.post(url, data=request, allow_redirects=False) as answer,
     ):
         async for chunk in answer.content.iter_any():
             if len(body := body + chunk) > MAX_ANSWER_BYTES:
                 break
     return answer.status, body
+
+
+class _Resolver(AbstractResolver):
+    """Looks each name up in a thread of its own.
+
+    No time-out ends a look-up, so a witness's dead name server would soon fill the event loop's few
+    threads, which calls to platforms and connections to Redis need for theirs.
+    """
+
+    async def resolve(
+        self, host: str, port: int = 0, family: socket.AddressFamily = socket.AF_INET
+    ) -> list[ResolveResult]:
+        found = await asyncio.get_running_loop().run_in_executor(
+            _thread_for(host), socket.getaddrinfo, host, port, family, socket.SOCK_STREAM
+        )
+        return [
+            ResolveResult(
+                hostname=host, host=str(address[0]), port=port, family=kind, proto=proto, flags=0
+            )
+            for kind, _, proto, _, address in found
+        ]
+
+    async def close(self) -> None:
+        pass
+
+
+@functools.cache
+def _thread_for(_host: str) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(1, "witness")
 
 
 def _cosigned(witness: Witness, note: str, body: bytes) -> Cosigned | Failed:

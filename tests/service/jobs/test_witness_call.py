@@ -1,5 +1,9 @@
 """One call to a witness, over HTTP, whatever it answers."""
 
+import asyncio
+import socket
+import threading
+
 import pytest
 
 from sette_audit import checkpoint, witness_policy
@@ -86,3 +90,26 @@ async def test_the_ways_of_giving_no_answer_are_told_apart(lab, monkeypatch):
     assert "does not answer within 0.1 s" in (await ask(lab)).why
     lab.stop()
     assert "cannot be reached" in (await ask(lab)).why
+
+
+async def test_a_dead_name_server_holds_up_no_other_look_up(lab, monkeypatch):
+    look_up, answered = socket.getaddrinfo, threading.Event()
+
+    def on_loopback(host, *query, **options):
+        if host == "dead.invalid":
+            answered.wait()
+        return look_up("127.0.0.1", *query, **options)
+
+    monkeypatch.setattr(socket, "getaddrinfo", on_loopback)
+    lab.distort, url = lambda *_: (409, "5\n"), lab.url
+    try:
+        with monkeypatch.context() as patch:
+            patch.setattr(witness_call, "TIMEOUT_S", 0.1)
+            lab.url = url.replace("127.0.0.1", "dead.invalid")
+            answers = await asyncio.gather(*(ask(lab) for _ in range(40)))
+        assert set(answers) == {Failed("it does not answer within 0.1 s")}
+        lab.url = url.replace("127.0.0.1", "alive.invalid")
+        assert await ask(lab) == HasSize(5)
+        assert await asyncio.wait_for(asyncio.get_running_loop().getaddrinfo("redis", 1), 5)
+    finally:
+        answered.set()
