@@ -1220,7 +1220,10 @@ export interface RunReportResponse {
 export interface ReportProgress {
   /** `exporting`, `verifying` or `adding_up`, in that order. */
   stage?: string;
-  /** Bytes of the trail or, while adding up, its records. */
+  /**
+   * Bytes of the trail or, while adding up, its records. A brand's staff get only a
+   * percentage.
+   */
   done?: Int64;
   /** How many there are; zero if that is not yet known. */
   total?: Int64;

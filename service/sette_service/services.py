@@ -1,5 +1,6 @@
 """A worker's parts, wired together. Nothing here knows how calls arrive."""
 
+import asyncio
 import functools
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING
@@ -95,8 +96,8 @@ class Services:
         self.control_broadcast = ControlBroadcast(store, self.books, self.facts, keys)
         self.unseating = Unseating(store, self.books, self.facts, self.relay)
         self.headcount = Headcount(store, self.books)
-        # The ids of the callers whose reports are being made.
-        self.reporting: set[str] = set()
+        # The reports that are being made, by their callers' ids.
+        self.reporting: dict[str, asyncio.Task[None]] = {}
         self.erasure = Erasure(
             client, store, archive, self.history, self.people, self.books, self.tasks
         )

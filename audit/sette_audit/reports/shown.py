@@ -3,7 +3,7 @@
 import csv
 import json
 import unicodedata
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from datetime import tzinfo
 from typing import NamedTuple, TextIO
 
@@ -22,9 +22,14 @@ class Shown(NamedTuple):
     sheet: Sheet
     people: Mapping[str, pb.Person]
     zone: tzinfo
+    # Takes out of a row what this reader may not know.
+    screen: Callable[[Row], Row] = dict
+
+    def rows(self) -> Iterator[Row]:
+        return map(self.screen, self.sheet.rows())
 
     def lines(self) -> Iterator[list[str]]:
-        return map(self._line, self.sheet.rows())
+        return map(self._line, self.rows())
 
     def totals(self) -> Iterator[Row]:
         summed = [name for name, holds in self.sheet.columns.items() if holds is Holds.SUM]
@@ -58,7 +63,7 @@ class Shown(NamedTuple):
         # All text is quoted, since some spreadsheets would also part it at a semicolon.
         writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
         writer.writerow(self.spread(dict.fromkeys(self.sheet.columns)))
-        for row in self.sheet.rows():
+        for row in self.rows():
             writer.writerow(_inert(cell) for cell in self.spread(row).values())
 
     def _line(self, row: Row) -> list[str]:

@@ -17,7 +17,7 @@ _MAX_PADDED_CELLS = 120
 def write_json(shown: Shown, head: Mapping[str, Any]) -> None:
     opened = json.dumps({**head, "notes": shown.sheet.notes, "totals": list(shown.totals())})
     sys.stdout.write(f'{opened.removesuffix("}")}, "rows": [')
-    for number, row in enumerate(shown.sheet.rows()):
+    for number, row in enumerate(shown.rows()):
         sys.stdout.write(", " * bool(number) + json.dumps(shown.spread(row)))
     sys.stdout.write("]}\n")
 

@@ -289,7 +289,7 @@ class ReportProgress(_message.Message):
     stage: _builtins.str
     """`exporting`, `verifying` or `adding_up`, in that order."""
     done: _builtins.int
-    """Bytes of the trail or, while adding up, its records."""
+    """Bytes of the trail or, while adding up, its records. A brand's staff get only a percentage."""
     total: _builtins.int
     """How many there are; zero if that is not yet known."""
     def __init__(

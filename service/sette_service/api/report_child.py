@@ -5,6 +5,7 @@ It has connections of its own and the lowest priority, so it takes only time tha
 
 import asyncio
 import contextlib
+import functools
 import itertools
 import os
 import pickle
@@ -25,7 +26,7 @@ from sette_audit.verify import verify
 from sette_book import names
 from sette_book.keys import KeyRing
 from sette_book.refusal import Refusal
-from sette_service.api import audit
+from sette_service.api import audit, report_screen
 from sette_service.archive.database import Archive
 from sette_service.runtime import logs
 from sette_service.runtime.settings import CannotStart, Settings
@@ -39,13 +40,12 @@ EXPORTING, VERIFYING, ADDING_UP = "exporting", "verifying", "adding_up"
 SHOWN_ROWS = 1_000
 _CSV_BYTES = 2**17
 _TELL_EVERY_S = 0.25
-_NICENESS = 19
 
 
 class Order(NamedTuple):
     kind: Kind
     scope: Scope
-    # The only brand whose players the caller may know by name, if there is one.
+    # The only brand that the caller may know of, if there is one.
     callers_brand: str
     folder: Path
     settings: Settings
@@ -54,7 +54,8 @@ class Order(NamedTuple):
 
 
 class _Progress:
-    def __init__(self, stage: str, total: int = 0) -> None:
+    def __init__(self, order: Order, stage: str, total: int = 0) -> None:
+        self._is_screened = bool(order.callers_brand)
         self._said = pb.ReportProgress(stage=stage, total=total)
         self._due_s = 0.0
         self.add(0)
@@ -63,7 +64,8 @@ class _Progress:
         self._said.done += done
         if time.monotonic() >= self._due_s:
             self._due_s = time.monotonic() + _TELL_EVERY_S
-            _respond(pb.RunReportResponse(progress=self._said))
+            said = report_screen.progress(self._said) if self._is_screened else self._said
+            _respond(pb.RunReportResponse(progress=said))
 
     def counting(self, items: Iterable[T]) -> Iterator[T]:
         for item in items:
@@ -89,17 +91,20 @@ def _make(order: Order) -> None:
     with trail.open("wb") as file:
         asyncio.run(_export(order, file))
     count = _verified(trail, order)
-    records = _Progress(ADDING_UP, count).counting(read_records(trail))
+    records = _Progress(order, ADDING_UP, count).counting(read_records(trail))
     with report(order.kind, records, order.scope) as sheet:
         shown = Shown(sheet, asyncio.run(_people(order, sheet.people())), order.scope.zone)
         notes = [*_absent(trail, order.scope), AGREEMENT, *sheet.notes]
+        if brand := order.callers_brand:
+            shown = shown._replace(screen=functools.partial(report_screen.row, order.kind, brand))
+            notes += filter(None, [report_screen.NOTES.get(order.kind)])
         _respond(pb.RunReportResponse(sheet=_sheet_of(shown, REPORTS[order.kind].title, notes)))
         _send_csv(shown, order.folder / "csv")
 
 
 async def _export(order: Order, file: BinaryIO) -> None:
     """Not narrowed to a brand, which would leave out its players' part in shared tables."""
-    scope, progress = order.scope, _Progress(EXPORTING)
+    scope, progress = order.scope, _Progress(order, EXPORTING)
     request = pb.ExportRequest(
         table_ids=[scope.table_id] if scope.table_id else [],
         from_ms=0 if REPORTS[order.kind].cumulative else scope.from_ms,
@@ -124,7 +129,8 @@ async def _people(order: Order, ids: Iterable[str]) -> dict[str, pb.Person]:
 def _verified(trail: Path, order: Order) -> int:
     """Gives the number of its records."""
     key = KeyRing.from_json(order.ring).public_keys[0].key
-    verdict = verify(trail, key, progress=_Progress(VERIFYING, trail.stat().st_size).add, jobs=1)
+    progress = _Progress(order, VERIFYING, trail.stat().st_size)
+    verdict = verify(trail, key, progress=progress.add, jobs=1)
     if failure := verdict.failure:
         what = "" if order.callers_brand else f": {failure.what}"
         raise Refusal(pb.REASON_REPORT_FAILED, f"the trail does not verify{what}")
@@ -167,10 +173,18 @@ def _tell(told: bytes | Refusal | None) -> None:
     sys.stdout.buffer.flush()
 
 
+def folder_failed(error: Exception) -> Refusal:
+    cause = getattr(error, "strerror", error)
+    return Refusal(pb.REASON_REPORT_FAILED, f"the worker's temporary folder failed: {cause}")
+
+
 def _outcome(order: Order) -> Refusal | None:
     try:
         _make(order)
     except Refusal as refusal:
+        if order.callers_brand and refusal.reason != pb.REASON_REPORT_FAILED:
+            # It may name another brand's book.
+            return Refusal(refusal.reason, "the books cannot all be read just now")
         return Refusal(refusal.reason, refusal.detail)
     except CannotStart:
         return Refusal(pb.REASON_STORE_UNAVAILABLE, "the store does not answer")
@@ -178,8 +192,7 @@ def _outcome(order: Order) -> Refusal | None:
         where = "" if order.callers_brand else f", at {error}"
         return Refusal(pb.REASON_REPORT_FAILED, f"the report differs from the ledger{where}")
     except (OSError, sqlite3.OperationalError) as error:
-        cause = getattr(error, "strerror", error)
-        return Refusal(pb.REASON_REPORT_FAILED, f"the worker's temporary folder failed: {cause}")
+        return folder_failed(error)
     except Exception as error:
         count_fault("report", error)
         return Refusal(pb.REASON_INTERNAL, "the service met a fault of its own")
@@ -187,7 +200,8 @@ def _outcome(order: Order) -> Refusal | None:
 
 
 def _main() -> None:
-    os.nice(_NICENESS)
+    # Ctrl-C is for the worker alone.
+    os.setpgid(0, 0)
     logs.configure("error")
     order: Order = pickle.load(sys.stdin.buffer)
     try:

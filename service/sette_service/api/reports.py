@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import os
 import pickle
 import shutil
 import sys
@@ -11,6 +12,7 @@ from asyncio.subprocess import PIPE, Process
 from collections.abc import AsyncIterator
 from datetime import UTC
 from pathlib import Path
+from typing import TypeAlias
 from zoneinfo import ZoneInfo
 
 from sette import v1 as pb
@@ -28,7 +30,12 @@ from sette_service.services import Services
 # For each worker. One caller has one at a time.
 MAX_RUNNING = 2
 MAX_RUNNING_S = 6 * 3_600
+UNREAD_S = 60
 _SILENCE_S = 5
+_NICENESS = 19
+
+# None comes last.
+_Parts: TypeAlias = asyncio.Queue[pb.RunReportResponse | None]
 
 
 async def run_report(
@@ -38,25 +45,55 @@ async def run_report(
     if caller.id in services.reporting or len(services.reporting) >= MAX_RUNNING:
         detail = f"a worker makes {MAX_RUNNING} reports at a time, and one for each caller"
         raise Refusal(pb.REASON_TOO_MANY_STREAMS, detail)
-    async with contextlib.AsyncExitStack() as cleanup:
-        services.reporting.add(caller.id)
-        cleanup.callback(services.reporting.discard, caller.id)
-        folder = Path(tempfile.mkdtemp(prefix="sette-report-"))
-        # In a thread, as deleting a large file takes time.
-        cleanup.push_async_callback(asyncio.to_thread, shutil.rmtree, folder, ignore_errors=True)
-        # -P keeps the working folder off its import path. Ctrl-C is for the worker alone.
+    parts: _Parts = asyncio.Queue()
+
+    def end(_: object) -> None:
+        del services.reporting[caller.id]
+        parts.put_nowait(None)
+
+    # A task, so that it can be ended while this generator waits for a caller who does not read.
+    making = services.tasks.spawn(_make(services, caller, kind, scope, parts))
+    services.reporting[caller.id] = making
+    making.add_done_callback(end)
+    try:
+        while response := await parts.get():
+            yield response
+            parts.task_done()
+    finally:
+        making.cancel()
+    if making.cancelled():
+        raise Refusal(pb.REASON_SHUTTING_DOWN, "this worker is shutting down; run the report again")
+    making.result()
+
+
+async def _make(
+    services: Services, caller: Caller, kind: Kind, scope: Scope, parts: _Parts
+) -> None:
+    try:
+        child, folder = None, Path(tempfile.mkdtemp(prefix="sette-report-"))
+    except OSError as error:
+        raise report_child.folder_failed(error) from None
+    try:
+        # -P keeps the working folder off its import path. It gets no session of its own, as Linux
+        # may give each session an equal share of time, whatever its priority.
         command = sys.executable, "-P", "-m", report_child.__name__
-        child = await asyncio.create_subprocess_exec(
-            *command, stdin=PIPE, stdout=PIPE, start_new_session=True
-        )
-        cleanup.callback(_end, child)
+        child = await asyncio.create_subprocess_exec(*command, stdin=PIPE, stdout=PIPE)
+        # From here, so that it holds for the child's imports too.
+        os.setpriority(os.PRIO_PROCESS, child.pid, _NICENESS)
         # Not as arguments, which anyone can read.
         ring, archive_id = services.keys.to_json(), services.archive.archive_id
         order = Order(kind, scope, caller.brand, folder, services.settings, ring, archive_id)
         assert child.stdin is not None
         child.stdin.write(pickle.dumps(order))
         async for response in _responses(child):
-            yield response
+            parts.put_nowait(response)
+            async with asyncio.timeout(UNREAD_S):
+                await parts.join()
+    except TimeoutError:
+        detail = f"the report was given up, as it was not read for {UNREAD_S} s"
+        raise Refusal(pb.REASON_REPORT_FAILED, detail) from None
+    finally:
+        await asyncio.shield(services.tasks.spawn(_clear_away(child, folder)))
 
 
 async def _responses(child: Process) -> AsyncIterator[pb.RunReportResponse]:
@@ -67,7 +104,8 @@ async def _responses(child: Process) -> AsyncIterator[pb.RunReportResponse]:
     yield progress
     while time.monotonic() < ends_s:
         try:
-            head = await asyncio.wait_for(child.stdout.readexactly(4), _SILENCE_S)
+            async with asyncio.timeout(_SILENCE_S):
+                head = await child.stdout.readexactly(4)
             told = pickle.loads(await child.stdout.readexactly(int.from_bytes(head)))
         except TimeoutError:
             yield progress
@@ -85,9 +123,13 @@ async def _responses(child: Process) -> AsyncIterator[pb.RunReportResponse]:
     raise Refusal(pb.REASON_REPORT_FAILED, detail)
 
 
-def _end(child: Process) -> None:
-    with contextlib.suppress(ProcessLookupError):
-        child.kill()
+async def _clear_away(child: Process | None, folder: Path) -> None:
+    if child:
+        with contextlib.suppress(ProcessLookupError):
+            child.kill()
+        # A pipe that is full stays open until it is read.
+        await child.communicate()
+    await asyncio.to_thread(shutil.rmtree, folder, ignore_errors=True)
 
 
 def _read(services: Services, caller: Caller, request: pb.RunReportRequest) -> tuple[Kind, Scope]:

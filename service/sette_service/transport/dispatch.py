@@ -65,6 +65,8 @@ class Dispatcher:
         """Turn new calls away and end the streams, so that callers move to another worker."""
         self.closed = True
         self.services.hub.end_all(shutting_down())
+        for report in self.services.reporting.values():
+            report.cancel()
         for listener in self.on_close:
             listener()
 

@@ -3,19 +3,25 @@
 import asyncio
 import csv
 import io
+import os
+import signal
 import tempfile
 from collections import Counter
 from contextlib import aclosing
-from pathlib import Path
 
 import pytest
 
 from sette import v1 as pb
 from sette_audit.reports import Kind
+from sette_book import names
+from sette_book.refusal import Refusal
 from sette_cli.platform.faults import Fault, Way
-from sette_service.api import reports
+from sette_service.api import report_screen, reports
+from sette_service.api.routes import ROUTES
 from sette_service.archive import takings
 from sette_service.runtime.brands import Brand
+from sette_service.store import keyspace
+from tests.audit import test_collusion as collusion
 from tests.service.casino import config, do, inside, refused, until
 from tests.service.commands import sette
 from tests.service.platforms.world import world
@@ -122,6 +128,39 @@ async def test_a_report_is_the_commands_and_a_brands_staff_get_only_their_part(b
         )
 
 
+async def test_a_report_tells_a_brand_nothing_of_the_house_or_of_other_brands(bare):
+    async with inside(bare, brands=BRANDS) as (casino, services):
+        lido = casino.client("operator", "desk", brand="lido", retry_for_s=0)
+        await casino.operator.deposit(None, 987_654_321, "EUR", reference="in", owner_id="house")
+        wallet = {"player": "ana", "currency": "EUR"}
+        await lido.call(pb.AdjustWalletRequest(wallet=wallet, amount=7, reference="r", reason="x"))
+        assert "987654321" in (await report(casino.operator, "events"))[2]
+        said = [each async for each in lido.stream(pb.RunReportRequest(kind="events"))]
+        [row] = rows_of(b"".join(each.csv for each in said).decode())
+        assert (row["what"], row["amount"], row["detail"]) == ("adjust_wallet", "7", "x")
+        assert "9876543" not in str(said)
+        steps = [each.progress for each in said if each.HasField("progress")]
+        assert {step.total for step in steps} == {0, 100}
+        assert all(step.done <= step.total for step in steps)
+
+        await casino.operator.deposit("hush", 5, "EUR", reference="in", brand="riva")
+        book = names.wallet_book(services.id_of("hush", "riva"), "EUR")
+        head = (await services.books.load(book)).head
+        assert await services.store.quarantine(book, "head", head, keyspace.DIVERGED)
+        for client, is_named in (casino.operator, True), (lido, False):
+            with refused("BOOK_QUARANTINED") as caught:
+                await report(client, "balance")
+            assert (book in str(caught.value)) == is_named
+
+
+def test_a_lead_says_how_a_player_treats_others_only_to_their_own_brand():
+    [lead, *_] = collusion.leads(collusion.with_friend(collusion.BUSTS))
+    assert "with others" in lead["reasons"]
+    assert report_screen.row(Kind.COLLUSION, names.brand_of(lead["from"]), lead) == lead
+    screened = report_screen.row(Kind.COLLUSION, "lido", lead)
+    assert {name for name in lead if screened[name] != lead[name]} == {"together", "reasons"}
+
+
 async def test_a_report_that_cannot_be_made_says_why(casino):
     for kind, filters, words in (
         ("profit", {}, ", ".join(Kind)),
@@ -141,19 +180,65 @@ async def test_a_report_that_cannot_be_made_says_why(casino):
         await report(await casino.player(), "daily")
 
 
-async def test_a_report_that_is_given_up_leaves_no_process_or_file(bare, tmp_path, monkeypatch):
+@pytest.fixture
+def children(tmp_path, monkeypatch):
+    """The processes of reports. Each must have been killed by the end, and have left no file."""
+    started, start = [], asyncio.create_subprocess_exec
+
+    async def spy(*command, **options):
+        child = await start(*command, **options)
+        if "report" in command[-1]:
+            started.append(child)
+        return child
+
+    monkeypatch.setattr(asyncio, "create_subprocess_exec", spy)
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
-    children, end = [], reports._end
-    monkeypatch.setattr(reports, "_end", lambda child: (children.append(child), end(child)))
+    yield started
+    assert [child.returncode for child in started] == [-signal.SIGKILL]
+    assert not list(tmp_path.glob("sette-report-*"))
+
+
+async def test_a_report_that_is_given_up_leaves_no_process_or_file(bare, children):
     async with inside(bare) as (casino, services):
         office = casino.client("auditor", "desk", retry_for_s=0)
         async with aclosing(office.stream(pb.RunReportRequest(kind="daily"))) as first:
             await anext(first)
+            pid = children[0].pid
+            # Its priority counts only among the processes of its session.
+            assert (os.getpriority(os.PRIO_PROCESS, pid), os.getsid(pid)) == (19, os.getsid(0))
             with refused("TOO_MANY_STREAMS"):
                 await report(office, "daily")
         await until(lambda: asyncio.sleep(0, not services.reporting))
-        assert await children[0].wait() < 0
-        assert not await asyncio.to_thread(lambda: list(Path(tmp_path).glob("sette-report-*")))
+
+
+async def test_a_report_that_is_not_read_gives_up_its_place(bare, children, monkeypatch):
+    monkeypatch.setattr(reports, "UNREAD_S", 0.1)
+    async with inside(bare) as (_, services):
+        asked = pb.RunReportRequest(kind="daily").SerializeToString()
+        token = bare.token("auditor", "desk")
+        stream = bare.workers[0].dispatcher.stream(ROUTES["RunReport"], token, asked)
+        await anext(stream)
+        await until(lambda: asyncio.sleep(0, not services.reporting))
+        with pytest.raises(Refusal, match="not read"):
+            await anext(stream)
+
+
+async def test_a_worker_that_drains_does_not_wait_for_a_report(bare, children):
+    async with inside(bare) as (casino, _):
+        stream = casino.operator.stream(pb.RunReportRequest(kind="daily"))
+        await anext(stream)
+        children[0].send_signal(signal.SIGSTOP)
+        bare.workers[0].dispatcher.close()
+        with refused("SHUTTING_DOWN"):
+            await anext(stream)
+
+
+async def test_a_report_without_a_temporary_folder_says_so(bare, tmp_path, monkeypatch):
+    async with inside(bare) as (casino, _):
+        monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "absent"))
+        with refused("REPORT_FAILED") as caught:
+            await report(casino.operator, "daily")
+        assert "temporary folder" in str(caught.value)
 
 
 async def test_opening_funding_and_closing_are_recorded_with_their_reasons(own_casino):

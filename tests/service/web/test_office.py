@@ -1,5 +1,6 @@
 """The back office in a real browser."""
 
+import asyncio
 import csv
 import io
 import re
@@ -177,6 +178,7 @@ async def test_a_watched_table_hides_its_cards_and_a_void_round_has_a_record(w, 
         *("is refused: not your turn", "given by desk. Reason: a wrong card", "Seed"),
     ):
         assert words in printed
+    assert re.search(r"Seat \d \([^)]*\)+ bets 0\.50", printed)
     assert re.search(r"\d\d:\d\d:\d\d\.\d{3}", printed)
     await expect(desk.page.locator("main img")).to_have_count(0)
     assert audit.found == []
@@ -231,9 +233,59 @@ async def test_an_order_whose_answer_is_lost_is_given_once(w, clerk):
     await desk.fill({"Amount": "1", "Reason": "a gift"})
     await desk.press("Adjust the wallet")
     await desk.sees("It may have been done.")
+
+    # Neither closing the form nor the token's expiry may lead to a fresh one.
+    expired = {"code": "unauthenticated", "message": "the token has expired"}
+    await desk.page.route("**/AdjustWallet", lambda r: r.fulfill(status=401, json=expired), times=1)
+    await desk.press("Close", "Adjust…", "Adjust the wallet")
+    await expect(desk.page.get_by_role("dialog", name="Not confirmed")).to_contain_text("may have")
+    await desk.press("Close")
+    await desk.fill({"Token": w.casino.stack.token("operator", "desk")})
+    await desk.press("Sign in", "Adjust…")
+    await expect(desk.page.get_by_label("Amount", exact=True)).to_be_disabled()
     await desk.press("Adjust the wallet")
-    await desk.sees("51.00 EUR")
+    await desk.sees("Done: Adjust the wallet.")
     assert await w.casino.balance(player) == 5100
+
+    await desk.order("Adjust…", {"Amount": "1", "Reference": "case-17"})
+    for words in "52.00 EUR", "case-17":
+        await expect(desk.panel("Wallets and payments")).to_contain_text(words)
+
+
+async def test_a_late_answer_leaves_another_page_alone(w, clerk):
+    player, desk, held = await w.casino.player(), await clerk(), asyncio.Queue()
+    await desk.go(player=(await player.call(pb.GetSessionRequest())).player_id)
+    await desk.page.route("**/RestrictPlayer", held.put, times=1)
+    await desk.press("Suspend…")
+    await desk.fill({"Reason": "a check"})
+    await desk.press("Suspend the player")
+    route = await held.get()
+    await desk.go(view="rounds")
+    await desk.fill({"Table's id": "half typed"})
+    await route.continue_()
+    await desk.sees("Done: Suspend the player.")
+    await expect(desk.page.get_by_label("Table's id")).to_have_value("half typed")
+
+
+async def test_a_players_rounds_are_searched_and_a_record_names_who_sold_the_bank(w, clerk):
+    rules = {"bank_sale": True, "bank_passes_on": "never"}
+    table, seller, buyer = await dealt(w, rules=rules)
+    await w.casino.play_round(table, [seller, buyer])
+    seller_id = (await seller.call(pb.GetSessionRequest())).player_id
+    old_seat = (await seller.get_table(table)).seat.seat
+    await do(seller, table, "OFFER", 30)
+    await do(buyer, table, "ACCEPT")
+    await do(seller, table, "LEAVE")
+    newcomer = await w.casino.player(name="Newcomer")
+    assert (await newcomer.sit(table, 1000, "EUR")).seat.seat == old_seat
+    await w.casino.play_round(table, [buyer, newcomer])
+
+    desk = await clerk()
+    await desk.go(player=seller_id)
+    await desk.page.get_by_role("link", name="Search by table or time").click()
+    await expect(desk.panel("Found").get_by_role("link", name="Round")).to_have_text(["Round 2"])
+    await desk.go(table=table, round=3)
+    await desk.sees(f"buys the bank from Player {seller_id} for 0.30.")
 
 
 async def test_now_shows_the_status_the_money_and_the_rounds(w, clerk, audit):

@@ -15,10 +15,14 @@ import { mayOperate, staff } from "./staff.js";
  * @property {keyof import("../messages.js").Calls} method
  * @property {(values: Record<string, any>, reason: string) => object} request
  * @property {(answer: any) => unknown} [done] By default, the page is shown afresh.
+ * @property {string} [pays] Names the wallet or bank, if a second such order would pay again.
  */
 
 const ON_REASONS = "It is kept for ever, and players may see it. Leave personal data out.";
 const IN_DOUBT = "It may have been done.";
+
+/** @type {Map<string, () => void>} Each shows the form of a payment that is under way or in doubt. */
+const unconfirmed = new Map();
 
 /**
  * Nothing, for an auditor. The order is made when the button is pressed, so that a dialog stays
@@ -32,12 +36,17 @@ export function orderButton(label, make, about = "") {
 }
 
 /** @param {Order} order */
-function ask({ title, about, fields = {}, method, request, done = reload }) {
+function ask({ title, about, fields = {}, method, request, done = reload, pays }) {
+  const key = pays && `${staff().playerId} ${pays}`;
+  if (unconfirmed.has(key)) return unconfirmed.get(key)();
   const reason = text("Reason", { required: true, maxlength: 500 }, ON_REASONS);
   const inputs = el("fieldset", nodesOf({ ...fields, reason }));
   const [failure, button] = [el("p.failed", { role: "alert" }), el("button.primary", title)];
   /** @type {object | undefined} One whose outcome is unknown, which must be sent again as it was. */
   let unsettled;
+  /** @type {HTMLDialogElement} */
+  let box;
+  let address = "";
 
   /** @param {Event} event */
   async function onsubmit(event) {
@@ -46,17 +55,22 @@ function ask({ title, about, fields = {}, method, request, done = reload }) {
       if (!reason.read()) throw new Mistake("Give a reason.");
       const sending = unsettled ?? request(valuesOf(fields), reason.read());
       [button.disabled, inputs.disabled, failure.textContent] = [true, true, ""];
+      if (key) unconfirmed.set(key, show);
       await succeed(await service.call(method, sending));
     } catch (error) {
-      unsettled = error.outcomeUnknown || (unsettled && error.mayPass) ? error.request : undefined;
+      const saysNothing = error.mayPass || error.code === "unauthenticated";
+      unsettled = error.outcomeUnknown || (unsettled && saysNothing) ? error.request : undefined;
+      if (!unsettled) unconfirmed.delete(key);
       fail(error instanceof Mistake ? error.message : told(error));
     }
   }
 
   /** @param {any} answer */
   async function succeed(answer) {
+    unconfirmed.delete(key);
     box.close();
-    await done(answer);
+    // A late answer must not disturb another page, where a report may be running.
+    if (location.hash === address) await done(answer);
     const warnings = (answer.warnings ?? []).map((words) => el("p", words));
     if (warnings.length) dialog("Done, with a warning", warnings);
     else announce(`Done: ${title}.`);
@@ -70,8 +84,12 @@ function ask({ title, about, fields = {}, method, request, done = reload }) {
     if (!box.open) dialog(`Not confirmed: ${title}`, el("p", words, unsettled && ` ${IN_DOUBT}`));
   }
 
+  function show() {
+    [box, address] = [dialog(title, el("p", about), form), location.hash];
+  }
+
   const signed = el("p.faint", "It is recorded under ", el("bdi", staff().subject), ".");
   const form = el("form.order", { onsubmit }, inputs, signed, failure, button);
-  const box = dialog(title, el("p", about), form);
+  show();
   inputs.querySelector("input, select").focus();
 }

@@ -27,6 +27,7 @@ export async function showPlayer(main, { player: playerId }, signal) {
   const [{ subject, name, brand }, currency] = [people[0] ?? {}, wallets[0]?.currency];
   const limits = (player.limits ?? []).map(limitLine);
   const isExcluded = player.restriction === "RESTRICTION_EXCLUDED";
+  const search = link({ view: "rounds", player: playerId }, "Search by table or time");
   const standing = facts([
     ["Subject", subject ? el("bdi", subject) : "Unknown, or erased"],
     ["Id", el("code", playerId)],
@@ -51,7 +52,7 @@ export async function showPlayer(main, { player: playerId }, signal) {
       panel("Seats", seatList(playerId, seats)),
     ),
     panel("Wallets and payments", wallets.map(walletOf), !currency && el("p.faint", "There are none.")),
-    panel("Rounds", roundList({ playerId })),
+    panel("Rounds", el("p", search), roundList({ playerId })),
   );
 }
 

@@ -34,7 +34,7 @@ export function limiting(playerId, usual) {
   const currency = currencyField(usual);
   return {
     title: "Set the limit",
-    about: "A lower limit applies at once, and a higher one after 24 hours. No amount removes it.",
+    about: "A lower limit applies at once, and a higher one after 24 hours. To remove it, leave the amount empty.",
     fields: {
       kind: choice("Limit on", KINDS),
       period: choice("For each", { PERIOD_DAY: "Day", PERIOD_WEEK: "Week", PERIOD_MONTH: "Month" }),
@@ -59,6 +59,7 @@ export function adjusting(ownerId, usual) {
       reference: text("Reference", { maxlength: 255 }, "Such as a case number. Each pays only once."),
     },
     method: "AdjustWallet",
+    pays: `wallet/${ownerId}`,
     request: ({ way, reference = `office-${uuid()}`, ...sum }, reason) => ({
       wallet: { ownerId, currency: sum.currency },
       amount: way === "debit" ? `-${sum.amount}` : sum.amount,

@@ -82,10 +82,10 @@ async function run(request, result, left) {
   const stopper = el("button", { onclick: () => stop.abort() }, "Stop");
   refill(result, el("div.progress", el("label", stage, bar), stopper));
   /** @param {ReportProgress} progress */
-  function show({ stage: name, done = "0", total }) {
+  function show({ stage: name, done, total }) {
     const words = STAGES[name] ?? name;
-    stage.textContent = total ? words : `${words}: ${(Number(done) / 1e6).toFixed(0)} MB`;
-    if (total) bar.value = Number(done) / Number(total);
+    stage.textContent = total || !done ? words : `${words}: ${(Number(done) / 1e6).toFixed(0)} MB`;
+    if (total) bar.value = Number(done ?? 0) / Number(total);
     else bar.removeAttribute("value");
   }
   try {

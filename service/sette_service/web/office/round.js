@@ -13,7 +13,7 @@ import { nodesOf, text } from "./fields.js";
 import { describe } from "./games.js";
 import { facts, listing, person, row } from "./parts.js";
 import { staff } from "./staff.js";
-import { storyOf, utc } from "./story.js";
+import { namedBySeat, storyOf, utc } from "./story.js";
 
 /** @import { GetRoundResponse, ReplayRoundResponse } from "../messages.js" */
 
@@ -75,7 +75,7 @@ function verdictOf({ ok, records, fault }) {
 
 /** @param {GetRoundResponse} recalled */
 function account(recalled) {
-  const [{ summary, people }, config] = [recalled, configOf(recalled)];
+  const [{ summary, people }, config, named] = [recalled, configOf(recalled), namedBySeat(recalled)];
   const { tableId, currency, startedMs, endedMs, seats = [] } = summary;
   /** @param {string} amount */
   const sum = (amount) => figure(amount, currency);
@@ -95,9 +95,9 @@ function account(recalled) {
     el("h2", `Results, in ${currency}`),
     listing(RESULTS, results),
     el("h2", "Step by step"),
-    listing(["Time, UTC", "#Record", "What happened"], storyOf(recalled)),
+    listing(["Time, UTC", "#Record", "What happened"], storyOf(named)),
     el("h2", "The shuffle"),
-    shuffleOf(recalled),
+    shuffleOf(named),
   ];
 }
 

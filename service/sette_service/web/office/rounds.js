@@ -9,7 +9,7 @@ import { heading, link, pagedListing, panel, person, row } from "./parts.js";
 /** @import { ListRoundsRequest, ListRoundsResponse } from "../messages.js" */
 
 /** @type {import("./main.js").Page} */
-export function showRounds(main, { table }) {
+export function showRounds(main, { table, player: playerId }) {
   const fields = {
     tableId: text("Table's id", { value: table }),
     round: text("Round", { type: "number", min: 1 }),
@@ -21,13 +21,13 @@ export function showRounds(main, { table }) {
   function onsubmit(event) {
     event?.preventDefault();
     const { round, ...filters } = valuesOf(fields);
-    if (!round) refill(found, roundList(filters));
+    if (!round) refill(found, roundList({ ...filters, playerId }));
     else if (filters.tableId) link({ table: filters.tableId, round }).click();
     else refill(found, el("p.failed", { role: "alert" }, "A round needs its table's id too."));
   }
   refill(
     main,
-    heading("Rounds"),
+    heading("Rounds", playerId && ["Only those of ", person(playerId)]),
     el("form.filters", { onsubmit, role: "search" }, nodesOf(fields), el("button.primary", "Find")),
     panel("Found", found),
   );

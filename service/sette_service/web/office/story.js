@@ -14,6 +14,16 @@ export function utc(timeMs) {
   return `${new Date(Number(timeMs)).toISOString().slice(0, 19).replace("T", " ")} UTC`;
 }
 
+/** @type {(recalled: GetRoundResponse) => GetRoundResponse} Two players can take one name. */
+export function namedBySeat(recalled) {
+  const people = recalled.people?.map((person) => {
+    const held = recalled.summary.seats?.find(({ playerId }) => playerId === person.id);
+    if (!held || !person.name) return person;
+    return { ...person, name: `Seat ${(held.seat ?? 0) + 1} (${person.name})` };
+  });
+  return { ...recalled, people };
+}
+
 /** @type {(recalled: GetRoundResponse) => HTMLElement[]} */
 export function storyOf(recalled) {
   const records = recordsOf(recalled);
@@ -49,8 +59,12 @@ function aside(recalled, { actor }, { cutGiven, controlled, offerEnded, ...event
   if (event.deadlineRenewed) return "The service missed a deadline, so the clock starts again.";
   if (event.seedRevealed) return "The table reveals the seed.";
   if (offerEnded?.end === "OFFER_END_ACCEPTED") {
-    const { seller = 0, buyer = 0, price } = offerEnded.offer;
-    const [from, to] = [seller, buyer].map((seat) => nameIn(recalled, seat));
+    const { sellerId, buyerId, offer: { price } = {} } = offerEnded;
+    // By id, as either may have left before the deal, and another taken their seat.
+    const [from, to] = [sellerId, buyerId].map((id) => {
+      const held = recalled.summary.seats?.find(({ playerId }) => playerId === id);
+      return held ? nameIn(recalled, held.seat ?? 0) : `Player ${id}`;
+    });
     return `${to} buys the bank from ${from} for ${figure(price, recalled.summary.currency)}.`;
   }
   if (!controlled) return undefined;

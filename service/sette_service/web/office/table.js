@@ -85,6 +85,7 @@ function controls(now) {
     about: "This adds to the bank from the house's wallet.",
     fields: { amount: amount("Amount", currency, { required: true }) },
     method: "FundHouse",
+    pays: `table/${tableId}`,
     request: (values, reason) => ({ tableId, ...values, currency, reason }),
   }));
   const node = heading(

@@ -26,7 +26,7 @@ export function statement(currency, ownerId) {
   /** @param {GetStatementResponse} page */
   const rowsOf = ({ lines = [], tableNames = {} }) =>
     lines.map((line) => {
-      const payment = ownerId && (line.event?.deposited ?? line.event?.withdrawn);
+      const payment = ownerId && (line.event?.deposited ?? line.event?.withdrawn ?? transferOf(line));
       const table = new Map(Object.entries(tableNames)).get(tableOf(line));
       return rowOf(line, table ?? payment?.reference, currency);
     });
