@@ -25,6 +25,7 @@ from tests.audit import test_collusion as collusion
 from tests.service.casino import config, do, inside, refused, until
 from tests.service.commands import sette
 from tests.service.platforms.world import world
+from tests.service.web.wire import begin, framed, read_frame
 
 pytestmark = pytest.mark.slow
 
@@ -231,6 +232,24 @@ async def test_a_worker_that_drains_does_not_wait_for_a_report(bare, children):
         bare.workers[0].dispatcher.close()
         with refused("SHUTTING_DOWN"):
             await anext(stream)
+
+
+async def test_no_trail_is_left_by_a_browser_that_goes_or_a_worker_that_is_killed(bare, tmp_path):
+    worker = bare.add_worker("--web", "--web-listen", "127.0.0.1:0")
+    worker.variables["TMPDIR"] = str(tmp_path)
+    await asyncio.to_thread(worker.start)
+    path, body = "/sette.v1.AuditService/RunReport", framed(b'{"kind": "daily"}')
+    for subject in "goes", "stays":
+        headers = {
+            "authorization": f"Bearer {bare.token('auditor', subject)}",
+            "content-type": "application/connect+json",
+        }
+        with await begin(worker.web_url, path, body, headers) as response:
+            assert b"exporting" in (await asyncio.to_thread(read_frame, response))[1]
+            [folder] = await asyncio.to_thread(lambda: list(tmp_path.glob("sette-report-*")))
+            if subject == "stays":
+                worker.kill()
+        await until(lambda folder=folder: asyncio.sleep(0, not folder.exists()))
 
 
 async def test_a_report_without_a_temporary_folder_says_so(bare, tmp_path, monkeypatch):

@@ -210,7 +210,7 @@ async def test_a_player_is_found_seen_whole_limited_paid_suspended_and_erased(w,
     await desk.press("Erase…")
     await desk.fill({"Reason": "a request"})
     await desk.press("Erase the player")
-    await expect(desk.page.locator("dialog .failed")).to_contain_text("EUR")
+    await expect(desk.page.locator("dialog .failed")).to_contain_text(f"in {min('EUR', other)} ")
     for amount, currency in (5250, "EUR"), (7, other):
         await w.operator.withdraw(player.subject, amount, currency, reference="out")
     await desk.press("Erase the player")
