@@ -97,4 +97,4 @@ async def test_a_framed_game_is_played_renewed_cashed_out_and_shown_to_support(
         assert account.balance == 4000 * CENT + win.fields["amount"]
         sitting = {"transaction_uuid": win.fields["transaction_uuid"]}
         await ann.open(site, await page_for(casino, lido, "game/round", **sitting))
-        await expect(ann.game.get_by_role("button")).to_have_text(["Verify"])
+        await expect(ann.game.get_by_role("button")).to_have_text(["View", "Verify"])

@@ -147,7 +147,9 @@ def significant(lines: Iterable[Line], scope: Scope, sheet: Sheet) -> None:
         removes = any(record.request_id == removal_id(head, record.book) for head in heads)
         for cells in _significant(line, scope, removes=removes):
             player_id = str(cells.get("player", ""))
-            is_of_brand = scope.owns(line) or scope.in_brand(player_id)
+            # The house is no brand's, but the staff who draw on it may be.
+            drawer_id = record.actor.id if cells["what"] == "fund_house" else None
+            is_of_brand = scope.owns(line) or scope.in_brand(player_id, drawer_id)
             if is_of_brand and scope.player_id in ("", player_id):
                 sheet.add(
                     record.time_ms,
@@ -167,6 +169,8 @@ def _significant(line: Line, scope: Scope, *, removes: bool) -> Iterator[Row]:
                 used = event.controlled
                 words = {"detail": used.reason, "before": used.before, "after": used.after}
                 yield {"what": used.what, **words, **_subject(line)}
+            case "transfer_sent" if _funds_with_no_reason(line.record):
+                yield {"what": "fund_house", **_subject(line)}
             case "table_created":
                 yield {"what": "table_created", "detail": event.table_created.name}
             case "table_closed":
@@ -209,6 +213,12 @@ def _fails_adjustment(outcome: pb.PlatformOutcome) -> bool:
     return is_adjustment and outcome.result != pb.PLATFORM_RESULT_ACCEPTED
 
 
+def _funds_with_no_reason(record: pb.Record) -> bool:
+    """With one, it is recorded as a control."""
+    is_funding = record.actor.role == pb.ROLE_OPERATOR and record.command.HasField("buy_in")
+    return is_funding and not record.command.reason
+
+
 def _subject(line: Line) -> Row:
     """Whom a control concerns, and what it gave them."""
     book, command = line.record.book, line.record.command
@@ -221,6 +231,8 @@ def _subject(line: Line) -> Row:
         return {"player": line.wallet_owner_id, "amount": -paid or None}
     if command.HasField("unseat"):
         return {"player": command.unseat.player_id}
+    if command.HasField("buy_in"):
+        return {"player": names.HOUSE, "amount": -command.buy_in.amount}
     if command.HasField("withdraw_house"):
         return {"player": names.HOUSE, "amount": command.withdraw_house.amount}
     return {"player": book.partition("/")[2]} if names.is_player(book) else {}

@@ -34,6 +34,7 @@ async def create(
         amount_option(_HOUSE_STACK, show_default="four greatest bets of every player"),
     ] = None,
     allow_player_edge: table_settings.AllowPlayerEdge = False,
+    reason: Reason = "",
     as_json: JsonOption = False,
 ) -> None:
     """Open a pool. Players join it with `QuickSeat`.
@@ -46,6 +47,7 @@ async def create(
         solo=solo,
         house_stack=house_stack or 0,
         allow_player_edge=allow_player_edge,
+        reason=reason,
     )
     response = await table_settings.send(client, request)
     answer(response, *_lines(response.pool), as_json=as_json)

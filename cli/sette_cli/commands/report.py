@@ -256,7 +256,8 @@ async def _read(trail: Path, order: _Order, people: _People) -> None:
 def _verified(trail: Path, order: _Order) -> Verdict:
     try:
         with progress("Verifying bytes", trail.stat().st_size) as advance:
-            verdict = verify(trail, order.key, progress=advance)
+            # A false fact changes no figure, and reports are how it is looked into.
+            verdict = verify(trail, order.key, progress=advance, check_facts=False)
     except (NotATrail, OSError, BrokenExecutor) as error:
         cause = getattr(error, "strerror", None) or error
         raise UnusableInput(f"cannot verify {trail} as a trail: {cause}") from None

@@ -35,6 +35,7 @@ async def create(
         ),
     ] = "",
     allow_player_edge: table_settings.AllowPlayerEdge = False,
+    reason: Reason = "",
     as_json: JsonOption = False,
 ) -> None:
     """Open a table.
@@ -42,7 +43,7 @@ async def create(
     Any of the five clocks from --start-ms on is at least 50, or 0 for its default.
     """
     request = pb.CreateTableRequest(
-        table_id=table_id, config=config, allow_player_edge=allow_player_edge
+        table_id=table_id, config=config, allow_player_edge=allow_player_edge, reason=reason
     )
     _show((await table_settings.send(client, request)).table, as_json)
 
@@ -137,9 +138,13 @@ async def show(client: Client, table_id: _TableId, as_json: JsonOption = False) 
 
 @app.command()
 @connected("operator")
-async def close(client: Client, table_id: _TableId, as_json: JsonOption = False) -> None:
+async def close(
+    client: Client, table_id: _TableId, reason: Reason = "", as_json: JsonOption = False
+) -> None:
     """Close a table for good, after its live round, and return its money to the wallets."""
-    _show(await client.close_table(table_id), as_json)
+    _show(
+        (await client.call(pb.CloseTableRequest(table_id=table_id, reason=reason))).table, as_json
+    )
 
 
 @app.command()
@@ -194,12 +199,19 @@ async def void(
 @app.command()
 @connected("operator")
 async def fund(
-    client: Client, table_id: _TableId, amount: Amount, as_json: JsonOption = False
+    client: Client,
+    table_id: _TableId,
+    amount: Amount,
+    reason: Reason = "",
+    as_json: JsonOption = False,
 ) -> None:
     """Add to the bank of a house-banked table from the house's wallet."""
     config = (await client.get_table(table_id)).table.config
+    request = pb.FundHouseRequest(
+        table_id=table_id, amount=amount, currency=config.currency, reason=reason
+    )
     try:
-        _show(await client.fund_house(table_id, amount, config.currency), as_json)
+        _show((await client.call(request)).table, as_json)
     except SetteError as error:
         if error.reason != "WALLET_SHORT":
             raise

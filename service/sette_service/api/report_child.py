@@ -130,7 +130,7 @@ def _verified(trail: Path, order: Order) -> int:
     """Gives the number of its records."""
     key = KeyRing.from_json(order.ring).public_keys[0].key
     progress = _Progress(order, VERIFYING, trail.stat().st_size)
-    verdict = verify(trail, key, progress=progress.add, jobs=1)
+    verdict = verify(trail, key, progress=progress.add, jobs=1, check_facts=False)
     if failure := verdict.failure:
         what = "" if order.callers_brand else f": {failure.what}"
         raise Refusal(pb.REASON_REPORT_FAILED, f"the trail does not verify{what}")

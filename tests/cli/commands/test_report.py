@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 from sette import v1 as pb
 from sette_audit.reports import Kind, play
 from sette_cli.main import app
-from tests.audit.trails import OPERATOR, Casino, wallet
+from tests.audit.trails import OPERATOR, Casino, Stamping, wallet
 from tests.service.casino import unique
 
 FORMULAS = ["=1+1", "+1", "-1", "@SUM(A1)", " =1", "＝1"]
@@ -131,3 +131,11 @@ async def test_a_report_from_the_service_says_who_is_behind_the_ids(casino, stac
     )
     assert {flow["from_subject"], flow["to_subject"]} == {player.subject for player in players}
     assert [(row["player_name"], row["amount"]) for row in deposits] == [("'=Ann [red]", "1234")]
+
+
+def test_a_trail_that_fails_only_on_a_fact_can_still_be_looked_into(tmp_path):
+    casino = Stamping().open_table().stop_listening().pause().wait(60_000)
+    casino.time_out()
+    (path := tmp_path / "trail.sette").write_bytes(casino.trail())
+    assert CliRunner().invoke(app, ["verify", str(path)]).exit_code == 1
+    assert "pause_service" in report(path, "events").stdout

@@ -274,3 +274,19 @@ async def test_opening_funding_and_closing_are_recorded_with_their_reasons(own_c
     given = {row["what"]: row["detail"] for row in rows if row["actor_subject"] == "desk"}
     wanted = {"create_table": "a", "fund_house": "b", "close_table": "c", "create_pool": "d"}
     assert given.items() >= wanted.items()
+
+
+async def test_a_brand_sees_what_its_staff_drew_from_the_house_with_or_without_a_reason(bare):
+    async with inside(bare, brands=BRANDS) as (casino, _):
+        await casino.operator.deposit(None, 9000, "EUR", reference="in", owner_id="house")
+        lido, riva = (casino.client("operator", "desk", brand=brand) for brand in BRANDS)
+        await lido.create_table(config(house_banked=True), "t")
+        await lido.fund_house("t", 5, "EUR")
+        await sette(bare, "table", "fund", "t", 7, "--reason", "why")
+
+        async def fundings(client):
+            rows = rows_of((await report(client, "events"))[2])
+            return [(row["amount"], row["detail"]) for row in rows if row["what"] == "fund_house"]
+
+        assert await fundings(casino.operator) == [("-5", ""), ("-7", "why")]
+        assert (await fundings(lido), await fundings(riva)) == ([("-5", "")], [])

@@ -28,7 +28,9 @@ export function namedBySeat(recalled) {
 export function storyOf(recalled) {
   const records = recordsOf(recalled);
   const steps = stepsOf(recalled, { records, namesAll: true });
-  const play = new Map(steps.map(({ event, words }) => [event, words]));
+  /** @param {import("../messages.js").RoundEnded} ended */
+  const over = (ended) => `The round is ${ended.void ? "void" : "over"}.`;
+  const play = new Map(steps.map(({ event, words }) => [event, event.roundEnded ? over(event.roundEnded) : words]));
   const moments = records.map((record) => ({
     ...record,
     lines: record.events.map((event) => play.get(event) ?? aside(recalled, record, event)),
