@@ -116,14 +116,15 @@ class Sitting:
     def table(self):
         return self.casino.states[self.book]
 
-    def play(self, rounds):
+    def play(self, rounds, close=True):
         goal = self.casino.rounds + rounds
         while self.casino.rounds < goal:
             if self.table.round:
                 self._move()
             else:
                 self._between_rounds()
-        self.casino.close_table(self.book)
+        if close:
+            self.casino.close_table(self.book)
 
     def _bring(self, player_id, top_up):
         casino = self.casino

@@ -10,7 +10,7 @@ from sette_game import rules
 from sette_game.cards import BY_NAME
 from tests.audit.rooms import Person, Plot, Sitting, records_of, room
 from tests.audit.test_reports import run
-from tests.audit.trails import Casino, events
+from tests.audit.trails import OPERATOR, TABLE, Casino, events, player
 
 BUSTS = Plot(busts=True)
 EVERYTHING = {
@@ -101,6 +101,65 @@ def test_a_filter_chooses_rows_and_leaves_the_evidence_alone(busting):
     assert leads(busting, player_id="pb") == leads(busting)
     assert leads(busting, player_id="pc") == leads(busting, brand="lido") == []
     assert leads(busting, from_ms=max(record.time_ms for record, _ in busting)) == []
+
+
+def sell_bank(casino, book, price):
+    """To the next of three seats."""
+    table = casino.states[book]
+    offer = pb.Action(kind=pb.ACTION_KIND_OFFER, seat=(table.banker + 1) % 3, amount=price)
+    casino.submit(book, player(table.seats[table.banker].player_id), act=offer)
+    casino.move(book, {pb.ACTION_KIND_ACCEPT})
+
+
+@pytest.mark.parametrize("then", ["plays", "leaves", "closes", "nothing"])
+def test_a_sale_names_the_next_round_only_if_there_is_one_that_the_brand_was_in(then):
+    casino, rounds = Casino(), set()
+    for book in (f"table/t{number}" for number in range(4)):
+        ids = ("lido.pa", "riva.pb", "riva.pc")
+        table = casino.open_table(book, ids, rules=pb.Rules(bank_sale=True)).states[book]
+        for seat in (1, 2):
+            casino.act(seat, book, kind=pb.ACTION_KIND_REFUSE_BANK)
+        casino.time_out(book)
+        casino.act(1, book, kind=pb.ACTION_KIND_WELCOME_BANK)
+        sell_bank(casino, book, 1000)
+        if then == "leaves":
+            casino.act(0, book, kind=pb.ACTION_KIND_LEAVE)
+        if then in ("plays", "leaves"):
+            rounds.add(f"{table.table_id} {table.draw}")
+            casino.play(1, book)
+        elif then == "closes":
+            casino.close_table(book)
+
+    def named(brand):
+        rows = leads(records_of(casino), brand=brand)
+        (row,) = (row for row in rows if row["bad_sales"])
+        return set(row["rounds"].split("; ")) - {""}
+
+    assert named("") == named("riva") == rounds
+    assert named("lido") == (set() if then == "leaves" else rounds)
+
+
+def raise_limits(casino, book):
+    order = pb.ChangeSettings(config=pb.TableConfig(min_bet=100, max_bet=200), reason="evening")
+    casino.submit(book, OPERATOR, change=order)
+
+
+def test_stakes_are_not_compared_across_a_change_of_limits(noted):
+    casino = Casino()
+    sitting = Sitting(casino, [Person(player_id, stake=1) for player_id in ("pa", "pb", "pc")])
+    sitting.play(80, close=False)
+    raise_limits(casino, sitting.book)
+    sitting.play(40)
+    leads(records_of(casino))
+    assert {size for way, _, size in noted if way == ways.STAKING} == {1}
+
+
+def test_a_price_is_not_compared_with_stakes_from_before_a_change_of_limits(noted):
+    casino = Casino().open_table(rules=pb.Rules(bank_sale=True)).play(5)
+    raise_limits(casino, TABLE)
+    sell_bank(casino, TABLE, 250)
+    leads(records_of(casino))
+    assert [size for way, _, size in noted if way == ways.BUYING] == [250 / 200]
 
 
 def test_a_net_that_differs_from_the_entries_stops_the_report(busting, monkeypatch):

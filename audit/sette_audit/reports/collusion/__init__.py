@@ -87,12 +87,12 @@ def collusion(lines: Iterable[Line], scope: Scope, sheet: Sheet) -> None:
         chances = Chances(database)
         at_tables = (line for line in lines if line.table_id)
         for place, book in groupby(at_tables, lambda line: (line.currency, line.table_id)):
-            watch = Watch(chances, *place)
+            watch = Watch(chances, scope, *place)
             for line in book:
-                watch.follow(line, counts=scope.spans(line))
+                watch.follow(line)
                 if scope.spans(line):
                     company.follow(line)
-            watch.end_sittings()
+            watch.close()
         for finding in chances.findings(WAYS):
             if scope.concerns(finding.pair.giver_id, finding.pair.taker_id):
                 pairs[finding.pair].append(finding)

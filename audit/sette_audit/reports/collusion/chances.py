@@ -12,6 +12,8 @@ from sette_audit.reports.collusion.ways import Way
 from sette_book.names import HOUSE
 
 ROUNDS_TO_READ = 5
+# In place of a round's number, where there is none to read.
+NO_ROUND = 0
 # Less than this, which is two to one, is not worth a reader's time.
 _LEAST_EVIDENCE = 0.3
 # With this much, a pair's chances say nothing more of the giver's habit, or about bystanders.
@@ -137,7 +139,7 @@ class _Giver(NamedTuple):
     def _rounds(self, taker_id: str) -> list[tuple[str, int]]:
         query = (
             f"SELECT table_id, round {_OF_GIVER} AND taker = :taker AND grade "
-            f"ORDER BY value DESC, number LIMIT {ROUNDS_TO_READ}"
+            f"AND round != {NO_ROUND} ORDER BY value DESC, number LIMIT {ROUNDS_TO_READ}"
         )
         return self._run(query, taker_id).fetchall()
 

@@ -7,10 +7,10 @@ from statistics import fmean, median
 import msgspec
 
 from sette import v1 as pb
-from sette_audit.reports.collusion.chances import Chances, Gift, Place
+from sette_audit.reports.collusion.chances import NO_ROUND, Chances, Gift, Place
 from sette_audit.reports.collusion.conduct import Conduct, Wager
-from sette_audit.reports.collusion.ways import BUYING, SELLING, STAKING
-from sette_audit.reports.lines import Line
+from sette_audit.reports.collusion.ways import BUYING, SELLING, STAKING, Way
+from sette_audit.reports.lines import Line, Scope
 
 # A usual stake is the median of so many of the latest spells.
 _FEWEST_SPELLS = 2
@@ -44,8 +44,9 @@ class _Spell(msgspec.Struct):
 
 
 class Watch:
-    def __init__(self, chances: Chances, currency: str, table_id: str) -> None:
+    def __init__(self, chances: Chances, scope: Scope, currency: str, table_id: str) -> None:
         self._chances = chances
+        self._scope = scope
         self._place = functools.partial(Place, currency, table_id)
         # From the record that began the present draw.
         self._records: list[pb.Record] = []
@@ -57,12 +58,19 @@ class Watch:
         # The bank's edge and the stakes in each.
         self._recent: deque[tuple[float, int]] = deque(maxlen=_RECENT_ROUNDS)
         self._rounds = self._banks_lost = 0
+        # The chances in the present draw's sale, which wait to see what round follows it.
+        self._sold: list[tuple[Way, str, float, Gift]] = []
 
-    def follow(self, line: Line, *, counts: bool) -> None:
+    def follow(self, line: Line) -> None:
         """What is outside the period does not count, not even towards what is usual."""
+        assert line.config, "a table has one"
+        if (limits := (line.config.min_bet, line.config.max_bet)) != self._limits:
+            self._limits = limits
+            self._end_sittings()
+            self._recent.clear()
         record = line.record
         self._records.append(record)
-        for event in record.events if counts else ():
+        for event in record.events if self._scope.spans(line) else ():
             match event.WhichOneof("kind"):
                 case "round_ended" if not event.round_ended.void:
                     self._round(line)
@@ -73,11 +81,18 @@ class Watch:
                 case "seat_left":
                     self._end_sitting(event.seat_left.player_id)
         if record.HasField("carried"):
+            if self._sold:
+                self._note_sale(self._round_to_read())
             self._records = [record]
 
-    def end_sittings(self) -> None:
+    def close(self) -> None:
+        self._note_sale(NO_ROUND)
+        self._end_sittings()
+
+    def _end_sittings(self) -> None:
         for player_id in list(self._spells):
-            self._end_sitting(player_id)
+            self._end_spell(player_id)
+        self._past.clear()
 
     def _round(self, line: Line) -> None:
         assert line.config, "a table has one"
@@ -88,10 +103,6 @@ class Watch:
             self._chances.add(way, self._place(line.round), giver_id, cost, *gifts)
         if line.config.house_banked:
             return
-        if (limits := (line.config.min_bet, line.config.max_bet)) != self._limits:
-            self._limits = limits
-            self.end_sittings()
-            self._recent.clear()
         for player_id in [p for p, spell in self._spells.items() if spell.banker_id != banker_id]:
             self._end_spell(player_id)
         for player_id, wager in conduct.wagers.items():
@@ -117,16 +128,30 @@ class Watch:
             past.append(spell)
 
     def _sale(self, sale: pb.OfferEnded) -> None:
-        table, price = self._records[0].carried.table, sale.offer.price
+        (min_bet, max_bet), price = self._limits, sale.offer.price
         if self._recent:
             edge, stakes = map(fmean, zip(*self._recent, strict=True))
         else:
-            edge, stakes = 0, table.config.max_bet
+            edge, stakes = 0, max_bet
         tenure = (self._rounds + _FIRST_TENURE_ROUNDS) / (self._banks_lost + 1)
         worth = max(edge, 0) * min(tenure, _MOST_TENURE_ROUNDS)
-        place, scale = self._place(table.draw), max(worth, stakes)
+        scale = max(worth, stakes)
         overpaid = Gift(sale.seller_id, scale, max(price - worth, 0))
-        self._chances.add(BUYING, place, sale.buyer_id, overpaid.value / scale, overpaid)
-        if worth >= table.config.min_bet:
+        self._sold.append((BUYING, sale.buyer_id, overpaid.value / scale, overpaid))
+        if worth >= min_bet:
             forgone = Gift(sale.buyer_id, worth, max(worth - price, 0))
-            self._chances.add(SELLING, place, sale.seller_id, forgone.value / worth, forgone)
+            self._sold.append((SELLING, sale.seller_id, forgone.value / worth, forgone))
+
+    def _round_to_read(self) -> int:
+        """The present draw may have had no round, or one without the brand's player."""
+        for record in self._records[1:]:
+            for event in record.events:
+                if event.HasField("round_started"):
+                    ids = (seat.player_id for seat in event.round_started.seats)
+                    return event.round_started.round if self._scope.in_brand(*ids) else NO_ROUND
+        return NO_ROUND
+
+    def _note_sale(self, round_: int) -> None:
+        for way, giver_id, size, gift in self._sold:
+            self._chances.add(way, self._place(round_), giver_id, size, gift)
+        self._sold.clear()
