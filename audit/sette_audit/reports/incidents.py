@@ -147,9 +147,9 @@ def significant(lines: Iterable[Line], scope: Scope, sheet: Sheet) -> None:
         removes = any(record.request_id == removal_id(head, record.book) for head in heads)
         for cells in _significant(line, scope, removes=removes):
             player_id = str(cells.get("player", ""))
-            # The house is no brand's, but the staff who draw on it may be.
-            drawer_id = record.actor.id if cells["what"] == "fund_house" else None
-            is_of_brand = scope.owns(line) or scope.in_brand(player_id, drawer_id)
+            # The house is no brand's, but the staff who draw on it may be a named brand's.
+            drew = cells["what"] == "fund_house" and names.named_brand_of(record.actor.id)
+            is_of_brand = scope.owns(line) or scope.in_brand(player_id) or drew == scope.brand
             if is_of_brand and scope.player_id in ("", player_id):
                 sheet.add(
                     record.time_ms,
