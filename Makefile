@@ -13,7 +13,7 @@ RELEASE_DIR := build/release/$(RELEASE)
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo bench bench-page bench-verify fuzz test agreement lint stubs lock wheel-check examples chaos deploy-check
-.PHONY: bench-collusion bench-paging bench-retire test-slow upgrade-check
+.PHONY: bench-collusion bench-paging bench-report bench-retire test-slow upgrade-check
 
 demo: $(VENV)/.runtime
 	$(BIN)/sette demo
@@ -75,6 +75,9 @@ bench-page: $(VENV)/.dev
 
 bench-paging: $(VENV)/.dev
 	$(BIN)/python -m bench.paging $(BENCH_FLAGS)
+
+bench-report: $(VENV)/.runtime
+	$(BIN)/python -m bench.reporting $(BENCH_FLAGS)
 
 bench-retire: $(VENV)/.runtime
 	$(BIN)/python -m bench.retirement $(BENCH_FLAGS)

@@ -6,7 +6,7 @@ import psutil
 import pytest
 import sqlalchemy as sql
 
-from bench import archiving, figures, lobby, paced, paging, platforms, turns
+from bench import archiving, figures, lobby, paced, paging, platforms, reporting, turns
 from bench.children import started
 
 
@@ -84,3 +84,11 @@ async def test_wins_wait_only_in_the_stretches_of_a_hanging_platform():
     assert [[step["wins_waiting"] for step in steps] for steps in stretches] == [[0, 0], [12, 12]]
     assert figures.is_ok(runs)
     assert runs["cash_out"]["count"] == 12
+
+
+@pytest.mark.slow
+async def test_play_is_timed_alone_and_beside_a_report():
+    line = await reporting.compare(tables=8, seconds=3, repeats=1)
+    assert line["ok"] and line["stages"]
+    p50 = line["p50_ms"]
+    assert p50["ratio"] == pytest.approx(p50["reporting"] / p50["alone"], rel=0.1)
