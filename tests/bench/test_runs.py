@@ -89,6 +89,7 @@ async def test_wins_wait_only_in_the_stretches_of_a_hanging_platform():
 @pytest.mark.slow
 async def test_play_is_timed_alone_and_beside_a_report():
     line = await reporting.compare(tables=8, seconds=3, repeats=1)
-    assert line["ok"] and line["stages"]
+    assert line["ok"]
+    assert line["stages"]
     p50 = line["p50_ms"]
     assert p50["ratio"] == pytest.approx(p50["reporting"] / p50["alone"], rel=0.1)
