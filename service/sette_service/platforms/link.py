@@ -5,7 +5,6 @@ import contextlib
 import time
 from collections import Counter
 from collections.abc import Awaitable, Callable, Iterator
-from typing import TYPE_CHECKING
 
 from sette_ledger.platform_calls import BAD_ANSWER, NO_ANSWER
 from sette_service.platforms import signatures, wire
@@ -13,15 +12,14 @@ from sette_service.platforms.wire import Answer, Request
 from sette_service.runtime import metrics
 from sette_service.runtime.brands import SeamlessWallet
 
-if TYPE_CHECKING:
-    pass
-
 # For each worker. Debits and balances, which someone waits for, are refused past theirs, and wins
 # and rollbacks queue for theirs.
 MAX_ASKING = 64
 MAX_PAYING = 32
 # After a call has timed out, until one does not. Each buy-in holds a seat that others could take.
 MAX_ASKING_IN_SILENCE = 2
+# Once nothing at all has been answered for a whole time-out. Each try costs CPU that is play's.
+MAX_PAYING_IN_SILENCE = 4
 # Callers who wait take room that all brands share.
 MAX_WAITING, MAX_WAITING_FOR_A_WALLET = 256, 8
 MAX_ANSWER_BYTES = 64 * 1024
@@ -43,6 +41,9 @@ class Link:
         self._waiting = Counter[str]()
         self._is_silent = False
         self._paying = asyncio.Semaphore(MAX_PAYING)
+        self._heard_s = 0.0
+        # Turns to pay that are kept back until the platform is heard from.
+        self._withheld_count = 0
         # Imported here, as most workers have no platform, and before any table waits for it.
         import aiohttp
 
@@ -86,12 +87,16 @@ class Link:
             await self._paying.acquire()
         finally:
             self.queued_count -= 1
-        loop, rest_s = asyncio.get_running_loop(), _FAILED_TURN_S
-        began_s = loop.time()
+        began_s, failed = time.perf_counter(), True
         try:
-            rest_s *= await pay()
+            failed = await pay()
         finally:
-            loop.call_at(began_s + rest_s, self._paying.release)
+            hangs = failed and self._is_silent and self._heard_s < began_s
+            if hangs and self._withheld_count < MAX_PAYING - MAX_PAYING_IN_SILENCE:
+                self._withheld_count += 1
+            else:
+                rest_s = began_s + _FAILED_TURN_S * failed - time.perf_counter()
+                asyncio.get_running_loop().call_later(max(rest_s, 0), self._paying.release)
 
     async def post(self, request: Request, signature: str | None = None) -> Answer:
         began_s, answer, body = time.perf_counter(), Answer(NO_ANSWER), request.body()
@@ -103,10 +108,18 @@ class Link:
         finally:
             waited_s = time.perf_counter() - began_s
             self._is_silent = answer.status == NO_ANSWER and waited_s > self.timeout_s / 2
+            if answer.status != NO_ANSWER:
+                self._note_answer()
             outcome = "error" if answer.status.startswith("RS_ERROR") else answer.status
             labels = self._brand, request.path.rpartition("/")[2], outcome.removeprefix("RS_")
             metrics.count_platform_call(*labels, waited_s)
         return answer
+
+    def _note_answer(self) -> None:
+        self._heard_s = time.perf_counter()
+        for _ in range(self._withheld_count):
+            self._paying.release()
+        self._withheld_count = 0
 
     async def close(self) -> None:
         if self._session:

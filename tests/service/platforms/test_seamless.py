@@ -323,6 +323,32 @@ async def test_a_platform_that_hangs_gets_few_calls_and_delays_no_other_brand(ba
         assert w.lido.most_in_flight == 4
 
 
+@pytest.mark.slow
+async def test_a_silent_platform_gets_fewer_wins_until_it_answers_one(bare, monkeypatch):
+    monkeypatch.setattr(link, "MAX_PAYING", 3)
+    monkeypatch.setattr(link, "MAX_PAYING_IN_SILENCE", 1)
+    async with world(bare, timeout_s=1) as w:
+        table = await w.casino.table(seats=10)
+        for _ in range(10):
+            await (await w.player(table)).sit(table, 1000, "EUR")
+        turns, post = [], link.Link.post
+
+        async def counted(self, request):
+            turns.append(turn := {"beside": sum("status" not in each for each in turns)})
+            answer = await post(self, request)
+            turn["status"] = answer.status
+            return answer
+
+        monkeypatch.setattr(link.Link, "post", counted)
+        w.lido.faults.append(Fault(Way.DELAY_ANSWER, delay_s=1.5))
+        await w.operator.close_table(table)
+        await until(lambda: asyncio.sleep(0, len(turns) >= 5))
+        w.lido.faults[:] = [Fault(Way.DELAY_ANSWER, delay_s=0.2)]
+        await w.settled()
+        assert [each["beside"] for each in turns[:5]] == [0, 1, 2, 0, 0]
+        assert max(each["beside"] for each in turns[5:]) == 2
+
+
 def test_an_hour_of_silence_makes_few_records_and_the_next_try_is_within_a_minute():
     call = pb.PlatformCall(kind=platform_calls.WIN)
     while (now_ms := call.due_ms) < 3_600_000:
