@@ -23,9 +23,9 @@ TEST_FLAGS ?= --numprocesses 3 --dist worksteal
 test: $(VENV)/.dev
 	$(BIN)/pytest -m "not slow" $(TEST_FLAGS)
 
-# With npm, the page's texts and accessibility are checked too.
+# With npm, the page's texts and accessibility are checked too. A browser's test can take a minute.
 test-slow: $(VENV)/.dev $(if $(shell command -v npm),lint/node_modules/.package-lock.json)
-	$(BIN)/pytest -m slow $(TEST_FLAGS)
+	$(BIN)/pytest -m slow --timeout 300 $(TEST_FLAGS)
 
 # Simulated play against the exact odds, with this many bets for each game.
 AGREEMENT_BETS ?= 40000

@@ -57,7 +57,10 @@ class _Commands(help_pages.Group):
                 return self._invoke_reporting_errors(ctx)
             finally:
                 sys.stdout.flush()
-        except BrokenPipeError:
+        except (BrokenPipeError, ExceptionGroup) as error:
+            # A task group wraps whatever is raised inside it.
+            if isinstance(error, ExceptionGroup) and error.split(BrokenPipeError)[1]:
+                raise
             # Python flushes once more as it exits, and would complain.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             raise typer.Exit(EXIT_CLOSED_PIPE) from None

@@ -172,3 +172,14 @@ async def inside(stack, **settings):
                 yield casino, running.services
         finally:
             stack.workers = []
+
+
+async def seat_refusers(table, *players):
+    """Each sits out until all have refused the bank, or the lots could fall to a newcomer first."""
+    for player in players:
+        await player.sit(table, 1000, "EUR")
+        await do(player, table, "REFUSE_BANK")
+        if player is not players[-1]:
+            await do(player, table, "SIT_OUT")
+    for player in players[:-1]:
+        await do(player, table, "SIT_IN")

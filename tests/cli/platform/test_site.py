@@ -168,10 +168,20 @@ def test_the_demo_prints_a_check_that_passes_and_leaves_nothing_behind(tmp_path)
     command, variables = [*SETTE, "demo", "--platform"], os.environ | {"TMPDIR": str(tmp_path)}
     with subprocess.Popen(command, stdout=subprocess.PIPE, env=variables, text=True) as demo:
         try:
-            *_, printed = (demo.stdout.readline() for _ in range(3))
+            printed = next(line for line in demo.stdout if "platform check" in line)
             words, _, token_file = printed.strip().partition(" < ")
             with open(token_file) as token:  # noqa: PTH123
                 said = subprocess.check_output([*SETTE, *words.split()[1:], "--json"], stdin=token)
         finally:
             demo.send_signal(signal.SIGINT)
     assert (json.loads(said)["ok"], demo.returncode, list(tmp_path.iterdir())) == (True, 0, [])
+
+
+@pytest.mark.slow
+def test_the_demo_ends_quietly_when_nobody_reads_what_it_prints(tmp_path):
+    command, variables = [*SETTE, "demo", "--platform"], os.environ | {"TMPDIR": str(tmp_path)}
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen(command, env=variables, text=True, **pipes) as demo:
+        demo.stdout.close()
+        assert "Traceback" not in demo.stderr.read()
+    assert (demo.returncode, list(tmp_path.iterdir())) == (141, [])

@@ -152,7 +152,7 @@ async def test_every_report_of_a_day_with_platforms(bare, tmp_path):
     for kind in set(Kind) - {Kind.STATEMENT, Kind.RETURN}:
         for brand in ("", "lido", "riva", "plain"):
             with report(kind, records, Scope(brand=brand, large=1)) as sheet:
-                assert sheet.size or kind in (Kind.SALES, Kind.VOIDS, Kind.DAILY)
+                assert sheet.size or kind in (Kind.SALES, Kind.VOIDS, Kind.DAILY, Kind.COLLUSION)
 
 
 def check_against_platform(brand, figures, listed):

@@ -14,7 +14,7 @@ from sette import v1 as pb
 from sette_cli.main import app
 from sette_game.rules import PRESETS
 from tests.client.offline_play import EVERY_OPTION, BotTable
-from tests.service.casino import do
+from tests.service.casino import do, seat_refusers
 from tests.service.platforms.world import heard
 from tests.service.web.framing import framed
 from tests.service.web.test_launch import SANDBOX, launch, sites, w  # noqa: F401
@@ -85,9 +85,7 @@ async def won_with_rake(web, visit, **options):
     """Ann's seven beats the banker's ace, for a stake of 1.00 at a rake of 5%."""
     table = await web.table(name="<b>Sala</b>", rules={"preset": "basic", "rake_bps": 500})
     ann, banker, accomplice = await visit(table, **options), await web.player(), await web.player()
-    for player in ann.client, accomplice:
-        await player.sit(table, 1000, "EUR")
-        await do(player, table, "REFUSE_BANK")
+    await seat_refusers(table, ann.client, accomplice)
     await banker.sit(table, 1000, "EUR")
     await web.reaches(table, pb.PHASE_STARTING)
     await do(banker, table, "START")

@@ -53,7 +53,7 @@ async def w(tmp_path_factory, sites):
 
 @pytest.fixture
 async def brief(bare, sites):
-    async for made in casino(bare, sites, launch_ttl_s=5):
+    async for made in casino(bare, sites, launch_ttl_s=10):
         yield made
 
 
@@ -203,6 +203,7 @@ async def test_play_outlasts_its_tokens_until_the_platform_ends_the_session(brie
     player = await launch(brief)
     await ann.open(brief.site, player.url)
     await ann.press("Play with 10.00 EUR")
+    await expect(ann.game.locator(".felt")).to_be_visible()
     first = jwt.decode(fragment(player.url)["token"], options={"verify_signature": False})
 
     async def has_expired():

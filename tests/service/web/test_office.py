@@ -178,7 +178,7 @@ async def test_a_watched_table_hides_its_cards_and_a_void_round_has_a_record(w, 
         *("is refused: not your turn", "given by desk. Reason: a wrong card", "Seed"),
     ):
         assert words in printed
-    assert re.search(r"Seat \d \([^)]*\)+ bets 0\.50", printed)
+    assert re.search(rf"Seat \d \((Bea|{re.escape(MARKUP)})\) bets 0\.50", printed)
     assert re.search(r"\d\d:\d\d:\d\d\.\d{3}", printed)
     await expect(desk.page.locator("main img")).to_have_count(0)
     assert audit.found == []

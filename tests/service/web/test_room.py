@@ -6,7 +6,7 @@ import pytest
 from playwright.async_api import expect
 
 from sette import v1 as pb
-from tests.service.casino import do, legal
+from tests.service.casino import do, legal, seat_refusers
 from tests.service.web.test_pools import CASINO, bet_on, open_pool, play, seated_at
 from tests.service.web.test_table import against_a_banker, both_stand, steer
 
@@ -22,9 +22,7 @@ async def act(player, table, kind, amount):
 
 
 async def seat_all(web, table, banker, *others):
-    for player in others:
-        await player.sit(table, 1000, "EUR")
-        await do(player, table, "REFUSE_BANK")
+    await seat_refusers(table, *others)
     await banker.sit(table, 1000, "EUR")
     await web.reaches(table, pb.PHASE_STARTING)
 
@@ -188,6 +186,8 @@ async def test_a_barred_player_finishes_the_hand_and_is_told_where_the_money_is(
     await ann.sees("You bet 0.10.")
     bar = {"player": {"player": ann.client.subject}, "restriction": pb.RESTRICTION_SUSPENDED}
     await web.operator.call(pb.RestrictPlayerRequest(**bar, reason="a check"))
+    # The table must not say so, and the page asks only once a minute.
+    await ann.page.reload()
     await ann.sees("Your account is closed to new play. You can finish this hand")
     await both_stand(web, table, ann, banker)
     await expect(ann.page.locator(".farewell .barred")).to_be_visible()
@@ -210,9 +210,8 @@ async def test_a_table_says_why_it_waits_and_why_it_is_paused(web, visit):
     ann, bea = await visit(table), await web.player()
     await ann.client.sit(table, 1000, "EUR")
     await ann.sees("Waiting for another player")
-    await do(ann.client, table, "REFUSE_BANK")
-    await bea.sit(table, 1000, "EUR")
-    await do(bea, table, "REFUSE_BANK")
+    await do(ann.client, table, "LEAVE")
+    await seat_refusers(table, ann.client, bea)
     await ann.sees("Everyone refuses the bank")
     await ann.press("I am willing to bank")
     await ann.sees("You hold the bank")

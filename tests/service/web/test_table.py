@@ -13,7 +13,7 @@ import sette_rng
 from sette import v1 as pb
 from sette_book.names import table_book
 from sette_game.cards import NAMES
-from tests.service.casino import do, events, legal
+from tests.service.casino import do, events, legal, seat_refusers
 
 PHONE = {"viewport": {"width": 360, "height": 700}, "has_touch": True, "is_mobile": True}
 
@@ -363,10 +363,8 @@ async def test_a_token_is_asked_for_until_a_good_one_is_given(web, visit, pasted
 async def test_at_a_full_table_a_phone_shows_the_players_cards_above_their_buttons(web, visit):
     table = await web.table(seats=10, rules={"preset": "brazilian"})
     ann, others = await visit(table, **PHONE), [await web.player() for _ in range(9)]
-    for nth, player in enumerate([ann.client, *others]):
-        await player.sit(table, 1000, "EUR")
-        if nth < 9:
-            await do(player, table, "REFUSE_BANK")
+    await seat_refusers(table, ann.client, *others[:-1])
+    await others[-1].sit(table, 1000, "EUR")
     await web.reaches(table, pb.PHASE_STARTING)
     await do(others.pop(), table, "START")
     for player in [ann.client, *others] * 2:

@@ -42,7 +42,7 @@ UNSAID = """async (reasons) => {
 # Only staff, or the service itself, can meet these.
 NOT_A_PLAYERS = """UNSPECIFIED INVALID_TABLE INVALID_RULES NOT_DUE NOT_HOUSE_BANKED PLAYER_EDGE
 UNKNOWN_TRANSFER UNKNOWN_LEAF UNKNOWN_PAYMENT REFERENCE_REUSED TABLE_EXISTS ALREADY_REVERSED
-POOL_EXISTS"""
+POOL_EXISTS UNKNOWN_PLAYER PLAYER_ACTIVE REPORT_FAILED"""
 
 
 async def test_amounts_are_read_as_people_type_them_in_every_language(visit):

@@ -3,6 +3,7 @@
 import { isRaise } from "./actions.js";
 import { figure } from "./money.js";
 import { isPicture } from "./score.js";
+import { knownPlayer } from "./standing.js";
 import { timeOfDay } from "./times.js";
 import { holdsHand, isLive, kindOf, mayDo, seatAt, topMultiple } from "./view.js";
 import { hints as words } from "./words/hints.js";
@@ -18,6 +19,11 @@ export function hintsFor(view, pauseReason) {
   return [tableHint(view, pauseReason), ...ofSeat].filter(Boolean);
 }
 
+/** @param {View} view Others can read a table's records, so it is seldom the table that knows. */
+function isBarred(view) {
+  return Boolean(view.own.barred || knownPlayer().restriction);
+}
+
 /** @type {(view: View, reason: string) => Hint | undefined} */
 function tableHint({ closing, paused, phase }, reason) {
   if (closing) return { text: words.closing() };
@@ -29,7 +35,7 @@ function tableHint({ closing, paused, phase }, reason) {
 /** @type {(view: View) => Hint | undefined} */
 function seatHint(view) {
   const [{ own, config, phase }, seat] = [view, seatAt(view, view.me)];
-  if (own.barred) return { text: words.barred() };
+  if (isBarred(view)) return { text: words.barred() };
   if (seat.leaving) return { text: words.leaving() };
   if (seat.sittingOut) {
     const why = own.satOut ? words.satOut() : words.sittingOut();
@@ -54,7 +60,7 @@ function seatHint(view) {
 
 /** @type {(view: View) => Hint | undefined} */
 function moveHint(view) {
-  if (view.own.barred) return undefined;
+  if (isBarred(view)) return undefined;
   const { rules, minBet, maxBet, currency } = view.config;
   const stack = BigInt(seatAt(view, view.me).stack ?? 0);
   const hand = view.hands.find((each) => each.seat === view.me && each.active);
@@ -104,7 +110,7 @@ function faceUpHint({ config, legal }) {
 /** @type {(view: View) => Hint | undefined} */
 function saleHint(view) {
   const { rules, minBet, currency } = view.config;
-  if (!rules.bankSale || view.phase !== "PHASE_STARTING" || view.own.barred) return undefined;
+  if (!rules.bankSale || view.phase !== "PHASE_STARTING" || isBarred(view)) return undefined;
   const others = view.seats.filter((s) => s.seat !== view.me && !s.sittingOut && !s.waitsForBank);
   if (view.offer?.buyer === view.me && !mayDo(view, "ACCEPT")) {
     if (seatAt(view, view.me).refusesBank) return { text: words.buyRefused(), cure: "welcome" };

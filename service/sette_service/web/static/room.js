@@ -12,6 +12,7 @@ import { News } from "./news.js";
 import { gameName, openRules, stakes } from "./rules.js";
 import { Sale } from "./sale.js";
 import { turnWords } from "./situation.js";
+import { standing } from "./standing.js";
 import { Steady } from "./steady.js";
 import { timer } from "./timer.js";
 import { kindOf, seatAt } from "./view.js";
@@ -32,6 +33,7 @@ export class Room {
   news = new News();
   /** @type {View} */
   #view;
+  #pauseReason = "";
   #does;
   #felt;
   #sale;
@@ -82,6 +84,7 @@ export class Room {
     const fit = new ResizeObserver(() => this.node.style.setProperty("--above", `${this.node.offsetTop}px`));
     for (const part of document.body.children) fit.observe(part);
     signal.addEventListener("abort", () => fit.disconnect());
+    standing.addEventListener("change", () => this.#view && this.draw(this.#view, this.#pauseReason), { signal });
   }
 
   /** @param {boolean} isBusy */
@@ -91,7 +94,7 @@ export class Room {
 
   /** @type {(view: View, pauseReason?: string) => void} */
   draw(view, pauseReason = "") {
-    this.#view = view;
+    [this.#view, this.#pauseReason] = [view, pauseReason];
     const { config } = view;
     document.title = `${config.name} · ${common.game()}`;
     this.#steady.during(() => {
