@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import functools
-import itertools
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
@@ -38,6 +37,7 @@ class _Lobby:
     visitors: list[Client] = field(default_factory=list)
     # Of the full pages, since a short last one would count for more in the smaller lobby.
     page_tokens: list[str] = field(default_factory=list)
+    _seats: list[tuple[str, Client]] = field(default_factory=list)
 
     async def fill(self, visitors: int) -> None:
         """Every table of the pool is left with room, so each `QuickSeat` has all to choose from."""
@@ -58,20 +58,17 @@ class _Lobby:
             token = page.next_page_token
         self.page_tokens = [token for token, size in pages if size == pages[0][1]]
 
-    async def turn(self) -> dict[str, float]:
-        """One call at a time, so that no size shares its writes among more calls than the other."""
-        pids = {"worker": self.stack.worker_pids, "redis": [self.stack.redis.pid]}
-        with meters.metered(pids) as seating_s:
-            seats = [(await self._seat(visitor), visitor) for visitor in self.visitors]
-        await each(_leave, seats)
+    async def seat_visitor(self, number: int) -> None:
+        self._seats.append((await self._seat(self.visitors[number]), self.visitors[number]))
+
+    async def read_page(self, number: int) -> None:
+        token = self.page_tokens[number % len(self.page_tokens)]
+        await self.visitors[number].call(pb.ListLobbyRequest(page_token=token))
+
+    async def unseat_visitors(self) -> None:
+        await each(_leave, self._seats)
+        self._seats.clear()
         await self._check_pool()
-        with meters.metered(pids) as listing_s:
-            for reader, token in zip(self.visitors, itertools.cycle(self.page_tokens)):
-                await reader.call(pb.ListLobbyRequest(page_token=token))
-        return {
-            "quick_seat_cpu_us": 1e6 * sum(seating_s[who] for who in pids) / len(seats),
-            "page_cpu_us": 1e6 * sum(listing_s[who] for who in pids) / len(self.visitors),
-        }
 
     async def _new_player(self, number: int) -> Client:
         subject = f"player-{number}"
@@ -109,10 +106,26 @@ async def compare(tables: int, repeats: int) -> dict[str, Any]:
         stderr.print("lobby: opening tables")
         await asyncio.gather(*(lobby.fill(visitors=tables) for lobby in lobbies.values()))
         for _ in range(repeats):
-            for name, lobby in lobbies.items():
-                runs[name]["turns"].append(turn := await lobby.turn())
+            seating = await _cpu_us(lobbies, _Lobby.seat_visitor, tables)
+            await each(_Lobby.unseat_visitors, lobbies.values())
+            listing = await _cpu_us(lobbies, _Lobby.read_page, tables)
+            for name in lobbies:
+                turn = {"quick_seat_cpu_us": seating[name], "page_cpu_us": listing[name]}
+                runs[name]["turns"].append(turn)
                 stderr.print(f"{name}: " + ", ".join(f"{k} {us:,.0f}" for k, us in turn.items()))
     return runs
+
+
+async def _cpu_us(
+    lobbies: dict[str, _Lobby], call: Callable[[_Lobby, int], Awaitable[None]], count: int
+) -> dict[str, float]:
+    """The lobbies take single calls in turn, so that none shares a write and all meet one noise."""
+    pids = {name: [*of.stack.worker_pids, of.stack.redis.pid] for name, of in lobbies.items()}
+    with meters.metered(pids) as spent_s:
+        for number in range(count):
+            for lobby in lobbies.values():
+                await call(lobby, number)
+    return {name: 1e6 * spent_s[name] / count for name in lobbies}
 
 
 @contextlib.asynccontextmanager

@@ -46,11 +46,14 @@ def own_stack(plan: Plan, archive: str = "") -> Iterator[Stack]:
     """With the defaults of `sette serve`, unless the plan holds the archive back."""
     allow_connections(plan.connections)
     after_s = Settings.archive_after_s if plan.archive else _HELD_BACK_S
-    web = ("--web", "--web-listen", "127.0.0.1:0") if plan.way is Way.BROWSER else ()
+    args = ["--web", "--web-listen", "127.0.0.1:0"] if plan.way is Way.BROWSER else []
+    if not plan.archive:
+        # Nothing can retire unarchived, and every wallet would be tried again each minute.
+        args += ["--retire-after", str(_HELD_BACK_S)]
     with (
         tempfile.TemporaryDirectory(prefix="sette-bench-") as scratch,
         Stack(
-            Path(scratch), plan.workers, worker_args=web, archive=archive, archive_after_s=after_s
+            Path(scratch), plan.workers, worker_args=args, archive=archive, archive_after_s=after_s
         ) as stack,
     ):
         yield stack

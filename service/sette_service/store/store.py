@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import functools
-import heapq
 import itertools
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from typing import Any, NamedTuple, TypeVar
@@ -18,6 +17,9 @@ from sette_service.store.pipeline import Primary
 from sette_service.store.router import Router, unavailable
 
 T = TypeVar("T")
+
+# With 64 shards, about one page of 50 in a hundred then needs a second read.
+_OVER_A_SHARE = 5
 
 
 class StoredBook(NamedTuple):
@@ -253,11 +255,27 @@ class Store:
 
         Unless it must be `whole`, shards that do not answer are left out.
         """
-        query = (f"({after}", f"({before}" if before else "+", "BYLEX", "LIMIT", 0, most)
-        shards = await self.read_shards("ZRANGE", index, *query)
-        if whole and len(shards) < self.shards:
-            raise unavailable()
-        return list(map(_text, itertools.islice(heapq.merge(*shards.values()), most)))
+        high = f"({before}" if before else "+"
+        return await self.first_members(index, f"({after}", high, most, whole=whole)
+
+    async def first_members(
+        self, index: str, low: str, high: str, most: int, *, whole: bool
+    ) -> list[str]:
+        """Between two of Redis's lexical bounds. A shard is first asked for little over its share,
+        or the cost of a page would grow with the index."""
+        read = functools.partial(self.read_shards, "ZRANGE", index, low, high, "BYLEX", "LIMIT", 0)
+        share = min(2 * most // self.shards + _OVER_A_SHARE, most)
+        shards = await read(share)
+        cut_short = {n for n, members in shards.items() if len(members) == share < most}
+        while True:
+            if whole and len(shards) < self.shards:
+                raise unavailable()
+            first = sorted(itertools.chain(*shards.values()))[:most]
+            again = {n for n in cut_short if len(first) < most or shards[n][-1] < first[-1]}
+            if not again:
+                return list(map(_text, first))
+            cut_short -= again
+            shards = {n: shards[n] for n in shards.keys() - again} | await read(most, shards=again)
 
     def tag(self, book: str, head: bytes, tags: str, summary: bytes = b"") -> Awaitable[int]:
         shard = self.shard_of(book)

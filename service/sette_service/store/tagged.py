@@ -1,14 +1,11 @@
 """Finding books by the tags of `indexes.py`, and reading their summaries. Nothing is decrypted."""
 
-import heapq
-import itertools
 from collections.abc import Sequence
 
 from google.protobuf.message import DecodeError
 
 from sette import v1 as pb
 from sette_service.store import keyspace
-from sette_service.store.router import unavailable
 from sette_service.store.store import Store
 
 # After every character that a tag can hold.
@@ -31,7 +28,8 @@ async def members_under(
     store: Store, prefix: str, most: int, *, after: str = "", before: str = _END
 ) -> list[str]:
     """What follows the prefix: the rest of a tag, a space and a book. So are the two bounds."""
-    members = await _members(store, f"({prefix}{after}", f"({prefix}{before}", most, whole=False)
+    low, high = f"({prefix}{after}", f"({prefix}{before}"
+    members = await store.first_members(keyspace.TAGS, low, high, most, whole=False)
     return [member.removeprefix(prefix) for member in members]
 
 
@@ -56,16 +54,8 @@ async def summaries(store: Store, names: Sequence[str]) -> dict[str, pb.TableSum
 
 
 async def _first(store: Store, low: str, high: str, most: int, *, whole: bool) -> list[str]:
-    members = await _members(store, low, high, most, whole=whole)
+    members = await store.first_members(keyspace.TAGS, low, high, most, whole=whole)
     return [member.partition(" ")[2] for member in members]
-
-
-async def _members(store: Store, low: str, high: str, most: int, *, whole: bool) -> list[str]:
-    shards = await store.read_shards("ZRANGE", keyspace.TAGS, low, high, "BYLEX", "LIMIT", 0, most)
-    if whole and len(shards) < store.shards:
-        raise unavailable()
-    members = itertools.islice(heapq.merge(*shards.values()), most)
-    return [member.decode(errors="replace") for member in members]
 
 
 async def _count(store: Store, low: str, high: str) -> int:

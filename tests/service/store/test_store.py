@@ -1,7 +1,9 @@
 """The commit, the gate and the snapshots, with a worker in this process to reach into."""
 
 import asyncio
+import itertools
 import os
+import random
 import signal
 
 import pytest
@@ -29,6 +31,20 @@ async def test_a_books_keys_share_a_slot_with_its_shards(bare):
         if book := name.partition(":")[2]:
             assert int(shard) == keyspace.shard_of(book, DEFAULT_SHARDS)
     assert sum(":chain:" in key for key in keys) == 3
+
+
+async def test_the_first_members_are_found_however_unevenly_the_shards_hold_them(bare):
+    chance = random.Random(1)
+    async with inside(bare) as (casino, services):
+        for spread in 1, 2, 7, DEFAULT_SHARDS:
+            index, members = f"index{spread}", [f"m{n:03}" for n in range(300)]
+            with casino.redis().pipeline(transaction=False) as writes:
+                for member in members:
+                    writes.zadd(keyspace.key(chance.randrange(spread), index), {member: 0})
+                writes.execute()
+            for after, most in itertools.product((0, 150, 290), (1, 6, 7, 51, 400)):
+                found = await services.store.books(index, members[after], most)
+                assert found == members[after + 1 :][:most]
 
 
 async def test_commits_of_many_books_share_pipelines(bare):
