@@ -101,7 +101,7 @@ async def test_settings_that_leave_a_risk_are_warnings(bare):
 
 
 async def test_room_is_given_with_the_days_that_it_lasts(bare_on_each_archive):
-    limits = {"memory_mark_bytes": 40 * MIB, "archive_capacity_bytes": 200 * MIB}
+    limits = {"memory_mark_bytes": 32 * MIB, "archive_capacity_bytes": 200 * MIB}
     async with inside(bare_on_each_archive, **limits) as (casino, services):
         await until(lambda: services.store.get(keyspace.ROOM))
         now = await status.gather(services)
@@ -121,9 +121,8 @@ async def test_room_is_given_with_the_days_that_it_lasts(bare_on_each_archive):
         )
         assert not found.archive_room.HasField("days_left"), "it has not grown"
         assert {p.kind for p in found.problems} == {"archive_nearly_full", "room_running_out"}
-        assert re.search(
-            r"which lasts 1\.\d days", await sette(bare_on_each_archive, "status", code=1)
-        )
+        said = await sette(bare_on_each_archive, "status", code=1)
+        assert re.search(r"which lasts 1\.\d days", said), said
 
 
 async def test_the_memory_mark_is_passed_once_and_all_workers_agree_on_it(bare):
