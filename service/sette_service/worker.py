@@ -107,7 +107,15 @@ async def _serving(
             # So that the archive of a service that was stopped is whole.
             with contextlib.suppress(Refusal, TimeoutError):
                 await asyncio.wait_for(services.archiver.flush(), grace_s)
+            await _see_to_their_end(loops)
             pipeline.cancel()
+
+
+async def _see_to_their_end(cancelled: list[asyncio.Task[None]]) -> None:
+    """`asyncio.gather` drops a cancellation that comes together with a refusal."""
+    while running := (await asyncio.wait(cancelled, timeout=ticks.TICK_S))[1]:
+        for job in running:
+            job.cancel()
 
 
 async def _report_health(services: Services, server: GrpcServer) -> None:

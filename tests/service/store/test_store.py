@@ -1,6 +1,7 @@
 """The commit, the gate and the snapshots, with a worker in this process to reach into."""
 
 import asyncio
+import contextlib
 import itertools
 import os
 import random
@@ -14,9 +15,11 @@ from sette_book.keys import KeyRing
 from sette_book.refusal import Refusal
 from sette_cli.local.redis_server import LocalRedis
 from sette_ledger import wallet
+from sette_service import worker
 from sette_service.auth.tokens import SERVICE, Caller
 from sette_service.commit.requests import Request
 from sette_service.runtime.settings import DEFAULT_SHARDS
+from sette_service.services import Services
 from sette_service.store import keyspace, snapshots
 from tests.service.casino import inside, refused, until
 from tests.service.proxy import RedisProxy, records_in
@@ -186,3 +189,20 @@ async def test_a_stopped_table_is_not_listed_and_takes_no_money_until_it_is_rele
         assert (await casino.balance(player), await player.list_tables()) == (500, [])
         assert await services.store.release(book)
         assert (await player.sit(table, 100, "EUR")).table.seats
+
+
+async def test_a_worker_stops_though_a_job_is_refused_just_as_it_is_cancelled(bare, monkeypatch):
+    reads = []
+
+    async def job():
+        while True:
+            reads.append(read := asyncio.Future())
+            with contextlib.suppress(Refusal):
+                await asyncio.gather(read, asyncio.Future())
+
+    jobs = Services.jobs
+    monkeypatch.setattr(Services, "jobs", lambda self: jobs(self) | {"refused": job})
+    async with asyncio.timeout(60), worker.running(bare.settings()):
+        await until(lambda: asyncio.sleep(0, reads))
+        reads[0].set_exception(Refusal(pb.REASON_STORE_UNAVAILABLE, "down"))
+    assert [read.cancelled() for read in reads] == [False, True]
