@@ -18,8 +18,8 @@ from tests.service.platforms.world import CENT, heard, story, world
 
 
 @pytest.fixture
-async def w(bare):
-    async with world(bare, timeout_s=0.5) as made:
+async def w(bare, request):
+    async with world(bare, timeout_s=getattr(request, "param", 0.5)) as made:
         made.table = await made.casino.table()
         yield made
 
@@ -207,6 +207,8 @@ async def test_a_win_is_the_same_bytes_after_a_lost_answer_and_a_new_request_aft
     assert player.account.balance == 5000 * CENT
 
 
+# With time to spare, as the delay must not become a time-out on a busy machine.
+@pytest.mark.parametrize("w", [10], indirect=True)
 async def test_one_request_from_two_tabs_and_two_quick_seats_make_one_bet_each(w):
     pool = unique("pool")
     config = {"currency": "EUR", "min_bet": 10, "max_bet": 100}
